@@ -1,0 +1,1 @@
+"""Timings and quality scores beside the peers. Run `python -m benchmarks --help`."""

@@ -1,0 +1,80 @@
+"""What every benchmark topic shares: the table row, the clock and the memory gauge.
+
+A topic is a module of this package with a function ``rows(data)`` that yields `Row`. ``data`` is
+the folder of reference sets, or None, and then the rows that need it are left out. The module's
+docstring states its method and is printed above its table.
+"""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).parent.parent
+
+
+class Row(NamedTuple):
+    """One line of a table, each cell already formatted."""
+
+    case: str
+    ours: str
+    peer: str = ""
+    ratio: str = ""
+
+
+def seconds(call: Callable[[], object], budget: float = 0.5) -> float:
+    """The best time of as many calls as fit the budget, and at least one. Compile beforehand."""
+    best, stop = float("inf"), time.perf_counter() + budget
+    while True:
+        start = time.perf_counter()
+        call()
+        end = time.perf_counter()
+        best = min(best, end - start)
+        if end > stop:
+            return best
+
+
+def duration(time_taken: float) -> str:
+    for unit, size in (("s", 1.0), ("ms", 1e-3), ("µs", 1e-6)):
+        if time_taken >= size:
+            return f"{time_taken / size:.3g} {unit}"
+    return f"{time_taken * 1e9:.3g} ns"
+
+
+def race(case: str, ours: float, peer_name: str, peer: float) -> Row:
+    """A row that sets our time beside a peer's, both in seconds."""
+    return Row(case, duration(ours), f"{peer_name} {duration(peer)}", f"{peer / ours:.3g}x faster")
+
+
+def growth(case: str, tiny: float, usual: float, tenfold: float) -> Row:
+    """A row of times on a tiny, a usual and a ten-times input."""
+    times = " / ".join(duration(each) for each in (tiny, usual, tenfold))
+    return Row(case, times, "", f"{tenfold / usual:.3g}x for ten times")
+
+
+def python(*arguments: str, **environment: str) -> str:
+    """Run a fresh interpreter, with extra environment variables, and return what it printed."""
+    return subprocess.run(
+        [sys.executable, *arguments],
+        env=os.environ | environment,
+        cwd=ROOT,
+        check=True,
+        capture_output=True,
+        text=True,
+    ).stdout
+
+
+def peak_bytes(call: Callable[[], object]) -> int:
+    """How far a call raises the resident memory above what is in use now. Linux only."""
+
+    def status(key: str) -> int:
+        lines = Path("/proc/self/status").read_text().splitlines()
+        return next(1024 * int(line.split()[1]) for line in lines if line.startswith(key))
+
+    Path("/proc/self/clear_refs").write_text("5")  # resets the high-water mark
+    before = status("VmRSS")
+    call()
+    return status("VmHWM") - before

@@ -1,0 +1,15 @@
+import os
+from pathlib import Path
+
+import pytest
+
+os.environ["MPLBACKEND"] = "Agg"
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """The folder of public reference sets named by MRF_BAYES_DATA, which the project cannot ship."""
+    folder = os.environ.get("MRF_BAYES_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("set MRF_BAYES_DATA to the folder of reference data")
+    return Path(folder)
