@@ -1,0 +1,1 @@
+"""The sweep engine: a lattice laid out so that whole runs of sites update at once."""

@@ -1,0 +1,1 @@
+"""One file a method: a model in, a `Result` out."""

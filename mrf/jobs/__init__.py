@@ -1,0 +1,1 @@
+"""Whole tasks: an array in, an answer out."""

@@ -1,0 +1,1 @@
+"""Noise models and couplings, learned from the data."""

@@ -1,0 +1,190 @@
+"""The two fields: Ising for two labels, Potts for any number."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mrf.checks import Array, float_copy, real_array
+from mrf.lattice import Coupling, Lattice, Offset
+
+MAX_LABELS = 127  # labels are int8
+
+
+class Model(ABC):
+    """A distribution over the labellings of a lattice. It keeps its own copy of every array."""
+
+    lattice: Lattice
+    n_labels: int
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.lattice.shape
+
+    @property
+    def offsets(self) -> tuple[Offset, ...]:
+        return self.lattice.offsets
+
+    @property
+    def coupling(self) -> tuple[float | Array, ...]:
+        """One entry for each offset."""
+        return self.lattice.couplings
+
+    @property
+    def mask(self) -> Array | None:
+        return self.lattice.mask
+
+    def energy(self, labels: ArrayLike) -> float:
+        """Minus the exponent of p(labels); infinite where they break a pin or an exclusion."""
+        checked = self.checked_labels(labels)
+        exponent = self._site_sum(checked)
+        for edges in self.lattice.edges():
+            same = checked[edges.source] == checked[edges.target]
+            if isinstance(edges.coupling, np.ndarray):
+                agreeing = float(np.sum(edges.coupling * same, dtype=np.float64))
+                total = float(np.sum(edges.coupling, dtype=np.float64))
+            else:
+                agreeing = edges.coupling * int(np.count_nonzero(same))
+                total = edges.coupling * same.size
+            exponent += self._edge_sum(agreeing, total)
+        return -exponent
+
+    def checked_labels(self, labels: ArrayLike, name: str = "labels") -> Array:
+        """Labels as int8, with 0 outside the mask, whatever stood there."""
+        array = real_array(labels, name)
+        if array.shape != self.shape:
+            raise ValueError(f"{name} has shape {array.shape}, but the model has {self.shape}")
+        if self.mask is not None:
+            array = np.where(self.mask, array, 0)
+        whole = array.dtype.kind != "f" or (array == np.floor(array)).all()
+        if not (whole and array.min() >= 0 and array.max() < self.n_labels):
+            raise ValueError(f"{name} must hold whole numbers from 0 to {self.n_labels - 1}")
+        return np.ascontiguousarray(array, dtype=np.int8)
+
+    @abstractmethod
+    def _site_sum(self, labels: Array) -> float: ...
+
+    @abstractmethod
+    def _edge_sum(self, agreeing: float, total: float) -> float:
+        """The edges' term, from the summed coupling of those that agree and of all."""
+
+    def __repr__(self) -> str:
+        return (
+            f"{type(self).__name__}(shape={self.shape}, labels={self.n_labels}, "
+            f"neighbours={2 * len(self.offsets)})"
+        )
+
+
+class Ising(Model):
+    """Spins x = ±1 with p(x) ∝ exp(Σ field[i]·x[i] + Σ_edges J·x[i]·x[j]). Label 1 is +1.
+
+    Parameters
+    ----------
+    field : array of 1, 2 or 3 dimensions
+        Half the log-likelihood ratio of label 1 to label 0. ±inf pins a site, and that site's own
+        term is left out of the energy and of log Z.
+    coupling : number, or list with one entry for each offset
+        J, of either sign. An entry is a number, or an array of the lattice's shape whose element
+        ``i`` weighs the edge from ``i`` to ``i + offset``.
+    offsets : list of vectors, optional
+        One vector for each edge direction. The default is one step along each axis.
+    mask : array of bool, optional
+        True where a site takes part.
+
+    Examples
+    --------
+    >>> Ising([[0.5, -1.0]], 0.25).energy([[1, 0]])
+    -1.25
+    """
+
+    n_labels = 2
+
+    def __init__(
+        self,
+        field: ArrayLike,
+        coupling: Coupling,
+        *,
+        offsets: ArrayLike | None = None,
+        mask: ArrayLike | None = None,
+    ) -> None:
+        self.field = float_copy(field, "field")
+        self.lattice = Lattice.checked(self.field.shape, coupling, offsets, mask)
+        _seal(self.field, self.mask, "field")
+
+    def _site_sum(self, labels: Array) -> float:
+        terms = self.field * (2 * labels - 1)
+        return float(np.sum(terms, where=terms != np.inf, dtype=np.float64))
+
+    def _edge_sum(self, agreeing: float, total: float) -> float:
+        return 2 * agreeing - total
+
+
+class Potts(Model):
+    """Labels 0..K-1 with p(x) ∝ exp(Σ log_likelihood[i, x[i]] + Σ_edges J·[x[i] == x[j]]).
+
+    Parameters
+    ----------
+    log_likelihood : array
+        The lattice's shape, then an axis of K labels, 2 to 127. -inf excludes a label at a site.
+    coupling, offsets, mask
+        As for `Ising`. A Potts J is twice the matching Ising J.
+
+    Examples
+    --------
+    >>> Potts([[0.0, 1.0, 2.0], [0.0, 0.0, 0.5]], 1.0).energy([2, 2])
+    -3.5
+    """
+
+    def __init__(
+        self,
+        log_likelihood: ArrayLike,
+        coupling: Coupling,
+        *,
+        offsets: ArrayLike | None = None,
+        mask: ArrayLike | None = None,
+    ) -> None:
+        shape = np.shape(log_likelihood)
+        if len(shape) < 2 or not 2 <= shape[-1] <= MAX_LABELS:
+            raise ValueError(
+                f"log_likelihood needs the lattice's axes and then one of 2 to {MAX_LABELS} "
+                f"labels, but has shape {shape}"
+            )
+        self.n_labels = shape[-1]
+        self.lattice = Lattice.checked(shape[:-1], coupling, offsets, mask)
+        self.log_likelihood = values = float_copy(log_likelihood, "log_likelihood")
+        lowest = _seal(values, self.mask, "log_likelihood")
+        if values.max() == np.inf:
+            raise ValueError("log_likelihood holds +inf; to pin a site give its other labels -inf")
+        if lowest == -np.inf and (hopeless := np.isneginf(values).all(axis=-1)).any():
+            site = tuple(np.argwhere(hopeless)[0].tolist())
+            raise ValueError(f"log_likelihood excludes every label at site {site}")
+
+    def to_ising(self) -> tuple[Ising, float]:
+        """For two labels: the same distribution as an `Ising`, and what to add to its log Z."""
+        if self.n_labels != 2:
+            raise ValueError(f"only two labels make an Ising model, and this has {self.n_labels}")
+        zero, one = (self.log_likelihood[..., label].astype(np.float64) for label in (0, 1))
+        field = one / 2 - zero / 2
+        half = self.lattice.scaled(0.5)
+        ising = Ising(field, half.couplings, offsets=self.offsets, mask=self.mask)
+        any_allowed = field > 0
+        return ising, ising.energy(any_allowed) - self.energy(any_allowed)
+
+    def _site_sum(self, labels: Array) -> float:
+        chosen = np.take_along_axis(self.log_likelihood, labels[..., None], axis=-1)
+        return float(np.sum(chosen, dtype=np.float64))
+
+    def _edge_sum(self, agreeing: float, total: float) -> float:
+        return agreeing
+
+
+def _seal(values: Array, mask: Array | None, name: str) -> float:
+    """Zero the values outside the mask, refuse NaN inside it, freeze; return the lowest."""
+    if mask is not None:
+        values[~mask] = 0
+    lowest = float(values.min())
+    if np.isnan(lowest):
+        where = tuple(np.argwhere(np.isnan(values))[0].tolist())
+        raise ValueError(f"{name} holds NaN at {where}")
+    values.flags.writeable = False
+    return lowest

@@ -1,0 +1,85 @@
+"""The JIT policy. Nothing else in the package calls ``njit``.
+
+Kernels release the GIL and never use ``parallel=True``, whose back ends abort under concurrent
+calls or after fork; `mrf.runtime.threads` runs them side by side instead.
+"""
+
+import functools
+import hashlib
+import logging
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core import event
+from numba.extending import register_jitable
+
+Jitted = Callable[..., Any]
+
+# Never "nnan" or "ninf": infinities pin sites, and NaN marks the ones that take no part.
+_EXACT = {"error_model": "numpy", "fastmath": {"contract", "nsz"}}
+_REORDERED = {"error_model": "numpy", "fastmath": {"contract", "nsz", "reassoc"}}
+
+
+def kernel(function: Jitted) -> Jitted:
+    """Compile a function that Python calls, once, and cache it on disk."""
+    return _compile(function, _EXACT)
+
+
+def reducing_kernel(function: Jitted) -> Jitted:
+    """A `kernel` whose floating-point sums may be reordered, so that they vectorise."""
+    return _compile(function, _REORDERED)
+
+
+def inline(function: Jitted) -> Jitted:
+    """Let kernels call a function, at no cost. From Python it stays plain Python."""
+    return register_jitable(forceinline=True, **_EXACT)(function)
+
+
+@inline
+def at(index: int) -> np.uint64:
+    """An index known not to be negative. Numba's wrap-around check would stop vectorisation."""
+    return np.uint64(index)
+
+
+def _compile(function: Jitted, flags: dict[str, Any]) -> Jitted:
+    # Numba names a cache file after the function and watches only the function's own file.
+    function.__qualname__ += "_" + _source_digest(function.__module__)
+    try:
+        return numba.njit(function, nogil=True, cache=True, **flags)
+    except RuntimeError:  # no cache folder is writable
+        return numba.njit(function, nogil=True, **flags)
+
+
+@functools.cache
+def _source_digest(module_name: str) -> str:
+    """A hash of the files in this package that a module imports from, directly or not."""
+    names, pending = {__name__}, [module_name]
+    while pending:
+        for value in vars(sys.modules[pending.pop()]).values():
+            home = getattr(value, "__module__", None) if callable(value) else None
+            if isinstance(home, str) and home.startswith("mrf.") and home not in names:
+                names.add(home)
+                pending.append(home)
+    sources = (Path(str(sys.modules[name].__file__)).read_bytes() for name in sorted(names))
+    return hashlib.sha256(b"".join(sources)).hexdigest()[:8]
+
+
+class _CompileNotice(event.Listener):
+    """Explains the wait, once a process. Loading from the cache raises no compile event."""
+
+    told = False
+
+    def on_start(self, compilation: event.Event) -> None:
+        if not self.told and compilation.data["dispatcher"].py_func.__module__.startswith("mrf."):
+            self.told = True
+            logging.getLogger("mrf").warning("mrf: compiling for this machine (first run only)...")
+
+    def on_end(self, compilation: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())
