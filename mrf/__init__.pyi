@@ -1,4 +1,9 @@
+from .inference.gibbs import gibbs as gibbs
+from .inference.graph_cut import graph_cut as graph_cut
+from .inference.icm import icm as icm
+from .inference.mean_field import mean_field as mean_field
 from .models import Ising as Ising
 from .models import Potts as Potts
 from .result import Result as Result
+from .result import SamplerResult as SamplerResult
 from .result import Sweep as Sweep

@@ -60,3 +60,11 @@ def finite_number(value: object, name: str, least: float = -np.inf, most: float 
     if number > most:
         raise ValueError(f"{name} must be at most {most:g}, not {value}")
     return number
+
+
+def generator(rng: Seed) -> np.random.Generator:
+    try:
+        return np.random.default_rng(rng)
+    except (TypeError, ValueError) as error:
+        expected = "a whole number of at least 0, a numpy Generator or None"
+        raise type(error)(f"rng must be {expected}, not {rng!r}") from None

@@ -16,6 +16,8 @@ class Model(ABC):
 
     lattice: Lattice
     n_labels: int
+    precision: np.dtype
+    """float64 if any of the model's arrays is, and float32 otherwise."""
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -109,6 +111,7 @@ class Ising(Model):
     ) -> None:
         self.field = float_copy(field, "field")
         self.lattice = Lattice.checked(self.field.shape, coupling, offsets, mask)
+        self.precision = np.result_type(self.field, *self.coupling)
         _seal(self.field, self.mask, "field")
 
     def _site_sum(self, labels: Array) -> float:
@@ -152,6 +155,7 @@ class Potts(Model):
         self.n_labels = shape[-1]
         self.lattice = Lattice.checked(shape[:-1], coupling, offsets, mask)
         self.log_likelihood = values = float_copy(log_likelihood, "log_likelihood")
+        self.precision = np.result_type(values, *self.coupling)
         lowest = _seal(values, self.mask, "log_likelihood")
         if values.max() == np.inf:
             raise ValueError("log_likelihood holds +inf; to pin a site give its other labels -inf")

@@ -41,6 +41,19 @@ class Result:
         return brief_repr(self)
 
 
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class SamplerResult(Result):
+    """A sampler's `Result`.
+
+    Attributes
+    ----------
+    sample : array of int8
+        The last draw. Pass it as ``init`` to go on from there.
+    """
+
+    sample: Array
+
+
 @dataclass(frozen=True)
 class Sweep:
     """What a ``callback`` receives after each sweep. Read ``labels`` during the call or not at all.

@@ -1,0 +1,111 @@
+"""A model in storage order, and the sum over neighbours that every site rule starts from.
+
+An Ising model has one channel, whose state is a spin or its mean. A Potts model has a channel for
+each label, whose state is that label's indicator or probability. Either way a site's local field
+is ``field + Σ J · state[neighbour]``. Padding and masked-out sites have a field of NaN and a state
+of 0, so they add nothing to their neighbours and no loop needs a test for borders.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from mrf.checks import Array
+from mrf.engine.layout import TILE, Layout
+from mrf.lattice import fits
+from mrf.models import Ising, Model, Potts
+from mrf.runtime.jit import at, inline, kernel
+from mrf.runtime.threads import parallel_spans
+
+
+class Graph(NamedTuple):
+    field: Array
+    """``[channel, place]``."""
+    shifts: Array
+    """``[colour, edge, ahead or behind]``; edges with one coupling first, then the others."""
+    couplings: Array
+    """Of the first kind of edge. Their number is even, because they are summed in pairs."""
+    edge_couplings: Array
+    """``[edge, place]``, of the second kind, stored at the site behind."""
+
+
+def packed_graph(model: Model, layout: Layout, dtype: DTypeLike) -> Graph:
+    edges = [
+        (offset, coupling)
+        for offset, coupling in zip(model.offsets, model.coupling, strict=True)
+        if fits(offset, model.shape)
+    ]
+    uniform = [edge for edge in edges if not isinstance(edge[1], np.ndarray)]
+    varying = [edge for edge in edges if isinstance(edge[1], np.ndarray)]
+    if len(uniform) % 2:
+        uniform.append((uniform[-1][0], 0.0))
+    edge_couplings = layout.filled(0, dtype, len(varying))
+    for out, (_, coupling) in zip(edge_couplings, varying, strict=True):
+        layout.pack(np.asarray(coupling), out)
+    return Graph(
+        _packed_field(model, layout, dtype),
+        layout.shifts([offset for offset, _ in uniform + varying]),
+        np.array([coupling for _, coupling in uniform], dtype),
+        edge_couplings,
+    )
+
+
+def _packed_field(model: Model, layout: Layout, dtype: DTypeLike) -> Array:
+    if isinstance(model, Ising):
+        channels = model.field[None]
+    else:
+        assert isinstance(model, Potts)
+        by_site = model.log_likelihood.reshape(-1, model.n_labels)
+        channels = np.empty(by_site.shape[::-1], dtype)
+        parallel_spans(lambda *span: _centre(by_site, channels, *span), len(by_site))
+    field = layout.filled(np.nan, dtype, len(channels))
+    for out, channel in zip(field, channels, strict=True):
+        layout.pack(channel, out)
+    if model.mask is not None:
+        left_out = layout.pack(model.mask.view(np.int8), layout.filled(0, np.int8)[0], -1, 1)
+        np.copyto(field, np.nan, where=left_out.view(bool))
+    return field
+
+
+@kernel
+def _centre(by_site: Array, by_label: Array, low: int, high: int) -> None:
+    """Subtract each site's best log-likelihood, before single precision rounds differences off."""
+    for site in range(low, high):
+        best = by_site[at(site), 0]
+        for label in range(1, len(by_label)):
+            best = max(best, by_site[at(site), at(label)])
+        for label in range(len(by_label)):
+            by_label[at(label), at(site)] = by_site[at(site), at(label)] - best
+
+
+@inline
+def local_fields(
+    graph: Graph, state: Array, colour: int, start: int, count: int, local: Array
+) -> None:
+    """Fill ``local[channel * TILE + i]`` for ``count`` sites of one colour from ``start``."""
+    field, shifts, couplings, edge_couplings = graph
+    narrow = state.dtype.type  # adding int8 spins before widening them is four times less work
+    for channel in range(len(field)):
+        c, row = at(channel), channel * TILE
+        if len(couplings) == 0:
+            for i in range(count):
+                local[at(row + i)] = field[c, at(start + i)]
+        for edge in range(0, len(couplings), 2):
+            a, b = start + shifts[colour, edge, 0], start + shifts[colour, edge, 1]
+            d, e = start + shifts[colour, edge + 1, 0], start + shifts[colour, edge + 1, 1]
+            one, other = couplings[edge], couplings[edge + 1]
+            for i in range(count):
+                local[at(row + i)] = (
+                    (field[c, at(start + i)] if edge == 0 else local[at(row + i)])
+                    + one * narrow(state[c, at(a + i)] + state[c, at(b + i)])
+                    + other * narrow(state[c, at(d + i)] + state[c, at(e + i)])
+                )
+        for edge in range(len(edge_couplings)):
+            a = start + shifts[colour, len(couplings) + edge, 0]
+            b = start + shifts[colour, len(couplings) + edge, 1]
+            for i in range(count):
+                local[at(row + i)] += (
+                    edge_couplings[at(edge), at(start + i)] * state[c, at(a + i)]
+                    + edge_couplings[at(edge), at(b + i)] * state[c, at(b + i)]
+                )

@@ -1,0 +1,52 @@
+"""What the Potts rules share. Each loop runs along a tile's sites, so that it vectorises."""
+
+import numpy as np
+
+from mrf.checks import Array
+from mrf.engine.layout import TILE
+from mrf.runtime.jit import at, inline, kernel
+from mrf.runtime.vector_math import exp32
+
+_NEGLIGIBLE = np.float32(-40)  # rounding such odds to zero keeps denormal numbers out
+
+
+@inline
+def highest(local: Array, n_labels: int, count: int, out: Array) -> None:
+    """The largest local field of each site."""
+    for i in range(count):
+        out[i] = local[i]
+    for label in range(1, n_labels):
+        for i in range(count):
+            value = local[at(label * TILE + i)]
+            out[i] = value if value > out[i] else out[i]
+
+
+@inline
+def to_odds(local: Array, n_labels: int, count: int, total: Array, scratch: Array) -> None:
+    """Turn local fields into unnormalised probabilities, in place, and sum them for each site."""
+    highest(local, n_labels, count, scratch)
+    for i in range(count):
+        total[i] = 0
+    for label in range(n_labels):
+        for i in range(count):
+            gap = local[at(label * TILE + i)] - scratch[i]
+            odds = exp32(gap if gap > _NEGLIGIBLE else _NEGLIGIBLE)
+            odds = odds if gap > _NEGLIGIBLE else np.float32(0)
+            local[at(label * TILE + i)] = odds
+            total[i] += odds
+
+
+@kernel
+def first_highest(channels: Array, labels: Array, low: int, high: int) -> None:
+    """The label whose channel is highest at each place; -1 where they are NaN."""
+    best = np.empty(TILE, channels.dtype)
+    for start in range(low, high, TILE):
+        count = min(TILE, high - start)
+        for i in range(count):
+            best[i] = channels[0, at(start + i)]
+            labels[at(start + i)] = 0 if best[i] == best[i] else -1
+        for label in range(1, len(channels)):
+            for i in range(count):
+                value = channels[at(label), at(start + i)]
+                labels[at(start + i)] = np.int8(label) if value > best[i] else labels[at(start + i)]
+                best[i] = value if value > best[i] else best[i]

@@ -1,0 +1,147 @@
+"""Where each site is stored, so that any lattice and stencil becomes a one-dimensional problem.
+
+Rows and slices are padded and read as one long line. The padding is chosen so that no edge is a
+multiple of some small ``period`` long, and site ``f`` of the line goes to plane ``f % period``.
+Sites of one plane, or colour, then never touch, and their neighbours along one offset are a
+contiguous run of another plane. Four neighbours give the checkerboard.
+"""
+
+import functools
+import itertools
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from mrf.checks import Array
+from mrf.lattice import Offset, fits
+from mrf.runtime.jit import at, inline, kernel
+from mrf.runtime.threads import parallel_spans
+
+TILE = 1024
+"""Sites updated in one go. Their local fields stay in the first-level cache."""
+
+
+class Layout:
+    """The storage order for one shape and stencil."""
+
+    def __init__(self, shape: tuple[int, ...], offsets: tuple[Offset, ...]) -> None:
+        self.shape = shape
+        steps = tuple(_in_3d(offset, 0) for offset in offsets if fits(offset, shape))
+        depth, height, width = _in_3d(shape, 1)
+        _, row_gap, column_gap = np.abs(np.array([(0, 0, 0), *steps])).max(axis=0).tolist()
+        self.period, slice_residue, row_residue = _colouring(steps)
+        row_pitch = _round_up(width + column_gap, self.period, row_residue)
+        slice_pitch = _round_up((height + row_gap) * row_pitch, self.period, slice_residue)
+        self._pitches = np.array([slice_pitch, row_pitch, 1])
+        last_site = int(self._pitches @ (depth - 1, height - 1, width - 1))
+        longest_edge = max((abs(int(self._pitches @ step)) for step in steps), default=0)
+
+        self.length = last_site // self.period + 1
+        """Places in a plane that can hold a site."""
+        self.margin = _round_up(longest_edge // self.period + 1, TILE)
+        """Empty places at both ends of a plane: at least as far as any edge reaches."""
+        self.plane = _round_up(self.length, TILE) + 2 * self.margin
+        self.size = self.period * self.plane
+        self._rows = (height, width, slice_pitch, row_pitch, self.period, self.plane, self.margin)
+
+    def shifts(self, offsets: list[Offset]) -> Array:
+        """``[colour, edge]``: how far off in storage the site ahead is, and the site behind."""
+        ahead = np.array([self._pitches @ _in_3d(offset, 0) for offset in offsets], dtype=np.int64)
+        colours = np.arange(self.period)[:, None, None]
+        along, colour = np.divmod(colours + ahead[:, None] * (1, -1), self.period)
+        return (colour - colours) * self.plane + along
+
+    def pack(self, image: Array, out: Array, scale: float = 1.0, shift: float = 0.0) -> Array:
+        """Store ``image * scale + shift`` in ``out``, whose padding is left as it is."""
+        flat = image.ravel()
+        flat.flags.writeable = False  # one array type for Numba, so one compilation
+        self._over_rows(_pack, flat, out, scale, shift)
+        return out
+
+    def unpack(self, packed: Array, out: Array, scale: float = 1.0, shift: float = 0.0) -> Array:
+        """Write ``packed * scale + shift`` into the C-ordered image ``out``."""
+        self._over_rows(_unpack, out.reshape(-1), packed, scale, shift)
+        return out
+
+    def filled(self, value: float, dtype: DTypeLike, count: int = 1) -> Array:
+        """``count`` packed arrays, as rows that start on a cache line."""
+        room = np.empty(count * self.size + 64, dtype)
+        skip = -room.ctypes.data % 64 // room.itemsize
+        flat = room[skip : skip + count * self.size]
+        parallel_spans(lambda start, stop: flat[start:stop].fill(value), flat.size, 1 << 21)
+        return flat.reshape(count, self.size)
+
+    def _over_rows(self, copy: Any, flat: Array, packed: Array, scale: float, shift: float) -> None:
+        width = self.shape[-1]
+        parallel_spans(
+            lambda *span: copy(flat, packed, float(scale), float(shift), self._rows, *span),
+            flat.size // width,
+            max(1, (1 << 19) // width),
+        )
+
+
+def _in_3d(vector: tuple[int, ...], filler: int) -> tuple[int, ...]:
+    return (filler,) * (3 - len(vector)) + vector
+
+
+def _round_up(least: int, modulus: int, residue: int = 0) -> int:
+    return least + (residue - least) % modulus
+
+
+@functools.lru_cache(maxsize=64)
+def _colouring(steps: tuple[Offset, ...]) -> tuple[int, int, int]:
+    """The least period, and residues of the two pitches, that part the ends of every edge."""
+    dz, dy, dx = np.array(steps, dtype=np.int64).reshape(-1, 3).T
+    for period in itertools.count(1):
+        for slice_residue in range(period if dz.any() else 1):
+            lengths = slice_residue * dz + np.arange(period)[:, None] * dy + dx
+            parted = (lengths % period != 0).all(axis=1)
+            if parted.any():
+                return period, slice_residue, int(parted.argmax())
+    raise AssertionError("unreachable: a long enough period parts everything")
+
+
+@inline
+def _place(rows: tuple[int, ...], row: int, column: int) -> int:
+    height, _, slice_pitch, row_pitch, period, plane, margin = rows
+    site = row // height * slice_pitch + row % height * row_pitch + column
+    return site % period * plane + margin + site // period
+
+
+@kernel
+def _pack(
+    flat: Array, out: Array, scale: float, shift: float, rows: tuple[int, ...], low: int, high: int
+) -> None:
+    width, period = rows[1], rows[4]
+    for row in range(low, high):
+        first, done = row * width, 0
+        if period == 2:  # the usual case: with a fixed stride the copy vectorises
+            even, odd, done = _place(rows, row, 0), _place(rows, row, 1), width & ~1
+            for i in range(width >> 1):
+                out[at(even + i)] = flat[at(first + 2 * i)] * scale + shift
+                out[at(odd + i)] = flat[at(first + 2 * i + 1)] * scale + shift
+        for column in range(done, min(width, done + period)):
+            place = _place(rows, row, column)
+            while column < width:
+                out[at(place)] = flat[at(first + column)] * scale + shift
+                place, column = place + 1, column + period
+
+
+@kernel
+def _unpack(
+    out: Array, flat: Array, scale: float, shift: float, rows: tuple[int, ...], low: int, high: int
+) -> None:
+    width, period = rows[1], rows[4]
+    for row in range(low, high):
+        first, done = row * width, 0
+        if period == 2:
+            even, odd, done = _place(rows, row, 0), _place(rows, row, 1), width & ~1
+            for i in range(width >> 1):
+                out[at(first + 2 * i)] = flat[at(even + i)] * scale + shift
+                out[at(first + 2 * i + 1)] = flat[at(odd + i)] * scale + shift
+        for column in range(done, min(width, done + period)):
+            place = _place(rows, row, column)
+            while column < width:
+                out[at(first + column)] = flat[at(place)] * scale + shift
+                place, column = place + 1, column + period

@@ -1,0 +1,160 @@
+"""The sweep loop. A method supplies only the rule that turns a tile's local fields into states."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from mrf.checks import Array
+from mrf.engine.graph import Graph, local_fields, packed_graph
+from mrf.engine.label_rules import first_highest
+from mrf.engine.layout import TILE, Layout
+from mrf.engine.schedule import MOST_WORK, sweep_stages
+from mrf.models import Ising, Model
+from mrf.runtime.jit import Jitted, at, inline
+from mrf.runtime.threads import parallel_map, parallel_spans
+
+
+class Batch(NamedTuple):
+    """The work of one kernel call."""
+
+    graph: Graph
+    state: Array
+    tiles: Array
+    moved: Array
+    """For each tile, whether its latest visit changed it."""
+    skip_settled: bool
+    first_sweep: int
+    stop_sweep: int
+
+
+class Tile(NamedTuple):
+    """What a rule is handed: sites ``start`` to ``start + count``, which do not touch."""
+
+    local: Array
+    """Local fields, ``[channel * TILE + i]``. The rule may overwrite them."""
+    state: Array
+    start: int
+    count: int  # type: ignore[assignment]
+    sweep: int
+    scratch: tuple[Array, Array, Array]
+
+
+@inline
+def sweep_tiles(rule: Callable[[Tile, Any], bool], batch: Batch, settings: Any) -> None:
+    """Run ``rule(tile, settings)``, which says whether it changed the tile, over a batch."""
+    graph, state, tiles, moved, skip_settled, first_sweep, stop_sweep = batch
+    local = np.empty(len(state) * TILE, graph.field.dtype)
+    scratch = np.empty(TILE, local.dtype), np.empty(TILE, local.dtype), np.empty(TILE, local.dtype)
+    for sweep in range(first_sweep, stop_sweep):
+        for index in range(len(tiles)):
+            colour, start, count = tiles[index, 0], tiles[index, 1], tiles[index, 2]
+            changed = False
+            if not skip_settled or _neighbours_moved(graph.shifts, moved, colour, start):
+                local_fields(graph, state, colour, start, count, local)
+                changed = rule(Tile(local, state, start, count, sweep, scratch), settings)
+            moved[at(start) // at(TILE)] = changed
+
+
+@inline
+def _neighbours_moved(shifts: Array, moved: Array, colour: int, start: int) -> bool:
+    found = False
+    for edge in range(shifts.shape[1]):
+        for side in range(2):
+            first = start + shifts[colour, edge, side]
+            found |= moved[at(first) // at(TILE)] | moved[at(first + TILE - 1) // at(TILE)]
+    return found
+
+
+class Sweeper:
+    """A model and its current state, in storage order."""
+
+    def __init__(self, model: Model, precision: DTypeLike = np.float32) -> None:
+        self.model = model
+        self.layout = Layout(model.shape, model.offsets)
+        self.graph = packed_graph(model, self.layout, precision)
+        self.state = np.empty((0, 0))
+        self.sweeps_done = 0
+        self._moved = np.zeros(self.layout.size // TILE, bool)
+        sites = self.layout.period * max(self.layout.length, 64)
+        self._work = sites * len(self.graph.field) * (2 * len(model.offsets) + 8)
+        self._stages = sweep_stages(self.layout, self._work)
+
+    def start_from_labels(self, labels: Array | None) -> None:
+        """Start from checked labels, or from each site's own best label."""
+        field = self.graph.field
+        if isinstance(self.model, Ising):
+            self.state = self.layout.filled(0, np.int8)
+            if labels is not None:
+                self.layout.pack(self._inside(2 * labels - 1, 0), self.state[0])
+            else:
+                np.subtract(field > 0, field <= 0, out=self.state, dtype=np.int8)
+            return
+        if labels is not None:
+            packed = self.layout.pack(self._inside(labels, -1), self.layout.filled(-1, np.int8)[0])
+        else:
+            packed = self._highest(field)
+        self.state = (packed == np.arange(len(field), dtype=np.int8)[:, None]).view(np.int8)
+
+    def start_from_marginals(self, marginals: Array | None) -> None:
+        """Start from probabilities shaped as in a `Result`, or from no opinion at all."""
+        self.state = self.layout.filled(0, np.float32, len(self.graph.field))
+        if marginals is not None:
+            is_ising = isinstance(self.model, Ising)
+            channels = [2 * marginals - 1] if is_ising else np.moveaxis(marginals, -1, 0)
+            for out, channel in zip(self.state, channels, strict=True):
+                self.layout.pack(self._inside(np.array(channel, np.float32), 0), out)
+
+    def new_totals(self) -> Array:
+        """Zeros in the state's shape, for a rule to add to."""
+        return self.layout.filled(0, np.float32, len(self.state))
+
+    def fetch(self, packed: Array) -> Array:
+        """The state or totals, as a NumPy array."""
+        return packed
+
+    def sweep(
+        self, kernel: Jitted, settings: Any, sweeps: int = 1, skip_settled: bool = False
+    ) -> bool:
+        """Run sweeps, and return whether the last one changed anything.
+
+        ``skip_settled`` passes over tiles whose neighbours have not changed since the last visit.
+        """
+        at_once = max(1, MOST_WORK // self._work) if len(self._stages) == 1 else 1
+        end = self.sweeps_done + sweeps
+        for first in range(self.sweeps_done, end, at_once):
+            rest = self._moved, skip_settled, first, min(end, first + at_once)
+            for stage in self._stages:
+                batches = [Batch(self.graph, self.state, tiles, *rest) for tiles in stage]
+                parallel_map(lambda batch: kernel(batch, settings), batches)
+        self.sweeps_done = end
+        return bool(self._moved.any())
+
+    def labels(self, packed: Array | None = None, middle: float = 0.0) -> Array:
+        """The image of the highest channels of the state, or of ``packed``.
+
+        An Ising model's label is 1 where its one channel is above ``middle``.
+        """
+        channels = self.fetch(self.state) if packed is None else packed
+        is_ising = isinstance(self.model, Ising)
+        best = (channels[0] > middle).view(np.int8) if is_ising else self._highest(channels)
+        return self._inside(self.layout.unpack(best, np.empty(self.model.shape, np.int8)), -1, True)
+
+    def marginals(self, packed: Array, scale: float = 1.0, shift: float = 0.0) -> Array:
+        """``packed * scale + shift``, shaped as the marginals of a `Result`."""
+        channels = np.empty((len(packed), *self.model.shape), np.float32)
+        for out, channel in zip(channels, packed, strict=True):
+            self._inside(self.layout.unpack(channel, out, scale, shift), 0, True)
+        return channels[0] if isinstance(self.model, Ising) else np.moveaxis(channels, 0, -1)
+
+    def _highest(self, channels: Array) -> Array:
+        labels = np.empty(self.layout.size, np.int8)
+        parallel_spans(lambda *span: first_highest(channels, labels, *span), labels.size)
+        return labels
+
+    def _inside(self, image: Array, outside: int, in_place: bool = False) -> Array:
+        if self.model.mask is not None:
+            image = image if in_place else image.copy()
+            np.copyto(image, outside, where=~self.model.mask)
+        return image

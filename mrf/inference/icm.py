@@ -1,0 +1,112 @@
+"""Iterated conditional modes (Besag 1986; PRML 8.3.3)."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mrf.checks import whole_number
+from mrf.engine.label_rules import highest
+from mrf.engine.layout import TILE
+from mrf.engine.site_rules import best_spin
+from mrf.engine.sweeper import Batch, Sweeper, Tile, sweep_tiles
+from mrf.inference.dispatch import any_model
+from mrf.inference.watching import Watcher
+from mrf.models import Ising, Model
+from mrf.result import Callback, Result
+from mrf.runtime.jit import at, inline, kernel
+
+
+@any_model
+def icm(
+    model: Model,
+    *,
+    sweeps: int = 10_000,
+    init: ArrayLike | None = None,
+    trace: bool = False,
+    callback: Callback | None = None,
+) -> Result:
+    """Give each site its most probable label, given its neighbours, until none changes.
+
+    The energy never rises. The end is a local optimum: no change to one site lowers the energy.
+
+    Parameters
+    ----------
+    model : Ising or Potts
+    sweeps : int
+        The most sweeps to run.
+    init : array, optional
+        Labels to start from. The default is each site's best label on its own.
+    trace : bool
+        Keep the energy after each sweep.
+    callback : function, optional
+        Called with a `Sweep` after each sweep.
+
+    Returns
+    -------
+    Result
+        With no marginals and no log Z.
+
+    Examples
+    --------
+    >>> icm(Ising([1.0, -0.5, 1.0], 0.4)).labels
+    array([1, 1, 1], dtype=int8)
+    """
+    sweeps = whole_number(sweeps, "sweeps", 1)
+    # Comparisons decide everything here, so they are made in the model's own precision.
+    sweeper = Sweeper(model, model.precision)
+    sweeper.start_from_labels(None if init is None else model.checked_labels(init, "init"))
+    rule = _spin_kernel if isinstance(model, Ising) else _label_kernel
+    watcher = Watcher(
+        sweeps, sweeper.labels, lambda: model.energy(sweeper.labels()), trace, callback
+    )
+    moving = True
+    while moving and sweeper.sweeps_done < sweeps:
+        moving = sweeper.sweep(rule, (), skip_settled=sweeper.sweeps_done > 0)
+        watcher.after_sweep()
+    return Result(
+        labels=sweeper.labels(),
+        sweeps=sweeper.sweeps_done,
+        converged=not moving,
+        trace=watcher.trace,
+    )
+
+
+@inline
+def _update_spins(tile: Tile, _: tuple[()]) -> bool:
+    local, spins, start = tile.local, tile.state, tile.start
+    changes = np.int8(0)
+    for i in range(tile.count):
+        old = spins[0, at(start + i)]
+        new = best_spin(local[i], old)
+        spins[0, at(start + i)] = new
+        changes = np.int8(changes | (new ^ old))
+    return bool(changes)
+
+
+@inline
+def _update_labels(tile: Tile, _: tuple[()]) -> bool:
+    local, chosen, start, count = tile.local, tile.state, tile.start, tile.count
+    best, winner, _ = tile.scratch
+    highest(local, len(chosen), count, best)
+    for i in range(count):
+        winner[i] = -1
+    for label in range(len(chosen)):
+        for i in range(count):
+            is_free = (winner[i] < 0) | (chosen[at(label), at(start + i)] != 0)  # ties keep the old
+            winner[i] = label if is_free & (local[at(label * TILE + i)] == best[i]) else winner[i]
+    changes = np.int8(0)
+    for label in range(len(chosen)):
+        for i in range(count):
+            new = np.int8(winner[i] == label)
+            changes = np.int8(changes | (new ^ chosen[at(label), at(start + i)]))
+            chosen[at(label), at(start + i)] = new
+    return bool(changes)
+
+
+@kernel
+def _spin_kernel(batch: Batch, settings: tuple[()]) -> None:
+    sweep_tiles(_update_spins, batch, settings)
+
+
+@kernel
+def _label_kernel(batch: Batch, settings: tuple[()]) -> None:
+    sweep_tiles(_update_labels, batch, settings)

@@ -1,0 +1,48 @@
+"""exp, tanh and log from plain arithmetic. Calls to the C library would stop vectorisation."""
+
+import math
+
+import numpy as np
+
+from mrf.runtime.jit import inline
+
+f32 = np.float32
+
+_LOG2_E = f32(1 / math.log(2))
+_LN2_HIGH = f32(round(math.log(2) * 512) / 512)  # few bits, so that its multiples are exact
+_LN2_LOW = f32(math.log(2) - float(_LN2_HIGH))
+_ROUNDER = f32(1.5 * 2**23 + 127)  # adding it leaves a biased exponent in the low bits
+_SQRT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
+_LN2 = math.log(2)
+
+
+@inline
+def exp32(x: np.float32) -> np.float32:
+    """exp(x) to a relative 3e-7, for |x| < 87."""
+    shifted = f32(x * _LOG2_E + _ROUNDER)
+    twos = shifted - _ROUNDER
+    r = x - twos * _LN2_HIGH - twos * _LN2_LOW
+    tail = f32(1 / 6) + r * (f32(1 / 24) + r * (f32(1 / 120) + r * f32(1 / 720)))
+    series = f32(1) + r * (f32(1) + r * (f32(0.5) + r * tail))
+    return series * np.int32(shifted.view(np.int32) << 23).view(f32)
+
+
+@inline
+def tanh32(x: np.float32) -> np.float32:
+    """tanh(x) to an absolute 2e-7; exactly ±1 far out, and NaN stays NaN."""
+    x = f32(10) if x > f32(10) else x
+    x = f32(-10) if x < f32(-10) else x
+    grown = exp32(x + x)
+    return (grown - f32(1)) / (grown + f32(1))
+
+
+@inline
+def log64(x: float) -> float:
+    """ln(x) to 1e-12, for a positive normal number. At zero it is finite, so 0·ln(0) is 0."""
+    bits = np.float64(x).view(np.int64)
+    twos = (bits - _SQRT_HALF_BITS) >> 52
+    near_one = np.int64(bits - (twos << 52)).view(np.float64)
+    s = (near_one - 1.0) / (near_one + 1.0)
+    q = s * s
+    tail = 2 / 7 + q * (2 / 9 + q * (2 / 11 + q * (2 / 13)))
+    return float(twos * _LN2 + s * (2.0 + q * (2 / 3 + q * (2 / 5 + q * tail))))
