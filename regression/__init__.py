@@ -1,1 +1,8 @@
-"""Bayesian linear regression."""
+"""Bayesian linear regression after Bishop's *Pattern Recognition and Machine Learning* (PRML).
+
+Names load on first use, so that importing the package costs nothing.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,15 @@
+from .basis import FourierBasis as FourierBasis
+from .basis import GaussianBasis as GaussianBasis
+from .basis import PolynomialBasis as PolynomialBasis
+from .basis import SigmoidBasis as SigmoidBasis
+from .estimators.base import NoiseWarning as NoiseWarning
+from .estimators.conjugate import ConjugateRegression as ConjugateRegression
+from .estimators.evidence import EMRegression as EMRegression
+from .estimators.evidence import EvidenceRegression as EvidenceRegression
+from .estimators.hierarchical import GibbsRegression as GibbsRegression
+from .estimators.hierarchical import VariationalRegression as VariationalRegression
+from .model_file import load as load
+from .model_file import load_metadata as load_metadata
+from .model_file import save as save
+from .ranking import rank_bases as rank_bases
+from .summary import Summary as Summary

@@ -1,0 +1,63 @@
+"""The summary of a Dask array: one task a block of rows, and a tree of sums."""
+
+import math
+from typing import Any
+
+import dask
+import dask.array as da
+import numpy as np
+
+from regression.checks import MAX_SIDE, check_size
+from regression.summary import Summary
+
+_FAN_IN = 8
+
+
+def summarise_blocks(X: Any, y: Any, sample_weight: Any, y_std: Any) -> Summary:
+    """Compute on the current scheduler. Only summaries travel, and the rows are read once."""
+    if X.ndim != 2 or X.shape[1] == 0:
+        raise ValueError(f"X must be 2-D with at least one column, but its shape is {X.shape}")
+    if y is None:
+        raise ValueError("fitting requires y to be passed, but the target y is None")
+    rows, columns = X.shape
+    if math.isnan(columns):
+        raise ValueError("the number of columns of X is unknown; call X.compute_chunk_sizes()")
+    check_size(MAX_SIDE + 1 if math.isnan(rows) else rows, columns)
+    if X.numblocks[1] > 1:  # joining a row's pieces must not make the blocks larger
+        X = X.rechunk({1: -1} if math.isnan(rows) else {0: "auto", 1: -1})
+    named = {"y": y, "sample_weight": sample_weight, "y_std": y_std}
+    aligned = [_aligned(name, values, X) for name, values in named.items()]
+    starts = np.cumsum([0, *X.chunks[0][:-1]]).tolist()
+    parts = [
+        dask.delayed(_summarise)(*block)
+        for block in zip(starts, X.to_delayed().ravel(), *aligned, strict=True)
+    ]
+    while len(parts) > 1:
+        groups = (parts[start : start + _FAN_IN] for start in range(0, len(parts), _FAN_IN))
+        parts = [dask.delayed(sum)(group[1:], group[0]) for group in groups]
+    return parts[0].compute()
+
+
+def _aligned(name: str, values: Any, X: Any) -> list[Any]:
+    """The part of a column that goes with each block of X."""
+    if np.ndim(values) == 0:
+        return [values] * X.numblocks[0]
+    column = values if isinstance(values, da.Array) else da.from_array(np.asanyarray(values))
+    if column.shape[1:] == (1,):
+        column = column[:, 0]
+    if column.ndim == 1 and math.isnan(X.shape[0] + column.shape[0]):
+        if column.numblocks[0] != X.numblocks[0]:
+            raise ValueError(f"cannot match the rows of X and {name}; call compute_chunk_sizes()")
+    elif column.shape == X.shape[:1]:
+        column = column.rechunk((X.chunks[0],))
+    else:
+        raise ValueError(f"{name} has shape {column.shape}, but X has {X.shape[0]} rows")
+    return list(column.to_delayed())
+
+
+def _summarise(start: float, *block: Any) -> Summary:
+    try:
+        return Summary.of(*block)
+    except ValueError as error:
+        where = "a block" if math.isnan(start) else f"the block that starts at row {start:.0f}"
+        raise ValueError(f"{error}, in {where}") from None

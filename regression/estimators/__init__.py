@@ -1,0 +1,1 @@
+"""The scikit-learn estimators: each checks its input, calls one solver and keeps the posterior."""

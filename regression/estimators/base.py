@@ -1,0 +1,200 @@
+"""What every estimator does with its posterior: predictions, spreads and intervals."""
+
+import math
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from regression.checks import Array, check_size, check_unmasked, per_row, positive
+from regression.mixture import Mixture
+from regression.posterior import Frame, Posterior
+from regression.solvers.curve import evidence_mixture
+from regression.solvers.iteration import Solution, lacks_noise
+from regression.spectrum import Spectrum
+
+
+class NoiseWarning(UserWarning):
+    """The data cannot tell the noise from the signal, so the fitted noise level means little."""
+
+
+def check_level(level: float) -> float:
+    if positive("level", level) >= 1:
+        raise ValueError(f"level must lie between 0 and 1, not {level}")
+    return float(level)
+
+
+class BayesianRegressor(RegressorMixin, BaseEstimator):
+    """A regressor whose fit is a `Spectrum`, the axes that go with it, and the precisions."""
+
+    _spectrum: Spectrum
+    _axes: Frame
+    #: The mean of the training rows' squared error bars, which a new row is assumed to share.
+    _typical_variance: float
+
+    def _mean(self, X: Array) -> Array:
+        """The fitted function at a block of rows."""
+        raise NotImplementedError
+
+    def _precisions(self) -> tuple[float, float]:
+        """α and β on the spectrum's scale."""
+        return self.weight_precision_, self.noise_precision_
+
+    def _fitted_mixture(self) -> Mixture:
+        """The precisions behind the weights, their covariance and ``return_std``."""
+        return Mixture.point(*self._precisions())
+
+    def _full_mixture(self) -> Mixture:
+        """The precisions with their uncertainty, behind intervals and draws."""
+        return evidence_mixture(self._spectrum)
+
+    def _posterior(self, *, full: bool) -> Posterior:
+        check_is_fitted(self)
+        return Posterior(self._spectrum, self._full_mixture() if full else self._fitted_mixture())
+
+    def _keep(self, solution: Solution) -> None:
+        """Record an iterative solver's answer, and say so if it is not to be trusted."""
+        self.weight_precision_, self.noise_precision_ = solution.path[-1].tolist()
+        self.precision_trace_, self.trace_ = solution.path, solution.trace
+        self.log_evidence_ = float(solution.trace[-1])
+        self.n_iter_, self.converged_ = len(solution.path) - 1, solution.converged
+        if not solution.converged:
+            self._warn_unconverged(f"in {self.n_iter_} iterations; raise max_iter")
+        elif lacks_noise(self._spectrum, self.weight_precision_, self.noise_precision_):
+            warnings.warn(
+                "the model can pass through every point and the evidence peaks at zero noise; "
+                "predict_interval still allows for noise, but return_std does not",
+                NoiseWarning,
+                stacklevel=5,
+            )
+
+    def _warn_unconverged(self, advice: str) -> None:
+        message = f"{type(self).__name__} did not converge {advice}"
+        warnings.warn(message, ConvergenceWarning, stacklevel=6)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "noise_precision_")
+
+    def _forget(self) -> None:
+        """Drop an earlier fit, so that a fit that fails cannot leave parts of two."""
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)
+
+    def _training_data(self, X: Any, y: Any, *, reset: bool) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Arrays of matching shapes. Their cells are checked later, in the pass that sums them."""
+        if reset:
+            self._forget()
+        plain = type(X) is type(y) is np.ndarray and X.dtype.kind == y.dtype.kind == "f"
+        if reset and plain and X.ndim == 2 and X.size and y.shape == X.shape[:1]:
+            self.n_features_in_ = X.shape[1]  # scikit-learn's checks cost more than a small fit
+            return X, y
+        check_unmasked("X", X)
+        check_unmasked("y", y)
+        if len(getattr(X, "shape", ())) == 2:
+            check_size(*X.shape)
+        return validate_data(self, X, y, reset=reset, y_numeric=True, ensure_all_finite=False)
+
+    def _inputs(self, X: ArrayLike) -> NDArray[Any]:
+        check_is_fitted(self)
+        check_unmasked("X", X)
+        inputs = validate_data(self, X, reset=False)
+        return inputs.astype(np.float64) if inputs.dtype == object else inputs
+
+    def _blocks(self, X: NDArray[Any]) -> Iterator[tuple[slice, Array]]:
+        """Float64 blocks of rows, which keep the memory of a prediction near that of its answer."""
+        width = max(X.shape[1], self._spectrum.n_weights, 32)
+        height = max(16, min(256, (1 << 22) // width), (1 << 17) // width)
+        for start in range(0, len(X), height):
+            rows = slice(start, start + height)
+            yield rows, X[rows].astype(np.float64, copy=False)
+
+    def _noise(self, y_std: ArrayLike | None, rows: int) -> Array:
+        if y_std is None:
+            return np.broadcast_to(self._typical_variance, rows)
+        return per_row("y_std", y_std, rows, allow_zero=True) ** 2
+
+    @property
+    def noise_std_(self) -> float:
+        """The fitted noise of a typical row, in the units of y."""
+        check_is_fitted(self)
+        return math.sqrt(self._typical_variance / self.noise_precision_)
+
+    @property
+    def effective_parameters_(self) -> float:
+        """γ, the number of weights that the data determine (PRML 3.5.3), without the intercept."""
+        mixture = self._posterior(full=False).mixture
+        each = [self._spectrum.effective_parameters(ratio) for ratio in mixture.ratios]
+        return float(mixture.probabilities @ each)
+
+    def predict(
+        self, X: ArrayLike, return_std: bool = False, *, y_std: ArrayLike | None = None
+    ) -> Any:
+        """The predictive mean and, on request, the spread at the fitted precisions.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+        return_std : bool
+            Also return √(1/β + φᵀSφ), PRML (3.59), with the intercept's share added.
+        y_std : float or array-like, optional
+            The new rows' error bars. The default is the root mean square of the training rows'.
+
+        Returns
+        -------
+        mean, or (mean, std) : ndarray of shape (rows,)
+        """
+        inputs = self._inputs(X)
+        mean = np.concatenate([self._mean(block) for _, block in self._blocks(inputs)])
+        if not return_std:
+            return mean
+        posterior, axes = self._posterior(full=False), self._axes
+        noise, std = self._noise(y_std, len(inputs)), np.empty(len(inputs))
+        for rows, block in self._blocks(inputs):
+            std[rows] = posterior.std(axes.project(block), axes.level_variance, noise[rows])
+        return mean, std
+
+    def predict_interval(
+        self,
+        X: ArrayLike,
+        level: float = 0.95,
+        *,
+        y_std: ArrayLike | None = None,
+        noise: bool = True,
+    ) -> tuple[Array, Array]:
+        """Central intervals that carry the uncertainty of the weights, intercept and precisions.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+        level : float
+            The probability inside each interval.
+        y_std : float or array-like, optional
+            The new rows' error bars. The default is the root mean square of the training rows'.
+        noise : bool
+            True for a new observation, False for the underlying function.
+
+        Returns
+        -------
+        low, high : ndarray of shape (rows,)
+        """
+        level, inputs = check_level(level), self._inputs(X)
+        posterior, axes = self._posterior(full=True), self._axes
+        squares = self._noise(y_std if noise else 0.0, len(inputs))
+        low, high = np.empty((2, len(inputs)))
+        for rows, block in self._blocks(inputs):
+            parts = posterior.components(axes.project(block), axes.level_variance, squares[rows])
+            low[rows], high[rows] = posterior.mixture.interval(*parts, level)
+        return low, high
+
+    def log_evidence(self, weight_precision: ArrayLike, noise_precision: ArrayLike) -> Array:
+        """ln p(t | α, β) of the training data at any precisions, which broadcast into a grid."""
+        check_is_fitted(self)
+        alpha, beta = np.asarray(weight_precision, float), np.asarray(noise_precision, float)
+        if not ((alpha > 0).all() and (beta > 0).all()):
+            raise ValueError("the precisions must be positive")
+        return self._spectrum.log_evidence(alpha, beta)

@@ -1,0 +1,164 @@
+"""What the linear estimators share: fitting from a summary, and the posterior of the weights."""
+
+import sys
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from regression.axes import Axes, Design
+from regression.checks import MAX_SIDE, Array, whole
+from regression.estimators.base import BayesianRegressor, check_level
+from regression.posterior import Posterior
+from regression.summary import Summary
+
+Seed = int | np.random.Generator | np.random.RandomState | None
+
+
+def check_rows(count: float, needed: float) -> None:
+    if count == 0:
+        raise ValueError("there is nothing to fit: no rows, or every sample weight is zero")
+    if count <= needed:
+        raise ValueError(
+            f"{count:.6g} sample cannot show both the intercept and the noise; give more rows "
+            "(sample_weight counts rows, so it should not be normalised)"
+        )
+
+
+class LinearRegressor(BayesianRegressor):
+    """y = X·w + intercept + noise, with a Gaussian prior on w and a flat one on the intercept."""
+
+    fit_intercept: bool
+    _axes: Axes
+
+    def _solve(self, design: Design) -> None:
+        """Set the spectrum, the axes, the precisions and the trace."""
+        raise NotImplementedError
+
+    def _rows_to_exceed(self) -> float:
+        return self.fit_intercept + 1e-9
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        y_std: ArrayLike | None = None,
+    ) -> Self:
+        """Fit to a table: an array, a DataFrame, or a Dask array, which is read block by block.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+        y : array-like of shape (rows,)
+        sample_weight : array-like of shape (rows,), optional
+            How many times each row was observed.
+        y_std : array-like of shape (rows,), optional
+            Error bars. Row i has noise variance ``y_std[i]² / β``, so a fitted β near one says
+            that the bars are the right size.
+        """
+        return self._fit(self._summarise(X, y, sample_weight, y_std, reset=True))
+
+    def partial_fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        y_std: ArrayLike | None = None,
+    ) -> Self:
+        """Add rows and solve again, to the same answer as one `fit` on all the rows so far."""
+        earlier = getattr(self, "summary_", None)
+        summary = self._summarise(X, y, sample_weight, y_std, reset=earlier is None)
+        if earlier is not None:
+            summary = earlier + summary
+        if summary.count <= self._rows_to_exceed():  # wait for more
+            self.summary_ = summary
+            return self
+        return self._fit(summary)
+
+    def fit_summary(self, summary: Summary) -> Self:
+        """Fit to a `Summary`, such as the sum of those of a file's blocks. This solves once."""
+        self._forget()
+        self.n_features_in_ = summary.n_columns
+        return self._fit(summary)
+
+    def _summarise(self, X: Any, y: Any, sample_weight: Any, y_std: Any, reset: bool) -> Summary:
+        dask_array = sys.modules.get("dask.array")
+        if dask_array is None or not isinstance(X, dask_array.Array):
+            return Summary.of(*self._training_data(X, y, reset=reset), sample_weight, y_std)
+        from regression.blockwise import summarise_blocks
+
+        if reset:
+            self._forget()
+        validate_data(self, X, reset=reset, skip_check_array=True)
+        return summarise_blocks(X, y, sample_weight, y_std)
+
+    def _fit(self, summary: Summary) -> Self:
+        check_rows(summary.count, self._rows_to_exceed())
+        self._solve(Design.of(summary, bool(self.fit_intercept)))
+        self.summary_ = summary
+        self._typical_variance = summary.variance_sum / summary.count
+        self.coef_ = self._axes.weights(Posterior(self._spectrum, self._fitted_mixture()).mean())
+        self.intercept_ = self._axes.level - float(self._axes.centre @ self.coef_)
+        return self
+
+    def _mean(self, X: Array) -> Array:
+        return X @ self.coef_ + self.intercept_
+
+    @property
+    def covariance_(self) -> Array:
+        """S, the M×M covariance of `coef_`. It is formed anew at each request."""
+        posterior = self._posterior(full=False)
+        if self.n_features_in_ > MAX_SIDE:
+            raise ValueError(
+                f"covariance_ is limited to {MAX_SIDE:,} columns; coef_std_ gives its diagonal"
+            )
+        _, coordinates, lengths = self._axes.project_weights()
+        outside = np.zeros((len(lengths), len(lengths)))
+        if lengths.any():
+            scale = self._axes.scale
+            outside = np.diag(scale**2) if scale.ndim == 1 else scale @ scale.T
+            outside -= coordinates @ coordinates.T
+            outside[lengths == 0] = outside[:, lengths == 0] = 0.0
+        return posterior.covariance(coordinates, outside)
+
+    @property
+    def coef_std_(self) -> Array:
+        """The square root of the diagonal of `covariance_`, without forming that matrix."""
+        return self._posterior(full=False).std(self._axes.project_weights())
+
+    def coef_interval(self, level: float = 0.95) -> tuple[Array, Array]:
+        """The low and high ends of each weight's central credible interval."""
+        posterior = self._posterior(full=True)
+        parts = posterior.components(self._axes.project_weights())
+        return posterior.mixture.interval(*parts, check_level(level))
+
+    def intercept_interval(self, level: float = 0.95) -> tuple[float, float]:
+        """The low and high ends of the intercept's central credible interval."""
+        posterior, axes = self._posterior(full=True), self._axes
+        origin = axes.project(np.zeros((1, self.n_features_in_)))
+        parts = posterior.components(origin, axes.level_variance)
+        low, high = posterior.mixture.interval(*parts, check_level(level))
+        return float(low[0]), float(high[0])
+
+    def draw_weights(self, n: int, random_state: Seed = None) -> tuple[Array, Array]:
+        """Draw weights, of shape (n, columns), and their n intercepts from the posterior."""
+        rng, posterior = np.random.default_rng(random_state), self._posterior(full=True)
+        coordinates, prior_stds, noise_stds = posterior.draw(whole("n", n, 1), rng)
+        axes = self._axes
+        scaled = coordinates @ axes.directions.T
+        if not axes.complete:
+            if np.isinf(prior_stds).any():
+                raise ValueError("cannot draw weights that neither the data nor a prior determine")
+            free = rng.standard_normal(scaled.shape) * prior_stds[:, None]
+            scaled += free - free @ axes.directions @ axes.directions.T
+        weights = axes.prior_mean + axes.unscale(scaled)
+        levels = axes.level + np.sqrt(axes.level_variance) * noise_stds * rng.standard_normal(n)
+        return weights, levels - weights @ axes.centre
+
+    def draw_functions(self, X: ArrayLike, n: int, random_state: Seed = None) -> Array:
+        """Draw noise-free functions from the posterior, as values of shape (n, rows)."""
+        check_is_fitted(self)
+        weights, intercepts = self.draw_weights(n, random_state)
+        return weights @ self._inputs(X).T + intercepts[:, None]

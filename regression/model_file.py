@@ -1,0 +1,160 @@
+"""The model file: a NumPy .npz archive with a format version and no pickle.
+
+Its member ``header`` is JSON that describes the model as a tree and points to the other members,
+which are plain arrays. Loading builds only the classes that are listed here.
+"""
+
+import dataclasses
+import json
+import os
+import zipfile
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+
+from regression import basis
+from regression.axes import Axes
+from regression.estimators.conjugate import ConjugateRegression
+from regression.estimators.evidence import EMRegression, EvidenceRegression
+from regression.estimators.hierarchical import GibbsRegression, VariationalRegression
+from regression.files import atomic_write
+from regression.mixture import Mixture
+from regression.spectrum import Spectrum
+from regression.summary import Summary
+
+FORMAT_VERSION = 1
+_CLASSES: dict[str, Any] = {
+    each.__name__: each
+    for each in (
+        *(ConjugateRegression, EvidenceRegression, EMRegression),
+        *(VariationalRegression, GibbsRegression),
+        *(basis.PolynomialBasis, basis.GaussianBasis, basis.SigmoidBasis, basis.FourierBasis),
+        *(Summary, Spectrum, Axes, Mixture),
+    )
+}
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, OSError, MemoryError, RuntimeError, SyntaxError),
+    *(ValueError, TypeError, LookupError, AttributeError),
+)
+FilePath = str | os.PathLike[str]
+T = TypeVar("T")
+
+
+def save(model: BaseEstimator, path: FilePath, metadata: dict[str, Any] | None = None) -> None:
+    """Write a fitted model to a file, whole or not at all.
+
+    Parameters
+    ----------
+    model : estimator or Pipeline
+        An estimator of this package, or a pipeline of its bases that ends in one.
+    path : path-like
+        Used as given; by convention it ends in ``.npz``.
+    metadata : dict, optional
+        Anything that JSON can hold, for `load_metadata` to return.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile, regression
+    >>> model = regression.EvidenceRegression().fit([[0], [1], [2]], [0.1, 0.9, 2.1])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "model.npz")
+    ...     regression.save(model, path, {"target": "height"})
+    ...     regression.load(path), regression.load_metadata(path)
+    (EvidenceRegression(), {'target': 'height'})
+    """
+    arrays: dict[str, Any] = {}
+    tree = _encode(model, arrays)
+    check_is_fitted(model)
+    header = json.dumps({"model": tree, "metadata": metadata or {}})
+    arrays |= {"format_version": FORMAT_VERSION, "header": np.bytes_(header.encode("ascii"))}
+    with atomic_write(path) as file:
+        np.savez(file, **arrays)
+
+
+def load(path: FilePath) -> Any:
+    """Read the model that `save` wrote. A damaged or newer file raises a ValueError."""
+
+    def build(header: Any, archive: Any) -> Any:
+        model = _decode(header["model"], archive)
+        check_is_fitted(model)
+        return model
+
+    return _read(path, build)
+
+
+def load_metadata(path: FilePath) -> dict[str, Any]:
+    """Read the metadata that `save` wrote beside a model."""
+    return _read(path, lambda header, _: dict(header["metadata"]))
+
+
+def _read(path: FilePath, build: Callable[[Any, Any], T]) -> T:
+    with Path(path).open("rb") as file:
+        try:
+            with np.load(file, allow_pickle=False) as archive:
+                if archive.zip.testzip() is not None:
+                    raise zipfile.BadZipFile("a checksum is wrong")
+                version = int(archive["format_version"])
+                if version <= FORMAT_VERSION:
+                    return build(json.loads(archive["header"].item()), archive)
+        except _DAMAGE as error:
+            raise ValueError(f"{path} is damaged, or is not a regression model file") from error
+    raise ValueError(
+        f"{path} has model format {version}, newer than the {FORMAT_VERSION} that this version "
+        "reads; upgrade mrf-bayes"
+    )
+
+
+def _encode(value: Any, arrays: dict[str, Any]) -> Any:
+    """A value as JSON, in which each object has one key that says what it holds."""
+    if isinstance(value, np.generic):
+        return value.item()
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    if isinstance(value, np.random.Generator | np.random.RandomState):
+        return None  # a seed that has been used up; the draws themselves are kept
+    if isinstance(value, list):
+        return [_encode(each, arrays) for each in value]
+    if isinstance(value, tuple):
+        return {"tuple": _encode(list(value), arrays)}
+    if type(value) is Pipeline:
+        return {"pipeline": _encode(list(value.steps), arrays)}
+    name = type(value).__name__
+    if _CLASSES.get(name) is type(value):
+        state = vars(value)
+        if dataclasses.is_dataclass(value):  # without what it has cached
+            state = {field.name: state[field.name] for field in dataclasses.fields(value)}
+        return {name: {key: _encode(each, arrays) for key, each in state.items()}}
+    if not hasattr(value, "__array__"):
+        raise TypeError(f"a model file holds this package's estimators and bases, not a {name}")
+    array = np.asarray(value)
+    if array.dtype == object:
+        return {"names": _encode(array.tolist(), arrays)}
+    key = f"array{len(arrays)}"
+    arrays[key] = array
+    return {"array": key}
+
+
+def _decode(node: Any, archive: Any) -> Any:
+    if isinstance(node, list):
+        return [_decode(each, archive) for each in node]
+    if not isinstance(node, dict):
+        return node
+    ((kind, content),) = node.items()
+    if kind == "array":
+        return archive[content]
+    if kind == "names":
+        return np.array(content, dtype=object)
+    if kind in ("tuple", "pipeline"):
+        return (tuple if kind == "tuple" else Pipeline)(_decode(content, archive))
+    state = {key: _decode(each, archive) for key, each in content.items()}
+    if dataclasses.is_dataclass(built := _CLASSES[kind]):
+        return _CLASSES[kind](**state)
+    model = built()
+    vars(model).update(state)
+    return model
