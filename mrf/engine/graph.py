@@ -85,27 +85,46 @@ def local_fields(
 ) -> None:
     """Fill ``local[channel * TILE + i]`` for ``count`` sites of one colour from ``start``."""
     field, shifts, couplings, edge_couplings = graph
-    narrow = state.dtype.type  # adding int8 spins before widening them is four times less work
     for channel in range(len(field)):
         c, row = at(channel), channel * TILE
         if len(couplings) == 0:
             for i in range(count):
                 local[at(row + i)] = field[c, at(start + i)]
         for edge in range(0, len(couplings), 2):
-            a, b = start + shifts[colour, edge, 0], start + shifts[colour, edge, 1]
-            d, e = start + shifts[colour, edge + 1, 0], start + shifts[colour, edge + 1, 1]
-            one, other = couplings[edge], couplings[edge + 1]
-            for i in range(count):
-                local[at(row + i)] = (
-                    (field[c, at(start + i)] if edge == 0 else local[at(row + i)])
-                    + one * narrow(state[c, at(a + i)] + state[c, at(b + i)])
-                    + other * narrow(state[c, at(d + i)] + state[c, at(e + i)])
-                )
+            places = (
+                start + shifts[colour, edge, 0],
+                start + shifts[colour, edge, 1],
+                start + shifts[colour, edge + 1, 0],
+                start + shifts[colour, edge + 1, 1],
+            )
+            weights = couplings[edge], couplings[edge + 1]
+            if edge == 0:
+                for i in range(count):
+                    own = field[c, at(start + i)]
+                    local[at(row + i)] = _add_four(own, state, c, places, i, weights)
+            else:
+                for i in range(count):
+                    local[at(row + i)] = _add_four(local[at(row + i)], state, c, places, i, weights)
         for edge in range(len(edge_couplings)):
-            a = start + shifts[colour, len(couplings) + edge, 0]
-            b = start + shifts[colour, len(couplings) + edge, 1]
+            ahead = start + shifts[colour, len(couplings) + edge, 0]
+            behind = start + shifts[colour, len(couplings) + edge, 1]
             for i in range(count):
                 local[at(row + i)] += (
-                    edge_couplings[at(edge), at(start + i)] * state[c, at(a + i)]
-                    + edge_couplings[at(edge), at(b + i)] * state[c, at(b + i)]
+                    edge_couplings[at(edge), at(start + i)] * state[c, at(ahead + i)]
+                    + edge_couplings[at(edge), at(behind + i)] * state[c, at(behind + i)]
                 )
+
+
+@inline
+def _add_four(
+    total: float,
+    state: Array,
+    c: int,
+    places: tuple[int, ...],
+    i: int,
+    weights: tuple[float, float],
+) -> float:
+    narrow = state.dtype.type  # adding int8 spins before widening them halves the work
+    one = narrow(state[c, at(places[0] + i)] + state[c, at(places[1] + i)])
+    other = narrow(state[c, at(places[2] + i)] + state[c, at(places[3] + i)])
+    return total + weights[0] * one + weights[1] * other

@@ -1,9 +1,9 @@
-"""The order of a sweep's tiles.
+"""The order of the tiles in one or more sweeps.
 
-A sweep is defined as one colour after another. A tile depends only on tiles of earlier colours
-nearby, so any order that respects that gives the very same result. Each thread takes a band of the
-image and runs all colours over it in a staggered wave, while the data is in cache. The band narrows
-with each colour, and the wedges left between bands are filled in afterwards.
+A sweep is defined as one colour after another. A tile depends only on nearby tiles of earlier
+passes, so any order that respects that gives the very same result. Each thread takes a band of the
+image and runs all passes over it as one staggered wave, while the data is in cache. The band
+narrows with each pass, and the wedges left between bands are filled in afterwards.
 """
 
 from itertools import pairwise
@@ -14,29 +14,37 @@ from mrf.checks import Array
 from mrf.engine.layout import TILE, Layout
 from mrf.runtime.threads import thread_count
 
-# In additions of a neighbour: below the first, waking a thread costs more than it saves; the
-# second brings a kernel back to Python, and to Ctrl-C, within about 100 ms.
-_LEAST_WORK = 1 << 20
-MOST_WORK = 1 << 27
+# Work is counted in additions of a neighbour, some 20 to the nanosecond.
+_LEAST_WORK = 1 << 21  # for a thread: below this, waking it costs more than it saves
+MOST_WORK = 1 << 28  # for a kernel call: Python, and Ctrl-C, get their turn well within 100 ms
+_CACHED_TILES = 256
 
 
-def sweep_stages(layout: Layout, work: int) -> list[list[Array]]:
-    """Stages to run in turn. Each holds independent lists of tiles: rows (colour, start, count)."""
-    lag, period = layout.margin // TILE, layout.period
+def wave_depth(layout: Layout, channels: int) -> int:
+    """How many sweeps one wave can carry, with its data in cache and its wedges small."""
+    span = layout.period * layout.margin // TILE
+    by_cache = _CACHED_TILES // (span * layout.period * channels)
+    return max(1, min(8, by_cache, layout.length // (64 * span * TILE)))
+
+
+def wave_stages(layout: Layout, sweeps: int, work: int) -> list[list[Array]]:
+    """Stages to run in turn, each of independent waves: rows of (sweep, colour, start, count)."""
+    lag, passes = layout.margin // TILE, sweeps * layout.period
     n_tiles = -(-layout.length // TILE)
     bands = min(thread_count(), work // _LEAST_WORK) * -(-work // (MOST_WORK * thread_count()))
-    bands = max(1, min(bands, n_tiles // (2 * lag * period)))
+    bands = max(1, min(bands, n_tiles // (2 * lag * passes)))
     cuts = [n_tiles * index // bands for index in range(bands + 1)]
 
     def wave(low: int, high: int, low_slope: int, high_slope: int) -> Array:
-        """The tiles between two bounds that move by a slope with each colour."""
-        runs = [np.arange(low + c * low_slope, high + c * high_slope) for c in range(period)]
-        colour = np.repeat(np.arange(period), [len(run) for run in runs])
+        """The tiles between two bounds that move by a slope with each pass."""
+        runs = [np.arange(low + p * low_slope, high + p * high_slope) for p in range(passes)]
+        step = np.repeat(np.arange(passes), [len(run) for run in runs])
         position = np.concatenate(runs)
+        sweep, colour = np.divmod(step, layout.period)
         start = colour * layout.plane + layout.margin + position * TILE
         count = np.minimum(TILE, layout.length - position * TILE)
-        order = np.argsort(position + colour * lag, kind="stable")
-        return np.stack([colour, start, count], axis=1)[order]
+        order = np.argsort(position + step * lag, kind="stable")
+        return np.stack([sweep, colour, start, count], axis=1)[order]
 
     inside = [
         wave(low, high, lag * (low > 0), -lag * (high < n_tiles)) for low, high in pairwise(cuts)

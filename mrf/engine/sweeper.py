@@ -10,7 +10,7 @@ from mrf.checks import Array
 from mrf.engine.graph import Graph, local_fields, packed_graph
 from mrf.engine.label_rules import first_highest
 from mrf.engine.layout import TILE, Layout
-from mrf.engine.schedule import MOST_WORK, sweep_stages
+from mrf.engine.schedule import MOST_WORK, wave_depth, wave_stages
 from mrf.models import Ising, Model
 from mrf.runtime.jit import Jitted, at, inline
 from mrf.runtime.threads import parallel_map, parallel_spans
@@ -22,11 +22,12 @@ class Batch(NamedTuple):
     graph: Graph
     state: Array
     tiles: Array
-    moved: Array
-    """For each tile, whether its latest visit changed it."""
+    changed_at: Array
+    """For each tile, the pass that last changed it. A sweep has one pass for each colour."""
     skip_settled: bool
     first_sweep: int
-    stop_sweep: int
+    repeats: int
+    """How often to run through the tiles. Above 1, they must be one whole sweep."""
 
 
 class Tile(NamedTuple):
@@ -44,27 +45,32 @@ class Tile(NamedTuple):
 @inline
 def sweep_tiles(rule: Callable[[Tile, Any], bool], batch: Batch, settings: Any) -> None:
     """Run ``rule(tile, settings)``, which says whether it changed the tile, over a batch."""
-    graph, state, tiles, moved, skip_settled, first_sweep, stop_sweep = batch
+    graph, state, tiles, changed_at, skip_settled, first_sweep, repeats = batch
     local = np.empty(len(state) * TILE, graph.field.dtype)
     scratch = np.empty(TILE, local.dtype), np.empty(TILE, local.dtype), np.empty(TILE, local.dtype)
-    for sweep in range(first_sweep, stop_sweep):
+    for repeat in range(repeats):
         for index in range(len(tiles)):
-            colour, start, count = tiles[index, 0], tiles[index, 1], tiles[index, 2]
-            changed = False
-            if not skip_settled or _neighbours_moved(graph.shifts, moved, colour, start):
-                local_fields(graph, state, colour, start, count, local)
-                changed = rule(Tile(local, state, start, count, sweep, scratch), settings)
-            moved[at(start) // at(TILE)] = changed
+            sweep = first_sweep + repeat + tiles[index, 0]
+            colour, start, count = tiles[index, 1], tiles[index, 2], tiles[index, 3]
+            period = len(graph.shifts)
+            now = sweep * period + colour
+            if skip_settled and _settled(graph.shifts, changed_at, colour, start, now - period):
+                continue
+            local_fields(graph, state, colour, start, count, local)
+            if rule(Tile(local, state, start, count, sweep, scratch), settings):
+                changed_at[at(start) // at(TILE)] = now
 
 
 @inline
-def _neighbours_moved(shifts: Array, moved: Array, colour: int, start: int) -> bool:
-    found = False
+def _settled(shifts: Array, changed_at: Array, colour: int, start: int, last_visit: int) -> bool:
+    """Whether a tile has been visited, and none of its neighbours has changed since."""
     for edge in range(shifts.shape[1]):
         for side in range(2):
-            first = start + shifts[colour, edge, side]
-            found |= moved[at(first) // at(TILE)] | moved[at(first + TILE - 1) // at(TILE)]
-    return found
+            first = at(start + shifts[colour, edge, side])
+            last = first + at(TILE - 1)
+            if max(changed_at[first // at(TILE)], changed_at[last // at(TILE)]) > last_visit:
+                return False
+    return last_visit >= 0
 
 
 class Sweeper:
@@ -76,10 +82,10 @@ class Sweeper:
         self.graph = packed_graph(model, self.layout, precision)
         self.state = np.empty((0, 0))
         self.sweeps_done = 0
-        self._moved = np.zeros(self.layout.size // TILE, bool)
+        self._changed_at = np.full(self.layout.size // TILE, -1)
         sites = self.layout.period * max(self.layout.length, 64)
         self._work = sites * len(self.graph.field) * (2 * len(model.offsets) + 8)
-        self._stages = sweep_stages(self.layout, self._work)
+        self._stages: dict[int, list[list[Array]]] = {}
 
     def start_from_labels(self, labels: Array | None) -> None:
         """Start from checked labels, or from each site's own best label."""
@@ -116,22 +122,27 @@ class Sweeper:
 
     def sweep(
         self, kernel: Jitted, settings: Any, sweeps: int = 1, skip_settled: bool = False
-    ) -> bool:
-        """Run sweeps, and return whether the last one changed anything.
+    ) -> int:
+        """Run sweeps; return the number, from 1, of the latest sweep that changed anything.
 
         ``skip_settled`` passes over tiles whose neighbours have not changed since the last visit.
         """
-        at_once = max(1, MOST_WORK // self._work) if len(self._stages) == 1 else 1
-        end = self.sweeps_done + sweeps
-        for first in range(self.sweeps_done, end, at_once):
-            rest = self._moved, skip_settled, first, min(end, first + at_once)
-            for stage in self._stages:
+        end, deepest = self.sweeps_done + sweeps, wave_depth(self.layout, len(self.state))
+        while left := end - self.sweeps_done:
+            depth, repeats = min(deepest, left), 1
+            if depth not in self._stages:
+                self._stages[depth] = wave_stages(self.layout, depth, depth * self._work)
+            stages = self._stages[depth]
+            if depth == len(stages) == 1:  # a small model: spare Python's cost for each sweep
+                repeats = max(1, min(left, MOST_WORK // self._work))
+            rest = self._changed_at, skip_settled, self.sweeps_done, repeats
+            for stage in stages:
                 batches = [Batch(self.graph, self.state, tiles, *rest) for tiles in stage]
                 parallel_map(lambda batch: kernel(batch, settings), batches)
-        self.sweeps_done = end
-        return bool(self._moved.any())
+            self.sweeps_done += depth * repeats
+        return int(self._changed_at.max()) // self.layout.period + 1
 
-    def labels(self, packed: Array | None = None, middle: float = 0.0) -> Array:
+    def labels(self, packed: Array | None = None, middle: float = 0) -> Array:
         """The image of the highest channels of the state, or of ``packed``.
 
         An Ising model's label is 1 where its one channel is above ``middle``.

@@ -58,14 +58,16 @@ def icm(
     watcher = Watcher(
         sweeps, sweeper.labels, lambda: model.energy(sweeper.labels()), trace, callback
     )
-    moving = True
-    while moving and sweeper.sweeps_done < sweeps:
-        moving = sweeper.sweep(rule, (), skip_settled=sweeper.sweeps_done > 0)
+    last_move = 0
+    while last_move == sweeper.sweeps_done < sweeps:
+        # Sweeps past the end skip every tile, so several at once cost nothing and share the cache.
+        count = 1 if watcher.is_watching else min(8, sweeps - last_move)
+        last_move = sweeper.sweep(rule, (), count, skip_settled=True)
         watcher.after_sweep()
     return Result(
         labels=sweeper.labels(),
-        sweeps=sweeper.sweeps_done,
-        converged=not moving,
+        sweeps=min(last_move + 1, sweeps),
+        converged=last_move < sweeps,
         trace=watcher.trace,
     )
 

@@ -71,7 +71,9 @@ def mean_field(
     while sweeper.sweeps_done < sweeps and not (converged and tol):
         # Settled regions are passed over, so only a sweep of everything can confirm the end.
         partial = moving and tol > 0
-        moving = sweeper.sweep(rule, np.float32(tol), skip_settled=partial)
+        count = 1 if tol or watcher.is_watching else sweeps
+        last_move = sweeper.sweep(rule, np.float32(tol), count, skip_settled=partial)
+        moving = last_move == sweeper.sweeps_done
         converged = not (moving or partial)
         watcher.after_sweep()
     final = marginals()
