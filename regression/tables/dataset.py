@@ -1,0 +1,229 @@
+"""A table as the inputs and target of a regression, held in memory or streamed."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
+from os import PathLike
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from regression.tables.columns import ColumnReader
+from regression.tables.design import Column, Design, places_among
+from regression.tables.formats import open_table
+from regression.tables.scan import Chunk, scan
+from regression.tables.selection import named_inputs, why_useless
+from regression.tables.table import Format, block_rows, check_width, counted, listing
+
+HELD_VALUES = 16_000_000  # 128 MB; a larger table is read again rather than kept
+
+
+class Batch(NamedTuple):
+    """Complete rows, under the names that the estimators use."""
+
+    X: np.ndarray
+    y: np.ndarray
+    sample_weight: np.ndarray | None
+    y_std: np.ndarray | None
+
+
+class Dataset:
+    """The complete rows of a CSV, TSV, whitespace-separated, spreadsheet or Parquet file.
+
+    Parameters
+    ----------
+    path : path-like
+    target : str, optional
+        The column to predict; by default the last. Here and below, a column is given by its name
+        in any letter case, or by its position from 1.
+    columns, exclude : sequence of str
+        The inputs to use, by default all other columns, and those to leave out.
+    categorical : sequence of str
+        Columns whose cells are labels exactly as written, even if they look like numbers.
+    weights, sigma : str, optional
+        Columns that hold how many times each row counts, and the target's error bar.
+    format : Format
+        The encoding, and whatever else should not be worked out from the file.
+    progress : callable, optional
+        Called with the share of the file that has been read.
+
+    Attributes
+    ----------
+    names : list of str
+        The features: a number, a date as days since 1970, or ``column=label``.
+    rows, rows_left_out : int
+        Complete and incomplete rows, counted once `batches` or `load` has finished.
+    held : bool
+        Whether the table was small enough to keep. If not, each pass reads the file again.
+    notes : list of str
+        Everything that was skipped or left out, and why.
+
+    Examples
+    --------
+    >>> from regression.tables import SAMPLE
+    >>> data = Dataset(SAMPLE, "height", columns=["light", "soil"])
+    >>> data.names
+    ['light', 'soil=loam', 'soil=sand']
+    >>> data.load().X.shape
+    (60, 3)
+    """
+
+    def __init__(
+        self,
+        path: str | PathLike[str],
+        target: str | None = None,
+        *,
+        columns: Sequence[str] = (),
+        exclude: Sequence[str] = (),
+        categorical: Sequence[str] = (),
+        weights: str | None = None,
+        sigma: str | None = None,
+        format: Format = Format(),  # noqa: B008 (it is frozen)
+        progress: Callable[[float], None] = lambda share: None,
+    ) -> None:
+        named = [name for name in (target, weights, sigma, *columns, *exclude) if name]
+        self._table = table = open_table(Path(path), format, named)
+        self._decimal, self._progress = format.decimal, progress
+        last = max(
+            place for place, name in enumerate(table.header) if name or not any(table.header)
+        )
+        roles = {"y": table.find(target) if target else last}
+        roles |= {"sample_weight": table.find(weights)} if weights else {}
+        roles |= {"y_std": table.find(sigma)} if sigma else {}
+        self._roles = {role: ColumnReader(table, place, "number") for role, place in roles.items()}
+        self.target = self._roles["y"].name
+        self._inputs = named_inputs(table, list(roles.values()), columns, exclude, categorical)
+        self._readers = [*self._inputs, *self._roles.values()]
+        self.rows = self.rows_left_out = 0
+        self._gaps: Counter[str] = Counter()
+        self._survey()
+
+    def __repr__(self) -> str:
+        return f"Dataset({str(self._table.path)!r}, {self.target!r} on {listing(self.names)})"
+
+    @property
+    def names(self) -> list[str]:
+        return self.design.names
+
+    @property
+    def notes(self) -> list[str]:
+        gaps = ", ".join(f"{count:,} in {name!r}" for name, count in self._gaps.most_common(5))
+        left_out = f"left out {counted(self.rows_left_out, 'row')} with missing values ({gaps})"
+        return self._table.notes + [left_out] * bool(self.rows_left_out)
+
+    def batches(self) -> Iterator[Batch]:
+        """The rows in order, a few megabytes at a time."""
+        self.rows = self.rows_left_out = 0
+        self._gaps.clear()
+        if self._under_way is not None:
+            chunks, self._under_way = self._under_way, None
+        else:
+            chunks = iter(self._held) if self.held else self._scan()
+        step = block_rows(len(self.names))
+        for chunk in chunks:
+            values = self._complete_rows(chunk)
+            for start in range(0, values.shape[1], step):
+                part = values[:, start : start + step]
+                roles = dict(zip(self._roles, part[-len(self._roles) :], strict=True))
+                X = self.design.matrix(part[: -len(self._roles)])
+                yield Batch(X, roles["y"], roles.get("sample_weight"), roles.get("y_std"))
+        if not self.rows:
+            raise self._failure("no row is complete")
+
+    def load(self) -> Batch:
+        """All rows at once."""
+        return join(list(self.batches()))
+
+    def _scan(self) -> Iterator[Chunk]:
+        for chunk in scan(self._table, self._readers, self._decimal):
+            self._progress(chunk.progress)
+            yield chunk
+
+    def _survey(self) -> None:
+        """Read until the features are known: to the end, if labels may yet turn up."""
+        chunks, rows = self._scan(), 0
+        self._held: list[Chunk] = []
+        self._under_way: Iterator[Chunk] | None = None
+        self.held = True
+        for chunk in chunks:
+            rows += len(chunk.rows)
+            self._held.append(chunk)
+            if rows * len(self._readers) > HELD_VALUES:
+                self.held = False
+                break
+        if not self.held:
+            start, self._held = self._held, []
+            if all(each.kind in ("number", "date") or each.identifies for each in self._inputs):
+                self._under_way = chain(_draining(start), chunks)
+            else:
+                rows += sum(len(chunk.rows) for chunk in chunks)
+        if not rows:
+            raise ValueError(f"{self._table.path}: the table has a header but no rows")
+        self._settle_design(rows)
+
+    def _settle_design(self, rows: int) -> None:
+        useless: dict[str, list[str]] = {}
+        self._used = []
+        for at, reader in enumerate(self._readers):
+            if cause := why_useless(reader, rows):
+                useless.setdefault(cause, []).append(reader.name)
+            else:
+                reader.check_spelling()
+                self._used.append(at)
+        for cause, names in useless.items():
+            self._table.note(f"left out {listing(names)}: {cause}")
+        self.design = Design(tuple(map(self._column, self._used[: -len(self._roles)])))
+        check_width(self._table.path, len(self.names))
+        if not self.names:
+            raise self._failure(f"no column is left to predict {self.target!r} from")
+
+    def _column(self, at: int) -> Column:
+        reader = self._readers[at]
+        labels = list(reader.codes)
+        if labels and self.held:  # a label of incomplete rows alone would get a weight from no data
+            seen: set[float] = set()
+            for _, values, _ in self._held:
+                seen.update(np.unique(values[at, ~np.isnan(values[self._used]).any(axis=0)]))
+            labels = [label for label in labels if reader.codes[label] in seen] or labels
+        assert reader.kind is not None
+        return Column(reader.name, reader.kind, tuple(sorted(labels)))
+
+    def _complete_rows(self, chunk: Chunk) -> np.ndarray:
+        rows, values, _ = chunk
+        values = values[self._used]
+        readers = [self._readers[at] for at in self._used]
+        gaps = np.isnan(values)
+        if gaps.any():
+            counts = zip(readers, gaps.sum(axis=1).tolist(), strict=True)
+            self._gaps.update({reader.name: count for reader, count in counts if count})
+            complete = ~gaps.any(axis=0)
+            rows, values = rows[complete], values[:, complete]
+        self.rows += len(rows)
+        self.rows_left_out += len(chunk.rows) - len(rows)
+        for row, reader, column in zip(values, readers, self.design.columns, strict=False):
+            if column.labels:
+                row[:] = places_among(column.labels, reader, row)
+        for (role, reader), row in zip(
+            self._roles.items(), values[-len(self._roles) :], strict=True
+        ):
+            if role == "sample_weight":
+                reader.require(row >= 0, rows, "a weight cannot be negative")
+            elif role == "y_std":
+                reader.require(row > 0, rows, "an error bar must be above 0")
+        return values
+
+    def _failure(self, cause: str) -> ValueError:
+        return ValueError("; ".join([f"{self._table.path}: {cause}", *self.notes]))
+
+
+def join(batches: Sequence[Batch]) -> Batch:
+    X, y, weights, sigmas = zip(*batches, strict=True)
+    optional = (None if parts[0] is None else np.concatenate(parts) for parts in (weights, sigmas))
+    return Batch(np.concatenate(X), np.concatenate(y), *optional)
+
+
+def _draining(chunks: list[Chunk]) -> Iterator[Chunk]:
+    """The chunks in order, each freed as it goes."""
+    while chunks:
+        yield chunks.pop(0)

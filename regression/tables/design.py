@@ -1,0 +1,107 @@
+"""The columns that a model was fitted to, and the matrix that they make."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from regression.tables.columns import ColumnReader, Kind, read_block
+from regression.tables.table import Block, Table, block_rows, quoted
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: Kind
+    labels: tuple[str, ...] = ()  # of a category; the first is the baseline
+
+    @property
+    def features(self) -> list[str]:
+        if self.kind == "category":
+            return [f"{self.name}={label}" for label in self.labels[1:]]
+        return [self.name]
+
+
+class NewRows(NamedTuple):
+    """A block of rows to predict, of which `X` and `sigma` hold only the usable ones."""
+
+    block: Block
+    usable: np.ndarray
+    X: np.ndarray
+    sigma: np.ndarray | None
+    problem: str  # why the first unusable row is so
+
+
+@dataclass(frozen=True)
+class Design:
+    """A number or a date gives one feature, and a category one for each label but its first."""
+
+    columns: tuple[Column, ...]
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [feature for column in self.columns for feature in column.features]
+
+    @cached_property
+    def continuous(self) -> np.ndarray:
+        """Which features are numbers or dates."""
+        return np.array([each.kind != "category" for each in self.columns for _ in each.features])
+
+    def matrix(self, values: np.ndarray) -> np.ndarray:
+        """Rows by features, from columns by rows. A category's values are places in `labels`."""
+        if all(column.kind != "category" for column in self.columns):
+            return values.T
+        parts = [
+            row == np.arange(1, len(column.labels))[:, None] if column.labels else row[None]
+            for column, row in zip(self.columns, values, strict=True)
+        ]
+        return np.concatenate(parts, dtype=np.float64).T
+
+    def read(self, table: Table, decimal: str | None, sigma: str | None) -> Iterator[NewRows]:
+        """Another table's rows as these features, matching its columns by name."""
+        readers = [
+            ColumnReader(table, table.find(column.name, positions=False), column.kind)
+            for column in self.columns
+        ]
+        readers += [ColumnReader(table, table.find(sigma), "number")] if sigma else []
+        return (
+            self._new_rows(readers, part, decimal)
+            for block in table.blocks()
+            for part in block.split(block_rows(len(self.names)))
+        )
+
+    def _new_rows(self, readers: list[ColumnReader], block: Block, decimal: str | None) -> NewRows:
+        values = read_block(readers, block, decimal)
+        empty = np.isnan(values)
+        for row, reader, column in zip(values, readers, self.columns, strict=False):
+            if column.kind == "category":
+                row[:] = places_among(column.labels, reader, row)
+        gaps = np.isnan(values)
+        usable, problem = ~gaps.any(axis=0), ""
+        if not usable.all():
+            index = int(usable.argmin())
+            at = int(gaps[:, index].argmax())
+            cell = quoted(str(block.cells[readers[at].place][index]))
+            cause = "no value" if empty[at, index] else f"the model has not seen {cell}"
+            problem = f"row {block.rows[index]}, column {readers[at].name!r}: {cause}"
+        count, sigma = len(self.columns), None
+        if len(readers) > count:
+            readers[-1].require(~(values[-1] <= 0), block.rows, "an error bar must be above 0")
+            sigma = values[-1, usable]
+        return NewRows(block, usable, self.matrix(values[:count, usable]), sigma, problem)
+
+    def to_json(self) -> list[dict[str, Any]]:
+        return [asdict(column) for column in self.columns]
+
+    @classmethod
+    def from_json(cls, columns: list[dict[str, Any]]) -> "Design":
+        return cls(tuple(Column(c["name"], c["kind"], tuple(c["labels"])) for c in columns))
+
+
+def places_among(labels: tuple[str, ...], reader: ColumnReader, codes: np.ndarray) -> np.ndarray:
+    """A reader's codes as places in ``labels``; NaN for a gap or a label that is not there."""
+    place = {label: index for index, label in enumerate(labels)}
+    lookup = np.array([*(place.get(label, np.nan) for label in reader.codes), np.nan])
+    return lookup[np.nan_to_num(codes, nan=-1).astype(np.intp)]

@@ -1,0 +1,51 @@
+"""Write rows as CSV that a spreadsheet shows as it stands."""
+
+from collections.abc import Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from regression.tables.values import is_text
+
+_FORMULA_STARTS = ["=", "+", "-", "@", "\t", "\r"]
+_SIGNED_NUMBER = r"^[-+][0-9.,]+([eE][-+]?[0-9]+)?$"
+
+
+def csv_rows(columns: Sequence[pa.Array], delimiter: str) -> bytes:
+    """Rows of UTF-8 text, with quotation marks only if some cell needs them."""
+    cells = [_as_text(column) if is_text(column) else column for column in columns]
+    table = pa.table(cells, names=[str(place) for place in range(len(cells))])
+
+    def written(quoting: str) -> bytes:
+        sink = pa.BufferOutputStream()
+        options = pyarrow.csv.WriteOptions(
+            include_header=False, delimiter=delimiter, quoting_style=quoting
+        )
+        pyarrow.csv.write_csv(table, sink, options)
+        return sink.getvalue().to_pybytes()
+
+    try:
+        return written("none")
+    except pa.ArrowInvalid:
+        return written("needed")
+
+
+def csv_header(names: Sequence[str], delimiter: str) -> bytes:
+    return csv_rows([pa.array([name]) for name in names], delimiter)
+
+
+def _as_text(cells: pa.Array) -> pa.Array:
+    """With an apostrophe before each cell that a spreadsheet would run as a formula."""
+    try:
+        cells[:20].cast(pa.float64())
+        cells.cast(pa.float64())  # much quicker than a pattern, and most columns are numbers
+        return cells
+    except pa.ArrowInvalid:
+        pass
+    trimmed = pc.utf8_trim(cells, " ")
+    formula = pc.and_not(
+        pc.is_in(pc.utf8_slice_codeunits(trimmed, 0, 1), pa.array(_FORMULA_STARTS)),
+        pc.match_substring_regex(trimmed, _SIGNED_NUMBER),
+    )
+    return pc.if_else(formula, pc.binary_join_element_wise("'", cells, ""), cells)

@@ -1,0 +1,56 @@
+"""Parquet, read by Arrow a batch at a time."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from pyarrow.parquet import ParquetFile
+
+from regression.tables.table import Block, Table, block_rows, check_width, tidy
+
+
+def open_parquet(path: Path) -> Table:
+    with _opened(path) as file:
+        names, total = file.schema_arrow.names, file.metadata.num_rows
+    if not names:
+        raise ValueError(f"{path}: the table is empty")
+    check_width(path, len(names))
+
+    def blocks() -> Iterator[Block]:
+        with _opened(path) as file:
+            done = 0
+            for batch in file.iter_batches(block_rows(len(names))):
+                rows = np.arange(done, done + len(batch)) + 1
+                done += len(batch)
+                yield Block(rows, [_plain(column) for column in batch.columns], done / total)
+
+    # pandas stores an index that has no name under this prefix.
+    header = ["" if name.startswith("__index_level_") else tidy(name) for name in names]
+    return Table(path, header, blocks)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[ParquetFile]:
+    with path.open("rb") as raw:
+        try:
+            # A buffer, and no reading ahead, so that a huge row group is never held whole.
+            yield ParquetFile(raw, buffer_size=1 << 16, pre_buffer=False)
+        except (pa.ArrowException, OSError) as error:
+            raise ValueError(f"{path}: cannot be read as Parquet ({error})") from None
+
+
+def _plain(column: pa.Array) -> pa.Array:
+    """Numbers and dates as they are stored, and anything else as text."""
+    kind = column.type
+    if pa.types.is_dictionary(kind):
+        return _plain(column.dictionary_decode())
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
+        return column
+    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+        return column
+    try:
+        return column.cast(pa.string())
+    except (pa.ArrowNotImplementedError, pa.ArrowInvalid):  # lists, records, bytes
+        return pa.array([None if cell is None else str(cell) for cell in column.to_pylist()], "str")

@@ -1,0 +1,73 @@
+"""How people spell numbers, dates and gaps. The patterns suit both `re` and Arrow's RE2."""
+
+import re
+from typing import NamedTuple
+
+# Gaps in any column. "None" and "?" can be labels, so they are gaps only among numbers and dates.
+MISSING_LABELS = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "nat", "null"})
+MISSING = MISSING_LABELS | {"none", "?", "."}
+
+SPACES = " \u00a0\u2009\u202f'’"  # and apostrophes: what else may stand between thousands
+OTHER_MARK = {".": ",", ",": "."}
+
+
+class Notation(NamedTuple):
+    """How one column writes its numbers."""
+
+    decimal: str = "."
+    grouped: bool = False  # whether the other mark may stand between thousands
+
+    @property
+    def separators(self) -> str:
+        return SPACES + (OTHER_MARK[self.decimal] if self.grouped else "")
+
+    @property
+    def pattern(self) -> str:
+        mark, whole = f"[{self.decimal}]", f"[1-9][0-9]{{0,2}}([{self.separators}][0-9]{{3}})+"
+        digits = f"(([0-9]+|{whole})({mark}[0-9]*)?|{mark}[0-9]+)"
+        return f"^[-+−]?{digits}([eE][-+−]?[0-9]+)?$"
+
+
+_NUMBER = {mark: re.compile(Notation(mark, grouped=True).pattern) for mark in OTHER_MARK}
+_DATE = re.compile(r"\d{4}([-/]\d\d){2}([T ]\d.*)?|\d{4}-(0[1-9]|1[0-2])")
+_UNIT = r"(%|°[CF]?|[$€£¥]|[kcmµμn]?(g|m|s|l|L|V|W|Hz|Pa)|min|h)"
+_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_QUANTITY = re.compile(
+    rf"[-+−(<>≤≥~$€£¥₹ ]*[.,]?\d[\d.,{SPACES}]*([eEdD][-+]\d+)?( ?{_UNIT}| [^\s\d]+)?[-)*]?"
+)
+_OTHER_DATE = re.compile(
+    r"(\d\d?[-/.]\d\d?[-/.](\d\d){1,2}|\d{4}[-/.]\d\d?[-/.]\d\d?"
+    rf"|\d\d?[-. ]+{_MONTH}[- ](\d\d){{1,2}}|{_MONTH} \d\d?,? \d{{4}})([ ,T].*)?"
+    r"|\d\d?:\d\d(:[\d.]+)?( ?[APap][Mm])?"
+)
+
+
+def is_missing(cell: str) -> bool:
+    return cell.lower() in MISSING
+
+
+def decimal_marks(cell: str) -> str:
+    """The decimal marks under which a cell is a number: none, one or both."""
+    return "".join(mark for mark, pattern in _NUMBER.items() if pattern.match(cell))
+
+
+def is_date(cell: str) -> bool:
+    return bool(_DATE.fullmatch(cell))
+
+
+def is_value(cell: str) -> bool:
+    """Whether a cell is a number or a date, however it is written: ``$1,200``, ``31.1.24``.
+
+    Such a cell is never taken for a label, so that one that cannot be read gets an error.
+    """
+    return bool(
+        _QUANTITY.fullmatch(cell) or decimal_marks(cell) or is_date(cell) or is_other_date(cell)
+    )
+
+
+def is_other_date(cell: str) -> bool:
+    return bool(_OTHER_DATE.fullmatch(cell))
+
+
+def is_word(cell: str) -> bool:
+    return not is_missing(cell) and not is_value(cell)

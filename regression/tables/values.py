@@ -1,0 +1,175 @@
+"""Turn a column of cells into float64: numbers as they are, dates as days, gaps as NaN."""
+
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, datetime
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from regression.tables.spelling import (
+    MISSING,
+    OTHER_MARK,
+    Notation,
+    decimal_marks,
+    is_date,
+    is_other_date,
+    is_value,
+)
+from regression.tables.table import quoted
+
+SECONDS_A_DAY = 86_400
+_TICKS_A_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
+
+
+class CellError(ValueError):
+    """A cell that cannot be read. The caller knows the file, the row numbers and the column."""
+
+    def __init__(self, index: int, cause: str) -> None:
+        super().__init__(cause)
+        self.index = index
+
+
+def is_text(cells: pa.Array) -> bool:
+    return pa.types.is_string(cells.type)
+
+
+def is_temporal(cells: pa.Array) -> bool:
+    return pa.types.is_temporal(cells.type)
+
+
+def decimal_evidence(cells: Iterable[str]) -> str | None:
+    """The decimal mark of most cells that can be read in one way only."""
+    votes = Counter(marks for marks in map(decimal_marks, cells) if len(marks) == 1)
+    return votes.most_common(1)[0][0] if votes else None
+
+
+def find_notation(
+    sample: list[str], stated: str | None, nearby: str | None, delimiter: str
+) -> Notation:
+    """How a column writes numbers, from its own cells, or else from the ``nearby`` columns."""
+    decimal = stated or decimal_evidence(sample) or nearby
+    if decimal is None:
+        decimal = "," if delimiter == ";" else "."
+        if doubtful := next(
+            (cell for cell in sample if OTHER_MARK[decimal] in cell and decimal_marks(cell)), None
+        ):
+            raise CellError(
+                sample.index(doubtful),
+                f"the mark in {quoted(doubtful)} may stand before decimals or between thousands; "
+                "pass --decimal point or --decimal comma",
+            )
+    # A lone 1.234 among numbers like 5,6 is more likely a slip than a thousand.
+    numbers = [cell for cell in sample if decimal in decimal_marks(cell)]
+    grouped = [cell for cell in numbers if OTHER_MARK[decimal] in cell]
+    proven = any(len(decimal_marks(cell)) == 1 for cell in grouped)
+    return Notation(decimal, bool(stated) or proven or not any(decimal in cell for cell in numbers))
+
+
+def to_numbers(cells: pa.Array, notation: Notation) -> np.ndarray:
+    if is_temporal(cells):
+        _refuse_filled(cells, "is a date, but the column should hold numbers")
+    if not is_text(cells):
+        values = _floats(cells)
+    elif (plain := plain_numbers(cells, notation.decimal)) is not None:
+        values = plain
+    else:
+        values = _untidy_numbers(_tidied(cells), notation)
+    if (infinite := np.isinf(values)).any():
+        index = int(infinite.argmax())
+        raise CellError(index, f"{quoted(str(cells[index]))} is not a finite number")
+    return values
+
+
+def to_days(cells: pa.Array) -> np.ndarray:
+    """Days since 1970-01-01, in UTC where a time names its zone."""
+    if is_text(cells):
+        cells = _tidied(cells)
+        try:
+            cells = cells.cast(pa.timestamp("us"))
+        except pa.ArrowInvalid:
+            return _other_iso_dates(cells)
+    elif pa.types.is_date(cells.type):
+        cells = cells.cast(pa.timestamp("ms"))
+    elif not is_temporal(cells):
+        _refuse_filled(cells, "is a number, but the column should hold dates")
+        return np.full(len(cells), np.nan)
+    return _floats(cells.cast(pa.int64())) / (SECONDS_A_DAY * _TICKS_A_SECOND[cells.type.unit])
+
+
+def _floats(cells: pa.Array) -> np.ndarray:
+    # Not "safe", so that integers past 2**53 are rounded like any other number.
+    return cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+
+
+def _refuse_filled(cells: pa.Array, cause: str) -> None:
+    if (index := pc.index(cells.is_valid(), True).as_py()) >= 0:
+        raise CellError(index, f"{quoted(str(cells[index]))} {cause}")
+
+
+def _tidied(cells: pa.Array) -> pa.Array:
+    """Without surrounding spaces, and with every spelling of a gap made null."""
+    cells = pc.utf8_trim_whitespace(cells)
+    return pc.if_else(pc.is_in(pc.ascii_lower(cells), pa.array(MISSING)), None, cells)
+
+
+def plain_numbers(cells: pa.Array, decimal: str) -> np.ndarray | None:
+    """The quick way, for cells that hold nothing but digits, a sign, a mark and an exponent."""
+    if decimal == ",":
+        if pc.any(pc.match_substring(cells, ".")).as_py():
+            return None
+        cells = pc.replace_substring(cells, ",", ".")
+    try:
+        _floats(cells[:20])  # a cast is slow to fail
+        return _floats(cells)
+    except pa.ArrowInvalid:
+        return None
+
+
+def _untidy_numbers(cells: pa.Array, notation: Notation) -> np.ndarray:
+    if (plain := plain_numbers(cells, notation.decimal)) is not None:
+        return plain
+    if (index := pc.index(pc.match_substring_regex(cells, notation.pattern), False).as_py()) >= 0:
+        raise CellError(index, _why_not_a_number(cells[index].as_py(), notation))
+    cells = pc.replace_substring_regex(cells, f"[{notation.separators}]", "")
+    return _floats(pc.replace_substring(pc.replace_substring(cells, "−", "-"), ",", "."))
+
+
+def _why_not_a_number(cell: str, notation: Notation) -> str:
+    if decimal_marks(cell):
+        return (
+            f"{quoted(cell)} does not go with the decimal mark {notation.decimal!r} of this "
+            "column; correct it, or pass --decimal"
+        )
+    if is_other_date(cell):
+        return _why_not_a_date(cell)
+    if is_value(cell):
+        return (
+            f"{quoted(cell)} is not a plain number; write it like -1234.5, or name the column "
+            "in --categorical or --exclude"
+        )
+    return f"{quoted(cell)} is not a number; correct it, or leave the cell empty"
+
+
+def _why_not_a_date(cell: str) -> str:
+    return (
+        f"{quoted(cell)} is not an ISO date; write it like 2024-01-31 or 2024-01-31 14:30, or "
+        "name the column in --categorical or --exclude"
+    )
+
+
+def _other_iso_dates(cells: pa.Array) -> np.ndarray:
+    """Time zones, bare months and slashes, which Arrow does not take mixed with plain dates."""
+    coded = cells.dictionary_encode()
+    days = []
+    for cell in coded.dictionary.to_pylist():
+        moment = None
+        with suppress(ValueError):
+            spelled = cell.replace("/", "-") + ("-01" if len(cell) == len("2024-01") else "")
+            moment = datetime.fromisoformat(spelled) if is_date(cell) else None
+        if moment is None:
+            raise CellError(pc.index(cells, cell).as_py(), _why_not_a_date(cell))
+        days.append(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() / SECONDS_A_DAY)
+    return _floats(pa.array(days, pa.float64()).take(coded.indices))

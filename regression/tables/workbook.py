@@ -1,0 +1,75 @@
+"""Spreadsheets, read by calamine. A sheet is held in memory whole."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError
+
+from regression.tables.layout import HEAD_ROWS, Head, Record
+from regression.tables.table import Block, Format, Table, block_rows, listing, name_key
+
+
+def open_workbook(path: Path, stated: Format, expected: Sequence[str]) -> Table:
+    try:
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+            sheet, head = _choose_sheet(path, book, stated.sheet, expected)
+            several = len(book.sheet_names) > 1
+    except CalamineError as error:
+        raise ValueError(f"{path}: cannot be read as a workbook ({error})") from None
+    header, first_row, notes = head.layout(path, stated.header_row)
+    if several:
+        notes.insert(0, f"read the sheet {sheet.name!r}")
+    grid = sheet.to_python(preserve_errors=True)[first_row - _top_row(sheet) :]
+
+    def blocks() -> Iterator[Block]:
+        step = block_rows(len(header))
+        for start in range(0, len(grid), step):
+            part = grid[start : start + step]
+            rows = first_row + start + np.arange(len(part))
+            columns = [_column(cells) for cells in zip(*part, strict=True)]
+            yield Block(rows, columns, (start + len(part)) / len(grid))
+
+    return Table(path, header, blocks, notes=notes)
+
+
+def _choose_sheet(
+    path: Path, book: CalamineWorkbook, name: str | None, expected: Sequence[str]
+) -> tuple[CalamineSheet, Head]:
+    """The named sheet, or else the first of those that hold most of the expected columns."""
+    names = [each for each in book.sheet_names if name is None or name_key(each) == name_key(name)]
+    if not names:
+        raise ValueError(f"{path}: no sheet {name!r}; the sheets are {listing(book.sheet_names)}")
+    best, best_rank = None, (-1, False)
+    for each in names:
+        sheet = book.get_sheet_by_name(each, load_merged_cells=False)
+        rows = enumerate(sheet.to_python(nrows=HEAD_ROWS, preserve_errors=True), _top_row(sheet))
+        head = Head([Record(row, [*map(_text, cells)]) for row, cells in rows], expected)
+        named, rows_with_values, _ = head.plausibility()
+        if (rank := (named, rows_with_values > 2)) > best_rank:
+            best, best_rank = (sheet, head), rank
+        if rank == (len(head.expected), True):
+            break
+    assert best is not None
+    return best
+
+
+def _top_row(sheet: CalamineSheet) -> int:
+    return sheet.start[0] + 1 if sheet.start else 1
+
+
+def _text(cell: Any) -> str:
+    if isinstance(cell, float):
+        text = repr(cell).removesuffix(".0")
+        return text + "0" * (text[-4:-3] == ".")  # so that 1.234 cannot pass for a thousand
+    if isinstance(cell, bool):
+        return str(cell).lower()
+    return cell.value if isinstance(cell, CellError) else str(cell)
+
+
+def _column(cells: Sequence[Any]) -> pa.Array:
+    if all(type(cell) in (float, int) or cell == "" for cell in cells):
+        return pa.array([None if cell == "" else float(cell) for cell in cells], pa.float64())
+    return pa.array([_text(cell) or None for cell in cells], pa.string())
