@@ -1,0 +1,64 @@
+"""A basis on some of the columns, and intervals from a pipeline that ends in an estimator."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import validate_data
+
+from regression.checks import Array
+
+
+class PartialBasis(TransformerMixin, BaseEstimator):
+    """A basis on some columns, followed by the other columns as they are.
+
+    Unlike scikit-learn's ``ColumnTransformer``, it can go into a model file.
+
+    Parameters
+    ----------
+    basis : basis
+    columns : sequence of int
+        The columns that the basis expands.
+
+    Examples
+    --------
+    >>> from regression import PolynomialBasis
+    >>> from regression.pipelines import PartialBasis
+    >>> PartialBasis(PolynomialBasis(2), [1]).fit_transform([[7, 0], [8, 1]]).tolist()
+    [[-1.0, 1.0, 7.0], [1.0, 1.0, 8.0]]
+    """
+
+    def __init__(self, basis: Any = None, columns: Sequence[int] = (0,)) -> None:
+        self.basis = basis
+        self.columns = columns
+
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Place the basis on its columns."""
+        self.basis_ = clone(self.basis).fit(validate_data(self, X)[:, list(self.columns)])
+        return self
+
+    def transform(self, X: ArrayLike) -> Array:
+        """The values of the basis functions, and then the other columns."""
+        inputs, columns = validate_data(self, X, reset=False), list(self.columns)
+        return np.hstack([self.basis_.transform(inputs[:, columns]), np.delete(inputs, columns, 1)])
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        """A name for each column of `transform`."""
+        if input_features is None:
+            numbered = [f"x{place}" for place in range(self.n_features_in_)]
+            input_features = getattr(self, "feature_names_in_", numbered)
+        names, columns = np.array(input_features, dtype=object), list(self.columns)
+        return np.r_[self.basis_.get_feature_names_out(names[columns]), np.delete(names, columns)]
+
+
+def final_estimator(model: Any) -> Any:
+    """The last step of a pipeline, or the model itself."""
+    return model[-1] if isinstance(model, Pipeline) else model
+
+
+def expand(model: Any, X: ArrayLike) -> Any:
+    """The inputs as the final estimator sees them."""
+    return model[:-1].transform(X) if isinstance(model, Pipeline) and len(model) > 1 else X
