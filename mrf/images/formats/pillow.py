@@ -1,0 +1,92 @@
+"""JPEG, GIF, BMP and WebP, and the parts of PNG and TIFF that Pillow reads best."""
+
+import threading
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+from PIL import ExifTags, Image, ImageSequence
+
+from mrf.images.picture import Page, Picture, check_size
+from mrf.images.pixels import as_bytes, from_cmyk, indexed, palette_form, upright
+
+_opening = threading.Lock()
+
+
+def open_image(path: Path) -> Image.Image:
+    """Read a header, under our limit on pixels in place of Pillow's, which a large scan passes."""
+    with _opening:
+        limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+        try:
+            return Image.open(path)
+        finally:
+            Image.MAX_IMAGE_PIXELS = limit
+
+
+def read(path: Path) -> Picture:
+    with open_image(path) as image:
+        # A camera's extra JPEG frames are previews and depth maps, which viewers do not show.
+        count = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
+        check_size(image.width * image.height * count, len(image.getbands()))
+        if count == 1:
+            return Picture((described(_decoded(image), image),))
+        frames = ImageSequence.Iterator(image)
+        pages = [described(_decoded(frame, "RGBA"), frame) for frame in frames]
+    # The frames of an animation differ in mode, so all were read as RGBA. Keep what they use.
+    grey = all((page.pixels[..., :3] == page.pixels[..., :1]).all() for page in pages)
+    clear = any(page.pixels[..., 3].min() < 255 for page in pages)
+    kept = ([0] if grey else [0, 1, 2]) + ([3] if clear else [])
+    channels = kept if len(kept) > 1 else 0
+    return Picture(tuple(page.with_pixels(page.pixels[..., channels].copy()) for page in pages))
+
+
+def _decoded(image: Image.Image, mode: str | None = None) -> Page:
+    if mode is None and image.mode == "P":
+        image.apply_transparency()
+        palette = np.array(image.getpalette("RGBA"), np.uint8).reshape(-1, 4)
+        return indexed(np.array(image), palette)
+    if image.mode == "CMYK":
+        return Page(from_cmyk(np.asarray(image), image.info.get("icc_profile")))
+    if image.mode == "1" and mode is None:
+        return Page(np.asarray(image.convert("L")) > 0)  # Pillow's own booleans hold 255 for True
+    if image.mode not in ("L", "LA", "RGB", "RGBA") or "transparency" in image.info:
+        mode = "RGBA" if mode or image.has_transparency_data else "RGB"
+        mode = "LA" if image.mode == "L" and not getattr(image, "is_animated", False) else mode
+    return Page(np.array(image.convert(mode) if mode else image))
+
+
+def described(page: Page, image: Image.Image, *, exif: bool = True) -> Page:
+    """A decoded page, upright and with what its header says."""
+    info = image.info
+    across, down = (float(each) for each in info.get("dpi") or info.get("aspect") or (0, 0))
+    sized = across > 0 and down > 0
+    page = replace(
+        page,
+        pixel_size=(1 / down, 1 / across) if sized else None,
+        unit="inch" if sized and "dpi" in info else None,
+        icc_profile=info.get("icc_profile") if image.mode not in ("CMYK", "LAB") else None,
+        gamma=info.get("gamma"),
+    )
+    return upright(page, image.getexif().get(ExifTags.Base.Orientation, 1)) if exif else page
+
+
+def write(file: BinaryIO, picture: Picture, suffix: str) -> None:
+    page = picture.pages[0]
+    options: dict[str, Any] = {"icc_profile": page.icc_profile}
+    if page.dpi and max(page.dpi) < 2**16:
+        options["dpi"] = page.dpi
+    if suffix == ".bmp":
+        form = palette_form(page)
+        bitmap = page.bit_depth == page.channels == 1
+        image = Image.fromarray(
+            form[0] if form else page.pixels if bitmap else as_bytes(page.pixels)
+        )
+        if form:
+            image.putpalette(form[1][:, :3].tobytes())
+        image.save(file, "BMP", **options)
+    elif suffix == ".webp":
+        image = Image.fromarray(as_bytes(page.pixels))
+        image.save(file, "WEBP", lossless=True, exact=True, **options)
+    else:
+        Image.fromarray(page.pixels).save(file, "JPEG", quality=100, subsampling=0, **options)

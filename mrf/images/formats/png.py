@@ -1,0 +1,100 @@
+"""PNG. Pixels go through libpng, because Pillow would cut 16-bit colour to 8 bits."""
+
+import logging
+import struct
+import zlib
+from pathlib import Path
+from typing import BinaryIO
+
+import imagecodecs
+import numpy as np
+
+from mrf.checks import Array
+from mrf.images.formats import pillow
+from mrf.images.picture import METRES, Page, Picture, UnreadableError, check_size
+from mrf.images.pixels import as_bytes, palette_form, stored_values
+
+_HEADER = struct.Struct(">16xIIBB")  # width, height, bit depth and colour type
+_AFTER_HEADER = 33
+_GREY, _PALETTE = 0, 3
+
+# libpng remarks on every interlaced file and on many a colour profile, and decodes them rightly.
+logging.getLogger("imagecodecs").addFilter(lambda record: "PNG warning" not in record.getMessage())
+
+
+def read(path: Path) -> Picture:
+    with pillow.open_image(path) as image:
+        check_size(image.width * image.height)
+        data = path.read_bytes()
+        if b"\0\0\0\0IEND" not in data:
+            raise UnreadableError("is cut short")
+        if image.mode == "P" or getattr(image, "is_animated", False):
+            return pillow.read(path)
+        pixels, depth = imagecodecs.png_decode(data), _HEADER.unpack_from(data)[2]
+        if depth == 1 and pixels.ndim == 2:
+            page = Page(pixels > 0)
+        else:
+            page = Page(pixels, packed_bits=depth if depth < 8 and pixels.ndim == 2 else None)
+        # Pillow decodes the whole file to look for EXIF, so ask only if there may be some.
+        return Picture((pillow.described(page, image, exif=b"eXIf" in data),))
+
+
+def write(file: BinaryIO, picture: Picture, suffix: str) -> None:
+    page = picture.pages[0]
+    chunks = _descriptions(page)
+    if form := palette_form(page):
+        indices, rgba = form
+        depth = next(bits for bits in (1, 2, 4, 8) if len(rgba) <= 2**bits)
+        header, body = _packed(indices, depth, _PALETTE)
+        chunks += _chunk(b"PLTE", rgba[:, :3].tobytes())
+        chunks += _chunk(b"tRNS", rgba[:, 3].tobytes()) if page.has_alpha else b""
+    elif page.channels == 1 and page.bit_depth in (1, 2, 4):
+        header, body = _packed(stored_values(page), page.bit_depth, _GREY)
+    else:
+        header, body = _encoded(as_bytes(page.pixels), imagecodecs.PNG.FILTER.PAETH)
+    for part in (header, chunks, body):
+        file.write(part)
+
+
+def _encoded(pixels: Array, row_filter: int) -> tuple[bytes, bytes]:
+    """A file cut in two after its header. Run lengths are quick, and suit noise and flat areas."""
+    strategy = imagecodecs.PNG.STRATEGY.RLE
+    data = imagecodecs.png_encode(
+        np.ascontiguousarray(pixels), 1, strategy=strategy, filter=row_filter
+    )
+    return bytes(data[:_AFTER_HEADER]), bytes(data[_AFTER_HEADER:])
+
+
+def _packed(values: Array, depth: int, colour_type: int) -> tuple[bytes, bytes]:
+    """Rows of several pixels a byte are coded just as 8-bit grey is, under another header."""
+    height, width = values.shape
+    if depth == 1:
+        rows = np.packbits(values, axis=1)
+    else:
+        each = 8 // depth
+        rows = np.zeros((height, -(-width // each)), np.uint8)
+        for place in range(each):
+            part = values[:, place::each]
+            rows[:, : part.shape[1]] |= part << (8 - depth * (place + 1))
+    header, body = _encoded(rows, imagecodecs.PNG.FILTER.UP)
+    fields = struct.pack(">IIBB3x", width, height, depth, colour_type)
+    return header[:8] + _chunk(b"IHDR", fields), body
+
+
+def _descriptions(page: Page) -> bytes:
+    chunks = b""
+    if page.gamma:
+        chunks += _chunk(b"gAMA", struct.pack(">I", round(page.gamma * 1e5)))
+    if page.icc_profile:
+        chunks += _chunk(b"iCCP", b"ICC profile\0\0" + zlib.compress(page.icc_profile))
+    if page.pixel_size:
+        sizes = np.array(page.pixel_size[::-1])
+        metres = METRES.get(page.unit or "")
+        counts = np.rint(1 / (sizes * metres) if metres else 1000 * sizes.max() / sizes)
+        if counts.min() >= 1 and counts.max() < 2**31:
+            chunks += _chunk(b"pHYs", struct.pack(">IIB", *map(int, counts), bool(metres)))
+    return chunks
+
+
+def _chunk(name: bytes, body: bytes) -> bytes:
+    return struct.pack(">I", len(body)) + name + body + struct.pack(">I", zlib.crc32(name + body))

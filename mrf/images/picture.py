@@ -1,0 +1,157 @@
+"""An image file in memory: its pages as a viewer shows them, and what a copy must keep."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mrf.checks import Array, real_array
+from mrf.result import brief_repr
+
+MAX_PIXELS = 2**30
+MAX_BYTES = 2**33
+
+METRES = {
+    **{"inch": 0.0254, "m": 1.0, "cm": 1e-2, "mm": 1e-3, "nm": 1e-9, "pm": 1e-12, "Å": 1e-10},
+    **dict.fromkeys(("micron", "microns", "um", "µm", r"\u00B5m"), 1e-6),
+}
+
+
+class UnreadableError(ValueError):
+    """A fault in a file, told without the file's name, which the reader adds."""
+
+
+def check_size(pixels: int, pixel_bytes: float = 1) -> None:
+    """Refuse a file by what its header promises, before anything is allocated."""
+    if pixels < 1:
+        raise UnreadableError("holds no pixels")
+    if pixels > MAX_PIXELS:
+        raise UnreadableError(f"has {pixels:,} pixels, and the limit is {MAX_PIXELS:,}")
+    if pixels * pixel_bytes > MAX_BYTES:
+        raise UnreadableError(
+            f"would take {pixels * pixel_bytes / 2**30:.1f} GiB, and the limit is "
+            f"{MAX_BYTES >> 30} GiB"
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Page:
+    """One picture of a file.
+
+    Attributes
+    ----------
+    pixels : array of shape (rows, columns) or (rows, columns, channels)
+        Upright, with larger values brighter.
+    colour : bool
+        Whether channels are grey or RGB with perhaps alpha, and not separate measurements.
+    packed_bits : int or None
+        The file's depth where it is less than the dtype's. The pixels are stretched to fill that.
+    pixel_size : (height, width) or None
+        In ``unit``; with no unit, it gives only the shape of a pixel.
+    min_is_white : bool
+        Whether the file stored 0 for white.
+    palette, indices : arrays or None
+        Where ``pixels`` is ``palette[indices]``.
+    icc_profile, gamma
+        How a viewer is to light the values. They are passed on, never applied.
+    """
+
+    pixels: Array
+    colour: bool = True
+    packed_bits: int | None = None
+    pixel_size: tuple[float, float] | None = None
+    unit: str | None = None
+    min_is_white: bool = False
+    palette: Array | None = None
+    indices: Array | None = field(default=None, repr=False)
+    icc_profile: bytes | None = field(default=None, repr=False)
+    gamma: float | None = None
+
+    @property
+    def channels(self) -> int:
+        return self.pixels.shape[2] if self.pixels.ndim == 3 else 1
+
+    @property
+    def has_alpha(self) -> bool:
+        return self.colour and self.channels in (2, 4)
+
+    @property
+    def bit_depth(self) -> int:
+        """Bits a channel."""
+        return self.packed_bits or (1 if self.pixels.dtype == bool else 8 * self.pixels.itemsize)
+
+    @property
+    def dpi(self) -> tuple[float, float] | None:
+        """Pixels an inch, across and then down, as files state it."""
+        if self.pixel_size is None or self.unit not in METRES:
+            return None
+        height, width = (size * METRES[self.unit] / METRES["inch"] for size in self.pixel_size)
+        return 1 / width, 1 / height
+
+    def with_pixels(self, pixels: Array) -> "Page":
+        """New values of the same kind, to be stored as the old ones were."""
+        return replace(self, pixels=pixels, indices=None)
+
+    def __repr__(self) -> str:
+        return brief_repr(self)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Picture:
+    """Every page of a file. `read_picture` returns one, and `write_image` takes one.
+
+    Attributes
+    ----------
+    pages : tuple of Page
+    stack : dict
+        How many times (``"T"``) and slices (``"Z"``) the file says that its pages are, if it does.
+    slice_spacing : float or None
+        The distance between slices, in the pages' unit.
+    """
+
+    pages: tuple[Page, ...]
+    stack: dict[str, int] = field(default_factory=dict)
+    slice_spacing: float | None = None
+
+    @classmethod
+    def from_array(
+        cls, values: ArrayLike, channel_axis: int | Literal["auto"] | None = "auto"
+    ) -> "Picture":
+        """Leading axes become slices. By default a last axis of 3 or 4 is colour."""
+        array = real_array(values, "the image")
+        array = array.astype(array.dtype.newbyteorder("="), copy=False)
+        if channel_axis == "auto":
+            channel_axis = -1 if array.ndim > 2 and array.shape[-1] in (3, 4) else None
+        if channel_axis is not None:
+            array = np.moveaxis(array, channel_axis, -1)
+        lattice = array.shape if channel_axis is None else array.shape[:-1]
+        if not (1 if channel_axis is None else 2) <= len(lattice) <= 4:
+            raise ValueError(f"an array of shape {array.shape} is not an image")
+        leading = lattice[:-2]
+        colour = channel_axis is None or array.shape[-1] in (3, 4)
+        pages = tuple(Page(array[index], colour) for index in np.ndindex(leading))
+        return cls(pages, dict(zip("TZ"[2 - len(leading) :], leading, strict=True)))
+
+    @property
+    def uniform(self) -> bool:
+        """Whether the pages agree in shape and dtype, so that they stack."""
+        return len({(page.pixels.shape, page.pixels.dtype) for page in self.pages}) == 1
+
+    @property
+    def channel_axis(self) -> int | None:
+        """What `mrf.denoise` and `mrf.segment` need to be told of `array`."""
+        return -1 if self.pages[0].pixels.ndim == 3 else None
+
+    @property
+    def array(self) -> Array:
+        """Pages first and channels last. Unlike pages come as an object array of arrays."""
+        pages = [page.pixels for page in self.pages]
+        if not self.uniform:
+            return np.fromiter(pages, dtype=object)
+        leading = tuple(self.stack.values()) or ((len(pages),) if len(pages) > 1 else ())
+        whole = np.stack(pages) if len(pages) > 1 else np.ascontiguousarray(pages[0])
+        return whole.reshape(leading + pages[0].shape)
+
+    def __repr__(self) -> str:
+        return f"Picture(pages={len(self.pages)}, stack={self.stack}, first={self.pages[0]})"

@@ -1,0 +1,137 @@
+"""Conversions between how files store values and how a viewer shows them."""
+
+import io
+from dataclasses import replace
+
+import numpy as np
+
+from mrf.checks import Array
+from mrf.images.picture import Page
+
+
+def white(dtype: np.dtype) -> float:
+    """The value of full brightness, or of full opacity."""
+    return np.iinfo(dtype).max if dtype.kind in "iu" else 1
+
+
+def as_bytes(pixels: Array) -> Array:
+    """Booleans as 0 and 255; anything else as it is."""
+    return pixels.astype(np.uint8) * np.uint8(255) if pixels.dtype == bool else pixels
+
+
+def stretched(stored: Array, top: int) -> Array:
+    """Values from 0 to ``top``, spread over the whole of their dtype."""
+    if top == white(stored.dtype):
+        return stored
+    return np.rint(stored * (white(stored.dtype) / top)).astype(stored.dtype)
+
+
+def stored_values(page: Page) -> Array:
+    """The inverse of `stretched`: a page's pixels at the depth of its file."""
+    if page.packed_bits is None:
+        return page.pixels
+    scale = (2**page.packed_bits - 1) / white(page.pixels.dtype)
+    return np.rint(page.pixels * scale).astype(page.pixels.dtype)
+
+
+def upright(page: Page, orientation: int) -> Page:
+    """Turn a page as its EXIF or TIFF orientation, 1 to 8, asks."""
+    if orientation not in range(2, 9):
+        return page
+    sideways = orientation > 4
+
+    def turned(array: Array) -> Array:
+        array = array.swapaxes(0, 1) if sideways else array
+        down = -1 if orientation in (3, 4, 7, 8) else 1
+        across = -1 if orientation in (2, 3, 6, 7) else 1
+        return np.ascontiguousarray(array[::down, ::across])
+
+    size = page.pixel_size
+    return replace(
+        page,
+        pixels=turned(page.pixels),
+        indices=None if page.indices is None else turned(page.indices),
+        pixel_size=size[::-1] if size and sideways else size,
+    )
+
+
+def indexed(indices: Array, palette: Array) -> Page:
+    """A page from an RGB or RGBA palette: grey if every colour in use is, opaque likewise."""
+    used = palette[: int(indices.max()) + 1]
+    if len(used) <= indices.max():  # viewers show black past the end of a palette
+        used = np.pad(used, ((0, int(indices.max()) + 1 - len(used)), (0, 0)))
+        used[len(palette) :, 3:] = 255
+        palette = used
+    present = np.zeros(len(used), bool)
+    present[indices] = True
+    used = used[present]
+    kept = [0] if (used[:, :3] == used[:, :1]).all() else [0, 1, 2]
+    if (used[:, 3:] < 255).any():
+        kept.append(3)
+    palette = palette[:, kept] if len(kept) > 1 else palette[:, 0]
+    return Page(palette[indices], palette=palette, indices=indices)
+
+
+def palette_form(page: Page) -> tuple[Array, Array] | None:
+    """A page as indices and an RGBA palette, if it has a palette that still holds its colours."""
+    if page.palette is None or len(page.palette) > 256:
+        return None
+    table = page.palette.reshape(len(page.palette), -1)
+    indices = page.indices
+    if indices is None:
+        keys, wanted = _colour_keys(table), _colour_keys(np.atleast_3d(page.pixels))
+        known, first = np.unique(keys, return_index=True)
+        indices = first.astype(np.uint8)[np.searchsorted(known[:-1], wanted)]
+        if not np.array_equal(keys[indices], wanted):
+            return None
+    rgba = np.full((len(table), 4), 255, np.uint8)
+    rgba[:, :3] = table[:, :3] if table.shape[1] > 2 else table[:, :1]
+    if page.has_alpha:
+        rgba[:, 3] = table[:, -1]
+    return indices, rgba
+
+
+def _colour_keys(colours: Array) -> Array:
+    keys = np.zeros(colours.shape[:-1], np.uint32)
+    for channel in np.moveaxis(colours, -1, 0):
+        keys <<= 8
+        keys |= channel
+    return keys
+
+
+def from_cmyk(inks: Array, icc_profile: bytes | None) -> Array:
+    """RGB from four inks, through the printer's profile where there is one. Alpha is kept."""
+    full = white(inks.dtype)
+    if icc_profile and icc_profile[16:20] == b"CMYK":
+        from PIL import Image, ImageCms
+
+        coarse = np.rint(inks[..., :4] * np.float32(255 / full)).astype(np.uint8)
+        printed = Image.frombytes("CMYK", coarse.shape[1::-1], coarse.tobytes())
+        screen = ImageCms.createProfile("sRGB")
+        shown = ImageCms.profileToProfile(
+            printed, io.BytesIO(icc_profile), screen, outputMode="RGB"
+        )
+        rgb = np.asarray(shown) * np.float32(full / 255)
+    else:
+        rgb = (full - inks[..., :3]) * ((full - inks[..., 3:4]) / np.float32(full))
+    return np.concatenate([_like(rgb, inks), inks[..., 4:5]], axis=-1)
+
+
+def unmultiplied(pixels: Array) -> Array:
+    """Colours that were stored multiplied by their alpha, on their own again."""
+    full, alpha = white(pixels.dtype), pixels[..., -1:]
+    colours = pixels[..., :-1] * (full / np.where(alpha > 0, alpha, full))
+    return np.concatenate([_like(colours, pixels), alpha], axis=-1)
+
+
+def _like(values: Array, model: Array) -> Array:
+    if model.dtype.kind != "f":
+        values = np.rint(values).clip(0, white(model.dtype))
+    return values.astype(model.dtype)
+
+
+def two_valued(pixels: Array) -> bool:
+    """Whether an image holds exactly two values."""
+    low, high = pixels.min(), pixels.max()
+    count = np.count_nonzero(pixels == low) + np.count_nonzero(pixels == high)
+    return bool(low < high and count == pixels.size)

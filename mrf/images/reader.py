@@ -1,0 +1,80 @@
+"""The one reader. A file's first bytes say what it is, whatever its name says."""
+
+import os
+import re
+from importlib import import_module
+from pathlib import Path
+
+from mrf.checks import Array
+from mrf.images.picture import Picture, UnreadableError
+
+READABLE = frozenset(
+    {".png", ".tif", ".tiff", ".jpg", ".jpeg", ".gif", ".bmp", ".webp", ".npy"}
+    | {".pbm", ".pgm", ".ppm", ".pnm"}
+)
+
+# Each module of `mrf.images.formats` is imported, with its library, when a file first needs it.
+_SIGNATURES = {
+    "png": rb"\x89PNG",
+    "tiff": rb"II[*+]\x00|MM\x00[*+]",
+    "netpbm": rb"P[1-6][\s#]",
+    "npy": rb"\x93NUMPY",
+    "pillow": rb"\xff\xd8\xff|GIF8|BM|RIFF....WEBP",
+}
+
+
+def read_image(path: str | os.PathLike[str]) -> Array:
+    """An image file as a viewer shows it: upright, pages first, colour last.
+
+    Reads PNG, TIFF, JPEG, GIF, BMP, WebP, PBM, PGM, PPM and ``.npy``.
+
+    Returns
+    -------
+    array
+        Booleans for a 1-bit file, with True for white, and otherwise the file's own dtype. Pages
+        that differ in shape or dtype come as an object array of arrays.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged, is no image, or has more than 2³⁰ pixels.
+    OSError
+        If it cannot be opened.
+
+    Examples
+    --------
+    >>> import mrf
+    >>> mrf.read_image(mrf.sample("coffee")).shape
+    (300, 450, 3)
+    """
+    return read_picture(path).array
+
+
+def read_picture(path: str | os.PathLike[str]) -> Picture:
+    """`read_image`, with each page's pixel size, bit depth, polarity and palette.
+
+    Examples
+    --------
+    >>> import mrf
+    >>> picture = mrf.read_picture(mrf.sample("horse"))
+    >>> len(picture.pages), picture.pages[0].bit_depth, picture.channel_axis
+    (1, 1, None)
+    """
+    path = Path(path)
+    with path.open("rb") as file:
+        head = file.read(16)
+    if not head:
+        raise ValueError(f"{path} is empty")
+    family = next((name for name, mark in _SIGNATURES.items() if re.match(mark, head, re.S)), None)
+    if family is None:
+        raise ValueError(f"{path} is not a PNG, TIFF, JPEG, GIF, BMP, WebP, PNM or .npy image")
+    read = import_module(f"mrf.images.formats.{family}").read
+    try:
+        return read(path)
+    except UnreadableError as fault:
+        raise ValueError(f"{path} {fault}") from None
+    except MemoryError:
+        raise
+    except Exception as error:  # on a damaged file the decoders raise errors of every type
+        cause = " ".join(str(error).split()) or type(error).__name__
+        raise ValueError(f"{path} is damaged or cut short ({cause})") from error
