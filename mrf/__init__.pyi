@@ -1,3 +1,10 @@
+from . import plots as plots
+from .images.picture import Page as Page
+from .images.picture import Picture as Picture
+from .images.reader import read_image as read_image
+from .images.reader import read_picture as read_picture
+from .images.samples import sample as sample
+from .images.writer import write_image as write_image
 from .inference.gibbs import gibbs as gibbs
 from .inference.graph_cut import graph_cut as graph_cut
 from .inference.icm import icm as icm

@@ -1,0 +1,1 @@
+"""What the subcommands share: options, the run over many files, outputs and the terminal."""

@@ -1,0 +1,143 @@
+"""A file cut into the arrays that a job sees, and the job's answers put back into pages."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from mrf.checks import Array
+from mrf.images import Page, Picture, read_picture
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """One page, or the pages of one volume."""
+
+    pages: tuple[Page, ...]
+    is_volume: bool = False
+    slice_spacing: float | None = None
+
+    @property
+    def pixels(self) -> Array:
+        """The values, without alpha. Grey that was saved as RGB has no channel axis."""
+        return self._stacked([self._values(page) for page in self.pages])
+
+    @property
+    def alpha(self) -> Array | None:
+        if not self.pages[0].has_alpha:
+            return None
+        return self._stacked([page.pixels[..., -1] for page in self.pages])
+
+    @property
+    def indices(self) -> Array | None:
+        """The palette indices, where the file has a palette. Label images often do."""
+        indices = [page.indices for page in self.pages if page.indices is not None]
+        return self._stacked(indices) if len(indices) == len(self.pages) else None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The lattice's shape, so without channels."""
+        plane = self.pages[0].pixels.shape[:2]
+        return (len(self.pages), *plane) if self.is_volume else plane
+
+    @cached_property
+    def channel_axis(self) -> int | None:
+        first = self.pages[0]
+        if not first.colour or first.channels < 3:
+            return -1 if first.pixels.ndim == 3 and not first.has_alpha else None
+        for step in (64, 1):  # a glance settles it for most colour pictures
+            for page in self.pages:
+                red, green, blue = (page.pixels[::step, :, index] for index in range(3))
+                if not (np.array_equal(red, green) and np.array_equal(red, blue)):
+                    return -1
+        return None
+
+    @property
+    def spacing(self) -> tuple[float, ...] | None:
+        """The distance between sites along each axis, where the file states it."""
+        size = self.pages[0].pixel_size
+        if size is None or not self.is_volume:
+            return size
+        return (self.slice_spacing, *size) if self.slice_spacing else None
+
+    def restored(self, pixels: Array) -> list[Page]:
+        """Pages like the file's own, alpha and all, from an array like `pixels`."""
+        pages = []
+        for page, plane in zip(self.pages, self._planes(pixels), strict=True):
+            if plane.shape != page.pixels.shape:
+                whole = page.pixels.astype(plane.dtype)
+                whole[..., : page.channels - page.has_alpha] = np.atleast_3d(plane)
+                plane = whole
+            pages.append(page.with_pixels(plane))
+        return pages
+
+    def derived(self, values: Array, colour: bool = True) -> list[Page]:
+        """Pages of some other quantity on the same lattice. They keep the pixel size."""
+        bitmap = values.dtype == bool
+        return [
+            replace(
+                Page(plane, colour),
+                pixel_size=page.pixel_size,
+                unit=page.unit,
+                min_is_white=bitmap and page.min_is_white,
+            )
+            for page, plane in zip(self.pages, self._planes(values), strict=True)
+        ]
+
+    def _values(self, page: Page) -> Array:
+        if self.channel_axis is None:
+            return page.pixels[..., 0] if page.pixels.ndim == 3 else page.pixels
+        return page.pixels[..., :-1] if page.has_alpha else page.pixels
+
+    def _stacked(self, planes: list[Array]) -> Array:
+        return np.stack(planes) if self.is_volume else planes[0]
+
+    def _planes(self, values: Array) -> list[Array]:
+        return list(values) if self.is_volume else [values]
+
+
+def read_frames(path: Path, volume: bool | None = None) -> tuple[Picture, list[Frame]]:
+    """A file as pages or as volumes. With None, it holds volumes if it says that it has slices."""
+    picture = read_picture(path)
+    if volume and path.suffix.lower() == ".npy" and picture.array.ndim == 3:
+        picture = Picture.from_array(picture.array, channel_axis=None)
+    pages = picture.pages
+    if len(pages) == 1 or not ("Z" in picture.stack if volume is None else volume):
+        return picture, [Frame((page,)) for page in pages]
+    if not picture.uniform:
+        raise ValueError(f"{path} is no volume: its pages differ in size or depth")
+    depth = picture.stack.get("Z", len(pages))
+    volumes = (pages[start : start + depth] for start in range(0, len(pages), depth))
+    return picture, [Frame(each, True, picture.slice_spacing) for each in volumes]
+
+
+def read_matching(path: Path, frames: list[Frame]) -> list[Frame]:
+    """A mask, a truth or strokes, with one frame for each of an image's. One may serve all."""
+    _, found = read_frames(path, frames[0].is_volume)
+    pages = tuple(page for frame in found for page in frame.pages)
+    wanted = [page for frame in frames for page in frame.pages]
+    if len(pages) not in (1, len(frames[0].pages), len(wanted)):
+        raise ValueError(f"{path} has {len(pages)} pages, but the image has {len(wanted)}")
+    pages *= len(wanted) // len(pages)
+    for page, model in zip(pages, wanted, strict=True):
+        if page.pixels.shape[:2] != model.pixels.shape[:2]:
+            ours, theirs = ("×".join(map(str, each.pixels.shape[1::-1])) for each in (page, model))
+            raise ValueError(f"{path} is {ours} pixels, but the image is {theirs}")
+    depth = len(frames[0].pages)
+    return [
+        Frame(pages[index * depth : (index + 1) * depth], frame.is_volume)
+        for index, frame in enumerate(frames)
+    ]
+
+
+def read_masks(path: Path | None, frames: list[Frame]) -> list[Array | None]:
+    """For each frame, True where a mask file is neither black nor transparent."""
+    if path is None:
+        return [None] * len(frames)
+
+    def marked(frame: Frame) -> Array:
+        lit: Array = frame.pixels.reshape(*frame.shape, -1).any(axis=-1)
+        return lit if frame.alpha is None else lit & (frame.alpha != 0)
+
+    return [marked(frame) for frame in read_matching(path, frames)]

@@ -1,0 +1,130 @@
+"""What the command prints: summaries on stdout; progress and errors on stderr."""
+
+import json
+import math
+import os
+import sys
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+
+_PATIENCE = 0.5  # seconds before a terminal shows a bar
+_LOG_INTERVAL = 3.0  # seconds between lines of progress where stderr is a file or a pipe
+
+
+def printable(text: str) -> str:
+    """One line that is safe to print, whatever bytes a file's name holds."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
+def say(line: str) -> None:
+    """A line of the summary. A narrow encoding, such as a Windows pipe's, gets escapes."""
+    encoding = sys.stdout.encoding or "utf-8"
+    click.echo(printable(line).encode(encoding, "backslashreplace").decode(encoding))
+
+
+def note(line: str) -> None:
+    click.echo(f"mrf: {printable(line)}", err=True)
+
+
+def complain(error: Exception, path: Path | None = None) -> str:
+    """Print an error as one line that names the file, and return the line."""
+    if os.environ.get("MRF_TRACEBACK"):
+        raise error
+    if isinstance(error, OSError) and error.filename and error.strerror:
+        line = f"{error.filename}: {error.strerror}"
+    elif isinstance(error, MemoryError):
+        line = "there is not enough memory"
+    elif isinstance(error, ValueError | TypeError | OSError):
+        line = str(error)
+    else:
+        line = f"unexpected {type(error).__name__}: {error} (set MRF_TRACEBACK=1 to see where)"
+    if path is not None and str(path) not in line:
+        line = f"{path}: {line}"
+    note(f"error: {line}")
+    return line
+
+
+def print_json(value: object) -> None:
+    click.echo(json.dumps(_plain(value), indent=2, allow_nan=False))
+
+
+def _plain(value: Any) -> Any:
+    """JSON has no arrays of NumPy's, no paths and no NaN."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): _plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(each) for each in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return str(value) if isinstance(value, Path) else value
+
+
+def in_words(summary: Mapping[str, Any]) -> list[str]:
+    """A summary as aligned lines of names and short values."""
+    shown = {key: value for key, value in _plain(summary).items() if value is not None}
+    width = max(map(len, shown), default=0)
+    return [f"{key.replace('_', ' '):{width}}  {_brief(value)}" for key, value in shown.items()]
+
+
+def _brief(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return f"{value:.3g}" if abs(value) < 1000 else f"{value:.5g}"
+    if isinstance(value, dict):
+        parts = [f"{key} {_brief(each)}" for key, each in value.items() if each is not None]
+    elif isinstance(value, list):
+        parts = [f"({_brief(each)})" if isinstance(each, list) else _brief(each) for each in value]
+    else:
+        return str(value)
+    return ", ".join(parts if len(parts) <= 6 else [*parts[:4], f"and {len(parts) - 4} more"])
+
+
+class ProgressBar:
+    """A `mrf.result.Progress` that shows on stderr, once a run has turned out to be long."""
+
+    def __init__(self, quiet: bool = False) -> None:
+        self.prefix = ""
+        self._quiet = quiet
+        self._terminal = sys.stderr.isatty()
+        self._due = time.monotonic() + (_PATIENCE if self._terminal else _LOG_INTERVAL)
+        self._bar: Any = None
+        self._title = ""
+
+    def __call__(self, stage: str, done: int, total: int) -> None:
+        if self._quiet or time.monotonic() < self._due:
+            return
+        title = printable(self.prefix + stage)
+        if not self._terminal:
+            self._due = time.monotonic() + _LOG_INTERVAL
+            note(f"{title} {done}/{total}")
+            return
+        if self._bar is None or (title, total) != (self._title, self._bar.total):
+            from tqdm import tqdm
+
+            self.clear()
+            self._title = title
+            self._bar = tqdm(desc=title, initial=done, total=total, leave=False, unit="step")
+        self._bar.update(done - self._bar.n)
+
+    def clear(self) -> None:
+        """Take the bar off the screen, before anything else is printed."""
+        if self._bar is not None:
+            self._bar.close()
+            self._bar = None
+
+
+@contextmanager
+def progress_bar(quiet: bool = False) -> Iterator[ProgressBar]:
+    bar = ProgressBar(quiet)
+    try:
+        yield bar
+    finally:
+        bar.clear()

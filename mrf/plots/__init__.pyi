@@ -1,0 +1,2 @@
+from .results import show as show
+from .style import save as save
