@@ -1,0 +1,1 @@
+"""The continuous-tone model: a field whose cliques are overlapping patches."""

@@ -1,0 +1,90 @@
+"""Products and inverses of small float32 matrices, whose rows are whole vectors long.
+
+BLAS would bring a second thread pool, and spends as long on setting up as on sizes like these.
+"""
+
+import numpy as np
+
+from mrf.checks import Array
+from mrf.patches.lanes import LANES, aligned, load, splat, spread, store
+from mrf.runtime.jit import kernel
+
+ROWS = 8
+"""Rows computed at a time: enough independent sums to keep the multipliers busy."""
+
+
+@kernel
+def multiply(left: Array, transposed: bool, right: Array, out: Array) -> None:
+    """``out = left @ right``, or ``left.T @ right``. ``out`` has a multiple of `ROWS` rows."""
+    depth, width = right.shape
+    down, along = (1, left.shape[1]) if transposed else (left.shape[1], 1)
+    for row in range(0, len(out), ROWS):
+        for column in range(0, width, LANES):
+            s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = splat(0.0)
+            for step in range(depth):
+                values = load(right, step * width + column)
+                first = row * down + step * along
+                s0 = s0 + values * spread(left, first)
+                s1 = s1 + values * spread(left, first + down)
+                s2 = s2 + values * spread(left, first + 2 * down)
+                s3 = s3 + values * spread(left, first + 3 * down)
+                s4 = s4 + values * spread(left, first + 4 * down)
+                s5 = s5 + values * spread(left, first + 5 * down)
+                s6 = s6 + values * spread(left, first + 6 * down)
+                s7 = s7 + values * spread(left, first + 7 * down)
+            first = row * width + column
+            store(out, first, s0)
+            store(out, first + width, s1)
+            store(out, first + 2 * width, s2)
+            store(out, first + 3 * width, s3)
+            store(out, first + 4 * width, s4)
+            store(out, first + 5 * width, s5)
+            store(out, first + 6 * width, s6)
+            store(out, first + 7 * width, s7)
+
+
+@kernel
+def invert(matrix: Array, holes: Array) -> None:
+    """Invert a positive definite matrix in place, by Gauss-Jordan steps on `ROWS` pivots at once.
+
+    ``holes`` comes from `holes_for`. Multiplying by it clears pivot columns, where writing single
+    zeros would stall the vector loads that follow.
+    """
+    size = len(matrix)
+    for top in range(0, size, ROWS):
+        for pivot in range(top, top + ROWS):
+            scale = splat(np.float32(1) / matrix[pivot, pivot])
+            for column in range(0, size, LANES):
+                here, keep = pivot * size + column, load(holes, pivot * size + column)
+                store(matrix, here, (load(matrix, here) * keep + (splat(1.0) - keep)) * scale)
+            for row in range(top, top + ROWS):
+                if row != pivot:
+                    factor = spread(matrix, row * size + pivot)
+                    for column in range(0, size, LANES):
+                        here, there = row * size + column, pivot * size + column
+                        kept = load(matrix, here) * load(holes, there)
+                        store(matrix, here, kept - factor * load(matrix, there))
+        # The vector that holds the pivot columns goes last, since the others read their factors there.
+        for turn in range(size // LANES):
+            column = (top // LANES + 1 + turn) * LANES % size
+            first = top * size + column
+            p0, p1 = load(matrix, first), load(matrix, first + size)
+            p2, p3 = load(matrix, first + 2 * size), load(matrix, first + 3 * size)
+            p4, p5 = load(matrix, first + 4 * size), load(matrix, first + 5 * size)
+            p6, p7 = load(matrix, first + 6 * size), load(matrix, first + 7 * size)
+            keep = load(holes, (size + top // ROWS) * size + column)
+            for row in range(size):
+                if not top <= row < top + ROWS:
+                    first = row * size + top
+                    rest = load(matrix, row * size + column) * keep
+                    rest = rest - p0 * spread(matrix, first) - p1 * spread(matrix, first + 1)
+                    rest = rest - p2 * spread(matrix, first + 2) - p3 * spread(matrix, first + 3)
+                    rest = rest - p4 * spread(matrix, first + 4) - p5 * spread(matrix, first + 5)
+                    rest = rest - p6 * spread(matrix, first + 6) - p7 * spread(matrix, first + 7)
+                    store(matrix, row * size + column, rest)
+
+
+def holes_for(size: int) -> Array:
+    """Rows of ones: first with a zero at each pivot in turn, then at each block of pivots."""
+    pivots = np.eye(size)
+    return aligned(1 - np.vstack([pivots, pivots.reshape(-1, ROWS, size).sum(axis=1)]))

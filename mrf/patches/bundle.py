@@ -1,0 +1,121 @@
+"""The whole model for a few channels, from a block of pixels to its estimate."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from mrf.checks import Array
+from mrf.patches.cliques import Shape, flat, patch_shape
+from mrf.patches.groups import filter_groups
+from mrf.patches.lanes import aligned_zeros
+from mrf.patches.level import Spectra, noise_correlation
+from mrf.patches.missing import interpolate
+from mrf.patches.mixture import Mixture, learn_mixture
+from mrf.patches.sample import Windows
+from mrf.patches.sensor import Sensor, learn_sensor
+from mrf.runtime.threads import parallel_map
+
+MIXTURE_AREAS = {1: 64, 2: 49, 3: 36, 4: 25}
+"""The pixels in a clique, by the number of channels that it spans."""
+
+_PATCHES = 1 << 17
+_PASSES = (64, 48)
+_FILL_ROUNDS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Bundle:
+    """Up to four channels that are denoised together.
+
+    Attributes
+    ----------
+    colours : array (channels, channels)
+        Turns stabilised channels into ones with independent noise, the most detailed first.
+    patches : tuple of shapes
+        The patch of each pass over groups.
+    contrast : float
+        The mean square step between neighbours, where the noise variance is 1.
+    """
+
+    sensors: tuple[Sensor, ...]
+    colours: Array
+    mixture: Mixture
+    patches: tuple[Shape, ...]
+    contrast: float
+
+    def restore(self, block: Array, wanted: Array | None) -> Array:
+        """Denoise what `read_block` gave. Outside ``wanted`` the answer may be rough."""
+        stable = _stabilise(self.sensors, block)
+        missing = np.isnan(stable)
+        noisy = any(sensor.sigma for sensor in self.sensors)
+        gaps = (missing if wanted is None else missing & wanted).any()
+        if not (noisy or gaps):
+            return block
+        stable = np.array(parallel_map(interpolate, stable)) if missing.any() else stable
+        back = np.linalg.inv(self.colours)
+        if gaps:
+            # Assuming strong noise lets edges grow across a gap; weaker noise then adds the detail.
+            rounds = min(_FILL_ROUNDS, 1 + round(math.log2(self.contrast)))
+            for noise in np.geomspace(self.contrast, 1, rounds):
+                estimate = self.mixture.filter(_mix(self.colours, stable), noise)
+                np.copyto(stable, _mix(back, estimate), where=missing)
+        if noisy:
+            planes = _mix(self.colours, stable)
+            estimate = self.mixture.filter(planes)
+            for patch in self.patches:
+                estimate = filter_groups(planes, estimate, patch)
+            stable = _mix(back, estimate)
+        return np.array(
+            parallel_map(
+                lambda c: self.sensors[c].restore(stable[c], block[c], missing[c]),
+                range(len(block)),
+            )
+        )
+
+
+def learn_bundle(
+    sample: Array, windows: Windows, sigma: float | None, rng: np.random.Generator
+) -> Bundle:
+    """Learn the noise, the colour axes and the mixture from what `draw_sample` gave."""
+    tasks = zip(sample, rng.spawn(len(sample)), strict=True)
+    sensors = tuple(
+        parallel_map(lambda task: learn_sensor(task[0], windows, sigma, task[1]), tasks)
+    )
+    stable = _stabilise(sensors, sample)
+    missing = np.isnan(stable)
+    gaps = missing.mean(axis=0, dtype=np.float32)
+    stable = np.array(parallel_map(interpolate, stable))
+    steps = np.diff(flat(stable))[:, ::7].astype(np.float64)
+    detail = steps @ steps.T / max(steps.shape[1], 1)
+
+    patch = patch_shape(MIXTURE_AREAS[len(sample)], windows.shape)
+    colours = np.eye(len(sample))
+    if len(sample) > 1 and math.prod(patch) > 1:
+        spectra = Spectra(patch, gaps.shape, windows.corners(patch, gaps, 4096, rng))
+        colours = _colour_axes(noise_correlation(stable, spectra), detail)
+    corners = windows.corners(patch, gaps, _PATCHES, rng)
+    mixture = learn_mixture(_mix(colours, stable), corners, patch, rng)
+    patches = tuple(patch_shape(area, windows.shape) for area in _PASSES)
+    return Bundle(sensors, colours, mixture, patches, max(1.0, np.trace(detail) / len(sample)))
+
+
+def _stabilise(sensors: tuple[Sensor, ...], block: Array) -> Array:
+    return np.array(parallel_map(lambda c: sensors[c].stabilise(block[c]), range(len(block))))
+
+
+def _colour_axes(correlation: Array, detail: Array) -> Array:
+    """Whiten the noise, then turn to the principal axes of the detail.
+
+    No direction counts as much quieter than the loudest: a JPEG's colour noise is not gone, it has
+    moved to the low frequencies, where it was not measured.
+    """
+    variances, directions = np.linalg.eigh(correlation)
+    whiten = (directions / np.sqrt(np.maximum(variances, variances[-1] / 2))).T
+    return np.linalg.eigh(whiten @ detail @ whiten.T)[1][:, ::-1].T @ whiten
+
+
+def _mix(matrix: Array, planes: Array) -> Array:
+    return np.einsum(
+        "ij,j...->i...", matrix.astype(np.float32), planes, out=aligned_zeros(*planes.shape)
+    )

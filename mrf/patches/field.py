@@ -1,0 +1,215 @@
+"""The field for photographs: learned once from a sample, then applied tile by tile."""
+
+import functools
+import itertools
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from mrf.checks import Array, Seed, finite_number
+from mrf.patches.bundle import MIXTURE_AREAS, Bundle, learn_bundle
+from mrf.patches.cliques import Shape, box_shape
+from mrf.patches.groups import SEARCH
+from mrf.patches.sample import draw_sample, read_block
+from mrf.result import Progress
+
+_TILE = 1 << 20
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PatchField:
+    """A Markov random field over overlapping patches, and the noise that it was learned under."""
+
+    bundles: tuple[Bundle, ...]
+
+    @property
+    def sigma(self) -> float:
+        """The noise's standard deviation in the image's units, as a root mean square over it."""
+        sigmas = [sensor.sigma for bundle in self.bundles for sensor in bundle.sensors]
+        return sigmas[0] if len(set(sigmas)) == 1 else math.hypot(*sigmas) / math.sqrt(len(sigmas))
+
+    @property
+    def reach(self) -> int:
+        """How many pixels of overlap a tile needs for a seamless result."""
+        return max(self._margins)
+
+    @property
+    def _smallest(self) -> Shape:
+        """The least block that holds every patch."""
+        patches = [patch for each in self.bundles for patch in (each.mixture.patch, *each.patches)]
+        return tuple(map(max, *patches))
+
+    @property
+    def _margins(self) -> Shape:
+        sides = self._smallest
+        return tuple(
+            side + search // 2 for side, search in zip(sides, SEARCH[len(sides)], strict=True)
+        )
+
+    def summary(self) -> dict[str, Any]:
+        """What was learned, in types that JSON can hold."""
+        sensors = [sensor for bundle in self.bundles for sensor in bundle.sensors]
+        lows, highs = zip(*(sensor.bounds for sensor in sensors), strict=True)
+        return {
+            "sigma": self.sigma,
+            "channel_sigmas": [sensor.sigma for sensor in sensors],
+            "sigma_varies": any(sensor.level.varies for sensor in sensors),
+            "clipped_below": min(filter(math.isfinite, lows), default=None),
+            "clipped_above": max(filter(math.isfinite, highs), default=None),
+            "impulse_rate": sum(sum(sensor.impulses.values()) for sensor in sensors) / len(sensors),
+            "patch": list(self.bundles[0].mixture.patch),
+            "components": len(self.bundles[0].mixture.counts),
+        }
+
+    def __repr__(self) -> str:
+        learned = self.summary()
+        patch = "×".join(map(str, learned["patch"]))
+        return (
+            f"PatchField(sigma={self.sigma:.4g}, patch={patch}, components={learned['components']})"
+        )
+
+    def restore(
+        self, image: Array, *, mask: Array | None = None, progress: Progress | None = None
+    ) -> Array:
+        """Denoise an image, or a block of one, and fill in its missing pixels.
+
+        Parameters
+        ----------
+        image : array
+            With the axes and channels of the image that the field was learned from.
+        mask : array of bool, optional
+            Pixels outside it are neither used nor changed.
+        progress : callable, optional
+            Told of each tile.
+
+        Returns
+        -------
+        array
+            Of the image's shape and dtype. Integers are rounded and clipped to it.
+        """
+        _check(image, mask)
+        channels = np.cumsum([0, *(len(bundle.sensors) for bundle in self.bundles)])
+        if (image.ndim - 1, image.shape[-1]) != (len(self._smallest), channels[-1]):
+            raise ValueError(
+                f"image has shape {image.shape}, but the field was learned on "
+                f"{len(self._smallest)} spatial axes and {channels[-1]} channels"
+            )
+        restored = np.array(image)
+        tiles = list(itertools.product(*self._spans(image.shape[:-1])))
+        for done, tile in enumerate(tiles):
+            if progress:
+                progress("denoising", done, len(tiles))
+            core, outer, inner = zip(*tile, strict=True)
+            inside = None if mask is None else mask[core] != 0
+            if inside is not None and not inside.any():
+                continue
+            for bundle, span in zip(self.bundles, itertools.pairwise(channels), strict=True):
+                block = read_block(image[..., slice(*span)], mask, outer)
+                wanted = None if mask is None else mask[outer] != 0
+                estimate = self._restore_block(bundle, block, wanted)
+                for channel, plane in enumerate(estimate, span[0]):
+                    target = restored[(*core, channel)]
+                    _write(plane[inner], block[channel - span[0]][inner], target, inside)
+        if progress:
+            progress("denoising", len(tiles), len(tiles))
+        return restored
+
+    def _spans(self, shape: Shape) -> list[list[tuple[slice, slice, slice]]]:
+        """For each axis and tile: its core, the core with margins, and the core within that."""
+        axes = []
+        for length, side, margin in zip(shape, box_shape(_TILE, shape), self._margins, strict=True):
+            count = -(-length // side)
+            spans = []
+            for start, stop in itertools.pairwise(length * i // count for i in range(count + 1)):
+                first = max(start - margin, 0)
+                spans.append(
+                    (
+                        slice(start, stop),
+                        slice(first, stop + margin),
+                        slice(start - first, stop - first),
+                    )
+                )
+            axes.append(spans)
+        return axes
+
+    def _restore_block(self, bundle: Bundle, block: Array, wanted: Array | None) -> Array:
+        shape = block.shape[1:]
+        lacking = [(0, max(side - n, 0)) for side, n in zip(self._smallest, shape, strict=True)]
+        if not np.any(lacking):
+            return bundle.restore(block, wanted)
+        return bundle.restore(np.pad(block, [(0, 0), *lacking], "symmetric"), None)
+
+
+def learn_patch_field(
+    image: Array, *, sigma: float | None = None, mask: Array | None = None, rng: Seed = 0
+) -> PatchField:
+    """Learn the noise and a prior over patches from a noisy image, or from a sample of a large one.
+
+    Parameters
+    ----------
+    image : array
+        One to three spatial axes, then one of channels. NaN and ±inf are missing pixels.
+    sigma : float, optional
+        The noise's standard deviation, in the image's units. It is estimated if not given.
+    mask : array of bool, optional
+        Of the spatial shape, True where a pixel takes part.
+    rng : int, Generator or None
+        Seeds the choice of patches. The result does not depend on the number of threads.
+
+    Examples
+    --------
+    >>> clean = 100 * np.sin(np.arange(96) / 8)[:, None, None] * np.ones((96, 96, 1))
+    >>> noisy = clean + np.random.default_rng(0).normal(0, 20, clean.shape)
+    >>> field = learn_patch_field(noisy)
+    >>> round(field.sigma, -1)
+    20.0
+    >>> bool(np.std(field.restore(noisy) - clean) < 4)
+    True
+    """
+    _check(image, mask)
+    if sigma is not None:
+        sigma = finite_number(sigma, "sigma", least=0)
+    generator = np.random.default_rng(rng)
+    channels = image.shape[-1]
+    count = -(-channels // max(MIXTURE_AREAS))
+    bundles = []
+    # LAPACK's threads would fight ours over these small matrices, and change the rounding.
+    with _native_pools().limit(limits=1, user_api="blas"):
+        for start, stop in itertools.pairwise(channels * i // count for i in range(count + 1)):
+            sample, windows = draw_sample(image[..., start:stop], mask, generator)
+            bundles.append(learn_bundle(sample, windows, sigma, generator))
+    return PatchField(tuple(bundles))
+
+
+@functools.cache
+def _native_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def _check(image: Array, mask: Array | None) -> None:
+    if image.dtype.kind not in "biuf":
+        raise TypeError(f"image must hold real numbers, not {image.dtype}")
+    if not 2 <= image.ndim <= 4 or image.size == 0:
+        raise ValueError(
+            f"image must have 1 to 3 spatial axes and then channels, not shape {image.shape}"
+        )
+    if mask is not None and mask.shape != image.shape[:-1]:
+        raise ValueError(f"mask has shape {mask.shape}, but the image has {image.shape[:-1]}")
+
+
+def _write(estimate: Array, before: Array, target: Array, inside: Array | None) -> None:
+    """Store what has changed, so that untouched pixels keep digits that float64 would lose."""
+    changed = estimate != before if inside is None else (estimate != before) & inside
+    if target.dtype.kind == "f":
+        limit = min(np.finfo(target.dtype).max, np.finfo(np.float64).max)
+        estimate = np.clip(estimate, -limit, limit)
+    elif target.dtype.kind == "b":
+        estimate = estimate > 0.5
+    else:
+        limits = np.iinfo(target.dtype)
+        estimate = np.clip(np.rint(estimate), limits.min, np.nextafter(limits.max + 1.0, 0))
+    with np.errstate(invalid="ignore"):  # NaN outside the mask is cast, though never stored
+        np.copyto(target, estimate, casting="unsafe", where=changed)
