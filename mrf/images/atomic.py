@@ -1,12 +1,20 @@
 """Writing a file whole or not at all."""
 
 import errno
+import io
 import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
+
+
+class _CheckedFile(io.BufferedRandom):
+    """Hides its descriptor. Given one, Pillow writes to it directly and overlooks a full disk."""
+
+    def fileno(self) -> int:
+        raise io.UnsupportedOperation("fileno")
 
 
 def check_writable(path: Path) -> None:
@@ -38,12 +46,12 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     partial = target.with_name(f".mrf-{os.urandom(6).hex()}.part")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        with partial.open("x+b") as file:
+        with _CheckedFile(io.FileIO(partial, "x+")) as file:
             if target.exists():
                 shutil.copymode(target, partial)
             yield file
             file.flush()
-            os.fsync(file.fileno())
+            os.fsync(file.raw.fileno())
         partial.replace(target)
     except OSError as error:
         raise OSError(error.errno, error.strerror or str(error), str(path)) from error

@@ -34,6 +34,14 @@ def stored_values(page: Page) -> Array:
     return np.rint(page.pixels * scale).astype(page.pixels.dtype)
 
 
+def inverted(page: Page) -> Page:
+    """Black for white. Alpha stays as it is."""
+    inverse = -page.pixels if page.pixels.dtype.kind == "f" else ~page.pixels
+    if page.has_alpha:
+        inverse[..., -1] = page.pixels[..., -1]
+    return page.with_pixels(inverse)
+
+
 def upright(page: Page, orientation: int) -> Page:
     """Turn a page as its EXIF or TIFF orientation, 1 to 8, asks."""
     if orientation not in range(2, 9):

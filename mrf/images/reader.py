@@ -16,7 +16,7 @@ READABLE = frozenset(
 # Each module of `mrf.images.formats` is imported, with its library, when a file first needs it.
 _SIGNATURES = {
     "png": rb"\x89PNG",
-    "tiff": rb"II[*+]\x00|MM\x00[*+]",
+    "tiff_reading": rb"II[*+]\x00|MM\x00[*+]",
     "netpbm": rb"P[1-6][\s#]",
     "npy": rb"\x93NUMPY",
     "pillow": rb"\xff\xd8\xff|GIF8|BM|RIFF....WEBP",

@@ -28,7 +28,7 @@ class Format:
 
 
 _BYTES = ("bool", "uint8")
-_TIFF = Format("tiff", None, None, pages=True, palette=True)
+_TIFF = Format("tiff_writing", None, None, pages=True, palette=True)
 _JPEG = Format("pillow", _BYTES, (1, 3), 65_500, lossy=True)
 WRITABLE = {
     ".png": Format("png", longest_side=10**6, palette=True),  # libpng's limit

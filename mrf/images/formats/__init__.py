@@ -1,1 +1,1 @@
-"""One module a family of formats, each with ``read(path)`` and ``write(file, picture, suffix)``."""
+"""The formats. The reader calls a module's ``read``, and the writer its ``write``."""

@@ -1,9 +1,13 @@
-"""TIFF: scanners' pages, and the stacks that ImageJ and OME describe."""
+"""Reading TIFF: scanners' pages, and the stacks that ImageJ and OME describe."""
 
+import logging
+import re
 from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 import tifffile
@@ -12,11 +16,9 @@ from tifffile import EXTRASAMPLE, PHOTOMETRIC
 from mrf.checks import Array
 from mrf.images.picture import METRES, Page, Picture, UnreadableError, check_size
 from mrf.images.pixels import (
-    as_bytes,
     from_cmyk,
     indexed,
-    palette_form,
-    stored_values,
+    inverted,
     stretched,
     unmultiplied,
     upright,
@@ -24,13 +26,14 @@ from mrf.images.pixels import (
 
 _UNITS = {2: "inch", 3: "cm", 4: "mm", 5: "micron"}
 _GREY = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE)
+_LOST_TAG = re.compile(r"TiffTag \d{3} @\d+> invalid value offset")  # higher codes are extras
 _DIRECT = (*_GREY, PHOTOMETRIC.RGB, PHOTOMETRIC.PALETTE, PHOTOMETRIC.SEPARATED)
 
 
 def read(path: Path) -> Picture:
-    with tifffile.TiffFile(path) as tiff:
+    with _remarks() as remarks, tifffile.TiffFile(path) as tiff:
         every = [page.aspage() for page in tiff.pages]
-        _check_whole(tiff, every)
+        _check_whole(tiff, every, remarks)
         shown = [page for page in every if not (page.is_reduced or page.is_mask)] or every
         if any(_needs_pillow(page) for page in shown):
             from mrf.images.formats import pillow
@@ -51,8 +54,31 @@ def read(path: Path) -> Picture:
     return replace(picture, pages=tuple(map(upright, picture.pages, turns)))
 
 
-def _check_whole(tiff: tifffile.TiffFile, pages: list[Any]) -> None:
-    """tifffile only logs a break in the chain of pages, and reads the pages before it."""
+@contextmanager
+def _remarks() -> Iterator[list[str]]:
+    """Collect what tifffile logs in this thread, which it would otherwise print."""
+    remarks: list[str] = []
+    token = _collected.set(remarks)
+    try:
+        yield remarks
+    finally:
+        _collected.reset(token)
+
+
+def _collect(record: logging.LogRecord) -> bool:
+    if (remarks := _collected.get()) is not None:
+        remarks.append(record.getMessage())
+    return remarks is None
+
+
+_collected: ContextVar[list[str] | None] = ContextVar("tiff_remarks", default=None)
+logging.getLogger("tifffile").addFilter(_collect)
+
+
+def _check_whole(tiff: tifffile.TiffFile, pages: list[Any], remarks: list[str]) -> None:
+    """tifffile salvages what it can of a broken file, which would lose pages without a word."""
+    if any(_LOST_TAG.search(remark) for remark in remarks):
+        raise UnreadableError("is damaged or cut short")
     if not pages:
         raise UnreadableError("is cut short, or holds no pages")
     _check_sizes(pages[:1])
@@ -62,7 +88,7 @@ def _check_whole(tiff: tifffile.TiffFile, pages: list[Any]) -> None:
     if link != bytes(tiff.tiff.offsetsize) or max(ends) > tiff.filehandle.size:
         raise UnreadableError("is cut short")
     promised = (tiff.imagej_metadata or {}).get("images", 1)
-    if promised > len(pages) == 1 and promised * pages[0].nbytes > tiff.filehandle.size:
+    if promised > len(pages) and not (len(pages) == 1 and tiff.series[0].is_truncated):
         raise UnreadableError("is cut short")
 
 
@@ -137,82 +163,9 @@ def _shown(stored: Array, header: Any) -> Page:
         colour = pixels.ndim == 2 or alpha or (kind not in _GREY and pixels.shape[2] == 3)
         page = Page(pixels, colour, bits if packed else None)
         if kind == PHOTOMETRIC.MINISWHITE:
-            page = replace(page, pixels=_inverted(pixels, page.has_alpha), min_is_white=True)
+            page = replace(inverted(page), min_is_white=True)
     across, down = header.resolution if "XResolution" in header.tags else (0, 0)
     unit = _UNITS.get(header.resolutionunit)
     sized = across > 0 and down > 0 and (unit or (across, down) != (1, 1))
     size = (1 / down, 1 / across) if sized else None
     return replace(page, pixel_size=size, unit=unit if sized else None, icc_profile=profile)
-
-
-def _inverted(pixels: Array, has_alpha: bool) -> Array:
-    inverse = -pixels if pixels.dtype.kind == "f" else ~pixels
-    if has_alpha:
-        inverse[..., -1] = pixels[..., -1]
-    return inverse
-
-
-def write(file: BinaryIO, picture: Picture, suffix: str) -> None:
-    first = picture.pages[0]
-    own_unit = first.unit not in (None, "inch", "cm")
-    separate = not first.colour and first.channels > 1
-    imagej = picture.uniform and bool(picture.stack or own_unit or separate)
-    description = _imagej_description(picture, separate) if imagej else None
-    large = sum(page.pixels.nbytes for page in picture.pages) > 2**32 - 2**27
-    with tifffile.TiffWriter(file, bigtiff=large, ome=False) as tiff:
-        for page in picture.pages:
-            for plane in _planes(page) if imagej and separate else [page]:
-                tags = _storage(plane) | _resolution(plane, imagej)
-                tiff.write(**tags, description=description, metadata=None, software="mrf-bayes")
-                description = None
-
-
-def _planes(page: Page) -> Iterator[Page]:
-    return (page.with_pixels(plane) for plane in np.moveaxis(page.pixels, -1, 0))
-
-
-def _imagej_description(picture: Picture, separate: bool) -> str:
-    first = picture.pages[0]
-    sizes = dict(picture.stack) or {"T": len(picture.pages)}
-    if separate:
-        sizes["C"] = first.channels
-    notes: dict[str, Any] = {"unit": first.unit, "spacing": picture.slice_spacing}
-    return tifffile.imagej_description(
-        (*sizes.values(), *first.pixels.shape[:2]),
-        axes="".join(sizes) + "YX",
-        rgb=False,
-        **{name: value for name, value in notes.items() if value},
-    )
-
-
-def _storage(page: Page) -> dict[str, Any]:
-    tags: dict[str, Any] = {"iccprofile": page.icc_profile, "planarconfig": None}
-    tags |= {"compression": "zlib", "compressionargs": {"level": 1}}
-    if not page.has_alpha and (form := palette_form(page)):
-        table = np.zeros((3, 256), np.uint16)
-        table[:, : len(form[1])] = form[1][:, :3].T.astype(np.uint16) * 257
-        return tags | {"data": form[0], "photometric": "palette", "colormap": table}
-    rgb = page.colour and page.channels > 2
-    inverted = page.min_is_white and not rgb
-    if inverted:
-        page = page.with_pixels(_inverted(page.pixels, page.has_alpha))
-    tags["photometric"] = "rgb" if rgb else "miniswhite" if inverted else "minisblack"
-    tags["data"] = stored_values(page)
-    if page.channels > 1:
-        tags |= {"data": as_bytes(tags["data"]), "planarconfig": "contig"}
-        tags["extrasamples"] = ["unassalpha"] if page.has_alpha else None
-    if page.packed_bits:  # tifffile does not compress packed samples
-        return tags | {"bitspersample": page.packed_bits, "compression": None}
-    return tags | {"predictor": tags["data"].dtype in (np.uint8, np.uint16)}
-
-
-def _resolution(page: Page, imagej: bool) -> dict[str, Any]:
-    if page.pixel_size is None:
-        return {}
-    unit, scale = page.unit if page.unit in ("inch", "cm") else None, 1.0
-    if not (unit or imagej) and page.unit in METRES:
-        unit, scale = "cm", METRES["cm"] / METRES[page.unit]
-    # Rounding gives back the 300 that 1 / (1 / 300) misses.
-    counts = tuple(float(f"{scale / size:.12g}") for size in page.pixel_size[::-1])
-    names = {"inch": "INCH", "cm": "CENTIMETER", None: "NONE"}
-    return {"resolution": counts, "resolutionunit": names[unit]}
