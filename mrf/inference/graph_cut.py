@@ -1,25 +1,70 @@
 """The most probable image, from minimum cuts."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from mrf.inference.dispatch import binary_only
-from mrf.maxflow.cut import source_side
-from mrf.maxflow.network import lattice_network
-from mrf.maxflow.trees import Forest
-from mrf.models import Ising
+from mrf.checks import Array
+from mrf.inference.dispatch import any_model
+from mrf.maxflow.cut import minimum_cut
+from mrf.maxflow.expansion import expand
+from mrf.maxflow.network import lattice_network, sample
+from mrf.maxflow.push_relabel import Preflow
+from mrf.models import Ising, Potts
 from mrf.result import Result
 
 
-@binary_only
-def graph_cut(model: Ising) -> Result:
-    """The most probable image of a model whose couplings are all at least 0."""
+@any_model
+def graph_cut(model: Ising | Potts, *, init: ArrayLike | None = None) -> Result:
+    """The most probable image of a model whose couplings are all at least 0.
+
+    With two labels one minimum cut gives the exact answer. With more, α-expansion gives an image
+    that no label can improve by spreading to any set of sites.
+
+    Parameters
+    ----------
+    model : Ising or Potts
+    init : array of labels, optional
+        Where α-expansion starts; by default, and wherever it names an excluded label, each site's
+        most likely label. With two labels the answer does not depend on it.
+
+    Returns
+    -------
+    Result
+        ``labels``, and in ``sweeps`` how many times the labels were gone through.
+
+    Examples
+    --------
+    >>> graph_cut(Ising([2.0, -0.5, 1.0, -3.0], 0.5)).labels
+    array([1, 1, 1, 0], dtype=int8)
+    >>> graph_cut(Potts([[0, 0, 3], [1, 0, 0], [0, 0, 2], [0, 4, 0]], 1.0)).labels
+    array([2, 2, 2, 1], dtype=int8)
+    """
     if not model.lattice.is_attractive:
-        raise ValueError("graph_cut needs couplings of at least 0; use icm, mean_field or gibbs")
-    network = lattice_network(model.lattice, model.field)
-    excess = network.sites(network.excess, model.shape)
-    np.clip(model.field, -np.float64(network.decisive), network.decisive, out=excess)
-    labels = network.sites(source_side(network, Forest.for_network(network)), model.shape)
-    labels = labels.view(np.int8)
+        lowest = min(np.min(edges.coupling) for edges in model.lattice.edges())
+        raise ValueError(
+            f"graph_cut needs couplings of at least 0, and this model has a negative one, "
+            f"{lowest:.3g}; use icm, mean_field or gibbs"
+        )
+    start = None if init is None else model.checked_labels(init, "init")
+    if isinstance(model, Ising):
+        labels, cycles = _cut(model), 1
+    else:
+        labels, cycles = expand(model, _allowed_start(model, start))
     if model.mask is not None:
         labels[~model.mask] = -1
-    return Result(labels=labels, sweeps=1, converged=True)
+    return Result(labels=labels, sweeps=cycles, converged=True)
+
+
+def _cut(model: Ising) -> Array:
+    network = lattice_network(model.lattice, sample(model.field.reshape(-1)))
+    limit = np.result_type(model.field, network.excess).type(network.decisive)
+    np.clip(model.field, -limit, limit, out=network.sites(network.excess, model.shape))
+    return network.sites(minimum_cut(network, Preflow.of(network)).view(np.int8), model.shape)
+
+
+def _allowed_start(model: Potts, labels: Array | None) -> Array:
+    likeliest = model.log_likelihood.argmax(axis=-1)
+    if labels is None:
+        return likeliest
+    scores = np.take_along_axis(model.log_likelihood, labels[..., None], axis=-1)[..., 0]
+    return np.where(scores > -np.inf, labels, likeliest)

@@ -1,34 +1,107 @@
-"""A vectorised head start: let the excess diffuse, so that noise of opposite signs cancels."""
+"""A vectorised head start: let the excess diffuse, so that noise of opposite signs cancels.
+
+Any flow leaves the minimum cut where it was. This one costs well under a nanosecond an edge, and
+on an image with a clear signal it leaves only the outlines to be settled node by node.
+"""
+
+import numpy as np
 
 from mrf.checks import Array
 from mrf.maxflow.network import Network
 from mrf.runtime.jit import at, inline, kernel
+from mrf.runtime.threads import parallel_map
+
+# The share of a difference that each pass moves: a half levels two nodes, and more overshoots,
+# which carries the excess much farther. A later schedule runs only where conflicts remain.
+SCHEDULES = (np.linspace(0.6, 0.5, 3), np.linspace(0.93, 0.5, 20))
+UPDATES_PER_CONFLICT = 5000  # what push-relabel spends on a conflict, in updates of a node here
+BAND = 1 << 16  # nodes that stay in the cache from pass to pass
+RUN = 512
+
+
+def diffuse(network: Network) -> int:
+    """Smooth the excess band by band. Return how many more nodes have an excess than a deficit."""
+    schedules = [rates.astype(network.excess.dtype) for rates in SCHEDULES]
+    width = max(BAND, 4 * network.first)
+    passes_per_call = max(1, (1 << 25) // (width * max(1, len(network.steps))))
+
+    def smooth(start: int) -> int:
+        stop = min(start + width, network.last)
+        conflicts = stop - start
+        for rates in schedules:
+            if conflicts * UPDATES_PER_CONFLICT < len(rates) * (stop - start):
+                break
+            for done in range(0, len(rates), passes_per_call):
+                conflicts, lead = _passes(network, start, stop, rates[done:][:passes_per_call])
+        return lead
+
+    # A band's edges reach into the next band, so neighbours take turns.
+    starts = range(network.first, network.last, width)
+    return sum(parallel_map(smooth, starts[::2])) + sum(parallel_map(smooth, starts[1::2]))
 
 
 @kernel
-def diffuse(network: Network, start: int, stop: int, rates: Array) -> None:
-    """For each rate, move that share of the difference in excess along each edge of a span."""
-    excess, residual = network.excess, network.residual
+def _passes(network: Network, start: int, stop: int, rates: Array) -> tuple[int, int]:
+    """Diffuse along the edges from ``start:stop``; count the conflicts, and the excesses' lead."""
+    excess, residual, steps = network.excess, network.residual, network.steps
+    flows = np.zeros(RUN + 1, excess.dtype)
     for rate in rates:
-        for arc in range(0, len(network.steps), 2):
-            step = network.steps[arc]
-            forward, backward = residual[arc], residual[arc + 1]
-            for parity in range(2):
-                if step == 1:
-                    for pair in range((stop - start - parity) // 2):
-                        _exchange(excess, forward, backward, start + parity + 2 * pair, 1, rate)
-                    continue
-                for run in range(start + parity * step, stop - step, 2 * step):
-                    for index in range(min(step, stop - step - run)):
-                        _exchange(excess, forward, backward, run + index, step, rate)
+        for direction, step in enumerate(steps):
+            ahead, behind = residual[direction, 0], residual[direction, 1]
+            if step == 1:
+                _along_rows(excess, ahead, behind, start, stop, rate, flows)
+            else:
+                _across_rows(excess, ahead, behind, start, stop, rate, step)
+
+    conflicts = lead = 0
+    for direction, step in enumerate(steps):
+        for index in range(stop - start):
+            node = at(start + index)
+            here, there = excess[node], excess[at(start + step + index)]
+            conflicts += ((here > 0) & (there < 0) & (residual[direction, 0, node] > 0)) | (
+                (here < 0) & (there > 0) & (residual[direction, 1, node] > 0)
+            )
+    for node in range(at(start), at(stop)):
+        lead += (excess[node] > 0) - (excess[node] < 0)
+    return conflicts, lead
 
 
 @inline
-def _exchange(
-    excess: Array, forward: Array, backward: Array, node: int, step: int, rate: float
+def _across_rows(
+    excess: Array, ahead: Array, behind: Array, start: int, stop: int, rate: float, step: int
 ) -> None:
-    here, there = at(node), at(node + step)
-    mine, theirs, ahead, behind = excess[here], excess[there], forward[here], backward[there]
-    flow = min(max(rate * (mine - theirs), -behind), ahead)
-    excess[here], excess[there] = mine - flow, theirs + flow
-    forward[here], backward[there] = ahead - flow, behind + flow
+    """Edges from alternate runs of ``step`` nodes share no node, so each run vectorises."""
+    for parity in range(2):
+        for run in range(start + parity * step, stop, 2 * step):
+            for index in range(min(step, stop - run)):
+                node, other = at(run + index), at(run + step + index)
+                here, there = excess[node], excess[other]
+                flow = _send(ahead, behind, node, rate * (here - there))
+                excess[node], excess[other] = here - flow, there + flow
+
+
+@inline
+def _along_rows(
+    excess: Array, ahead: Array, behind: Array, start: int, stop: int, rate: float, flows: Array
+) -> None:
+    """The same for adjacent nodes. Idle edges send zero, since a stride of two would gather."""
+    for run in range(start, stop, RUN):
+        size = min(RUN, stop - run)
+        for parity in range(2):
+            for index in range(size):
+                node = at(run + index)
+                wish = rate * (excess[node] - excess[at(run + 1 + index)])
+                wish = wish if (np.int32(index) & 1) == parity else np.float32(0)
+                flows[at(index + 1)] = _send(ahead, behind, node, wish)
+            for index in range(size):
+                excess[at(run + index)] += flows[at(index)] - flows[at(index + 1)]
+            excess[at(run + size)] += flows[at(size)]
+
+
+@inline
+def _send(ahead: Array, behind: Array, edge: np.uint64, wish: float) -> float:
+    """As much of a flow as an edge has room for."""
+    forward, backward = ahead[edge], behind[edge]
+    flow = min(max(wish, -backward), forward)
+    ahead[edge], behind[edge] = forward - flow, backward + flow
+    return flow

@@ -14,15 +14,15 @@ MAX_SITES = 1 << 29  # with both margins, node numbers fit in int32
 class Network(NamedTuple):
     """Nodes are the sites in C order, between two margins that keep every step in bounds.
 
-    Arcs ``2d`` and ``2d + 1`` are opposite, and the first has a positive step. An arc that would
-    leave the grid or the mask has no capacity, so kernels need no test for borders.
+    An edge that would leave the grid or the mask has no capacity, so kernels ignore borders.
     """
 
     excess: Array
-    """What a node can still draw from the source, or if negative, pass to the sink."""
+    """How much a node prefers label 1: the flow that it has to give or, if negative, can take."""
     residual: Array
-    """``residual[arc, node]`` is the capacity left from ``node`` to ``node + steps[arc]``."""
+    """``[d, 0, node]`` is the capacity left toward ``node + steps[d]``; ``[d, 1, node]``, back."""
     steps: Array
+    """How many nodes apart, always positive, the two ends of each direction's edges lie."""
     first: int
     last: int
     """The sites are nodes ``first:last``."""
@@ -34,33 +34,42 @@ class Network(NamedTuple):
         return values[self.first : self.last].reshape(shape)
 
 
-def lattice_network(lattice: Lattice, data_term: Array) -> Network:
-    """The couplings as capacities, with no excess yet. The data term only sets the precision."""
+def lattice_network(lattice: Lattice, preferences: Array) -> Network:
+    """The couplings as capacities, with no excess yet. Typical excesses set the precision."""
     shape, size = lattice.shape, math.prod(lattice.shape)
     if size > MAX_SITES:
         raise ValueError(f"graph_cut takes up to {MAX_SITES:,} sites, not {size:,}; use icm")
     strides = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
     jumps = [int(np.dot(offset, strides)) for offset in lattice.offsets if fits(offset, shape)]
-    steps = np.array([sign * abs(jump) for jump in jumps for sign in (1, -1)], dtype=np.int64)
-    margin = int(steps.max(initial=0))
-    # An odd number of cache lines a row keeps the arcs of one node out of one cache set.
+    margin = max(map(abs, jumps), default=0)
+    # An odd number of cache lines keeps the capacities of one node out of one cache set.
     length = 16 * ((size + 2 * margin + 16) // 16 | 1)
 
-    strongest = max((float(np.max(edges.coupling)) for edges in lattice.edges()), default=0.0)
-    dtype = _precision(strongest, data_term)
-    decisive = 2 * len(steps) * strongest or 1.0
-    residual = np.zeros((len(steps), length), dtype)
-    network = Network(np.zeros(length, dtype), residual, steps, margin, margin + size, decisive)
-    for direction, (edges, jump) in enumerate(zip(lattice.edges(), jumps, strict=True)):
-        arc = 2 * direction + (jump < 0)
-        network.sites(residual[arc], shape)[edges.source] = edges.coupling
-        network.sites(residual[arc ^ 1], shape)[edges.target] = edges.coupling
+    strongest = max([0.0, *(float(np.max(coupling)) for coupling in lattice.couplings)])
+    dtype = _precision(strongest, preferences)
+    network = Network(
+        excess=np.zeros(length, dtype),
+        residual=np.zeros((len(jumps), 2, length), dtype),
+        steps=np.abs(np.array(jumps, dtype=np.int64)),
+        first=margin,
+        last=margin + size,
+        decisive=4 * len(jumps) * strongest or 1.0,
+    )
+    for both_ways, edges, jump in zip(network.residual, lattice.edges(), jumps, strict=True):
+        earlier_ends = edges.source if jump > 0 else edges.target
+        for capacity in both_ways:
+            network.sites(capacity, shape)[earlier_ends] = edges.coupling
     return network
 
 
-def _precision(strongest: float, data_term: Array) -> type[np.floating]:
-    """Single precision, unless rounding a flow as large as a coupling could hide the data."""
-    sample = np.abs(data_term.ravel()[:: data_term.size // 1024 | 1])
-    sample = sample[(sample > 0) & (sample < np.inf)]
-    typical = float(np.median(sample)) if sample.size else 0.0
+def sample(values: Array) -> Array:
+    """About a thousand entries from all along the first axis."""
+    return values[:: len(values) // 1024 | 1]
+
+
+def _precision(strongest: float, preferences: Array) -> type[np.floating]:
+    """Single precision, unless rounding a flow as large as a coupling could blur the data."""
+    sizes = np.abs(preferences)
+    sizes = np.sort(sizes[(sizes > 0) & (sizes < np.inf)])
+    typical = float(sizes[len(sizes) // 4]) if len(sizes) else 0.0
     return np.float32 if 1e-20 < strongest < min(1e20, 1e3 * typical) else np.float64

@@ -1,0 +1,176 @@
+"""Push-relabel (Goldberg and Tarjan 1988), confined to the neighbourhood of the deficits.
+
+A round has two stages. The survey starts from the shore, the nodes that can send to a deficit. It
+gives each node its distance as a height, and stops along each path once it has passed enough
+excess. The discharge then lets that excess run downhill. When a survey meets no excess, the nodes
+that it reached and the deficits are one side of a minimum cut. Both stages take a budget of steps,
+and resume where they stopped.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mrf.checks import Array
+from mrf.maxflow.network import Network
+from mrf.runtime.jit import at, inline, kernel
+
+UNREACHED = 1 << 30
+BLOCK = 256
+
+
+class Preflow(NamedTuple):
+    """A network seen from each node, and the lists of a round, which cost memory only as used."""
+
+    excess: Array
+    residual: Array
+    steps: Array
+    """One for each arc that leaves a node."""
+    outward: Array
+    inward: Array
+    """``residual[node + outward[arc]]`` is the room along an arc; ``inward``, the room back."""
+    height: Array
+    """0 at a deficit, else the estimated distance to one, or UNREACHED."""
+    reached: Array
+    """The nodes of this round: the shore, the rest of the survey, then the filled deficits."""
+    wanted: Array
+    """For each entry of ``reached``, how much more excess its path should look for."""
+    queue: Array
+
+    @classmethod
+    def of(cls, network: Network) -> "Preflow":
+        length, steps = len(network.excess), network.steps
+        ahead = 2 * length * np.arange(len(steps), dtype=np.int64)
+        behind = ahead + length
+        return cls(
+            network.excess,
+            network.residual.reshape(-1),
+            np.concatenate([steps, -steps]),
+            np.concatenate([ahead, behind - steps]),
+            np.concatenate([behind, ahead - steps]),
+            np.empty(length, np.int32),
+            np.empty(length, np.int32),
+            np.empty(length, network.excess.dtype),
+            np.empty(length, np.int32),
+        )
+
+    def reversed(self) -> "Preflow":
+        """The same arrays with every arc turned round."""
+        return self._replace(outward=self.inward, inward=self.outward)
+
+
+@kernel
+def mark_deficits(flow: Preflow, start: int, stop: int, negate: bool) -> None:
+    for node in range(at(start), at(stop)):
+        if negate:
+            flow.excess[node] = -flow.excess[node]
+        flow.height[node] = 0 if flow.excess[node] < 0 else UNREACHED
+
+
+@kernel
+def outline(height: Array, steps: Array, start: int, stop: int) -> Array:
+    """The nodes that are no deficit but lie next to one."""
+    nodes, count = np.empty(stop - start, np.int32), 0
+    lowest = np.empty(BLOCK, np.int32)
+    for block in range(start, stop, BLOCK):
+        size, found = min(BLOCK, stop - block), False
+        for index in range(size):
+            lowest[index] = UNREACHED
+        for step in steps:
+            for index in range(size):
+                lowest[index] &= height[at(block + step + index)]
+        for index in range(size):
+            found |= lowest[index] < height[at(block + index)]
+        for index in range(size if found else 0):
+            nodes[at(count)] = block + index
+            count += lowest[index] < height[at(block + index)]
+    return nodes[:count].copy()
+
+
+@kernel
+def forget(flow: Preflow, start: int, stop: int) -> None:
+    """Clear the heights of some entries of ``reached``."""
+    for entry in range(at(start), at(stop)):
+        flow.height[at(flow.reached[entry])] = UNREACHED
+
+
+@kernel
+def keep_shore(flow: Preflow, start: int, stop: int, kept: int, reach: float) -> int:
+    """Move the entries that are on the shore to ``reached[kept:]``, ready for a survey."""
+    excess, residual, steps, outward, _, height, reached, wanted, _ = flow
+    for entry in range(at(start), at(stop)):
+        node, room = np.int64(reached[entry]), 0.0
+        for arc in range(len(steps)):
+            room += residual[at(node + outward[arc])] * (excess[at(node + steps[arc])] < 0)
+        height[at(node)] = 1 if room > 0 else UNREACHED
+        reached[at(kept)], wanted[at(kept)] = node, reach * room
+        kept += room > 0
+    return kept
+
+
+@kernel
+def survey(flow: Preflow, done: int, count: int, active: int, budget: int) -> tuple[int, int, int]:
+    """Search breadth first from ``reached[done:count]``, and queue the nodes with an excess."""
+    excess, residual, steps, _, inward, height, reached, wanted, queue = flow
+    while done < count and budget > 0:
+        node = np.int64(reached[at(done)])
+        still_wanted = wanted[at(done)] - excess[at(node)]
+        done, budget = done + 1, budget - 1
+        queue[at(active)] = node
+        active += excess[at(node)] > 0
+        if still_wanted < 0:
+            continue
+        above = height[at(node)] + 1
+        for arc in range(len(steps)):
+            other = node + steps[arc]
+            if (height[at(other)] == UNREACHED) & (residual[at(node + inward[arc])] > 0):
+                height[at(other)] = above
+                reached[at(count)], wanted[at(count)] = other, still_wanted
+                count += 1
+    return done, count, active
+
+
+@kernel
+def discharge(
+    flow: Preflow, head: int, active: int, count: int, budget: int
+) -> tuple[int, int, int]:
+    """Take queued nodes in turn, and push from each to its lowest neighbour."""
+    excess, residual, steps, outward, inward, height, reached, _, queue = flow
+    while active and budget > 0:
+        node = np.int64(queue[at(head)])
+        head, active, budget = _wrap(head + 1, len(queue)), active - 1, budget - 1
+        lowest, arc = _lowest_neighbour(residual, steps, outward, height, node)
+        height[at(node)] = min(lowest + 1, UNREACHED)
+        if lowest >= UNREACHED:
+            continue
+        other, along = node + steps[at(arc)], at(node + outward[at(arc)])
+        held, before = excess[at(node)], excess[at(other)]
+        amount = min(held, residual[along])
+        residual[along] -= amount
+        residual[at(node + inward[at(arc)])] += amount
+        excess[at(node)], excess[at(other)] = held - amount, before + amount
+        # Writing always and counting sometimes spares three branches that are hard to predict.
+        reached[at(count)] = other
+        count += (before < 0) & (before + amount >= 0)
+        queue[at(_wrap(head + active, len(queue)))] = node
+        active += held > amount
+        queue[at(_wrap(head + active, len(queue)))] = other
+        active += (before <= 0) & (before + amount > 0)
+    return head, active, count
+
+
+@inline
+def _lowest_neighbour(
+    residual: Array, steps: Array, outward: Array, height: Array, node: int
+) -> tuple[int, int]:
+    """The height of the lowest neighbour that a node can send to, and the arc to it."""
+    best = UNREACHED << 31
+    for arc in range(len(steps)):
+        blocked = np.int64(residual[at(node + outward[arc])] <= 0)
+        best = min(best, blocked << 62 | np.int64(height[at(node + steps[arc])]) << 31 | arc)
+    return best >> 31, best & ((1 << 31) - 1)
+
+
+@inline
+def _wrap(position: int, size: int) -> int:
+    return position - size if position >= size else position
