@@ -15,7 +15,7 @@ from mrf.plots.style import chart, literal, new_figure
 
 _MOST_PIXELS = 1500  # along a panel's side; a larger image is averaged down first
 _OUTSIDE = "#b8b8b8"
-_SCALES = {"probability": "RdBu_r", "uncertainty": "magma"}
+_SCALES = {"probability": "cividis", "uncertainty": "Reds"}
 
 
 @dataclass(frozen=True, eq=False)

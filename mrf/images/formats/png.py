@@ -14,8 +14,7 @@ from mrf.images.formats import pillow
 from mrf.images.picture import METRES, Page, Picture, UnreadableError, check_size
 from mrf.images.pixels import as_bytes, palette_form, stored_values
 
-_HEADER = struct.Struct(">16xIIBB")  # width, height, bit depth and colour type
-_AFTER_HEADER = 33
+_DEPTH_AT, _AFTER_HEADER = 24, 33
 _GREY, _PALETTE = 0, 3
 
 # libpng remarks on every interlaced file and on many a colour profile, and decodes them rightly.
@@ -26,17 +25,25 @@ def read(path: Path) -> Picture:
     with pillow.open_image(path) as image:
         check_size(image.width * image.height)
         data = path.read_bytes()
-        if b"\0\0\0\0IEND" not in data:
+        if data.rfind(b"\0\0\0\0IEND") < 0:
             raise UnreadableError("is cut short")
         if image.mode == "P" or getattr(image, "is_animated", False):
             return pillow.read(path)
-        pixels, depth = imagecodecs.png_decode(data), _HEADER.unpack_from(data)[2]
-        if depth == 1 and pixels.ndim == 2:
-            page = Page(pixels > 0)
+        depth = data[_DEPTH_AT]
+        if depth == 1 and not {"interlace", "transparency"} & set(image.info):
+            page = Page(_bitmap(data, *image.size))
         else:
-            page = Page(pixels, packed_bits=depth if depth < 8 and pixels.ndim == 2 else None)
+            pixels = imagecodecs.png_decode(data)
+            shallow = depth if depth < 8 and pixels.ndim == 2 else None
+            page = Page(pixels > 0) if shallow == 1 else Page(pixels, packed_bits=shallow)
         # Pillow decodes the whole file to look for EXIF, so ask only if there may be some.
         return Picture((pillow.described(page, image, exif=b"eXIf" in data),))
+
+
+def _bitmap(data: bytes, width: int, height: int) -> Array:
+    """Decoded eight pixels to the byte, as `_packed` codes them, since NumPy unpacks faster."""
+    rows = imagecodecs.png_decode(_header(-(-width // 8), height, 8, _GREY) + data[_AFTER_HEADER:])
+    return np.unpackbits(rows, axis=1, count=width).view(bool)
 
 
 def write(file: BinaryIO, picture: Picture, suffix: str) -> None:
@@ -51,17 +58,15 @@ def write(file: BinaryIO, picture: Picture, suffix: str) -> None:
     elif page.channels == 1 and page.bit_depth in (1, 2, 4):
         header, body = _packed(stored_values(page), page.bit_depth, _GREY)
     else:
-        header, body = _encoded(as_bytes(page.pixels), imagecodecs.PNG.FILTER.PAETH)
+        header, body = _encoded(as_bytes(page.pixels))
     for part in (header, chunks, body):
         file.write(part)
 
 
-def _encoded(pixels: Array, row_filter: int) -> tuple[bytes, bytes]:
+def _encoded(pixels: Array) -> tuple[bytes, bytes]:
     """A file cut in two after its header. Run lengths are quick, and suit noise and flat areas."""
-    strategy = imagecodecs.PNG.STRATEGY.RLE
-    data = imagecodecs.png_encode(
-        np.ascontiguousarray(pixels), 1, strategy=strategy, filter=row_filter
-    )
+    options = {"strategy": imagecodecs.PNG.STRATEGY.RLE, "filter": imagecodecs.PNG.FILTER.UP}
+    data = imagecodecs.png_encode(np.ascontiguousarray(pixels), 1, **options)
     return bytes(data[:_AFTER_HEADER]), bytes(data[_AFTER_HEADER:])
 
 
@@ -76,9 +81,12 @@ def _packed(values: Array, depth: int, colour_type: int) -> tuple[bytes, bytes]:
         for place in range(each):
             part = values[:, place::each]
             rows[:, : part.shape[1]] |= part << (8 - depth * (place + 1))
-    header, body = _encoded(rows, imagecodecs.PNG.FILTER.UP)
+    return _header(width, height, depth, colour_type), _encoded(rows)[1]
+
+
+def _header(width: int, height: int, depth: int, colour_type: int) -> bytes:
     fields = struct.pack(">IIBB3x", width, height, depth, colour_type)
-    return header[:8] + _chunk(b"IHDR", fields), body
+    return b"\x89PNG\r\n\x1a\n" + _chunk(b"IHDR", fields)
 
 
 def _descriptions(page: Page) -> bytes:
