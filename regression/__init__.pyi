@@ -13,3 +13,11 @@ from .model_file import load_metadata as load_metadata
 from .model_file import save as save
 from .ranking import rank_bases as rank_bases
 from .summary import Summary as Summary
+from .estimators.sparse import ARDRegression as ARDRegression
+from .conjugate import beta_bernoulli as beta_bernoulli
+from .conjugate import beta_bernoulli_log_evidence as beta_bernoulli_log_evidence
+from .conjugate import gaussian_conditional as gaussian_conditional
+from .conjugate import gaussian_marginal as gaussian_marginal
+from .estimators.dual import DualRegression as DualRegression
+from .estimators.dual import GaussianProcessRegression as GaussianProcessRegression
+from .estimators.relevance import RelevanceVectorRegression as RelevanceVectorRegression

@@ -52,6 +52,12 @@ class Design:
     def n_observations(self) -> float:
         return self.summary.count - self.has_intercept
 
+    @property
+    def log_jacobian(self) -> float:
+        """What dividing the rows by their error bars adds to the log evidence."""
+        mean_weight = self.summary.weight / self.summary.count
+        return -self.summary.log_std_sum - self.has_intercept * math.log(mean_weight) / 2
+
     def standard_scale(self) -> Array:
         """What gives each column unit variance (unit mean square, with no intercept), or zero."""
         return math.sqrt(self.summary.weight) / np.where(self.lengths > 0, self.lengths, np.inf)
@@ -136,7 +142,7 @@ def decompose(
         max(residual, design.rounding),
         design.n_observations,
         max(1, int(np.count_nonzero(scale)) if scale.ndim == 1 else len(scale)),
-        -summary.log_std_sum - design.has_intercept * math.log(summary.weight / summary.count) / 2,
+        design.log_jacobian,
     )
     level, variance = (float(level), 1 / summary.weight) if design.has_intercept else (0.0, 0.0)
     return spectrum, Axes(centre, level, variance, prior_mean, scale, vectors, rows)

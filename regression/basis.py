@@ -4,6 +4,7 @@ The range is all that a basis takes from its inputs, so their units and origins 
 Only `GaussianBasis`, given several columns, looks at where the rows lie.
 """
 
+import functools
 import itertools
 import math
 from typing import Any, Self
@@ -118,13 +119,12 @@ class PolynomialBasis(Basis):
         return count
 
     def _evaluate(self, X: Array) -> Array:
-        single: NDArray[Any]
         if self.monomials:
             single = np.polynomial.polynomial.polyvander(X, self.degree)
         else:
             single = np.polynomial.legendre.legvander(2 * self._unit(X) - 1, self.degree)
-        factors = [single[:, columns, powers] for columns, powers in self._terms.transpose(1, 2, 0)]
-        return math.prod(factors[1:], start=factors[0])
+        factors = (single[:, columns, powers] for columns, powers in self._terms.transpose(1, 2, 0))
+        return functools.reduce(np.multiply, factors)
 
     def _names(self, inputs: list[str]) -> list[str]:
         def factor(name: str, power: int) -> str:

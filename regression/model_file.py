@@ -23,6 +23,11 @@ from regression.axes import Axes
 from regression.estimators.conjugate import ConjugateRegression
 from regression.estimators.evidence import EMRegression, EvidenceRegression
 from regression.estimators.hierarchical import GibbsRegression, VariationalRegression
+from regression.estimators.dual import DualRegression, GaussianProcessRegression
+from regression.estimators.relevance import KernelFeatures, RelevanceVectorRegression
+from regression.estimators.sparse import ARDRegression
+from regression.kernel_axes import KernelAxes, Rows
+from regression.kernels import Kernel
 from regression.files import atomic_write
 from regression.mixture import Mixture
 from regression.spectrum import Spectrum
@@ -33,9 +38,10 @@ _CLASSES: dict[str, Any] = {
     each.__name__: each
     for each in (
         *(ConjugateRegression, EvidenceRegression, EMRegression),
-        *(VariationalRegression, GibbsRegression),
+        *(VariationalRegression, GibbsRegression, ARDRegression),
+*(DualRegression, GaussianProcessRegression, RelevanceVectorRegression),
         *(basis.PolynomialBasis, basis.GaussianBasis, basis.SigmoidBasis, basis.FourierBasis),
-        *(Summary, Spectrum, Axes, Mixture),
+        *(Summary, Spectrum, Axes, Mixture, Kernel, Rows, KernelAxes, KernelFeatures),
     )
 }
 _DAMAGE = (

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
@@ -13,16 +12,6 @@ from regression.spectrum import Spectrum
 #: Linear functions of the weights: for each, its prior mean, its coordinates on the principal
 #: axes, and its squared length in the directions that the data do not touch.
 Projection = tuple[Array, Array, Array]
-
-
-class Frame(Protocol):
-    """Places inputs on the principal axes: of a design matrix, or of a kernel."""
-
-    @property
-    def level_variance(self) -> float:
-        """β times the variance of the fitted function's mean level; zero with no intercept."""
-
-    def project(self, X: Array) -> Projection: ...
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,7 +1,7 @@
 """All that a linear model needs from a table, in a form that adds up over blocks of rows."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -108,6 +108,11 @@ class Summary:
             self.log_std_sum + other.log_std_sum,
             self.variance_sum + other.variance_sum,
         )
+
+    def select(self, columns: NDArray[np.intp]) -> "Summary":
+        """The summary of these columns alone, with the target."""
+        kept = np.append(columns, self.n_columns)
+        return replace(self, mean=self.mean[kept], factor=_compress(self.factor[:, kept]))
 
     def __repr__(self) -> str:
         return f"Summary({self.count:.12g} rows, {self.n_columns} columns)"

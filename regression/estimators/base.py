@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from regression.checks import Array, check_size, check_unmasked, per_row, positive
 from regression.mixture import Mixture
-from regression.posterior import Frame, Posterior
+from regression.posterior import Posterior
 from regression.solvers.curve import evidence_mixture
 from regression.solvers.iteration import Solution, lacks_noise
 from regression.spectrum import Spectrum
@@ -33,7 +33,9 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
     """A regressor whose fit is a `Spectrum`, the axes that go with it, and the precisions."""
 
     _spectrum: Spectrum
-    _axes: Frame
+    #: Has ``project(X)``, which places inputs on the principal axes, and ``level_variance``.
+    _axes: Any
+    weight_precision_: Any
     #: The mean of the training rows' squared error bars, which a new row is assumed to share.
     _typical_variance: float
 
@@ -62,16 +64,19 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
         self.weight_precision_, self.noise_precision_ = solution.path[-1].tolist()
         self.precision_trace_, self.trace_ = solution.path, solution.trace
         self.log_evidence_ = float(solution.trace[-1])
-        self.n_iter_, self.converged_ = len(solution.path) - 1, solution.converged
+        self.n_iter_, self.converged_ = max(1, len(solution.path) - 1), solution.converged
         if not solution.converged:
             self._warn_unconverged(f"in {self.n_iter_} iterations; raise max_iter")
-        elif lacks_noise(self._spectrum, self.weight_precision_, self.noise_precision_):
+        elif self._lacks_noise():
             warnings.warn(
                 "the model can pass through every point and the evidence peaks at zero noise; "
                 "predict_interval still allows for noise, but return_std does not",
                 NoiseWarning,
                 stacklevel=5,
             )
+
+    def _lacks_noise(self) -> bool:
+        return lacks_noise(self._spectrum, *self._precisions())
 
     def _warn_unconverged(self, advice: str) -> None:
         message = f"{type(self).__name__} did not converge {advice}"
@@ -107,7 +112,7 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
 
     def _blocks(self, X: NDArray[Any]) -> Iterator[tuple[slice, Array]]:
         """Float64 blocks of rows, which keep the memory of a prediction near that of its answer."""
-        width = max(X.shape[1], self._spectrum.n_weights, 32)
+        width = max(X.shape[1], len(getattr(self, "dual_coef_", ())), 32)
         height = max(16, min(256, (1 << 22) // width), (1 << 17) // width)
         for start in range(0, len(X), height):
             rows = slice(start, start + height)

@@ -144,21 +144,24 @@ class LinearRegressor(BayesianRegressor):
 
     def draw_weights(self, n: int, random_state: Seed = None) -> tuple[Array, Array]:
         """Draw weights, of shape (n, columns), and their n intercepts from the posterior."""
-        rng, posterior = np.random.default_rng(random_state), self._posterior(full=True)
-        coordinates, prior_stds, noise_stds = posterior.draw(whole("n", n, 1), rng)
-        axes = self._axes
-        scaled = coordinates @ axes.directions.T
-        if not axes.complete:
-            if np.isinf(prior_stds).any():
-                raise ValueError("cannot draw weights that neither the data nor a prior determine")
-            free = rng.standard_normal(scaled.shape) * prior_stds[:, None]
-            scaled += free - free @ axes.directions @ axes.directions.T
-        weights = axes.prior_mean + axes.unscale(scaled)
-        levels = axes.level + np.sqrt(axes.level_variance) * noise_stds * rng.standard_normal(n)
-        return weights, levels - weights @ axes.centre
+        return draw_weights(self._posterior(full=True), self._axes, n, random_state)
 
     def draw_functions(self, X: ArrayLike, n: int, random_state: Seed = None) -> Array:
         """Draw noise-free functions from the posterior, as values of shape (n, rows)."""
-        check_is_fitted(self)
         weights, intercepts = self.draw_weights(n, random_state)
         return weights @ self._inputs(X).T + intercepts[:, None]
+
+
+def draw_weights(posterior: Posterior, axes: Axes, n: int, seed: Seed) -> tuple[Array, Array]:
+    """Weights and intercepts from a posterior, with no M×M matrix."""
+    rng = np.random.default_rng(seed)
+    coordinates, prior_stds, noise_stds = posterior.draw(whole("n", n, 1), rng)
+    scaled = coordinates @ axes.directions.T
+    if not axes.complete:
+        if np.isinf(prior_stds).any():
+            raise ValueError("cannot draw weights that neither the data nor a prior determine")
+        free = rng.standard_normal(scaled.shape) * prior_stds[:, None]
+        scaled += free - free @ axes.directions @ axes.directions.T
+    weights = axes.prior_mean + axes.unscale(scaled)
+    levels = axes.level + np.sqrt(axes.level_variance) * noise_stds * rng.standard_normal(n)
+    return weights, levels - weights @ axes.centre

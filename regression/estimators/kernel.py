@@ -1,0 +1,93 @@
+"""What the kernel estimators share: their training rows, and a kernel in the data's own units."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from regression.axes import Design
+from regression.checks import MAX_SIDE, check_finite, whole
+from regression.estimators.base import BayesianRegressor
+from regression.estimators.linear import check_rows
+from regression.kernel_axes import Rows
+from regression.kernels import SMOOTHNESS, STATIONARY, Kernel
+from regression.summary import Summary, row_weights
+
+
+class KernelRegressor(BayesianRegressor):
+    """y = Σₙ aₙ k(x, xₙ) + intercept + noise."""
+
+    kernel: str
+    nu: float
+    fit_intercept: bool
+
+    def _training_rows(
+        self, X: Any, y: Any, sample_weight: Any, y_std: Any, limit: float = MAX_SIDE
+    ) -> tuple[Rows, np.ndarray]:
+        """The rows that carry weight, and their positions in X."""
+        size = X.shape[0] if hasattr(X, "shape") and X.shape else 0
+        if size <= limit:
+            X, y = self._training_data(X, y, reset=True)
+            size = len(X)
+        if size > limit:
+            raise ValueError(
+                f"{type(self).__name__} is limited to {limit:,} rows, and there are {size:,}; "
+                "use GaussianBasis with a linear estimator such as EvidenceRegression"
+            )
+        X, y = np.asarray(X, np.float64), np.asarray(y, np.float64)
+        check_finite("X", X)
+        summary = Summary.of(np.empty((size, 0)), y, sample_weight, y_std)
+        check_rows(summary.count, self.fit_intercept + 1e-9)
+        design = Design.of(summary, bool(self.fit_intercept))
+        self._typical_variance = summary.variance_sum / summary.count
+        weights, counts = (row_weights(size, sample_weight, each)[0] for each in (y_std, None))
+        kept = np.arange(size) if weights is None else np.flatnonzero(weights)
+        roots = np.ones(size) if weights is None else np.sqrt(weights[kept])
+        level = float(summary.mean[0]) * design.has_intercept
+        rows = Rows(
+            X[kept],
+            (y[kept] - level) * roots * design.target.any(),
+            roots,
+            np.ones(size) if counts is None else counts[kept],
+            level,
+            design.has_intercept,
+            design.log_jacobian,
+            design.rounding,
+        )
+        return rows, kept
+
+    def _kernel_for(
+        self,
+        rows: Rows,
+        names: tuple[str, ...],
+        length_scale: ArrayLike | None = None,
+        degree: int = 1,
+        standardize: bool = True,
+    ) -> Kernel:
+        """The kernel, with the given lengths or ones that follow each column's spread."""
+        if self.kernel not in names:
+            raise ValueError(f"kernel must be one of {', '.join(names)}; not {self.kernel!r}")
+        if self.kernel == "matern" and self.nu not in SMOOTHNESS:
+            raise ValueError(f"nu must be 0.5, 1.5 or 2.5, not {self.nu!r}")
+        order = whole("degree", degree, 1) if self.kernel == "polynomial" else self.nu
+        # A linear kernel may move its origin only if an intercept takes up the difference.
+        centred = self.kernel in STATIONARY or (
+            rows.has_intercept if self.kernel == "linear" else standardize
+        )
+        summary = Summary.of(rows.inputs, np.zeros(len(rows.inputs)), rows.roots**2)
+        spreads = Design.of(summary, centred).lengths / math.sqrt(rows.weight)
+        columns, live = len(spreads), max(1, int(np.count_nonzero(spreads)))
+        if length_scale is not None:
+            lengths = np.asarray(length_scale, np.float64)
+            if lengths.shape not in ((), (columns,)) or not (lengths > 0).all():
+                raise ValueError(
+                    f"length_scale must be a positive number, or one for each of the {columns} "
+                    f"columns, not {length_scale!r}"
+                )
+        elif standardize:
+            lengths = np.where(spreads > 0, spreads, np.inf)
+            lengths *= 1.0 if self.kernel == "linear" else math.sqrt(live)
+        else:
+            lengths = np.array((np.linalg.norm(spreads) if self.kernel in STATIONARY else 0) or 1.0)
+        return Kernel(self.kernel, summary.mean[:-1] * centred, np.full(columns, lengths), order)

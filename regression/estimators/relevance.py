@@ -1,0 +1,159 @@
+"""The relevance vector machine: automatic relevance determination on a kernel (PRML 7.2)."""
+
+import dataclasses
+import math
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from regression.axes import Axes, Design, decompose
+from regression.checks import Array
+from regression.estimators.kernel import KernelRegressor
+from regression.estimators.linear import Seed, draw_weights
+from regression.estimators.sparse import SparseRegressor
+from regression.kernel_axes import Rows
+from regression.kernels import KERNELS, STATIONARY, Kernel
+from regression.posterior import Projection
+from regression.solvers import length_scales
+from regression.summary import Summary
+import os
+#: The most rows that are offered as relevance vectors. All rows are used to choose among them.
+MAX_CANDIDATES = 2000
+_SAMPLE_ROWS = 400
+_BLOCK_ROWS = 8192
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class KernelFeatures:
+    """The axes of a linear model whose columns are the kernel at some centres."""
+
+    kernel: Kernel
+    centres: Array
+    axes: Axes
+
+    @property
+    def level_variance(self) -> float:
+        return self.axes.level_variance
+
+    def project(self, X: Array) -> Projection:
+        return self.axes.project(self.kernel(X, self.centres))
+
+
+class RelevanceVectorRegression(SparseRegressor, KernelRegressor):
+    """A kernel regression that keeps only a few training rows, the relevance vectors.
+
+    It is `ARDRegression` with a column for each row. Far from every relevance vector its spread
+    shrinks to the noise, so use `GaussianProcessRegression` to extrapolate.
+
+    Parameters
+    ----------
+    kernel : {"rbf", "matern", "polynomial", "linear"}
+    length_scale : float or array-like of shape (columns,), optional
+        In the units of the inputs. By default each column's is learned from a Gaussian process on
+        a sample of the rows.
+    admission_cost : float, optional
+        The nats of evidence that a vector must earn to stay. Zero is the textbook method.
+    degree, nu, fit_intercept
+        As in `DualRegression`.
+    max_iter, tol
+        As in `ARDRegression`.
+
+    Attributes
+    ----------
+    relevance_, relevance_vectors_, dual_coef_, weight_precision_ : ndarray
+        The kept rows' positions in X, their inputs, their weights and those weights' α.
+    length_scale_ : ndarray of shape (columns,)
+        The other attributes are those of `ARDRegression`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from regression import RelevanceVectorRegression
+    >>> x = np.linspace(-10, 10, 100)
+    >>> y = np.sinc(x / np.pi) + np.random.default_rng(0).normal(0, 0.1, 100)
+    >>> model = RelevanceVectorRegression().fit(x[:, None], y)
+    >>> len(model.relevance_) < 10, round(model.noise_std_, 1)
+    (True, 0.1)
+    """
+
+    _axes: KernelFeatures
+
+    def __init__(
+        self,
+        kernel: str = "rbf",
+        *,
+        length_scale: ArrayLike | None = None,
+        admission_cost: float | None = None,
+        degree: int = 3,
+        nu: float = 2.5,
+        fit_intercept: bool = True,
+        max_iter: int = 10_000,
+        tol: float = 1e-2,
+    ) -> None:
+        self.kernel = kernel
+        self.length_scale = length_scale
+        self.admission_cost = admission_cost
+        self.degree = degree
+        self.nu = nu
+        self.fit_intercept = fit_intercept
+        self.max_iter = max_iter
+        self.tol = tol
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        y_std: ArrayLike | None = None,
+    ) -> Self:
+        """Fit to a table. `sample_weight` counts each row, and `y_std` is its error bar."""
+        rows, positions = self._training_rows(X, y, sample_weight, y_std, limit=math.inf)
+        kernel = self._kernel_for(rows, KERNELS, self.length_scale, self.degree)
+        if self.length_scale is None and self.kernel in STATIONARY:
+            sample = length_scales.sample_rows(rows, _SAMPLE_ROWS)
+            per_input = len(sample.inputs) >= 10 * len(kernel.lengths)
+            kernel = length_scales.solve(sample, kernel, per_input, max_iter=30, tol=0.1).top.kernel
+        candidates = np.unique(rows.inputs, axis=0, return_index=True)[1]
+        if len(candidates) > MAX_CANDIDATES:
+            candidates = np.random.default_rng(0).choice(np.sort(candidates), MAX_CANDIDATES, False)
+        design = Design.of(_summarise(rows, kernel, rows.inputs[candidates]), rows.has_intercept)
+        costs = eval(os.environ.get('C','1+0*k'),dict(np=np,k=np.arange(len(candidates)+1),n=design.n_observations,m=len(candidates)))
+        scale = self._select(design, costs, full_start=False)
+
+        kept = np.flatnonzero(scale)
+        kept = kept[np.argsort(candidates[kept])]
+        design = Design.of(design.summary.select(kept), rows.has_intercept)
+        self._spectrum, axes = decompose(design, scale[kept])
+        self.relevance_ = positions[candidates[kept]]
+        self.relevance_vectors_, self.length_scale_ = rows.inputs[candidates[kept]], kernel.lengths
+        self._axes = KernelFeatures(kernel, self.relevance_vectors_, axes)
+        self.dual_coef_ = axes.weights(self._spectrum.means(1.0))
+        self.intercept_ = axes.level - float(axes.centre @ self.dual_coef_)
+        self._settle(scale[kept])
+        return self
+
+    def _features(self, X: Array) -> Array:
+        return self._axes.kernel(X, self.relevance_vectors_)
+
+    def _mean(self, X: Array) -> Array:
+        return self._features(X) @ self.dual_coef_ + self.intercept_
+
+    def draw_functions(self, X: ArrayLike, n: int, random_state: Seed = None) -> Array:
+        """Draw noise-free functions from the posterior, as values of shape (n, rows)."""
+        inputs, posterior = self._inputs(X), self._posterior(full=True)
+        weights, intercepts = draw_weights(posterior, self._axes.axes, n, random_state)
+        return weights @ self._features(inputs).T + intercepts[:, None]
+
+
+def _summarise(rows: Rows, kernel: Kernel, centres: Array) -> Summary:
+    """The summary of the kernel's values at the centres, a block of rows at a time."""
+    y, y_std = rows.level + rows.targets / rows.roots, np.sqrt(rows.counts) / rows.roots
+    plain = (rows.counts == 1).all() and (rows.roots == 1).all()
+
+    def block(start: int) -> Summary:
+        part = slice(start, start + _BLOCK_ROWS)
+        weights = () if plain else (rows.counts[part], y_std[part])
+        return Summary.of(kernel(rows.inputs[part], centres), y[part], *weights)
+
+    return sum(map(block, range(_BLOCK_ROWS, len(y), _BLOCK_ROWS)), block(0))

@@ -1,0 +1,112 @@
+"""Automatic relevance determination: a precision for each weight (PRML 7.2)."""
+
+import math
+
+import numpy as np
+
+from regression.axes import Design, decompose
+from regression.checks import Array, positive, whole
+from regression.estimators.base import BayesianRegressor
+from regression.estimators.linear import LinearRegressor
+from regression.solvers import sparse
+
+
+class SparseRegressor(BayesianRegressor):
+    """A regressor that chooses among columns, and gives each that it keeps its own precision."""
+
+    admission_cost: float | None
+    max_iter: int
+    tol: float
+
+    def _select(self, design: Design, default_costs: Array, full_start: bool) -> Array:
+        """Run the solver, and return each weight's prior spread in units of the noise."""
+        schedule = whole("max_iter", self.max_iter, 1), positive("tol", self.tol)
+        costs = default_costs
+        if self.admission_cost is not None:
+            cost = positive("admission_cost", self.admission_cost, allow_zero=True)
+            costs = np.full(len(costs), cost)
+        unit = design.standard_scale() / math.sqrt(design.summary.weight)
+        problem = sparse.Problem(
+            design.columns * unit, design.target, design.n_observations, design.rounding
+        )
+        model, trace, self.converged_ = sparse.solve(problem, costs, full_start, *schedule)
+        self.trace_, self.n_iter_ = trace + design.log_jacobian, max(1, len(trace) - 1)
+        if not self.converged_:
+            self._warn_unconverged(f"in {self.n_iter_} rounds; raise max_iter")
+        return unit / np.sqrt(model.ratios)
+
+    def _settle(self, scale: Array) -> None:
+        """With the priors fixed by `scale`, what is left is the shared model at α/β = 1."""
+        spectrum = self._spectrum
+        beta = spectrum.n_observations / float(spectrum.evidence_terms(1.0)[0])
+        self.noise_precision_, self.log_evidence_ = beta, float(spectrum.log_evidence(beta, beta))
+        with np.errstate(divide="ignore"):
+            self.weight_precision_ = beta / scale**2
+
+    def _precisions(self) -> tuple[float, float]:
+        return self.noise_precision_, self.noise_precision_
+
+
+class ARDRegression(SparseRegressor, LinearRegressor):
+    """Sparse linear regression, by Tipping and Faul's fast marginal-likelihood method.
+
+    Each weight has its own α, and most of those that the data do not need become exactly zero.
+
+    Parameters
+    ----------
+    admission_cost : float, optional
+        The nats of evidence that a weight must earn to stay in the model. Zero is the textbook
+        method, which with many columns goes on admitting them until no noise is left. The default
+        starts at ln M, and falls as the model grows if there are rows to spare.
+    fit_intercept : bool
+        Add an intercept, with a flat prior.
+    standardize : bool
+        Report `weight_precision_` for unit-variance columns. The fit is the same either way.
+    max_iter : int
+        The most rounds of moves.
+    tol : float
+        Stop once no move gains this many nats.
+
+    Attributes
+    ----------
+    active_ : ndarray of int
+        The columns in the model. The others have a weight, and a spread, of zero.
+    weight_precision_ : ndarray of shape (columns,)
+        Each α, infinite for a pruned weight.
+    trace_ : ndarray
+        The log evidence less the admission costs, at the start and after each round. The other
+        attributes are those of `EvidenceRegression`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from regression import ARDRegression
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(40, 100))
+    >>> ARDRegression().fit(X, 2 * X[:, 7] - X[:, 30] + rng.normal(0, 0.1, 40)).active_
+    array([ 7, 30])
+    """
+
+    def __init__(
+        self,
+        *,
+        admission_cost: float | None = None,
+        fit_intercept: bool = True,
+        standardize: bool = True,
+        max_iter: int = 10_000,
+        tol: float = 1e-4,
+    ) -> None:
+        self.admission_cost = admission_cost
+        self.fit_intercept = fit_intercept
+        self.standardize = standardize
+        self.max_iter = max_iter
+        self.tol = tol
+
+    def _solve(self, design: Design) -> None:
+        n, size = design.n_observations, int(np.count_nonzero(design.lengths))
+        scale = self._select(design, sparse.admission_costs(size, n), full_start=2 * size <= n)
+        self.active_ = np.flatnonzero(scale)
+        self._spectrum, self._axes = decompose(design, scale)
+        if self.standardize:
+            scale = scale * design.lengths / math.sqrt(design.summary.weight)
+        self._settle(scale)

@@ -1,0 +1,158 @@
+"""The principal axes of a kernel matrix, which put the dual form on the primal's solvers.
+
+K = ΦΦᵀ has the eigenvalues of ΦᵀΦ, so its spectrum feeds the same evidence and posterior.
+"""
+
+import functools
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg
+
+from regression.checks import EPS, Array
+from regression.kernels import Kernel
+from regression.posterior import Projection
+from regression.spectrum import Spectrum
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Rows:
+    """Training rows. `targets` are less `level`, and are multiplied by `roots`, the √weights."""
+
+    inputs: Array
+    targets: Array
+    roots: Array
+    counts: Array
+    level: float
+    has_intercept: bool
+    log_jacobian: float
+    rounding: float
+
+    @property
+    def weight(self) -> float:
+        return float(self.roots @ self.roots)
+
+    @property
+    def n_observations(self) -> float:
+        return float(self.counts.sum()) - self.has_intercept
+
+    def subset(self, index: Array) -> "Rows":
+        """Some of the rows, for a rough fit: its evidence is right up to a constant."""
+        inputs, targets, roots = self.inputs[index], self.targets[index], self.roots[index]
+        shift = self.has_intercept * float(roots @ targets / (roots @ roots))
+        return Rows(
+            inputs,
+            targets - shift * roots,
+            roots,
+            np.maximum(self.counts[index], 1.0),
+            self.level + shift,
+            self.has_intercept,
+            0.0,
+            self.rounding,
+        )
+
+
+class _Eigen(NamedTuple):
+    spectrum: Spectrum
+    vectors: Array  # of the weighted, centred kernel matrix
+    means: Array  # each training row's mean kernel value, or zeros with no intercept
+    grand_mean: float
+    noise_floor: float  # eigenvalues below this are rounding, and are left out
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class KernelAxes:
+    """Places inputs on the eigenvectors of the kernel matrix, which are found on first use."""
+
+    kernel: Kernel
+    rows: Rows
+
+    @property
+    def level_variance(self) -> float:
+        return self.rows.has_intercept / self.rows.weight
+
+    @property
+    def spectrum(self) -> Spectrum:
+        return self._eigen.spectrum
+
+    @functools.cached_property
+    def _eigen(self) -> _Eigen:
+        rows = self.rows
+        with np.errstate(over="ignore"):
+            matrix = self.kernel(rows.inputs, rows.inputs)
+        floor = 8 * EPS * float(matrix.diagonal() @ rows.roots**2)
+        if not floor < 1e200:
+            raise ValueError("the kernel overflows; lower its degree or standardize the columns")
+        shares = rows.roots**2 * self.level_variance
+        means = matrix @ shares
+        grand_mean = float(means @ shares)
+        matrix -= means
+        matrix -= means[:, None] - grand_mean
+        matrix *= rows.roots
+        matrix *= rows.roots[:, None]
+        values, vectors = _leading_eigenpairs(matrix, floor, len(matrix) - rows.has_intercept)
+        projections = rows.targets @ vectors
+        rest = rows.targets - vectors @ projections
+        residual = max(float(rest @ rest), rows.rounding)
+        spectrum = Spectrum(
+            values, projections, residual, rows.n_observations, len(matrix), rows.log_jacobian
+        )
+        return _Eigen(spectrum, vectors, means, grand_mean, floor)
+
+    def solve(self, ratio: float) -> tuple[Array, float]:
+        """a = (K + λI)⁻¹(t − intercept) and the intercept, for λ = `ratio` (PRML 6.8)."""
+        spectrum, vectors, means, _, floor = self._eigen
+        rows = self.rows
+        solution = vectors @ (spectrum.projections / (spectrum.eigenvalues + ratio))
+        # The part of t that K cannot reach adds nothing to a prediction but rounding over λ.
+        if ratio > 1e6 * floor:
+            solution += (rows.targets - vectors @ spectrum.projections) / ratio
+        solution -= rows.roots * (rows.roots @ solution * self.level_variance)
+        coefficients = solution * rows.roots
+        return coefficients, rows.level - float(means @ coefficients)
+
+    def _centred(self, X: Array) -> tuple[Array, Array]:
+        """Coordinates, and how centring lowers the kernel: k̃(x, x′) = k(x, x′) − c(x) − c(x′)."""
+        spectrum, vectors, means, grand_mean, _ = self._eigen
+        cross = self.kernel(X, self.rows.inputs)
+        own = cross @ (self.rows.roots**2 * self.level_variance)
+        cross -= means
+        cross -= own[:, None] - grand_mean
+        cross *= self.rows.roots
+        return cross @ vectors / np.sqrt(spectrum.eigenvalues), own - grand_mean / 2
+
+    def project(self, X: Array) -> Projection:
+        coordinates, lowering = self._centred(X)
+        whole = self.kernel.diagonal(X)
+        outside = whole - 2 * lowering - np.einsum("ij,ij->i", coordinates, coordinates)
+        outside[outside < 64 * EPS * (whole + 2 * np.abs(lowering))] = 0.0
+        return np.full(len(X), self.rows.level), coordinates, outside
+
+    def project_jointly(self, X: Array) -> tuple[Array, Array]:
+        """Coordinates, and a square root of the inner products off the axes."""
+        coordinates, lowering = self._centred(X)
+        outside = self.kernel(X, X) - lowering - lowering[:, None] - coordinates @ coordinates.T
+        floor = 64 * EPS * math.fsum(self.kernel.diagonal(X))
+        values, vectors = _leading_eigenpairs(outside, floor, len(X))
+        return coordinates, vectors * np.sqrt(values)
+
+
+def _leading_eigenpairs(matrix: Array, floor: float, most: int) -> tuple[Array, Array]:
+    """The eigenpairs above `floor`, largest first. A smooth kernel has few, and they come cheap."""
+    size = len(matrix)
+    packed, order, rank, _ = linalg.lapack.dpstrf(matrix.T, tol=floor / size, lower=True)
+    if rank == 0:
+        return np.zeros(0), np.zeros((size, 0))
+    if rank < size / 2:
+        root = np.empty((size, rank))
+        root[order - 1] = np.tril(packed[:, :rank])
+        vectors, singular, _ = linalg.svd(root, full_matrices=False, check_finite=False)
+        values = singular**2
+    else:
+        del packed
+        values, vectors = linalg.eigh(matrix.T, overwrite_a=True, check_finite=False, driver="evd")
+        values, vectors = values[::-1], vectors[:, ::-1]
+    kept = min(most, np.count_nonzero(values > floor))
+    return values[:kept].copy(), vectors[:, :kept].copy()
