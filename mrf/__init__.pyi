@@ -5,6 +5,8 @@ from .images.reader import read_image as read_image
 from .images.reader import read_picture as read_picture
 from .images.samples import sample as sample
 from .images.writer import write_image as write_image
+from .inference.brute_force import brute_force as brute_force
+from .inference.exact import exact as exact
 from .inference.gibbs import gibbs as gibbs
 from .inference.graph_cut import graph_cut as graph_cut
 from .inference.icm import icm as icm
@@ -14,3 +16,5 @@ from .models import Potts as Potts
 from .result import Result as Result
 from .result import SamplerResult as SamplerResult
 from .result import Sweep as Sweep
+from .summation.answers import ExactResult as ExactResult
+from .summation.answers import IntractableError as IntractableError

@@ -117,7 +117,7 @@ def survey(flow: Preflow, done: int, count: int, active: int, budget: int) -> tu
         still_wanted = wanted[at(done)] - excess[at(node)]
         done, budget = done + 1, budget - 1
         queue[at(active)] = node
-        active += excess[at(node)] > 0
+        active += int(excess[at(node)] > 0)
         if still_wanted < 0:
             continue
         above = height[at(node)] + 1
@@ -153,7 +153,7 @@ def discharge(
         reached[at(count)] = other
         count += (before < 0) & (before + amount >= 0)
         queue[at(_wrap(head + active, len(queue)))] = node
-        active += held > amount
+        active += int(held > amount)
         queue[at(_wrap(head + active, len(queue)))] = other
         active += (before <= 0) & (before + amount > 0)
     return head, active, count
@@ -167,7 +167,8 @@ def _lowest_neighbour(
     best = UNREACHED << 31
     for arc in range(len(steps)):
         blocked = np.int64(residual[at(node + outward[arc])] <= 0)
-        best = min(best, blocked << 62 | np.int64(height[at(node + steps[arc])]) << 31 | arc)
+        level = np.int64(height[at(node + steps[arc])])
+        best = min(best, int(blocked << 62 | level << 31 | arc))  # one key, so that none branches
     return best >> 31, best & ((1 << 31) - 1)
 
 

@@ -1,0 +1,146 @@
+"""The sum over every image, a block of images at a time.
+
+Image number m gives site i the i-th digit of m in base K. The images of a block differ only in the
+first few sites, the inner ones, so their exponents are one table plus a pull on each inner site.
+Every exponent is a fresh sum, so no rounding error is carried from image to image.
+"""
+
+import numpy as np
+
+from mrf.checks import Array
+from mrf.runtime.jit import at, inline, kernel
+from mrf.runtime.threads import parallel_spans
+from mrf.summation.exponential import exp64
+from mrf.summation.graph import Graph, Links, Sums, penalty
+
+BLOCK = 1024
+TERMS_PER_CALL = 1 << 22
+
+
+def sum_all_images(graph: Graph) -> Sums:
+    sites, labels = graph.scores.shape
+    inner = max(count for count in range(sites + 1) if labels**count <= BLOCK)
+    one, other, coupling = graph.links
+    links = Links(np.minimum(one, other), np.maximum(one, other), coupling)
+    parts = parallel_spans(
+        lambda start, stop: _sum_blocks(graph.scores, links, inner, start, stop),
+        labels ** (sites - inner),
+        max(1, TERMS_PER_CALL // labels**inner),
+    )
+    highest, image, _, _ = max(parts, key=lambda part: part[0])
+    shares = np.exp([part[0] - highest for part in parts])
+    return Sums(
+        log_z=float(highest + np.log(shares @ [part[2] for part in parts])),
+        marginals=np.tensordot(shares, [part[3] for part in parts], 1),
+        most_probable=image // labels ** np.arange(sites, dtype=np.int64) % labels,
+    )
+
+
+@kernel
+def _sum_blocks(
+    scores: Array, links: Links, inner: int, start: int, stop: int
+) -> tuple[float, int, float, Array]:
+    """The highest exponent and its image; then Z and the marginals, over exp of that exponent."""
+    sites, labels = scores.shape
+    size = labels**inner
+    own, exponents, inner_weights = np.zeros(size), np.zeros(size), np.zeros(size)
+    pulls, marginals = np.zeros((inner, labels)), np.zeros((sites, labels))
+    image = np.zeros(sites, np.int64)
+    for entry in range(size):
+        own[entry] = _exponent(scores, links, image, 0, inner)
+        _next_image(image, 0, inner, labels)
+    for site in range(inner, sites):
+        image[site] = start // labels ** (site - inner) % labels
+
+    highest, best, total = -np.inf, 0, 0.0
+    for block in range(start, stop):
+        exponents[0] = _exponent(scores, links, image, inner, sites)
+        _add_pulls(links, image, pulls, exponents)
+        higher = False
+        for entry in range(size):
+            exponents[entry] += own[entry]
+            higher |= exponents[entry] > highest
+        if higher:
+            previous = highest
+            for entry in range(size):
+                if exponents[entry] > highest:
+                    highest, best = exponents[entry], block * size + entry
+            shrink = np.exp(previous - highest)
+            total *= shrink
+            _scale(inner_weights, shrink)
+            _scale(marginals.reshape(-1), shrink)
+        weight = _add_weights(exponents, highest, inner_weights)
+        total += weight
+        for site in range(inner, sites):
+            marginals[site, image[site]] += weight
+        _next_image(image, inner, sites, labels)
+
+    for entry in range(size):
+        for site in range(inner):
+            marginals[site, image[site]] += inner_weights[entry]
+        _next_image(image, 0, inner, labels)
+    return highest, best, total, marginals
+
+
+@inline
+def _exponent(scores: Array, links: Links, image: Array, first: int, last: int) -> float:
+    """The terms that involve only the sites ``first:last``."""
+    total = 0.0
+    for site in range(first, last):
+        total += scores[site, image[site]]
+    for link in range(len(links.one)):
+        one, other = links.one[link], links.other[link]
+        if first <= one and other < last:
+            total += penalty(links.coupling[link], image[one] == image[other])
+    return total
+
+
+@inline
+def _add_pulls(links: Links, image: Array, pulls: Array, exponents: Array) -> None:
+    """Grow ``exponents[0]`` into a whole block by adding the links from outer to inner sites."""
+    inner, labels = pulls.shape
+    pulls[:] = 0
+    for link in range(len(links.one)):
+        one, other = links.one[link], links.other[link]
+        for label in range(labels if one < inner <= other else 0):
+            pulls[one, label] += penalty(links.coupling[link], label == image[other])
+    size = 1
+    for site in range(inner):
+        for label in range(1, labels):
+            pull = pulls[site, label]
+            for entry in range(size):
+                exponents[at(label * size + entry)] = exponents[entry] + pull
+        pull = pulls[site, 0]
+        for entry in range(size):
+            exponents[entry] += pull
+        size *= labels
+
+
+@inline
+def _add_weights(exponents: Array, highest: float, sums: Array) -> float:
+    """Turn exponents into weights, add them to ``sums``, and return their total."""
+    size = len(exponents)
+    for entry in range(size):
+        exponents[entry] = exp64(exponents[entry] - highest)
+        sums[entry] += exponents[entry]
+    while size > 1:  # folding in half vectorises, where a running total would not
+        half = size // 2
+        size -= half
+        for entry in range(half):
+            exponents[entry] += exponents[at(size + entry)]
+    return exponents[0]
+
+
+@inline
+def _next_image(image: Array, first: int, last: int, labels: int) -> None:
+    for site in range(first, last):
+        image[site] += 1
+        if image[site] < labels:
+            return
+        image[site] = 0
+
+
+@inline
+def _scale(values: Array, factor: float) -> None:
+    for entry in range(len(values)):
+        values[entry] *= factor

@@ -1,0 +1,132 @@
+"""The order in which the transfer matrix sums sites out, and what that order costs.
+
+After some sites are summed out, what remains of them is a table over the labels of the frontier:
+the sites still to come that have a link to one already gone. It has K to that power entries.
+"""
+
+import itertools
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from mrf.checks import Array
+from mrf.lattice import Lattice
+from mrf.summation.answers import APPROXIMATIONS, IntractableError, roughly
+from mrf.summation.graph import Links, links_between
+
+MAX_TABLE = 1 << 23
+MAX_TERMS = 1 << 37
+MAX_SCORES = 1 << 22  # sites times labels
+MAX_LINKS = 1 << 22
+WORKING_TABLES = 12  # the fewest that are held at once when they are largest
+WINDOW = 1 << 15  # sites that are enough to show that a large model is hopeless
+
+
+class Order(NamedTuple):
+    sites: Array
+    """The free sites, in the order of the steps."""
+    widths: Array
+    """The frontier's size before each step, and after the last."""
+    log_terms: float
+    """ln of how many products one pass forms."""
+
+
+def best_order(free: Array, links: Links, labels: int) -> Order:
+    """The cheapest of a few orders. It is refused if even that is past the limits."""
+    order = _cheapest(free, links, labels)
+    width = int(order.widths.max())
+    if width > _widest(labels):
+        raise _too_wide(labels, width, "")
+    if order.log_terms > math.log(MAX_TERMS):
+        raise IntractableError(
+            f"exact would add up {roughly(order.log_terms / math.log(10))} terms along this "
+            f"strip, and its limit is {roughly(math.log10(MAX_TERMS))}; use {APPROXIMATIONS}"
+        )
+    return order
+
+
+def refuse_if_huge(free: Array, lattice: Lattice, labels: int) -> None:
+    """Decline a large image from a look at its middle, before anything of its size is built."""
+    if free.size <= WINDOW:
+        return
+    side = int(WINDOW ** (1 / sum(size > 1 for size in free.shape)))
+    middle = tuple(slice(max(0, size - side) // 2, (size + side) // 2) for size in free.shape)
+    couplings = tuple(each[middle] if np.ndim(each) else each for each in lattice.couplings)  # type: ignore[index]
+    links = links_between(free[middle], Lattice(free[middle].shape, lattice.offsets, couplings))
+    if _cheapest(free[middle], links, labels).widths.max() > _widest(labels):
+        reach = max(abs(offset[np.argmax(free.shape)]) for offset in lattice.offsets)
+        raise _too_wide(labels, max(1, reach) * free.size // max(free.shape), "about ")
+    most = min(MAX_SCORES // labels, MAX_LINKS // max(1, len(lattice.offsets)))
+    if free.size > most:
+        raise IntractableError(
+            f"exact needs over 1 GB of memory for {free.size:,} sites; with these labels and "
+            f"neighbours its limit is {most:,}. Use {APPROXIMATIONS}"
+        )
+
+
+def _widest(labels: int) -> int:
+    return max(width for width in range(64) if labels**width <= MAX_TABLE)
+
+
+def _too_wide(labels: int, width: int, about: str) -> IntractableError:
+    gigabytes = width * math.log10(labels) + math.log10(8e-9 * WORKING_TABLES)
+    return IntractableError(
+        f"exact would need tables of {about}{labels}^{width} terms, {roughly(gigabytes)} GB of "
+        f"memory, as the model is {about}{width} sites across; with {labels} labels its limit is "
+        f"{_widest(labels)} across. Use {APPROXIMATIONS}"
+    )
+
+
+def _cheapest(free: Array, links: Links, labels: int) -> Order:
+    def rank(order: Order) -> tuple[int, float]:
+        return max(int(order.widths.max()), _widest(labels)), order.log_terms
+
+    best = min((_measured(sites, links, labels) for sites in _rasters(free)), key=rank)
+    if best.log_terms < math.log(max(1 << 21, 1000 * len(best.sites))):
+        return best  # the search would take longer than the sum
+    others = (_measured(sites, links, labels) for sites in _wavefronts(free, links))
+    return min(best, min(others, key=rank), key=rank)
+
+
+def _rasters(free: Array) -> Iterator[Array]:
+    numbers = np.cumsum(free, dtype=np.int32).reshape(free.shape) - 1
+    for axes in itertools.permutations(range(free.ndim)):
+        yield numbers.transpose(axes)[free.transpose(axes)]
+
+
+def _wavefronts(free: Array, links: Links) -> Iterator[Array]:
+    """Diagonals, which on a square are short but for the middle few, and breadth-first orders."""
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
+
+    count = np.count_nonzero(free)
+    ends = np.concatenate([links.one, links.other]), np.concatenate([links.other, links.one])
+    adjacent = csr_array((np.ones(len(ends[0]), np.int8), ends), shape=(count, count))
+    _, piece = connected_components(adjacent, directed=False)
+    yield np.lexsort((sum(np.nonzero(free)), piece))
+    for sites in _rasters(free):
+        yield sites[np.argsort(piece[sites], kind="stable")]
+    outward = reverse_cuthill_mckee(adjacent, symmetric_mode=True)
+    yield from (outward, outward[::-1])
+
+
+def _measured(sites: Array, links: Links, labels: int) -> Order:
+    count = len(sites)
+    earlier, later = link_steps(sites, links)
+    joins = np.arange(count, dtype=np.int32)  # a site is on the frontier from this step to its own
+    np.minimum.at(joins, later, earlier)
+    widths = np.zeros(count + 1, np.int64)
+    widths[1:] = np.cumsum(np.bincount(joins, minlength=count) - 1)
+    widest = int(widths.max())
+    relative = np.bincount(widths) @ float(labels) ** np.arange(-widest, 1)
+    return Order(sites, widths, (widest + 1) * math.log(labels) + math.log(relative))
+
+
+def link_steps(sites: Array, links: Links) -> tuple[Array, Array]:
+    """For each link, the steps that sum out its two ends: the earlier, then the later."""
+    step = np.empty(len(sites), np.int32)
+    step[sites] = np.arange(len(sites))
+    one, other = step[links.one], step[links.other]
+    return np.minimum(one, other), np.maximum(one, other)
