@@ -7,14 +7,22 @@ import numpy as np
 
 from mrf.checks import Array
 from mrf.patches.lanes import LANES, aligned, load, splat, spread, store
-from mrf.runtime.jit import kernel
+from mrf.runtime.jit import inline, kernel
 
 ROWS = 8
 """Rows computed at a time: enough independent sums to keep the multipliers busy."""
 
+# For each of Python's own True and False, Numba would compile `multiply` again.
+AS_IS, TRANSPOSED = np.False_, np.True_
+
+
+@inline
+def whole_rows(count: int) -> int:
+    return (count + ROWS - 1) // ROWS * ROWS
+
 
 @kernel
-def multiply(left: Array, transposed: bool, right: Array, out: Array) -> None:
+def multiply(left: Array, transposed: np.bool_, right: Array, out: Array) -> None:
     """``out = left @ right``, or ``left.T @ right``. ``out`` has a multiple of `ROWS` rows."""
     depth, width = right.shape
     down, along = (1, left.shape[1]) if transposed else (left.shape[1], 1)
@@ -64,7 +72,7 @@ def invert(matrix: Array, holes: Array) -> None:
                         here, there = row * size + column, pivot * size + column
                         kept = load(matrix, here) * load(holes, there)
                         store(matrix, here, kept - factor * load(matrix, there))
-        # The vector that holds the pivot columns goes last, since the others read their factors there.
+        # The vector with the pivot columns goes last: the others read their factors there.
         for turn in range(size // LANES):
             column = (top // LANES + 1 + turn) * LANES % size
             first = top * size + column

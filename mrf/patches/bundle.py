@@ -7,20 +7,21 @@ import numpy as np
 
 from mrf.checks import Array
 from mrf.patches.cliques import Shape, flat, patch_shape
+from mrf.patches.em import learn_mixture
 from mrf.patches.groups import filter_groups
 from mrf.patches.lanes import aligned_zeros
 from mrf.patches.level import Spectra, noise_correlation
 from mrf.patches.missing import interpolate
-from mrf.patches.mixture import Mixture, learn_mixture
+from mrf.patches.mixture import Mixture
 from mrf.patches.sample import Windows
 from mrf.patches.sensor import Sensor, learn_sensor
 from mrf.runtime.threads import parallel_map
 
-MIXTURE_AREAS = {1: 64, 2: 49, 3: 36, 4: 25}
-"""The pixels in a clique, by the number of channels that it spans."""
+AREAS = {1: (64, 64, 48), 2: (49, 64, 48), 3: (36, 48, 32), 4: (25, 48, 32)}
+"""The pixels in a patch of the mixture and of each later pass, by the number of channels."""
 
-_PATCHES = 1 << 17
-_PASSES = (64, 48)
+_PATCHES = 1 << 17  # to learn from, shared among the channels
+_STEP, _FILL_STEP = 3, 2  # between the mixture's patches
 _FILL_ROUNDS = 8
 
 
@@ -58,11 +59,11 @@ class Bundle:
             # Assuming strong noise lets edges grow across a gap; weaker noise then adds the detail.
             rounds = min(_FILL_ROUNDS, 1 + round(math.log2(self.contrast)))
             for noise in np.geomspace(self.contrast, 1, rounds):
-                estimate = self.mixture.filter(_mix(self.colours, stable), noise)
+                estimate = self.mixture.filter(_mix(self.colours, stable), _FILL_STEP, noise)
                 np.copyto(stable, _mix(back, estimate), where=missing)
         if noisy:
             planes = _mix(self.colours, stable)
-            estimate = self.mixture.filter(planes)
+            estimate = self.mixture.filter(planes, _STEP)
             for patch in self.patches:
                 estimate = filter_groups(planes, estimate, patch)
             stable = _mix(back, estimate)
@@ -89,15 +90,14 @@ def learn_bundle(
     steps = np.diff(flat(stable))[:, ::7].astype(np.float64)
     detail = steps @ steps.T / max(steps.shape[1], 1)
 
-    patch = patch_shape(MIXTURE_AREAS[len(sample)], windows.shape)
+    patch, *later = (patch_shape(area, windows.shape) for area in AREAS[len(sample)])
     colours = np.eye(len(sample))
     if len(sample) > 1 and math.prod(patch) > 1:
         spectra = Spectra(patch, gaps.shape, windows.corners(patch, gaps, 4096, rng))
         colours = _colour_axes(noise_correlation(stable, spectra), detail)
-    corners = windows.corners(patch, gaps, _PATCHES, rng)
+    corners = windows.corners(patch, gaps, _PATCHES // len(sample), rng)
     mixture = learn_mixture(_mix(colours, stable), corners, patch, rng)
-    patches = tuple(patch_shape(area, windows.shape) for area in _PASSES)
-    return Bundle(sensors, colours, mixture, patches, max(1.0, np.trace(detail) / len(sample)))
+    return Bundle(sensors, colours, mixture, tuple(later), max(1.0, np.trace(detail) / len(sample)))
 
 
 def _stabilise(sensors: tuple[Sensor, ...], block: Array) -> Array:

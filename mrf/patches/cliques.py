@@ -19,6 +19,7 @@ from mrf.runtime.threads import parallel_spans
 Shape = tuple[int, ...]
 
 _LONGEST_SIDE = 2 * LANES
+_BANDS = 32  # about the most whose sums are held at once
 _TAPER = 2.0  # Kaiser's β: a patch knows its rim less well than its centre
 
 
@@ -42,7 +43,10 @@ def box_shape(volume: int, limits: Shape) -> Shape:
 
 def patch_shape(area: int, shape: Shape) -> Shape:
     """A patch of up to ``area`` pixels that has room to move in an image of this shape."""
-    *sides, last = box_shape(area, tuple(min((n + 1) // 2, _LONGEST_SIDE) for n in shape))
+    patch = box_shape(area, tuple(min(length, _LONGEST_SIDE) for length in shape))
+    if math.prod(length - side + 1 for length, side in zip(shape, patch, strict=True)) < 4 * area:
+        patch = box_shape(area, tuple(min((length + 1) // 2, _LONGEST_SIDE) for length in shape))
+    *sides, last = patch
     return (*sides, last - last % LANES or last)
 
 
@@ -98,14 +102,20 @@ def gather(planes: Array, corners: Array, cliques: Cliques, out: Array) -> None:
 
 @kernel
 def scatter(
-    rows: Array, weight: float, corners: Array, cliques: Cliques, sums: Array, totals: Array
+    rows: Array,
+    weight: float,
+    corners: Array,
+    cliques: Cliques,
+    origin: int,
+    sums: Array,
+    totals: Array,
 ) -> None:
     """The reverse of `gather`: add weighted rows to ``sums``, and their weights to ``totals``."""
     starts, run, taper = cliques.starts, cliques.run, cliques.taper
     for row in range(len(corners)):
         column = row * rows.shape[1]
         for channel in range(len(sums)):
-            corner = channel * sums.shape[1] + corners[row]
+            corner = channel * sums.shape[1] + corners[row] - origin
             for index in range(len(starts)):
                 here, share = corner + starts[index], load(taper, index * LANES) * splat(weight)
                 store(sums, here, load(sums, here) + share * load(rows, column))
@@ -135,7 +145,9 @@ def subtract_overlaps(
         return origin, sums, totals
 
     mean, weight = np.zeros_like(flat(image)), np.zeros_like(flat(image))
-    for origin, sums, totals in parallel_spans(band, len(firsts), grain):
+    for origin, sums, totals in parallel_spans(
+        band, len(firsts), max(grain, len(firsts) // _BANDS)
+    ):
         mean[:, origin : origin + sums.shape[1]] += sums
         weight[:, origin : origin + sums.shape[1]] += totals
     mean /= weight

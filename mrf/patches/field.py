@@ -1,18 +1,17 @@
 """The field for photographs: learned once from a sample, then applied tile by tile."""
 
-import functools
 import itertools
 import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from mrf.checks import Array, Seed, finite_number
-from mrf.patches.bundle import MIXTURE_AREAS, Bundle, learn_bundle
+from mrf.patches.blas import one_blas_thread
+from mrf.patches.bundle import AREAS, Bundle, learn_bundle
 from mrf.patches.cliques import Shape, box_shape
-from mrf.patches.groups import SEARCH
+from mrf.patches.matching import WINDOWS
 from mrf.patches.sample import draw_sample, read_block
 from mrf.result import Progress
 
@@ -46,7 +45,7 @@ class PatchField:
     def _margins(self) -> Shape:
         sides = self._smallest
         return tuple(
-            side + search // 2 for side, search in zip(sides, SEARCH[len(sides)], strict=True)
+            side + search // 2 for side, search in zip(sides, WINDOWS[len(sides)], strict=True)
         )
 
     def summary(self) -> dict[str, Any]:
@@ -174,19 +173,13 @@ def learn_patch_field(
         sigma = finite_number(sigma, "sigma", least=0)
     generator = np.random.default_rng(rng)
     channels = image.shape[-1]
-    count = -(-channels // max(MIXTURE_AREAS))
+    count = -(-channels // max(AREAS))
     bundles = []
-    # LAPACK's threads would fight ours over these small matrices, and change the rounding.
-    with _native_pools().limit(limits=1, user_api="blas"):
+    with one_blas_thread():
         for start, stop in itertools.pairwise(channels * i // count for i in range(count + 1)):
             sample, windows = draw_sample(image[..., start:stop], mask, generator)
             bundles.append(learn_bundle(sample, windows, sigma, generator))
     return PatchField(tuple(bundles))
-
-
-@functools.cache
-def _native_pools() -> ThreadpoolController:
-    return ThreadpoolController()
 
 
 def _check(image: Array, mask: Array | None) -> None:

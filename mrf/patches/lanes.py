@@ -15,6 +15,7 @@ from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from mrf.checks import Array
+from mrf.runtime.jit import Jitted
 
 LANES = 16
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
@@ -31,6 +32,11 @@ _lanes = _Lanes("lanes")
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: _Lanes) -> None:
         super().__init__(manager, numba_type, _VECTOR)
+
+
+def _instruction(definition: Callable[..., Any]) -> Jitted:
+    """Numba's ``intrinsic``, typed as kernels call it: without the first argument."""
+    return intrinsic(definition)
 
 
 def whole_lanes(count: int) -> int:
@@ -54,6 +60,8 @@ def aligned(values: Array) -> Array:
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     """Where a flat index points. Like Numba's own indexing, it obeys NUMBA_BOUNDSCHECK."""
+    if (signature.args[0].dtype, signature.args[0].layout) != (types.float32, "C"):
+        raise TypeError(f"lanes need a C-ordered float32 array, not {signature.args[0]}")
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
     if context.enable_boundscheck:
         with builder.if_then(builder.icmp_unsigned(">=", arguments[1], array.nitems)):
@@ -66,7 +74,7 @@ def _repeat(builder: Any, scalar: Any) -> Any:
     return builder.shuffle_vector(vector, vector, ir.VectorType(ir.IntType(32), LANES)(None))
 
 
-@intrinsic
+@_instruction
 def load(typing: Any, array: Any, index: Any) -> Any:
     """The values of a C-ordered float32 array from a flat index on.
 
@@ -80,7 +88,7 @@ def load(typing: Any, array: Any, index: Any) -> Any:
     return _lanes(array, types.intp), generate
 
 
-@intrinsic
+@_instruction
 def store(typing: Any, array: Any, index: Any, values: Any) -> Any:
     """The reverse of `load`."""
 
@@ -91,7 +99,7 @@ def store(typing: Any, array: Any, index: Any, values: Any) -> Any:
     return types.none(array, types.intp, _lanes), generate
 
 
-@intrinsic
+@_instruction
 def spread(typing: Any, array: Any, index: Any) -> Any:
     """The value at a flat index, in every lane."""
 
@@ -101,7 +109,7 @@ def spread(typing: Any, array: Any, index: Any) -> Any:
     return _lanes(array, types.intp), generate
 
 
-@intrinsic
+@_instruction
 def splat(typing: Any, value: Any) -> Any:
     """A number in every lane."""
 

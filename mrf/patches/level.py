@@ -12,16 +12,18 @@ from statistics import NormalDist
 import numpy as np
 
 from mrf.checks import Array
-from mrf.patches.algebra import ROWS, multiply
+from mrf.patches.algebra import AS_IS, multiply, whole_rows
 from mrf.patches.cliques import Shape, cliques_of, gather
 from mrf.patches.lanes import aligned, aligned_zeros, whole_lanes
 from mrf.patches.missing import interpolate
 
-_HIGH_SHARE = 0.4  # of a patch's frequencies
+_MEAN, _LOW, _MIDDLE, _HIGH = range(4)
+_HIGH_SHARE, _MIDDLE_SHARE = 0.35, 0.25  # of a patch's frequencies
 _FLAT_SHARE = 0.2  # of the patches of like brightness
 _BINS = 8
-_TEXTURE_LEAK = 0.15  # how much of a low-frequency excess may have reached the high frequencies
-_EVIDENCE = 25.0  # the fall in χ² that makes the level depend on brightness
+_TEXTURE_LEAK = 0.5  # how much of a mid-frequency excess may have reached the high frequencies
+_EVIDENCE = 10.0  # the fall in misfit that lets the level depend on brightness
+_GOOD_FIT = 3.0  # in standard errors per bin
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,22 +52,22 @@ class Spectra:
         self.area, self.corners, self.cliques = math.prod(patch), corners, cliques_of(patch, shape)
         self.basis = _cosine_basis(patch)
         self.first_high = self.area - max(1, round(_HIGH_SHARE * (self.area - 1)))
+        self.first_middle = self.first_high - round(_MIDDLE_SHARE * (self.area - 1))
 
     def pixels(self, plane: Array) -> Array:
-        rows = aligned_zeros(-(-len(self.corners) // ROWS) * ROWS, len(self.basis))
+        rows = aligned_zeros(whole_rows(len(self.corners)), len(self.basis))
         gather(aligned(plane.reshape(1, -1)), self.corners, self.cliques, rows)
         return rows
 
-    def split(self, pixels: Array) -> tuple[Array, Array, Array]:
-        """Each patch's mean, and its low and its high cosine coefficients."""
+    def split(self, pixels: Array) -> list[Array]:
+        """Each patch's mean, and its low, middle and high cosine coefficients."""
         terms = aligned_zeros(*pixels.shape)
-        multiply(pixels, False, self.basis, terms)
-        terms = terms[: len(self.corners), : self.area]
-        return (
-            terms[:, 0] / math.sqrt(self.area),
-            terms[:, 1 : self.first_high],
-            terms[:, self.first_high :],
-        )
+        multiply(pixels, AS_IS, self.basis, terms)
+        cuts = [1, self.first_middle, self.first_high]
+        return np.split(terms[: len(self.corners), : self.area], cuts, axis=1)
+
+    def bands(self, plane: Array) -> list[Array]:
+        return self.split(self.pixels(plane))
 
 
 def estimate_level(
@@ -76,47 +78,65 @@ def estimate_level(
     ``plane`` has NaN at missing pixels, and ``clipped`` marks those at its lower and upper bound.
     """
     pixels = spectra.pixels(interpolate(plane))
-    means, low, high = spectra.split(pixels)
+    bands = spectra.split(pixels)
+    means, roughness = bands[_MEAN][:, 0], _energy(bands[_LOW])
     pixels = pixels[: len(means), : spectra.area]
     repeats = np.count_nonzero(pixels[:, 1:] == pixels[:, :-1], axis=1)
     live = np.flatnonzero(2 * repeats < spectra.area - 1)  # the rest are drawn, padded or saturated
     if len(live) <= len(means) // 100:
         return Level.constant(0.0)
-    low, high = _energy(low), _energy(high)
-    gain = np.ones(len(means))
+    probes = []
     if np.isnan(plane).any():  # interpolation removes noise: see how much of a known noise
-        probe = np.where(np.isnan(plane), plane, rng.standard_normal(plane.shape, np.float32))
-        gain = _energy(spectra.split(spectra.pixels(interpolate(probe)))[2])
+        noise = rng.standard_normal(plane.shape, np.float32)
+        probes = [spectra.bands(noise), spectra.bands(interpolate(noise + 0 * plane))]
+    # Along a band's own principal axes, a regular pattern fills a few and leaves the rest to noise.
+    axes = {band: np.linalg.eigh(bands[band].T @ bands[band])[1] for band in (_MIDDLE, _HIGH)}
+
+    def power(band: int, patches: Array) -> float:
+        seen, *known = (_power(each[band][patches] @ axes[band]) for each in (bands, *probes))
+        return seen * known[0] / (known[1] or math.inf) if known else seen
+
     shares = [
-        spectra.split(spectra.pixels(marks))[0] if marks.any() else np.zeros(len(means))
-        for marks in clipped
+        spectra.bands(marks)[_MEAN] if marks.any() else np.zeros(len(means)) for marks in clipped
     ]
 
-    independent = min(1.0, plane.size / spectra.area / len(means))
+    independent = min(1.0, 2 * plane.size / spectra.area / len(means))
     bins = []
     for members in _by_brightness(means, live):
-        count = max(round(_FLAT_SHARE * len(members)), min(len(members), 8))
-        flat = members[np.argsort(low[members])[:count]]
-        energy = float(high[flat].mean())
-        if energy > 0 and gain[flat].any():
+        count = max(round(_FLAT_SHARE * len(members)), min(len(members), 16))
+        flat = members[np.argsort(roughness[members])[:count]]
+        variance, lower = power(_HIGH, flat), power(_MIDDLE, flat)
+        if variance > 0:
             below, above = (float(share[flat].mean()) for share in shares)
-            texture = _TEXTURE_LEAK * max(low[flat].mean() / energy - 0.8, 0)
-            chance = 2 / (count * independent * (spectra.area - spectra.first_high))
-            doubt = chance + texture**2 + (0.5 * (below + above)) ** 2 + 0.02**2
-            variance = energy / gain[flat].mean() / _clipped_variance(above)
-            bins.append((means[flat].mean(), variance, _clipped_variance(below), 1 / doubt))
+            chance = math.sqrt(2 / (count * independent * len(axes[_HIGH])))
+            excess = max(lower / variance - 1, 0)
+            # A spectrum that is still falling has not yet reached the noise.
+            variance /= 1 + (_TEXTURE_LEAK * max(excess - 3 * chance, 0)) ** 2
+            error = math.hypot(chance, 0.03, 0.5 * (below + above))
+            texture = math.hypot(error, _TEXTURE_LEAK * excess)
+            variance /= _clipped_variance(above)
+            bins.append((means[flat].mean(), variance, _clipped_variance(below), error, texture))
     return _fit_level(*np.array(bins, np.float64).T) if bins else Level.constant(0.0)
 
 
 def noise_correlation(planes: Array, spectra: Spectra) -> Array:
     """How the noise of the channels goes together, seen where they are all flat."""
-    _, lows, highs = zip(*(spectra.split(spectra.pixels(plane)) for plane in planes), strict=True)
+    _, lows, _, highs = zip(*map(spectra.bands, planes), strict=True)
     roughness = np.sum([_energy(low) for low in lows], axis=0)
     flat = np.argsort(roughness)[: max(1, len(roughness) // 2)]
     terms = np.array([high[flat].ravel() for high in highs], np.float64)
     moment = terms @ terms.T + 1e-3 * terms.shape[1] * np.eye(len(planes))
     scale = np.sqrt(np.diag(moment))
     return moment / np.outer(scale, scale)
+
+
+def _power(terms: Array) -> float:
+    """The mean square in a band, from its median column."""
+    if not terms.size:
+        return 0.0
+    powers = np.sort(_energy(terms.T))
+    median = float(powers[len(powers) // 2] + powers[(len(powers) - 1) // 2]) / 2
+    return median / (1 - 2 / (9 * len(terms))) ** 3  # the median of a mean of squared normals
 
 
 def _energy(terms: Array) -> Array:
@@ -145,19 +165,25 @@ def _clipped_variance(share: float) -> float:
     return z * z * share + 1 - share + z * density - (z * share + density) ** 2
 
 
-def _fit_level(brightness: Array, variance: Array, left_by_clip: Array, weight: Array) -> Level:
+def _fit_level(
+    brightness: Array, variance: Array, left_by_clip: Array, error: Array, texture: Array
+) -> Level:
     """A constant level, unless a linear variance (photons) or deviation (speckle) fits far better.
 
-    A level that varies takes the fall towards black as its own, and not as the work of clipping.
+    Texture can only add to a bin's log variance, so a curve may pass below it by ``texture`` but
+    above it only by ``error``. A level that varies takes the fall towards black as its own, and
+    not as the work of clipping.
     """
 
-    def misfit(logs: Array) -> tuple[Array, Array]:
-        centre = logs @ weight / weight.sum()
-        return centre, np.square(logs - centre[..., None]) @ weight
+    def best_height(logs: Array) -> tuple[Array, Array]:
+        gaps = logs[..., None, :] - logs[..., :, None]  # absolute errors are least at some bin
+        misfits = np.maximum(gaps / texture, -gaps / error).sum(axis=-1)
+        chosen = misfits.argmin(axis=-1)[..., None]
+        return np.take_along_axis(logs, chosen, -1)[..., 0], misfits.min(axis=-1)
 
-    log_variance, constant_misfit = misfit(np.log(variance / left_by_clip))
+    log_variance, constant_misfit = best_height(np.log(variance / left_by_clip))
     darkest, brightest = brightness.min(), max(brightness.max(), 1.0)
-    if len(weight) > 2:
+    if len(variance) > 2:
         ratios = np.geomspace(1 / 16, 4096, 65)[:, None]  # the variance at the top over the bottom
         powers = np.array([1.0, 2.0])[:, None, None]
 
@@ -165,19 +191,20 @@ def _fit_level(brightness: Array, variance: Array, left_by_clip: Array, weight: 
             lines = 1 + (ratios ** (1 / powers) - 1) * (points - darkest) / (brightest - darkest)
             return (powers * np.log(lines)).reshape(-1, len(points))
 
-        centres, misfits = misfit(np.log(variance) - log_curves(brightness))
+        heights, misfits = best_height(np.log(variance) - log_curves(brightness))
         best = np.argmin(misfits)
-        if constant_misfit > _EVIDENCE + 2 * misfits[best]:
+        if misfits[best] < min((constant_misfit - _EVIDENCE) / 2, _GOOD_FIT * len(variance)):
             points = darkest + (brightest - darkest) * np.linspace(0, 1, 64) ** 2
-            return Level(points, np.exp((centres[best] + log_curves(points)[best]) / 2))
+            return Level(points, np.exp((heights[best] + log_curves(points)[best]) / 2))
     return Level.constant(math.exp(log_variance / 2))
 
 
 @functools.lru_cache(16)
 def _cosine_basis(patch: Shape) -> Array:
-    """Orthonormal columns, from the constant to the highest frequency."""
+    """A column that takes the mean, then orthonormal ones of rising frequency."""
     factors = [np.cos(np.pi * np.outer(np.arange(n) + 0.5, np.arange(n)) / n) for n in patch]
     basis = functools.reduce(np.kron, factors)
     frequency = functools.reduce(np.add.outer, (np.arange(n) / n for n in patch)).ravel()
     basis = (basis / np.linalg.norm(basis, axis=0))[:, np.argsort(frequency, kind="stable")]
+    basis[:, 0] = 1 / len(basis)
     return aligned(np.pad(basis, (0, whole_lanes(len(basis)) - len(basis))))

@@ -5,12 +5,15 @@ import math
 import numpy as np
 
 from mrf.checks import Array
-from mrf.patches.cliques import Shape, flat_grid
+from mrf.patches.cliques import Shape, corner_axes, flat_grid
 
 _NEIGHBOURHOOD = {1: (15,), 2: (5, 5), 3: (3, 3, 3)}
 _TRIALS = 1 << 14
-_FAR, _NEARLY_FAR = 4.0, 3.5  # standard deviations of a pixel's neighbours
+_FAR = 4.0  # standard deviations of a pixel's neighbours
+_LEAST_JUMP = 0.15  # of the range of the other values
+_NEARLY = 0.75  # of the way to an impulse value
 _CHANCE_CLUSTER = 1e-5
+_LINE = 11
 
 
 def box_sum(values: Array, box: Shape) -> Array:
@@ -45,62 +48,68 @@ def interpolate(values: Array) -> Array:
 
 
 def piled_values(ordered: Array) -> list[float]:
-    """Values far more common than those next to them: the two ends first, if they are such."""
+    """The values that are far more common than those next to them, the commonest first."""
     firsts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
     counts = np.diff(firsts, append=len(ordered))
     beside = np.maximum(np.append(counts[1:], 0), np.append(0, counts[:-1]))
     piles = np.flatnonzero(counts > 2 * beside + 1)
-    at_end = (piles == 0) | (piles == len(counts) - 1)
-    return ordered[firsts[piles[np.lexsort((-counts[piles], ~at_end))[:4]]]].tolist()
+    return ordered[firsts[piles[np.argsort(-counts[piles], kind="stable")]]].tolist()
 
 
 def impulse_rates(
-    values: Array, piles: list[float], rng: np.random.Generator
+    values: Array, ends: tuple[float, float], piles: list[float], rng: np.random.Generator
 ) -> dict[float, float]:
-    """The share of pixels that each piled value has struck at random, where there are such.
+    """The share of pixels that an extreme or a piled value has struck at random, where one has.
 
-    Clipping and drawing also pile values up. So the rate is counted only where the neighbours are
+    Clipping and drawing also repeat values. So the rate is counted only where the neighbours are
     far from the value and none that touches the pixel has it, and only if that finds more pixels
     than stray nearly as far on their own.
     """
+    suspects = sorted(v for v in {*ends, *piles[:2]} if np.count_nonzero(values == v) > 2)
     box = _NEIGHBOURHOOD[values.ndim]
     box = tuple(min(side, n - 1 + n % 2) for side, n in zip(box, values.shape, strict=True))
-    if not piles or math.prod(box) < 9:
+    if not suspects or math.prod(box) < 9:
         return {}
-    room = [length - side + 1 for length, side in zip(values.shape, box, strict=True)]
-    corners = flat_grid(list(map(np.arange, room)), values.shape)
+    corners = flat_grid(corner_axes(box, values.shape, (1,) * len(box)), values.shape)
     corners = rng.choice(corners, min(len(corners), _TRIALS), replace=False, shuffle=False)
     around = values.ravel()[flat_grid(list(map(np.arange, box)), values.shape)[:, None] + corners]
     steps = np.abs(np.indices(box).reshape(len(box), -1).T - np.array(box) // 2).max(axis=1)
     centre, touching, others = around[steps == 0][0], around[steps == 1], around[steps > 0]
 
-    plain = ~np.isnan(others)
-    for pile in piles:
-        plain &= others != pile
-    count = np.maximum(plain.sum(axis=0), 1)
-    mean = np.where(plain, others, 0).sum(axis=0) / count
-    spread = np.sqrt(np.square(np.where(plain, others - mean, 0)).sum(axis=0) / count)
-    usable = (count >= len(others) / 4) & ~np.isnan(centre)
-    rates = {}
-    for pile in piles:
-        far = usable & (np.abs(pile - mean) > _FAR * spread) & (touching != pile).all(axis=0)
-        stray = (centre - mean) * np.sign(pile - mean) > _NEARLY_FAR * spread
-        struck, strays = np.sum(far & (centre == pile)), np.sum(far & stray & (centre != pile))
-        if struck > strays + 2:
-            rates[pile] = float(struck / far.sum())
+    def neighbours(plain: Array) -> tuple[Array, Array]:
+        """Their mean, NaN where there are too few, and how far from it counts as far."""
+        count = plain.sum(axis=0)
+        count = np.where((count >= len(others) / 4) & ~np.isnan(centre), count, np.nan)
+        mean = np.where(plain, others, 0).sum(axis=0) / count
+        deviations = np.where(plain, others - mean, 0)
+        spread = np.sqrt(np.einsum("ij,ij->j", deviations, deviations) / count)
+        jump = _LEAST_JUMP * (np.fmax.reduce(mean) - np.fmin.reduce(mean))
+        return mean, np.maximum(_FAR * spread, jump)
+
+    inner = (others > ends[0]) & (others < ends[1])
+    between_ends, rates = neighbours(inner), {}
+    for value in suspects:
+        mean, least = between_ends if value in ends else neighbours(inner & (others != value))
+        far = (np.abs(value - mean) > least) & (touching != value).all(axis=0)
+        reached = (centre[far] - mean[far]) / (value - mean[far])
+        struck = np.count_nonzero(reached == 1)
+        if struck > np.count_nonzero((reached > _NEARLY) & (reached != 1)) + 2:
+            rates[value] = float(struck / len(reached))
     return rates
 
 
 def find_impulses(values: Array, rates: dict[float, float]) -> Array:
-    """The pixels with a striking value, except where it is too common nearby to be chance."""
-    box = _NEIGHBOURHOOD[values.ndim]
-    others = math.prod(box) - 1
+    """The pixels with a striking value, but for clusters and lines that chance would not form."""
+    lines = [tuple(row) for row in 1 + (_LINE - 1) * np.eye(values.ndim, dtype=int)]
     found = np.zeros(values.shape, bool)
     for value, rate in rates.items():
-        odds = [
-            math.comb(others, k) * rate**k * (1 - rate) ** (others - k) for k in range(others + 1)
-        ]
-        most = np.searchsorted(np.cumsum(odds), 1 - _CHANCE_CLUSTER)
-        same = values == value
-        found |= same & (box_sum(same, box) <= most + 1)
+        struck = same = values == value
+        for box in {_NEIGHBOURHOOD[values.ndim], *lines}:
+            struck = struck & (box_sum(same, box) <= 1 + _most_by_chance(math.prod(box) - 1, rate))
+        found |= struck
     return found
+
+
+def _most_by_chance(trials: int, rate: float) -> int:
+    odds = [math.comb(trials, k) * rate**k * (1 - rate) ** (trials - k) for k in range(trials + 1)]
+    return int(np.searchsorted(np.cumsum(odds), 1 - _CHANCE_CLUSTER))

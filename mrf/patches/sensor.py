@@ -17,12 +17,9 @@ from mrf.patches.level import Level, Spectra, estimate_level
 from mrf.patches.missing import find_impulses, impulse_rates, interpolate, piled_values
 from mrf.patches.sample import Windows
 
-WORKING_LIMIT = 1e6
-"""Stabilised values are cut off here, so that float32 can square and sum them."""
-
+_LIMIT = 1e6  # in noise deviations; values are cut off there, so that float32 can sum their squares
 _RESOLUTION = 2e-6  # of the range; weaker noise is lost in float32, and counts as none
 _PATCHES = 1 << 14
-_STRETCH = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,11 +79,11 @@ def learn_sensor(
     piles = piled_values(ordered)
     least, most = float(ordered[0]), float(ordered[-1])
     bounds = (least if least in piles else -math.inf, most if most in piles else math.inf)
-    impulses = impulse_rates(values, piles, rng)
+    impulses = impulse_rates(values, (least, most), piles, rng)
     if impulses:
         struck = find_impulses(values, impulses)
         values = np.where(struck, np.nan, values)
-        ordered = np.sort(values[~np.isnan(values)])
+        ordered = np.sort(values[~np.isnan(values)])  # the neighbours that showed them remain
     outer = len(ordered) // 1000
     dark, bright = float(ordered[outer]), float(ordered[-1 - outer])
     span = bright - dark or most - least or abs(dark) or 1.0
@@ -116,8 +113,8 @@ def _tables(
 ) -> tuple[tuple[Array, Array], tuple[Array, Array]]:
     """The knots of f and of the way back. Both are straight beyond the brightnesses seen."""
     unit = float(level.deviation.min())
-    ends = np.clip([dark - WORKING_LIMIT * unit, bright + WORKING_LIMIT * unit], *bounds)
-    knots = [ends, [dark], level.brightness if level.varies else []]
+    ends = np.clip([dark - _LIMIT * unit, bright + _LIMIT * unit], *bounds)
+    knots = [ends, level.brightness if level.varies else np.array([dark])]
     knots += [end + level.at(end) * np.linspace(-5, 5, 41) for end in bounds if math.isfinite(end)]
     clean = np.unique(np.clip(np.concatenate(knots), *ends))
 
@@ -132,7 +129,7 @@ def _tables(
     )
     bias = errors @ chance
     left = np.sqrt(np.square(errors - bias[:, None]) @ chance)
-    spread = np.interp(clean, clean + deviation * bias, deviation * left**_STRETCH)
+    spread = np.interp(clean, clean + deviation * bias, deviation * left)
     stable = np.append(0, np.cumsum(np.diff(clean) * 2 / (spread[1:] + spread[:-1])))
     stable -= np.interp(dark, clean, stable)
     seen = clean[:, None] + deviation[:, None] * errors

@@ -1,0 +1,160 @@
+"""The kernels of the patch field, each against a dense or brute-force answer."""
+
+import numpy as np
+import pytest
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.stats import multivariate_normal
+
+from mrf.patches import groups
+from mrf.patches.algebra import AS_IS, TRANSPOSED, holes_for, invert, multiply
+from mrf.patches.classify import AXES, classify, scores_of
+from mrf.patches.cliques import cliques_of, corner_axes, flat, flat_grid, gather
+from mrf.patches.em import learn_mixture
+from mrf.patches.lanes import aligned, aligned_zeros, whole_lanes
+from mrf.patches.matching import match, search_of
+
+GEOMETRIES = [((90,), (32,)), ((21, 37), (6, 8)), ((5, 9), (3, 5)), ((7, 8, 19), (3, 4, 4))]
+
+
+def random_image(channels, shape, scale=1.0, seed=0):
+    return aligned(scale * np.random.default_rng(seed).normal(size=(channels, *shape)))
+
+
+def every_corner(patch, shape):
+    return flat_grid(corner_axes(patch, shape, (1,) * len(shape)), shape)
+
+
+def every_patch(image, patch):
+    """Patches, channels, pixels."""
+    windows = sliding_window_view(image.astype(float), patch, range(1, image.ndim))
+    return windows.reshape(len(image), -1, np.prod(patch)).swapaxes(0, 1)
+
+
+def mean_of_patches(image, patch, corners, rows, weights):
+    taper = np.outer(*(np.kaiser(side, 2) for side in patch))
+    sums, totals = np.zeros(image.shape), np.zeros(image.shape)
+    for corner, row, weight in zip(corners, rows, weights, strict=True):
+        top, left = divmod(corner, image.shape[-1])
+        where = np.s_[..., top : top + patch[0], left : left + patch[1]]
+        sums[where] += weight * taper * row.reshape(-1, *patch)
+        totals[where] += weight * taper
+    return sums / totals
+
+
+@pytest.mark.parametrize(("rows", "depth", "columns"), [(8, 1, 16), (24, 37, 48), (64, 64, 64)])
+def test_products_match_numpy(rows, depth, columns):
+    left, right = random_image(rows, (depth,)), random_image(depth, (columns,), seed=1)
+    out = aligned_zeros(rows, columns)
+    multiply(left, AS_IS, right, out)
+    np.testing.assert_allclose(out, left.astype(float) @ right, atol=1e-4)
+    out[:] = np.nan
+    multiply(aligned(left.T), TRANSPOSED, right, out)
+    np.testing.assert_allclose(out, left.astype(float) @ right, atol=1e-4)
+
+
+@pytest.mark.parametrize("size", [16, 32, 48, 64])
+@pytest.mark.parametrize(("scale", "tolerance"), [(1, 1e-5), (30, 1e-2)])
+def test_inverse_matches_numpy_even_when_badly_conditioned(size, scale, tolerance):
+    factor = random_image(size // 2, (size,), scale)
+    matrix = aligned(factor.T @ factor + np.eye(size))
+    expected = np.linalg.inv(matrix.astype(float))
+    invert(matrix, holes_for(size))
+    np.testing.assert_allclose(matrix, expected, atol=tolerance)
+
+
+@pytest.mark.parametrize(("shape", "patch"), GEOMETRIES)
+def test_gather_reads_sliding_windows_and_pads_with_zeros(shape, patch):
+    image, corners = random_image(3, shape), every_corner(patch, shape)
+    size = 3 * np.prod(patch)
+    rows = aligned_zeros(len(corners), whole_lanes(size))
+    gather(flat(image), corners, cliques_of(patch, shape), rows)
+    np.testing.assert_array_equal(rows[:, :size], every_patch(image, patch).reshape(-1, size))
+    assert not rows[:, size:].any()
+
+
+@pytest.mark.parametrize(("shape", "patch"), GEOMETRIES)
+def test_matching_finds_the_nearest_patches(shape, patch):
+    image, corners = random_image(1, shape), every_corner(patch, shape)
+    window = tuple(length - side + 1 for length, side in zip(shape, patch, strict=True))
+    search = search_of(window, patch, shape)
+    found = match(image.ravel(), corners, np.zeros_like(corners), search, 7)
+    patches = every_patch(image, patch)[:, 0]
+    for leader, group in zip(patches, found, strict=True):
+        distances = np.square(patches - leader).sum(axis=1)
+        assert len(set(group) & set(corners)) == 7
+        chosen = np.sort(distances[np.searchsorted(corners, group)])
+        np.testing.assert_allclose(chosen, np.sort(distances)[:7], rtol=2**-12)
+
+
+def test_a_leader_is_in_its_group_when_everything_ties():
+    shape, patch = (20, 20), (4, 4)
+    corners, search = every_corner(patch, shape), search_of((17, 17), patch, shape)
+    found = match(aligned_zeros(400), corners, np.zeros_like(corners), search, 5)
+    assert (found == corners[:, None]).any(axis=1).all()
+
+
+def test_each_patch_goes_to_its_most_probable_component():
+    rng = np.random.default_rng(0)
+    shape, patch = (30, 41), (4, 4)
+    image, corners = random_image(2, shape), every_corner(patch, shape)
+    axes = np.linalg.qr(rng.normal(size=(32, AXES)))[0]
+    factors = rng.normal(size=(5, 200, AXES))
+    moments, counts = factors.swapaxes(1, 2) @ factors / 200, np.array([5, 1, 2, 9, 3])
+    patches = every_patch(image, patch)
+    points = (patches - patches.mean(axis=2, keepdims=True)).reshape(-1, 32) @ axes
+    scores = np.log(counts) + np.transpose(
+        [multivariate_normal(cov=m).logpdf(points) for m in moments]
+    )
+    labels = classify(
+        flat(image), corners, cliques_of(patch, shape), scores_of(axes, counts, moments)
+    )
+    assert len(set(labels)) == 5
+    np.testing.assert_allclose(
+        scores[np.arange(len(labels)), labels], scores.max(axis=1), atol=1e-3
+    )
+
+
+@pytest.mark.parametrize("noise", [1.0, 6.0])
+def test_mixture_filter_averages_dense_wiener_estimates(noise):
+    shape, patch = (40, 45), (5, 5)
+    image = aligned(random_image(2, shape).cumsum(axis=2) + random_image(2, shape, seed=1))
+    corners = every_corner(patch, shape)
+    mixture = learn_mixture(image, corners, patch, np.random.default_rng(0))
+    scores = scores_of(mixture.axes, mixture.counts, mixture.moments + (noise - 1) * np.eye(AXES))
+    labels = classify(flat(image), corners, cliques_of(patch, shape), scores)
+    clean = (mixture.directions * mixture.variances[:, None]) @ mixture.directions.swapaxes(1, 2)
+    wiener = np.linalg.solve(clean[:, :50, :50] + noise * np.eye(50), clean[:, :50, :50])[labels]
+    patches = every_patch(image, patch)
+    levels = np.repeat(patches.mean(axis=2), 25, axis=1)
+    rows = levels + np.einsum("pij,pj->pi", wiener, patches.reshape(-1, 50) - levels)
+    weights = 1 / (2 + np.square(wiener).sum(axis=(1, 2)))
+    expected = mean_of_patches(image, patch, corners, rows, weights)
+    np.testing.assert_allclose(mixture.filter(image, 1, noise), expected, atol=1e-3)
+
+
+def test_group_filter_matches_the_dense_posterior_mean():
+    shape, patch = (8, 11), (4, 6)  # 30 corners, so every group holds them all
+    pilot = random_image(2, shape, 2.0)
+    noisy = aligned(pilot + random_image(2, shape, seed=1))
+    corners, filtered = every_corner(patch, shape), groups.filter_groups(noisy, pilot, patch)
+    for channel in (np.s_[:1], np.s_[1:]):
+        seen, earlier = (every_patch(each[channel], patch)[:, 0] for each in (noisy, pilot))
+        mean = earlier.mean(axis=0) + groups._FRESH * (seen - earlier).mean(axis=0)
+        covariance = np.cov(earlier.T, bias=True)
+        rows = mean + (seen - mean) @ np.linalg.solve(covariance + np.eye(24), covariance)
+        expected = mean_of_patches(noisy[channel], patch, corners, rows, np.ones(30))
+        np.testing.assert_allclose(filtered[channel], expected, atol=1e-4)
+
+
+def test_em_recovers_two_textures_and_no_signal_in_pure_noise():
+    rng = np.random.default_rng(0)
+    shape, patch = (128, 192), (6, 6)
+    clean = np.zeros(shape)
+    clean[:, :64], clean[:, 64:128] = 3 * rng.normal(size=64), 3 * rng.normal(size=(128, 1))
+    image = aligned(clean[None] + rng.normal(size=shape))
+    estimate = learn_mixture(image, every_corner(patch, shape), patch, rng).filter(image, 1)[0]
+    # Knowing the stripes' direction leaves the mean of 6 pixels, and flatness that of 36.
+    error = np.square(estimate - clean)
+    assert error[:, :58].mean() < 1 / 6
+    assert error[:, 70:122].mean() < 1 / 6
+    assert error[:, 134:].mean() < 1 / 36
