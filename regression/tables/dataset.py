@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
+from regression.tables.batch import Batch, join
 from regression.tables.columns import ColumnReader
 from regression.tables.design import Column, Design, places_among
 from regression.tables.formats import open_table
@@ -17,15 +17,6 @@ from regression.tables.selection import named_inputs, why_useless
 from regression.tables.table import Format, block_rows, check_width, counted, listing
 
 HELD_VALUES = 16_000_000  # 128 MB; a larger table is read again rather than kept
-
-
-class Batch(NamedTuple):
-    """Complete rows, under the names that the estimators use."""
-
-    X: np.ndarray
-    y: np.ndarray
-    sample_weight: np.ndarray | None
-    y_std: np.ndarray | None
 
 
 class Dataset:
@@ -93,10 +84,17 @@ class Dataset:
         roles |= {"y_std": table.find(sigma)} if sigma else {}
         self._roles = {role: ColumnReader(table, place, "number") for role, place in roles.items()}
         self.target = self._roles["y"].name
+        self.sigma = self._roles["y_std"].name if sigma else None
+        self.note = table.note
         self._inputs = named_inputs(table, list(roles.values()), columns, exclude, categorical)
         self._readers = [*self._inputs, *self._roles.values()]
         self.rows = self.rows_left_out = 0
         self._gaps: Counter[str] = Counter()
+        self.held = True
+        self._held: list[Chunk] = []
+        self._under_way: Iterator[Chunk] | None = (
+            None  # a first pass that the survey left unfinished
+        )
         self._survey()
 
     def __repr__(self) -> str:
@@ -143,9 +141,6 @@ class Dataset:
     def _survey(self) -> None:
         """Read until the features are known: to the end, if labels may yet turn up."""
         chunks, rows = self._scan(), 0
-        self._held: list[Chunk] = []
-        self._under_way: Iterator[Chunk] | None = None
-        self.held = True
         for chunk in chunks:
             rows += len(chunk.rows)
             self._held.append(chunk)
@@ -215,12 +210,6 @@ class Dataset:
 
     def _failure(self, cause: str) -> ValueError:
         return ValueError("; ".join([f"{self._table.path}: {cause}", *self.notes]))
-
-
-def join(batches: Sequence[Batch]) -> Batch:
-    X, y, weights, sigmas = zip(*batches, strict=True)
-    optional = (None if parts[0] is None else np.concatenate(parts) for parts in (weights, sigmas))
-    return Batch(np.concatenate(X), np.concatenate(y), *optional)
 
 
 def _draining(chunks: list[Chunk]) -> Iterator[Chunk]:

@@ -59,6 +59,17 @@ class Design:
         ]
         return np.concatenate(parts, dtype=np.float64).T
 
+    def values(self, matrix: np.ndarray) -> np.ndarray:
+        """The inverse of `matrix`."""
+        ends = np.cumsum([len(column.features) for column in self.columns])
+        parts = zip(self.columns, np.split(matrix, ends[:-1], axis=1), strict=True)
+        return np.array(
+            [
+                part @ np.arange(1, len(column.labels)) if column.labels else part[:, 0]
+                for column, part in parts
+            ]
+        )
+
     def read(self, table: Table, decimal: str | None, sigma: str | None) -> Iterator[NewRows]:
         """Another table's rows as these features, matching its columns by name."""
         readers = [

@@ -1,5 +1,6 @@
 """What every file format is reduced to: column names, and blocks of cells with row numbers."""
 
+import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -12,6 +13,9 @@ import pyarrow as pa
 
 MAX_COLUMNS = 100_000
 BLOCK_CELLS = 500_000
+_INVISIBLE = re.compile(
+    "\x1b\\[[0-9;]*m|[\0-\x08\x0e-\x1b\x7f\u200b\ufeff]"
+)  # colour codes, controls
 
 
 @dataclass(frozen=True)
@@ -118,7 +122,7 @@ def block_rows(width: int) -> int:
 
 def tidy(text: str) -> str:
     """Text without the differences that nobody can see: spacing, and how accents are stored."""
-    return " ".join(unicodedata.normalize("NFC", text).replace("\0", "").split())
+    return " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFC", text)).split())
 
 
 def name_key(text: str) -> str:

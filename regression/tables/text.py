@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 import numpy as np
 import pyarrow as pa
@@ -100,7 +100,7 @@ def _squeezed(line: str) -> str:
     return " ".join(line.split())
 
 
-def _reader(lines: Iterable[str], delimiter: str) -> "csv.Reader":
+def _reader(lines: Iterable[str], delimiter: str) -> Any:
     if delimiter == WHITESPACE:
         lines = (_squeezed(line) + "\n" for line in lines)
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)

@@ -45,7 +45,8 @@ def _choose_sheet(
     best, best_rank = None, (-1, False)
     for each in names:
         sheet = book.get_sheet_by_name(each, load_merged_cells=False)
-        rows = enumerate(sheet.to_python(nrows=HEAD_ROWS, preserve_errors=True), _top_row(sheet))
+        top: list[Any] = sheet.to_python(nrows=HEAD_ROWS, preserve_errors=True)
+        rows = enumerate(top, _top_row(sheet))
         head = Head([Record(row, [*map(_text, cells)]) for row, cells in rows], expected)
         named, rows_with_values, _ = head.plausibility()
         if (rank := (named, rows_with_values > 2)) > best_rank:

@@ -1,0 +1,104 @@
+"""Options that several subcommands share, and the checks of their output files."""
+
+import codecs
+import errno
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from regression.tables import Dataset, Format
+
+FILE = click.Path(path_type=Path, readable=False)  # checked on use, for errors of one line
+Decorator = Callable[[Any], Any]
+
+
+def together(*options: Decorator) -> Decorator:
+    def decorate(command: Any) -> Any:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def _column(*names: str, help: str, multiple: bool = False) -> Decorator:
+    return click.option(*names, metavar="COLUMN" + "S" * multiple, multiple=multiple, help=help)
+
+
+column_options = together(
+    _column("-t", "--target", help="The column to predict, by name or position. [default: last]"),
+    _column("-c", "--columns", multiple=True, help="The inputs, as a,b,c. [default: all others]"),
+    _column("--exclude", multiple=True, help="Columns to leave out."),
+    _column("--categorical", multiple=True, help="Columns of labels, even if they are numbers."),
+    _column("--sigma", help="The target's error bars."),
+    _column("--weights", help="How many times each row was observed."),
+)
+format_options = together(
+    click.option("--sheet", metavar="NAME", help="A workbook's sheet. [default: has the columns]"),
+    click.option("--header-row", type=click.IntRange(0), help="The row of names; 0 for none."),
+    click.option("--decimal", type=click.Choice(["point", "comma"]), help="The decimal mark."),
+    click.option(
+        "--encoding", metavar="NAME", default="utf-8", help="Of a text file, if not UTF-8."
+    ),
+)
+level_option = click.option(
+    "--level",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    default=0.95,
+    show_default=True,
+    help="The probability inside each interval.",
+)
+json_option = click.option("--json", "json_", is_flag=True, help="Print the summary as JSON.")
+plot_option = click.option("--plot", type=FILE, help="Draw a figure into this PNG, PDF or SVG.")
+
+
+def take_format(options: dict[str, Any]) -> "Format":
+    """Remove the values of `format_options` from a command's options."""
+    from regression.tables import Format
+
+    encoding = options.pop("encoding")
+    try:
+        "".encode(encoding)
+    except LookupError:
+        raise ValueError(f"--encoding: there is no text encoding {encoding!r}") from None
+    return Format(
+        "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding,
+        {"point": ".", "comma": ","}.get(options.pop("decimal")),
+        options.pop("header_row"),
+        options.pop("sheet"),
+    )
+
+
+def take_dataset(
+    path: Path, options: dict[str, Any], progress: Callable[[float], None]
+) -> "Dataset":
+    """Open a table, removing the values of `column_options` and `format_options` likewise."""
+    from regression.tables import Dataset
+
+    names = ("target", "columns", "exclude", "categorical", "sigma", "weights")
+    columns = {name: options.pop(name) for name in names}
+    return Dataset(path, **columns, format=take_format(options), progress=progress)
+
+
+def check_outputs(inputs: Sequence[Path], *outputs: Path | None, plot: Path | None = None) -> None:
+    """Refuse, before any work, outputs that would destroy an input or that cannot be written."""
+    earlier = list(inputs)
+    for path in filter(None, (*outputs, plot)):
+        for other in earlier:
+            linked = path.exists() and other.exists() and path.samefile(other)
+            if linked or path.resolve() == other.resolve():
+                role = "an input" if other in inputs else "another output"
+                raise ValueError(f"{path}: this is also {role}, and would be overwritten")
+        if path.is_dir():
+            raise OSError(errno.EISDIR, os.strerror(errno.EISDIR), str(path))
+        if not path.parent.is_dir():
+            raise ValueError(f"{path}: there is no folder {path.parent}")
+        earlier.append(path)
+    if plot:
+        from regression.plots.style import figure_format
+
+        figure_format(plot)

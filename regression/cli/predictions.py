@@ -1,0 +1,84 @@
+"""A table's rows, each followed by what a saved model predicts for it."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from regression.cli.saved import SavedModel
+from regression.pipelines import expand, final_estimator
+from regression.tables import Format
+from regression.tables.design import Column, Design, NewRows
+from regression.tables.formats import open_table
+from regression.tables.output import csv_header, csv_rows
+from regression.tables.table import block_rows, counted, name_key
+
+ADDED = ("prediction", "std", "low", "high")
+
+
+class Predictions:
+    def __init__(self, saved: SavedModel, path: Path, stated: Format, sigma: str | None) -> None:
+        names = [column.name for column in saved.design.columns] if saved.design else []
+        self.model, self.table = saved.model, open_table(path, stated, names)
+        self.unpredicted, self.first_problem = 0, ""
+        self.taken = {name_key(name) for name in self.table.names}
+        if saved.sigma and not sigma:
+            if name_key(saved.sigma) in self.taken:
+                sigma = saved.sigma
+            else:
+                self.table.note(f"with no {saved.sigma!r}, each row has a typical error bar")
+        elif sigma and saved.design and saved.target and not saved.sigma:
+            raise ValueError("--sigma needs a model that was fitted with --sigma")
+        design = saved.design or self._every_column()
+        self.new_rows = design.read(self.table, stated.decimal, sigma)
+
+    def _every_column(self) -> Design:
+        if len(self.table.names) != self.model.n_features_in_:
+            raise ValueError(
+                f"{self.table.path} has {counted(len(self.table.names), 'column')}, but the model "
+                f"knows no column names and takes {self.model.n_features_in_}, in order"
+            )
+        return Design(tuple(Column(name, "number") for name in self.table.names))
+
+    def as_csv(
+        self, level: float, delimiter: str, progress: Callable[[float], None]
+    ) -> Iterator[bytes]:
+        suffixes = (f"_{number}" if number > 1 else "" for number in count(1))
+        added = next(
+            names
+            for names in ([name + suffix for name in ADDED] for suffix in suffixes)
+            if self.taken.isdisjoint(names)
+        )
+        # Held back, so that a table whose first rows are refused writes nothing.
+        header = csv_header([*self.table.names, *added], delimiter)
+        for rows in self.new_rows:
+            answers = np.zeros((len(ADDED), len(rows.usable)))
+            answers[:, rows.usable] = self._answers(rows, level)
+            self.unpredicted += len(rows.usable) - len(rows.X)
+            self.first_problem = self.first_problem or rows.problem
+            columns = [pa.array(values, mask=~rows.usable) for values in answers]
+            yield header + csv_rows([*rows.block.cells, *columns], delimiter)
+            header = b""
+            progress(rows.block.progress)
+        if header:
+            raise ValueError(f"{self.table.path}: the table has a header but no rows")
+
+    def _answers(self, rows: NewRows, level: float) -> np.ndarray:
+        estimator, answers = final_estimator(self.model), np.empty((len(ADDED), len(rows.X)))
+        step = block_rows(estimator.n_features_in_)
+        with warnings.catch_warnings():
+            # The columns were matched by name already.
+            warnings.filterwarnings("ignore", "X does not have valid feature names")
+            for part in (slice(start, start + step) for start in range(0, len(rows.X), step)):
+                inputs = expand(self.model, rows.X[part])
+                y_std = None if rows.sigma is None else rows.sigma[part]
+                answers[:2, part] = estimator.predict(inputs, return_std=True, y_std=y_std)
+                answers[2:, part] = estimator.predict_interval(inputs, level, y_std=y_std)
+        return answers
+
+    def notes(self) -> list[str]:
+        gaps = f"no prediction for {counted(self.unpredicted, 'row')}; see {self.first_problem}"
+        return self.table.notes + [gaps] * bool(self.unpredicted)
