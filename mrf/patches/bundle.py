@@ -8,6 +8,7 @@ import numpy as np
 from mrf.checks import Array
 from mrf.patches.cliques import Shape, flat, patch_shape
 from mrf.patches.em import learn_mixture
+from mrf.patches.grain import is_smeared
 from mrf.patches.groups import filter_groups
 from mrf.patches.lanes import aligned_zeros
 from mrf.patches.level import Spectra, noise_correlation
@@ -37,6 +38,8 @@ class Bundle:
         The patch of each pass over groups.
     contrast : float
         The mean square step between neighbours, where the noise variance is 1.
+    smeared : bool
+        Whether the noise had lost its highest frequencies, and was measured at half size.
     """
 
     sensors: tuple[Sensor, ...]
@@ -44,6 +47,7 @@ class Bundle:
     mixture: Mixture
     patches: tuple[Shape, ...]
     contrast: float
+    smeared: bool
 
     def restore(self, block: Array, wanted: Array | None) -> Array:
         """Denoise what `read_block` gave. Outside ``wanted`` the answer may be rough."""
@@ -79,10 +83,20 @@ def learn_bundle(
     sample: Array, windows: Windows, sigma: float | None, rng: np.random.Generator
 ) -> Bundle:
     """Learn the noise, the colour axes and the mixture from what `draw_sample` gave."""
-    tasks = zip(sample, rng.spawn(len(sample)), strict=True)
-    sensors = tuple(
-        parallel_map(lambda task: learn_sensor(task[0], windows, sigma, task[1]), tasks)
-    )
+
+    def learn_sensors(binning: int) -> tuple[Sensor, ...]:
+        tasks = zip(sample, rng.spawn(len(sample)), strict=True)
+        return tuple(
+            parallel_map(
+                lambda task: learn_sensor(task[0], windows, sigma, task[1], binning), tasks
+            )
+        )
+
+    sensors = learn_sensors(1)
+    smeared = sigma is None and not any(sensor.impulses for sensor in sensors)
+    smeared = smeared and is_smeared(sample, max(sensor.sigma for sensor in sensors), windows, rng)
+    if smeared:
+        sensors = learn_sensors(2)
     stable = _stabilise(sensors, sample)
     missing = np.isnan(stable)
     gaps = missing.mean(axis=0, dtype=np.float32)
@@ -97,7 +111,9 @@ def learn_bundle(
         colours = _colour_axes(noise_correlation(stable, spectra), detail)
     corners = windows.corners(patch, gaps, _PATCHES // len(sample), rng)
     mixture = learn_mixture(_mix(colours, stable), corners, patch, rng)
-    return Bundle(sensors, colours, mixture, tuple(later), max(1.0, np.trace(detail) / len(sample)))
+    return Bundle(
+        sensors, colours, mixture, tuple(later), max(1.0, np.trace(detail) / len(sample)), smeared
+    )
 
 
 def _stabilise(sensors: tuple[Sensor, ...], block: Array) -> Array:

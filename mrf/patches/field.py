@@ -56,6 +56,7 @@ class PatchField:
             "sigma": self.sigma,
             "channel_sigmas": [sensor.sigma for sensor in sensors],
             "sigma_varies": any(sensor.level.varies for sensor in sensors),
+            "smeared": any(bundle.smeared for bundle in self.bundles),
             "clipped_below": min(filter(math.isfinite, lows), default=None),
             "clipped_above": max(filter(math.isfinite, highs), default=None),
             "impulse_rate": sum(sum(sensor.impulses.values()) for sensor in sensors) / len(sensors),

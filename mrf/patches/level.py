@@ -28,10 +28,14 @@ _GOOD_FIT = 3.0  # in standard errors per bin
 
 @dataclass(frozen=True, eq=False)
 class Level:
-    """The noise's standard deviation at some brightnesses; it is constant beyond them."""
+    """The noise's standard deviation at some brightnesses; it is constant beyond them.
+
+    ``quietest`` is the least share of it that was measured, the darkest and brightest aside.
+    """
 
     brightness: Array
     deviation: Array
+    quietest: float = 1.0
 
     @classmethod
     def constant(cls, sigma: float) -> "Level":
@@ -109,11 +113,13 @@ def estimate_level(
         if variance > 0:
             below, above = (float(share[flat].mean()) for share in shares)
             chance = math.sqrt(2 / (count * independent * len(axes[_HIGH])))
-            excess = max(lower / variance - 1, 0)
+            excess = lower / variance - 1
             # A spectrum that is still falling has not yet reached the noise.
             variance /= 1 + (_TEXTURE_LEAK * max(excess - 3 * chance, 0)) ** 2
             error = math.hypot(chance, 0.03, 0.5 * (below + above))
-            texture = math.hypot(error, _TEXTURE_LEAK * excess)
+            texture = math.hypot(
+                error, _TEXTURE_LEAK * max(excess, variance / (lower or variance) - 1)
+            )
             variance /= _clipped_variance(above)
             bins.append((means[flat].mean(), variance, _clipped_variance(below), error, texture))
     return _fit_level(*np.array(bins, np.float64).T) if bins else Level.constant(0.0)
@@ -183,6 +189,7 @@ def _fit_level(
 
     log_variance, constant_misfit = best_height(np.log(variance / left_by_clip))
     darkest, brightest = brightness.min(), max(brightness.max(), 1.0)
+    level = Level.constant(math.exp(log_variance / 2))
     if len(variance) > 2:
         ratios = np.geomspace(1 / 16, 4096, 65)[:, None]  # the variance at the top over the bottom
         powers = np.array([1.0, 2.0])[:, None, None]
@@ -195,8 +202,9 @@ def _fit_level(
         best = np.argmin(misfits)
         if misfits[best] < min((constant_misfit - _EVIDENCE) / 2, _GOOD_FIT * len(variance)):
             points = darkest + (brightest - darkest) * np.linspace(0, 1, 64) ** 2
-            return Level(points, np.exp((heights[best] + log_curves(points)[best]) / 2))
-    return Level.constant(math.exp(log_variance / 2))
+            level = Level(points, np.exp((heights[best] + log_curves(points)[best]) / 2))
+    shares = np.sqrt(variance) / level.at(brightness)
+    return Level(level.brightness, level.deviation, shares[1:-1].min(initial=1.0))
 
 
 @functools.lru_cache(16)

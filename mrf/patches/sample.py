@@ -44,6 +44,17 @@ class Windows:
             corners = np.sort(rng.choice(corners, most, replace=False, shuffle=False))
         return corners
 
+    def binned(self, values: Array, side: int) -> tuple[Array, "Windows"]:
+        """One channel of the sample averaged over cubes of pixels, and its layout."""
+        shape = tuple(length // side for length in self.shape)
+        stack = values.reshape(self.count, *self.shape)
+        parts = (
+            stack[:, *(slice(i, n * side, side) for i, n in zip(first, shape, strict=True))]
+            for first in np.ndindex((side,) * len(shape))
+        )
+        mean = sum(parts, np.float32(0)) / side ** len(shape)
+        return np.reshape(mean, (-1, *shape[1:])), Windows(shape, self.count)
+
 
 def draw_sample(
     image: Array, mask: Array | None, rng: np.random.Generator

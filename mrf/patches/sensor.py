@@ -12,14 +12,13 @@ from statistics import NormalDist
 import numpy as np
 
 from mrf.checks import Array
-from mrf.patches.cliques import patch_shape
-from mrf.patches.level import Level, Spectra, estimate_level
+from mrf.patches.grain import level_at
+from mrf.patches.level import Level
 from mrf.patches.missing import find_impulses, impulse_rates, interpolate, piled_values
 from mrf.patches.sample import Windows
 
 _LIMIT = 1e6  # in noise deviations; values are cut off there, so that float32 can sum their squares
 _RESOLUTION = 2e-6  # of the range; weaker noise is lost in float32, and counts as none
-_PATCHES = 1 << 14
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +68,7 @@ class Sensor:
 
 
 def learn_sensor(
-    values: Array, windows: Windows, sigma: float | None, rng: np.random.Generator
+    values: Array, windows: Windows, sigma: float | None, rng: np.random.Generator, binning: int = 1
 ) -> Sensor:
     """Find the impulses, the clipping and, unless it is given, the noise level of a sample."""
     ordered = np.sort(values, axis=None)
@@ -90,14 +89,9 @@ def learn_sensor(
 
     level = Level.constant(sigma or 0.0)
     if sigma is None:
-        patch = patch_shape(64, windows.shape)
-        if math.prod(patch) > 1:
-            plane = np.clip((values - dark) / span, -1e3, 1e3).astype(np.float32)
-            spectra = Spectra(
-                patch, values.shape, windows.corners(patch, np.isnan(plane), _PATCHES, rng)
-            )
-            level = estimate_level(plane, [values == bound for bound in bounds], spectra, rng)
-            level = Level(dark + span * level.brightness, span * level.deviation)
+        plane = np.clip((values - dark) / span, -1e3, 1e3).astype(np.float32)
+        level = level_at(binning, plane, [values == bound for bound in bounds], windows, rng)
+        level = Level(dark + span * level.brightness, span * level.deviation)
     relative = level.at(ordered[:: len(ordered) // 1000 + 1]) / span
     typical = span * math.sqrt(np.mean(relative**2)) if level.varies else float(level.deviation[0])
     if typical < _RESOLUTION * span:  # any unit will do for filling in missing pixels

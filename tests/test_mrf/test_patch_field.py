@@ -1,5 +1,6 @@
 """The patch field as a whole: quality, units, missing pixels, odd shapes and tiles."""
 
+import io
 import json
 import pickle
 import tracemalloc
@@ -7,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from PIL import Image
 from scipy import ndimage
 from skimage import data
 from skimage.restoration import denoise_nl_means
@@ -122,13 +124,30 @@ def test_photon_counts_keep_their_total_and_gain_over_one_level():
     assert psnr(restored, clean) > psnr(one_level, clean) + 0.3
 
 
+@pytest.mark.parametrize("clean", [data.camera(), data.rocket()], ids=["grey", "colour"])
+def test_noise_that_a_jpeg_has_smeared_is_still_removed(clean):
+    saved = io.BytesIO()
+    Image.fromarray(as_bytes(with_noise(clean, 20))).save(saved, "JPEG", quality=50)
+    noisy, clean = np.atleast_3d(np.asarray(Image.open(saved)), clean)
+    field = learn_patch_field(noisy)
+    assert field.summary()["smeared"]
+    assert psnr(field.restore(noisy), clean) > psnr(noisy, clean) + 3
+
+
+@pytest.mark.parametrize("name", ["brick", "chelsea", "coffee", "grass", "gravel"])
+def test_texture_is_not_taken_for_smeared_noise(name):
+    assert not learn_patch_field(np.atleast_3d(getattr(data, name)())).summary()["smeared"]
+
+
 def test_real_micrographs_keep_their_brightness_and_lose_only_grain(shared_data):
     paths = [path for path in sorted(shared_data.glob("nuclei/*.png")) if "truth" not in path.name]
     for path in paths[::5]:
         image = mrf.read_image(path)[:256, :256, None]
-        removed = image - denoised(image).astype(float)
+        field = learn_patch_field(image)
+        removed = image - field.restore(image).astype(float)
         assert 0.05 < removed.std() < 3
-        assert np.abs(ndimage.uniform_filter(removed, 15)).max() < 1.5
+        # Rounding moves a region by up to 0.5, and undoing the clip at black by up to 0.4 σ.
+        assert np.abs(ndimage.uniform_filter(removed, 15)).max() < 1 + 0.4 * field.sigma
 
 
 @pytest.mark.parametrize(
