@@ -11,6 +11,7 @@ from .inference.gibbs import gibbs as gibbs
 from .inference.graph_cut import graph_cut as graph_cut
 from .inference.icm import icm as icm
 from .inference.mean_field import mean_field as mean_field
+from .inference.swendsen_wang import swendsen_wang as swendsen_wang
 from .models import Ising as Ising
 from .models import Potts as Potts
 from .result import Result as Result

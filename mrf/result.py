@@ -49,9 +49,19 @@ class SamplerResult(Result):
     ----------
     sample : array of int8
         The last draw. Pass it as ``init`` to go on from there.
+    r_hat : float or None
+        With several chains: the largest split R-hat, of any one site and of two sums over the image
+        (the labels, and the unlike neighbours). ``converged`` says whether it is below 1.1.
+    ess : float or None
+        How many independent draws the chains are worth together, for the slower of those sums.
+    site_r_hat : array or None
+        Each site's R-hat, which shows where the chains disagree.
     """
 
     sample: Array
+    r_hat: float | None = None
+    ess: float | None = None
+    site_r_hat: Array | None = None
 
 
 @dataclass(frozen=True)

@@ -5,19 +5,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mrf.checks import Array, Seed, whole_number
+from mrf.checks import Array, Seed, generator
 from mrf.engine.label_rules import to_odds
 from mrf.engine.layout import TILE
 from mrf.engine.site_rules import drawn_spin
 from mrf.engine.sweeper import Batch, Sweeper, Tile, sweep_tiles
+from mrf.inference.chains import Chain, sample
 from mrf.inference.dispatch import any_model
-from mrf.inference.watching import Watcher
 from mrf.models import Ising, Model
 from mrf.result import Callback, SamplerResult
 from mrf.runtime.jit import at, inline, kernel
-from mrf.runtime.philox import fill_uniforms, new_key
-
-_SWEEPS_PER_TOTAL = 256  # single-precision totals move to double precision this often
+from mrf.runtime.philox import fill_uniforms
 
 
 @any_model
@@ -26,6 +24,7 @@ def gibbs(
     *,
     sweeps: int = 500,
     burn_in: int = 100,
+    chains: int = 1,
     rng: Seed = None,
     init: ArrayLike | None = None,
     trace: bool = False,
@@ -43,66 +42,51 @@ def gibbs(
         Sweeps that are kept, after the burn-in.
     burn_in : int
         Sweeps that are run first and left out.
+    chains : int
+        How many chains to run and pool, each for ``burn_in + sweeps``. Several start far apart
+        (all dark, all bright, from the data, at random), so that a stuck one shows.
     rng : int or numpy.random.Generator, optional
     init : array, optional
-        Labels to start from. The default is each site's best label on its own.
+        Labels for the first chain to start from. A lone chain's default is each site's best label.
     trace : bool
-        Keep the energy after each kept sweep.
+        Keep the energy after each kept sweep, of the last chain.
     callback : function, optional
         Called with a `Sweep` after each sweep, burn-in included.
 
     Returns
     -------
     SamplerResult
-        ``converged`` is None: one chain cannot know.
+        With several chains: ``r_hat``, ``ess`` and ``converged``. One chain cannot know, and
+        leaves them None.
 
     Examples
     --------
-    >>> gibbs(Ising([1.0, -0.5, 1.0], 0.4), rng=0).marginals.round(1)
-    array([0.9, 0.6, 0.9], dtype=float32)
+    >>> gibbs(Ising([1.0, -0.2, 1.0], 0.4), rng=0).marginals.round(1)
+    array([0.9, 0.7, 0.9], dtype=float32)
+    >>> gibbs(Ising(np.zeros((16, 16)), 1.0), chains=4, rng=0).converged
+    False
     """
-    sweeps, burn_in = whole_number(sweeps, "sweeps", 1), whole_number(burn_in, "burn_in")
-    sweeper = Sweeper(model)
-    sweeper.start_from_labels(None if init is None else model.checked_labels(init, "init"))
-    rule = _spin_kernel if isinstance(model, Ising) else _label_kernel
-    draws = _Draws(new_key(rng), sweeper.new_totals(), burn_in)
-    watcher = Watcher(
-        burn_in + sweeps, sweeper.labels, lambda: model.energy(sweeper.labels()), trace, callback
-    )
+    chain = GibbsChain(Sweeper(model), generator(rng))
+    return sample(chain, sweeps, burn_in, chains, init, trace, callback)
 
-    def run(count: int) -> None:
-        for _ in range(count if watcher.is_watching else 1):
-            sweeper.sweep(rule, draws, 1 if watcher.is_watching else count)
-            watcher.after_sweep(traced=sweeper.sweeps_done > burn_in)
 
-    run(burn_in + min(sweeps, _SWEEPS_PER_TOTAL))
-    totals = sweeper.fetch(draws.totals)
-    if sweeps > _SWEEPS_PER_TOTAL:
-        totals = totals.astype(np.float64)
-        for done in range(_SWEEPS_PER_TOTAL, sweeps, _SWEEPS_PER_TOTAL):
-            draws = draws._replace(totals=sweeper.new_totals())
-            run(min(sweeps - done, _SWEEPS_PER_TOTAL))
-            totals += sweeper.fetch(draws.totals)
-    return SamplerResult(
-        labels=sweeper.labels(totals, middle=sweeps / 2),
-        marginals=sweeper.marginals(totals, 1 / sweeps),
-        sweeps=sweeps,
-        trace=watcher.trace,
-        sample=sweeper.labels(),
-    )
+class GibbsChain(Chain):
+    def advance(self, count: int, totals: Array, first_kept: int) -> None:
+        rule = _spin_kernel if isinstance(self.sweeper.model, Ising) else _label_kernel
+        self.sweeper.sweep(rule, _Draws(self.key, totals, first_kept), count)
 
 
 class _Draws(NamedTuple):
     key: np.uint64
     totals: Array
     """Sums of the conditional probabilities over the kept sweeps."""
-    burn_in: int
+    first_kept: int
 
 
 @inline
 def _update_spins(tile: Tile, draws: _Draws) -> bool:
     local, spins, start, count = tile.local, tile.state, tile.start, tile.count
-    uniform, totals, kept = tile.scratch[0], draws.totals, tile.sweep >= draws.burn_in
+    uniform, totals, kept = tile.scratch[0], draws.totals, tile.sweep >= draws.first_kept
     fill_uniforms(uniform, draws.key, tile.sweep, start, count)
     for i in range(count):
         spins[0, at(start + i)], chance = drawn_spin(local[i], uniform[i])
@@ -114,7 +98,7 @@ def _update_spins(tile: Tile, draws: _Draws) -> bool:
 @inline
 def _update_labels(tile: Tile, draws: _Draws) -> bool:
     local, chosen, start, count = tile.local, tile.state, tile.start, tile.count
-    totals, kept = draws.totals, tile.sweep >= draws.burn_in
+    totals, kept = draws.totals, tile.sweep >= draws.first_kept
     total, below, target = tile.scratch
     to_odds(local, len(chosen), count, total, below)
     fill_uniforms(target, draws.key, tile.sweep, start, count)

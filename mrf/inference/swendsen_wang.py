@@ -1,0 +1,75 @@
+"""Cluster sampling (Swendsen and Wang 1987), with a field (Edwards and Sokal 1988)."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mrf.checks import Array, Seed, generator
+from mrf.engine.clusters import ClusterMove
+from mrf.engine.sweeper import Sweeper
+from mrf.inference.chains import sample
+from mrf.inference.dispatch import any_model
+from mrf.inference.gibbs import GibbsChain
+from mrf.models import Model
+from mrf.result import Callback, SamplerResult
+from mrf.runtime.philox import new_key
+
+_NEVER = 1 << 62  # as the first kept sweep
+
+
+@any_model
+def swendsen_wang(
+    model: Model,
+    *,
+    sweeps: int = 200,
+    burn_in: int = 50,
+    chains: int = 1,
+    rng: Seed = None,
+    init: ArrayLike | None = None,
+    trace: bool = False,
+    callback: Callback | None = None,
+) -> SamplerResult:
+    """Bond like neighbours at random, and draw a new label for each bonded cluster as a whole.
+
+    It crosses in one sweep between images that Gibbs sampling, at strong coupling and with a weak
+    field, would never connect. Clusters are slow to move a border that the data hold in place, so
+    each sweep begins with a Gibbs sweep, which adds little to its cost.
+
+    Parameters
+    ----------
+    model : Ising or Potts
+        With couplings of at least 0.
+    sweeps, burn_in, chains, rng, init, trace, callback
+        As for `gibbs`.
+
+    Returns
+    -------
+    SamplerResult
+
+    Examples
+    --------
+    >>> import mrf
+    >>> frozen = mrf.Ising(np.full((16, 16), 0.002), 1.0)
+    >>> result = swendsen_wang(frozen, chains=4, rng=0)
+    >>> result.converged, round(float(result.marginals.mean()), 1)
+    (True, 0.7)
+    """
+    if not model.lattice.is_attractive:
+        raise ValueError(
+            "swendsen_wang needs couplings of at least 0, and this model has a negative one; "
+            "use gibbs"
+        )
+    chain = _ClusterChain(Sweeper(model), generator(rng))
+    return sample(chain, sweeps, burn_in, chains, init, trace, callback)
+
+
+class _ClusterChain(GibbsChain):
+    def __init__(self, sweeper: Sweeper, rng: np.random.Generator) -> None:
+        super().__init__(sweeper, rng)
+        self._move = ClusterMove(sweeper, new_key(rng))
+
+    def advance(self, count: int, totals: Array, first_kept: int) -> None:
+        for _ in range(count):
+            kept = self.sweeper.sweeps_done >= first_kept
+            # Gibbs goes first: it also mends a start that breaks a pin, which no cluster may hold.
+            super().advance(1, totals, _NEVER)
+            self._move.draw(totals, kept)
