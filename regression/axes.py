@@ -153,7 +153,7 @@ _Parts = tuple[Array, Array, float, Array, Array | None]
 
 def _by_gram(matrix: Array, target: Array, lengths: Array) -> _Parts | None:
     """Through the Gram matrix of the smaller side; None if that would lose digits or time."""
-    used = np.flatnonzero(lengths)
+    used = lengths.nonzero()[0]
     if min(len(matrix), len(used)) <= 16:
         return None
     wide = len(matrix) < len(used)

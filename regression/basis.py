@@ -4,7 +4,6 @@ The range is all that a basis takes from its inputs, so their units and origins 
 Only `GaussianBasis`, given several columns, looks at where the rows lie.
 """
 
-import functools
 import itertools
 import math
 from typing import Any, Self
@@ -123,8 +122,10 @@ class PolynomialBasis(Basis):
             single = np.polynomial.polynomial.polyvander(X, self.degree)
         else:
             single = np.polynomial.legendre.legvander(2 * self._unit(X) - 1, self.degree)
-        factors = (single[:, columns, powers] for columns, powers in self._terms.transpose(1, 2, 0))
-        return functools.reduce(np.multiply, factors)
+        product = np.ones((len(self._terms), len(X)))
+        for columns, powers in self._terms.transpose(1, 2, 0):
+            product *= single.T[powers, columns]
+        return product.T
 
     def _names(self, inputs: list[str]) -> list[str]:
         def factor(name: str, power: int) -> str:

@@ -1,6 +1,7 @@
-"""The summary of a Dask array: one task a block of rows, and a tree of sums."""
+"""Dask arrays, one task a block of rows: a tree of summaries to fit, lazy arrays to predict."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import dask
@@ -15,16 +16,10 @@ _FAN_IN = 8
 
 def summarise_blocks(X: Any, y: Any, sample_weight: Any, y_std: Any) -> Summary:
     """Compute on the current scheduler. Only summaries travel, and the rows are read once."""
-    if X.ndim != 2 or X.shape[1] == 0:
-        raise ValueError(f"X must be 2-D with at least one column, but its shape is {X.shape}")
     if y is None:
         raise ValueError("fitting requires y to be passed, but the target y is None")
-    rows, columns = X.shape
-    if math.isnan(columns):
-        raise ValueError("the number of columns of X is unknown; call X.compute_chunk_sizes()")
-    check_size(MAX_SIDE + 1 if math.isnan(rows) else rows, columns)
-    if X.numblocks[1] > 1:  # joining a row's pieces must not make the blocks larger
-        X = X.rechunk({1: -1} if math.isnan(rows) else {0: "auto", 1: -1})
+    X = _whole_rows(X)
+    check_size(MAX_SIDE + 1 if math.isnan(X.shape[0]) else X.shape[0], X.shape[1])
     named = {"y": y, "sample_weight": sample_weight, "y_std": y_std}
     aligned = [_aligned(name, values, X) for name, values in named.items()]
     starts = np.cumsum([0, *X.chunks[0][:-1]]).tolist()
@@ -36,6 +31,34 @@ def summarise_blocks(X: Any, y: Any, sample_weight: Any, y_std: Any) -> Summary:
         groups = (parts[start : start + _FAN_IN] for start in range(0, len(parts), _FAN_IN))
         parts = [dask.delayed(sum)(group[1:], group[0]) for group in groups]
     return parts[0].compute()
+
+
+def predict_blocks(method: Callable[..., Any], X: Any, y_std: Any, outputs: int) -> tuple[Any, ...]:
+    """The `outputs` arrays that ``method(block, y_std=...)`` returns, for all of X and lazily."""
+    X, shared = _whole_rows(X), dask.delayed(method)
+    parts = []
+    for height, block, std in zip(
+        X.chunks[0], X.to_delayed().ravel(), _aligned("y_std", y_std, X), strict=True
+    ):
+        task = dask.delayed(_predict)(shared, block, std, outputs)
+        parts.append(da.from_delayed(task, (height, outputs), dtype=np.float64))
+    stacked = da.concatenate(parts)
+    return tuple(stacked[:, column] for column in range(outputs))
+
+
+def _predict(method: Callable[..., Any], block: Any, y_std: Any, outputs: int) -> Any:
+    if not len(block):
+        return np.empty((0, outputs))
+    return np.reshape(method(block, y_std=y_std), (outputs, -1)).T
+
+
+def _whole_rows(X: Any) -> Any:
+    if X.ndim != 2 or not X.shape[1] > 0:
+        raise ValueError(f"X must be 2-D with a known number of columns, not of shape {X.shape}")
+    if X.numblocks[1] == 1:
+        return X
+    # Joining the pieces of each row must not make the blocks larger.
+    return X.rechunk({1: -1} if math.isnan(X.shape[0]) else {0: "auto", 1: -1})
 
 
 def _aligned(name: str, values: Any, X: Any) -> list[Any]:

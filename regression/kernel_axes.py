@@ -38,7 +38,7 @@ class Rows:
     def n_observations(self) -> float:
         return float(self.counts.sum()) - self.has_intercept
 
-    def subset(self, index: Array) -> "Rows":
+    def subset(self, index: np.ndarray) -> "Rows":
         """Some of the rows, for a rough fit: its evidence is right up to a constant."""
         inputs, targets, roots = self.inputs[index], self.targets[index], self.roots[index]
         shift = self.has_intercept * float(roots @ targets / (roots @ roots))

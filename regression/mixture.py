@@ -80,7 +80,7 @@ class Mixture:
                 step = here - error * mass / slope
             inside = (low[rows] <= step) & (step <= high[rows])
             point[rows] = np.where(inside, step, (low[rows] + high[rows]) / 2)
-            rows = rows[~(inside & (np.abs(error) < 1e-3))]  # the step squares that error
+            rows = rows[~(inside & (np.abs(error) < 2e-2))]  # the step squares that error
             if not len(rows):
                 break
         return point

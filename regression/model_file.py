@@ -7,6 +7,7 @@ which are plain arrays. Loading builds only the classes that are listed here.
 import dataclasses
 import json
 import os
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Callable
@@ -21,14 +22,14 @@ from sklearn.utils.validation import check_is_fitted
 from regression import basis
 from regression.axes import Axes
 from regression.estimators.conjugate import ConjugateRegression
+from regression.estimators.dual import DualRegression, GaussianProcessRegression
 from regression.estimators.evidence import EMRegression, EvidenceRegression
 from regression.estimators.hierarchical import GibbsRegression, VariationalRegression
-from regression.estimators.dual import DualRegression, GaussianProcessRegression
 from regression.estimators.relevance import KernelFeatures, RelevanceVectorRegression
 from regression.estimators.sparse import ARDRegression
+from regression.files import atomic_write
 from regression.kernel_axes import KernelAxes, Rows
 from regression.kernels import Kernel
-from regression.files import atomic_write
 from regression.mixture import Mixture
 from regression.spectrum import Spectrum
 from regression.summary import Summary
@@ -39,14 +40,14 @@ _CLASSES: dict[str, Any] = {
     for each in (
         *(ConjugateRegression, EvidenceRegression, EMRegression),
         *(VariationalRegression, GibbsRegression, ARDRegression),
-*(DualRegression, GaussianProcessRegression, RelevanceVectorRegression),
+        *(DualRegression, GaussianProcessRegression, RelevanceVectorRegression),
         *(basis.PolynomialBasis, basis.GaussianBasis, basis.SigmoidBasis, basis.FourierBasis),
         *(Summary, Spectrum, Axes, Mixture, Kernel, Rows, KernelAxes, KernelFeatures),
     )
 }
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError, MemoryError, RuntimeError, SyntaxError),
-    *(ValueError, TypeError, LookupError, AttributeError),
+    *(ValueError, TypeError, LookupError, AttributeError, tokenize.TokenError),
 )
 FilePath = str | os.PathLike[str]
 T = TypeVar("T")
@@ -80,18 +81,13 @@ def save(model: BaseEstimator, path: FilePath, metadata: dict[str, Any] | None =
     header = json.dumps({"model": tree, "metadata": metadata or {}})
     arrays |= {"format_version": FORMAT_VERSION, "header": np.bytes_(header.encode("ascii"))}
     with atomic_write(path) as file:
-        np.savez(file, **arrays)
+        np.savez(file, checksum=_checksum(arrays), **arrays)
 
 
 def load(path: FilePath) -> Any:
     """Read the model that `save` wrote. A damaged or newer file raises a ValueError."""
 
-    def build(header: Any, archive: Any) -> Any:
-        model = _decode(header["model"], archive)
-        check_is_fitted(model)
-        return model
-
-    return _read(path, build)
+    return _read(path, lambda header, arrays: _decode(header["model"], arrays))
 
 
 def load_metadata(path: FilePath) -> dict[str, Any]:
@@ -103,17 +99,28 @@ def _read(path: FilePath, build: Callable[[Any, Any], T]) -> T:
     with Path(path).open("rb") as file:
         try:
             with np.load(file, allow_pickle=False) as archive:
-                if archive.zip.testzip() is not None:
-                    raise zipfile.BadZipFile("a checksum is wrong")
                 version = int(archive["format_version"])
                 if version <= FORMAT_VERSION:
-                    return build(json.loads(archive["header"].item()), archive)
+                    arrays = dict(archive)
+                    if arrays.pop("checksum") != _checksum(arrays):
+                        raise ValueError("the checksum is wrong")
+                    return build(json.loads(arrays["header"].item()), arrays)
         except _DAMAGE as error:
             raise ValueError(f"{path} is damaged, or is not a regression model file") from error
     raise ValueError(
         f"{path} has model format {version}, newer than the {FORMAT_VERSION} that this version "
         "reads; upgrade mrf-bayes"
     )
+
+
+def _checksum(arrays: dict[str, Any]) -> int:
+    """A CRC-32 over the members' names, types, shapes and values, which ties them together."""
+    total = 0
+    for name in sorted(arrays):
+        array = np.asarray(arrays[name], order="C")
+        total = zlib.crc32(f"{name} {array.dtype.str} {array.shape}".encode(), total)
+        total = zlib.crc32(array.reshape(-1).view(np.uint8).data, total)
+    return total
 
 
 def _encode(value: Any, arrays: dict[str, Any]) -> Any:
@@ -128,6 +135,8 @@ def _encode(value: Any, arrays: dict[str, Any]) -> Any:
         return [_encode(each, arrays) for each in value]
     if isinstance(value, tuple):
         return {"tuple": _encode(list(value), arrays)}
+    if isinstance(value, dict):
+        return {"dict": {key: _encode(each, arrays) for key, each in value.items()}}
     if type(value) is Pipeline:
         return {"pipeline": _encode(list(value.steps), arrays)}
     name = type(value).__name__
@@ -146,19 +155,21 @@ def _encode(value: Any, arrays: dict[str, Any]) -> Any:
     return {"array": key}
 
 
-def _decode(node: Any, archive: Any) -> Any:
+def _decode(node: Any, arrays: Any) -> Any:
     if isinstance(node, list):
-        return [_decode(each, archive) for each in node]
+        return [_decode(each, arrays) for each in node]
     if not isinstance(node, dict):
         return node
     ((kind, content),) = node.items()
     if kind == "array":
-        return archive[content]
+        return arrays[content]
     if kind == "names":
         return np.array(content, dtype=object)
     if kind in ("tuple", "pipeline"):
-        return (tuple if kind == "tuple" else Pipeline)(_decode(content, archive))
-    state = {key: _decode(each, archive) for key, each in content.items()}
+        return (tuple if kind == "tuple" else Pipeline)(_decode(content, arrays))
+    state = {key: _decode(each, arrays) for key, each in content.items()}
+    if kind == "dict":
+        return state
     if dataclasses.is_dataclass(built := _CLASSES[kind]):
         return _CLASSES[kind](**state)
     model = built()

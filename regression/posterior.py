@@ -26,7 +26,7 @@ class Posterior:
 
     def mean(self) -> Array:
         """The mean of the coordinates."""
-        return self.mixture.probabilities @ self.spectrum.means(self.mixture.ratios)
+        return self.mixture.probabilities.dot(self.spectrum.means(self.mixture.ratios))
 
     def _axis_variances(self) -> Array:
         shifted = np.add.outer(self.mixture.ratios, self.spectrum.eigenvalues)

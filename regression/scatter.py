@@ -6,26 +6,19 @@ again in a second pass, which makes the factor about as accurate as a QR decompo
 """
 
 import functools
-import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import ThreadpoolController
 
 from regression.checks import EPS, Array
+from regression.threads import SMALL_SIDE, one_blas_thread
 
 #: Directions with less than this share of the largest variance are measured again.
 WEAK = 1e-5
 _BLOCK_CELLS = 1 << 16
-_blas_limit = threading.Lock()
-
-
-@functools.cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
 
 
 def _sum_blocks(
@@ -54,27 +47,22 @@ def _sum_blocks(
                 total += term(block)
         return total
 
-    # BLAS threads share a thin product badly, so each of our threads takes whole blocks instead.
-    # The lock keeps two fits from restoring each other's limit on the BLAS threads.
+    # Each thread takes whole blocks, if its buffers are small beside its share of the table.
     starts = range(0, rows, height)
     affordable = min(rows // (8 * (height + 2 * columns)), X.size // (8 * _BLOCK_CELLS))
-    if affordable < 2 or not _blas_limit.acquire(blocking=False):
-        return partial_sum(starts)
-    try:
-        threads = min(affordable, max((each["num_threads"] for each in _blas().info()), default=1))
-        if threads == 1:
+    with one_blas_thread(affordable > 1) as allowed:
+        threads = min(affordable, allowed)
+        if threads < 2:
             return partial_sum(starts)
-        with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
+        with ThreadPoolExecutor(threads) as pool:
             shares = [starts[first::threads] for first in range(threads)]
             return functools.reduce(np.add, pool.map(partial_sum, shares))
-    finally:
-        _blas_limit.release()
 
 
 def _centred_scatter(X: NDArray[Any], y: Array, weights: Array | None) -> tuple[Array, Array]:
     """The mean and the scatter matrix of [X, y], summed about a point near that mean."""
     step = max(1, len(X) // 64)
-    sample = np.column_stack([X[::step], y[::step]])
+    sample = np.column_stack([X[::step], y[::step]]).astype(np.float64)
     mean = sample[0] + (sample - sample[0]).mean(axis=0)  # exact in a constant column
     for _ in range(3):
         gram = _sum_blocks(X, y, weights, mean, lambda block: block.T @ block)
@@ -119,7 +107,8 @@ def scatter_root(X: NDArray[Any], y: Array, weights: Array | None) -> tuple[Arra
         within -= ones @ ones.T / (len(X) if weights is None else weights.sum())
         return np.hstack([across[:, live] / norms, within])
 
-    factor[:, live] = _refined_root(correlation, measure) * norms
+    with one_blas_thread(len(norms) < SMALL_SIDE):
+        factor[:, live] = _refined_root(correlation, measure) * norms
     return mean, factor
 
 

@@ -10,6 +10,7 @@ from scipy.linalg import lapack
 
 from regression.checks import Array, check_finite, check_size, check_unmasked, per_row
 from regression.scatter import scatter_root
+from regression.threads import SMALL_SIDE, one_blas_thread
 
 #: Up to this many cells, a QR decomposition of the whole table is quicker than a pass in blocks.
 _SMALL = 8192
@@ -66,7 +67,7 @@ class Summary:
         y_std: ArrayLike | None = None,
     ) -> "Summary":
         """Summarise rows. `sample_weight` counts each row, and `y_std` is its error bar."""
-        table, target = _numbers("X", X), _numbers("y", y).astype(np.float64, copy=False)
+        table, target = _numbers("X", X), _numbers("y", y)
         if table.ndim != 2 or target.shape != table.shape[:1]:
             raise ValueError(
                 f"X must be 2-D with one y a row, but their shapes are {table.shape} "
@@ -162,7 +163,7 @@ def _centred_rows(X: NDArray[Any], y: Array, weights: Array | None) -> tuple[Arr
         X, y, weights = X[heaviest_first], y[heaviest_first], weights[heaviest_first]
         roots = np.sqrt(weights[1:, None])
     total = weights.sum()
-    first = np.concatenate([X[0], y[:1]])
+    first = np.concatenate([X[0], y[:1]], dtype=np.float64)
     rows = np.empty((len(X) - 1, len(first)))
     np.subtract(X[1:], first[:-1], out=rows[:, :-1])
     np.subtract(y[1:], first[-1], out=rows[:, -1])
@@ -181,6 +182,7 @@ def _compress(rows: Array) -> Array:
     height, width = rows.shape
     if height <= width:
         return rows
-    packed = lapack.dgeqrf(rows, lwork=64 * width)[0][:width]
+    with one_blas_thread(rows.size > _SMALL and width < SMALL_SIDE):
+        packed = lapack.dgeqrf(rows, lwork=64 * width)[0][:width]
     index = np.arange(width)
     return packed * (index[:, None] <= index)

@@ -1,6 +1,9 @@
 """What every estimator does with its posterior: predictions, spreads and intervals."""
 
+import copy
+import functools
 import math
+import sys
 import warnings
 from collections.abc import Iterator
 from typing import Any
@@ -27,6 +30,10 @@ def check_level(level: float) -> float:
     if positive("level", level) >= 1:
         raise ValueError(f"level must lie between 0 and 1, not {level}")
     return float(level)
+
+
+def is_dask_array(X: object) -> bool:
+    return isinstance(X, getattr(sys.modules.get("dask.array"), "Array", ()))
 
 
 class BayesianRegressor(RegressorMixin, BaseEstimator):
@@ -118,6 +125,15 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
             rows = slice(start, start + height)
             yield rows, X[rows].astype(np.float64, copy=False)
 
+    def _lazily(self, name: str, X: Any, y_std: Any, outputs: int, **options: Any) -> Any:
+        """Apply a method to each block of a Dask array, as the model stands now."""
+        from regression.blockwise import predict_blocks
+
+        check_is_fitted(self)
+        validate_data(self, X, reset=False, skip_check_array=True)
+        method = functools.partial(getattr(copy.copy(self), name), **options)
+        return predict_blocks(method, X, y_std, outputs)
+
     def _noise(self, y_std: ArrayLike | None, rows: int) -> Array:
         if y_std is None:
             return np.broadcast_to(self._typical_variance, rows)
@@ -144,6 +160,7 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
         Parameters
         ----------
         X : array-like of shape (rows, columns)
+            A Dask array gives lazy arrays.
         return_std : bool
             Also return √(1/β + φᵀSφ), PRML (3.59), with the intercept's share added.
         y_std : float or array-like, optional
@@ -153,6 +170,9 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
         -------
         mean, or (mean, std) : ndarray of shape (rows,)
         """
+        if is_dask_array(X):
+            lazy = self._lazily("predict", X, y_std, 1 + bool(return_std), return_std=return_std)
+            return lazy if return_std else lazy[0]
         inputs = self._inputs(X)
         mean = np.concatenate([self._mean(block) for _, block in self._blocks(inputs)])
         if not return_std:
@@ -176,6 +196,7 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
         Parameters
         ----------
         X : array-like of shape (rows, columns)
+            A Dask array gives lazy arrays.
         level : float
             The probability inside each interval.
         y_std : float or array-like, optional
@@ -187,8 +208,10 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
         -------
         low, high : ndarray of shape (rows,)
         """
-        level, inputs = check_level(level), self._inputs(X)
-        posterior, axes = self._posterior(full=True), self._axes
+        level = check_level(level)
+        if is_dask_array(X):
+            return self._lazily("predict_interval", X, y_std, 2, level=level, noise=noise)
+        inputs, posterior, axes = self._inputs(X), self._posterior(full=True), self._axes
         squares = self._noise(y_std if noise else 0.0, len(inputs))
         low, high = np.empty((2, len(inputs)))
         for rows, block in self._blocks(inputs):

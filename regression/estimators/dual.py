@@ -149,8 +149,9 @@ class GaussianProcessRegression(DualRegressor):
     ----------
     kernel : {"rbf", "matern"}
     per_input : bool
-        Learn a length for each column, which grows long for one that does not matter. Otherwise
-        all the lengths are one multiple of their columns' standard deviations.
+        Learn a length for each column, which grows long for one that does not matter. With few
+        rows for each column, a prior keeps them alike. Without this option all the lengths are one
+        multiple of their columns' standard deviations.
     nu : {0.5, 1.5, 2.5}
         The smoothness of the Matérn kernel.
     fit_intercept : bool
@@ -175,8 +176,8 @@ class GaussianProcessRegression(DualRegressor):
     >>> x = np.linspace(0, 10, 60)
     >>> y = np.sin(x) + np.random.default_rng(0).normal(0, 0.1, 60)
     >>> model = GaussianProcessRegression().fit(x[:, None], y)
-    >>> model.predict([[np.pi / 2]]).round(1), round(model.noise_std_, 1)
-    (array([1.]), 0.1)
+    >>> model.score(x[:, None], np.sin(x)) > 0.99, round(model.noise_std_, 1)
+    (True, 0.1)
     """
 
     def __init__(
@@ -216,6 +217,7 @@ class GaussianProcessRegression(DualRegressor):
         self.regularization_ = top.ratio
         self.dual_coef_, self.intercept_ = top.coefficients, top.intercept
         self._keep(Solution(history[:, :2], history[:, 2], converged))
+        self.log_evidence_ = top.log_evidence
         return self
 
     def _lacks_noise(self) -> bool:

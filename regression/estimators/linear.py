@@ -1,19 +1,21 @@
 """What the linear estimators share: fitting from a summary, and the posterior of the weights."""
 
-import sys
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import validate_data
 
 from regression.axes import Axes, Design
 from regression.checks import MAX_SIDE, Array, whole
-from regression.estimators.base import BayesianRegressor, check_level
+from regression.estimators.base import BayesianRegressor, check_level, is_dask_array
 from regression.posterior import Posterior
 from regression.summary import Summary
+from regression.threads import SMALL_SIDE, one_blas_thread
 
 Seed = int | np.random.Generator | np.random.RandomState | None
+#: With no more columns than this, BLAS starts no threads, and limiting it would only cost time.
+_TINY = 16
 
 
 def check_rows(count: float, needed: float) -> None:
@@ -84,8 +86,7 @@ class LinearRegressor(BayesianRegressor):
         return self._fit(summary)
 
     def _summarise(self, X: Any, y: Any, sample_weight: Any, y_std: Any, reset: bool) -> Summary:
-        dask_array = sys.modules.get("dask.array")
-        if dask_array is None or not isinstance(X, dask_array.Array):
+        if not is_dask_array(X):
             return Summary.of(*self._training_data(X, y, reset=reset), sample_weight, y_std)
         from regression.blockwise import summarise_blocks
 
@@ -96,7 +97,8 @@ class LinearRegressor(BayesianRegressor):
 
     def _fit(self, summary: Summary) -> Self:
         check_rows(summary.count, self._rows_to_exceed())
-        self._solve(Design.of(summary, bool(self.fit_intercept)))
+        with one_blas_thread(_TINY < summary.n_columns < SMALL_SIDE):
+            self._solve(Design.of(summary, bool(self.fit_intercept)))
         self.summary_ = summary
         self._typical_variance = summary.variance_sum / summary.count
         self.coef_ = self._axes.weights(Posterior(self._spectrum, self._fitted_mixture()).mean())

@@ -17,7 +17,7 @@ from regression.kernels import KERNELS, STATIONARY, Kernel
 from regression.posterior import Projection
 from regression.solvers import length_scales
 from regression.summary import Summary
-import os
+
 #: The most rows that are offered as relevance vectors. All rows are used to choose among them.
 MAX_CANDIDATES = 2000
 _SAMPLE_ROWS = 400
@@ -53,7 +53,8 @@ class RelevanceVectorRegression(SparseRegressor, KernelRegressor):
         In the units of the inputs. By default each column's is learned from a Gaussian process on
         a sample of the rows.
     admission_cost : float, optional
-        The nats of evidence that a vector must earn to stay. Zero is the textbook method.
+        The nats of evidence that a vector must earn to stay. Zero is the textbook method. The
+        default is one more than the log of the effective number of distinct candidates.
     degree, nu, fit_intercept
         As in `DualRegression`.
     max_iter, tol
@@ -112,14 +113,12 @@ class RelevanceVectorRegression(SparseRegressor, KernelRegressor):
         kernel = self._kernel_for(rows, KERNELS, self.length_scale, self.degree)
         if self.length_scale is None and self.kernel in STATIONARY:
             sample = length_scales.sample_rows(rows, _SAMPLE_ROWS)
-            per_input = len(sample.inputs) >= 10 * len(kernel.lengths)
-            kernel = length_scales.solve(sample, kernel, per_input, max_iter=30, tol=0.1).top.kernel
+            kernel = length_scales.solve(sample, kernel, True, max_iter=30, tol=0.1).top.kernel
         candidates = np.unique(rows.inputs, axis=0, return_index=True)[1]
         if len(candidates) > MAX_CANDIDATES:
             candidates = np.random.default_rng(0).choice(np.sort(candidates), MAX_CANDIDATES, False)
         design = Design.of(_summarise(rows, kernel, rows.inputs[candidates]), rows.has_intercept)
-        costs = eval(os.environ.get('C','1+0*k'),dict(np=np,k=np.arange(len(candidates)+1),n=design.n_observations,m=len(candidates)))
-        scale = self._select(design, costs, full_start=False)
+        scale = self._select(design, overlapping=True)
 
         kept = np.flatnonzero(scale)
         kept = kept[np.argsort(candidates[kept])]

@@ -9,6 +9,7 @@ from regression.checks import Array, positive, whole
 from regression.estimators.base import BayesianRegressor
 from regression.estimators.linear import LinearRegressor
 from regression.solvers import sparse
+from regression.solvers.sparse_model import Problem
 
 
 class SparseRegressor(BayesianRegressor):
@@ -18,18 +19,23 @@ class SparseRegressor(BayesianRegressor):
     max_iter: int
     tol: float
 
-    def _select(self, design: Design, default_costs: Array, full_start: bool) -> Array:
+    def _select(self, design: Design, *, overlapping: bool) -> Array:
         """Run the solver, and return each weight's prior spread in units of the noise."""
         schedule = whole("max_iter", self.max_iter, 1), positive("tol", self.tol)
-        costs = default_costs
-        if self.admission_cost is not None:
-            cost = positive("admission_cost", self.admission_cost, allow_zero=True)
-            costs = np.full(len(costs), cost)
         unit = design.standard_scale() / math.sqrt(design.summary.weight)
-        problem = sparse.Problem(
-            design.columns * unit, design.target, design.n_observations, design.rounding
+        problem = Problem(
+            design.columns * unit,
+            design.target,
+            design.n_observations,
+            design.rounding,
+            overlapping,
         )
-        model, trace, self.converged_ = sparse.solve(problem, costs, full_start, *schedule)
+        if self.admission_cost is None:
+            costs = sparse.admission_costs(problem)
+        else:
+            cost = positive("admission_cost", self.admission_cost, allow_zero=True)
+            costs = np.full(len(unit) + 1, cost)
+        model, trace, self.converged_ = sparse.solve(problem, costs, *schedule)
         self.trace_, self.n_iter_ = trace + design.log_jacobian, max(1, len(trace) - 1)
         if not self.converged_:
             self._warn_unconverged(f"in {self.n_iter_} rounds; raise max_iter")
@@ -103,8 +109,7 @@ class ARDRegression(SparseRegressor, LinearRegressor):
         self.tol = tol
 
     def _solve(self, design: Design) -> None:
-        n, size = design.n_observations, int(np.count_nonzero(design.lengths))
-        scale = self._select(design, sparse.admission_costs(size, n), full_start=2 * size <= n)
+        scale = self._select(design, overlapping=False)
         self.active_ = np.flatnonzero(scale)
         self._spectrum, self._axes = decompose(design, scale)
         if self.standardize:

@@ -19,7 +19,6 @@ from regression.spectrum import Spectrum
 #: A ratio this many times beyond every eigenvalue stands for no signal, or for no noise.
 FAR = 1e10
 _STEP = 0.5
-_NODES = 32
 
 
 class Curve:
@@ -119,11 +118,12 @@ class Curve:
         """Even nodes over the part of the curve that holds its mass, and their probabilities."""
         low, high = self.span()
         x = np.arange(min(low, math.log(self.spectrum.even_ratio)) - 30, high + 5, _STEP / 2)
-        for _ in range(3):  # each round zooms in, since a peak may be narrower than the step
+        # Each round zooms in, since a peak may be narrower than the step. A bell needs few nodes.
+        for nodes in (48, 48, 16):
             heights = self.height(x) + log_prior(x)
             first, last = np.flatnonzero(heights > heights.max() - 12)[[0, -1]]
             start, stop = x[max(first - 1, 0)], x[min(last + 1, len(x) - 1)]
-            x = np.linspace(start, stop, max(_NODES, int(stop - start)))
+            x = np.linspace(start, stop, max(nodes, int(1.3 * (stop - start))))
         heights = self.height(x) + log_prior(x)
         masses = np.exp(heights - heights.max())
         return x, masses / masses.sum()

@@ -10,7 +10,7 @@ from regression.solvers.priors import Priors
 from regression.spectrum import Spectrum
 
 CHAINS = 4
-_BINS = 48
+_BINS = 32
 
 
 def sample(

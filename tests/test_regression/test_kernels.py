@@ -1,0 +1,113 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.gaussian_process import GaussianProcessRegressor, kernels
+
+from regression import DualRegression, EvidenceRegression, GaussianProcessRegression
+from regression.solvers.kernel_evidence import Point
+
+from .reference import dense_log_evidence, dense_prediction, table, wave
+
+pytestmark = pytest.mark.filterwarnings("ignore::regression.NoiseWarning")
+STATIONARY = [{"kernel": "rbf"}] + [{"kernel": "matern", "nu": nu} for nu in (0.5, 1.5, 2.5)]
+
+
+def peer_kernel(lengths, kernel, nu=None):
+    if kernel == "polynomial":
+        return lambda A, B: (1 + (A / lengths) @ (B / lengths).T) ** 3
+    return kernels.RBF(lengths) if kernel == "rbf" else kernels.Matern(lengths, nu=nu)
+
+
+def surface(rows, seed=0):
+    X, _ = table(rows, 2, seed=seed)
+    return X, np.sin(2 * X[:, 0]) + X[:, 1] / 2 + np.random.default_rng(9).normal(0, 0.2, rows)
+
+
+@pytest.mark.parametrize("shape", [(40, 3), (15, 30)])
+@pytest.mark.parametrize("fit_intercept", [False, True])
+@pytest.mark.parametrize("standardize", [False, True])
+def test_the_linear_kernel_equals_the_primal(shape, fit_intercept, standardize):
+    X, y = table(*shape, noise=3)
+    X, new = X * np.linspace(1, 3, shape[1]) + 1, table(5, shape[1], seed=1)[0]
+    options = {"fit_intercept": fit_intercept, "standardize": standardize}
+    std = np.linspace(1, 2, len(y))
+    dual = DualRegression(**options).fit(X, y, y_std=std)
+    primal = EvidenceRegression(**options).fit(X, y, y_std=std)
+    assert dual.log_evidence_ == pytest.approx(primal.log_evidence_)
+    assert_allclose(dual.predict(new, True), primal.predict(new, True), rtol=1e-6)
+    assert_allclose(dual.predict_interval(new), primal.predict_interval(new), rtol=1e-6)
+
+
+@pytest.mark.parametrize("options", [*STATIONARY, {"kernel": "polynomial"}])
+def test_a_given_lambda_gives_the_textbook_coefficients(options):
+    (X, y), new = surface(70), surface(6, seed=1)[0]
+    model = DualRegression(
+        **options, regularization=0.3, length_scale=[2, 3], fit_intercept=False, standardize=False
+    ).fit(X, y)
+    kernel = peer_kernel(np.array([2.0, 3.0]), **options)
+    expected = np.linalg.solve(kernel(X, X) + 0.3 * np.eye(70), y)
+    assert_allclose(model.dual_coef_, expected, atol=1e-9)
+    assert_allclose(model.predict(new), kernel(new, X) @ expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("options", STATIONARY)
+@pytest.mark.parametrize("estimator", [DualRegression, GaussianProcessRegression])
+def test_predictions_and_evidence_are_the_dense_ones(estimator, options):
+    (X, y), new, std = surface(70), 1.5 * surface(6, seed=1)[0], np.linspace(1, 2, 70)
+    model = estimator(**options).fit(X, y + 5, y_std=std)
+    kernel, height = peer_kernel(model.length_scale_, **options), 1 / model.weight_precision_
+    noise = std**2 / model.noise_precision_
+    signal = height * kernel(X)
+    mean, variance = dense_prediction(signal, height * kernel(new, X), height, y + 5, noise)
+    assert_allclose(model.predict(new, True, y_std=0), (mean, np.sqrt(variance)), rtol=1e-5)
+    assert model.log_evidence_ == pytest.approx(dense_log_evidence(signal, y, noise, True))
+
+
+@pytest.mark.parametrize("options", STATIONARY)
+@pytest.mark.parametrize("x", [[-2, 0.3], [-2, 0.3, -0.4]])
+def test_the_gradient_matches_differences(options, x):
+    X, y = surface(90)
+    model = DualRegression(**options).fit(X, y, np.arange(90) % 3, np.linspace(1, 2, 90))
+    rows, kernel = model._axes.rows, model._axes.kernel
+    gradient, _ = Point(rows, kernel, np.array(x)).derivatives()
+    for step, slope in zip(1e-5 * np.eye(len(x)), gradient, strict=True):
+        ahead, behind = (Point(rows, kernel, x + sign * step).objective for sign in (1, -1))
+        assert slope == pytest.approx((ahead - behind) / 2e-5, rel=1e-5)
+
+
+@pytest.mark.parametrize("rows", [40, 260])
+def test_the_evidence_is_as_high_as_scikit_learns(rows):
+    x, y = wave(rows)
+    peer = GaussianProcessRegressor(1.0 * kernels.RBF() + kernels.WhiteKernel(0.1)).fit(x, y)
+    model = GaussianProcessRegression(fit_intercept=False).fit(x, y)
+    assert model.log_evidence_ == pytest.approx(peer.log_marginal_likelihood_value_, abs=2e-3)
+    assert model.length_scale_[0] == pytest.approx(peer.kernel_.k1.k2.length_scale, rel=0.02)
+    assert model.converged_ and (np.diff(model.trace_) > 0).all()
+
+
+def test_a_length_for_each_input_finds_the_one_that_matters():
+    X, _ = table(150, 4)
+    y = np.sin(3 * X[:, 1]) + np.random.default_rng(1).normal(0, 0.1, 150)
+    lengths = GaussianProcessRegression(per_input=True).fit(X, y).length_scale_
+    assert lengths[1] < 1 and (np.delete(lengths, 1) > 20).all()
+
+
+def test_detail_too_fine_for_a_sample_of_the_rows_is_found():
+    x = np.linspace(0, 1, 900)
+    truth = np.sin(2 * np.pi * 60 * (x + x**2))
+    y = truth + np.random.default_rng(0).normal(0, 0.1, 900)
+    assert GaussianProcessRegression().fit(x[:, None], y).score(x[:, None], truth) > 0.97
+
+
+@pytest.mark.parametrize("estimator", [GaussianProcessRegression, lambda: DualRegression("rbf")])
+def test_data_without_noise_are_interpolated(estimator):
+    (x, y), (new, truth) = wave(80, noise=0), wave(50, noise=0, seed=1)
+    model = estimator().fit(x, y)
+    mean, std = model.predict(new, return_std=True)
+    assert model.converged_ and np.abs(mean - truth).max() < 1e-4 and std.max() < 1e-3
+
+
+@pytest.mark.parametrize("estimator", [DualRegression, GaussianProcessRegression])
+def test_too_many_rows_are_refused_with_advice(estimator):
+    with pytest.raises(ValueError, match=r"limited to 10,000 rows.*GaussianBasis"):
+        estimator().fit(*wave(10_001))

@@ -1,0 +1,137 @@
+import json
+import os
+import stat
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import regression
+from regression import EvidenceRegression, load, load_metadata, save
+from regression.files import atomic_write
+
+from .reference import BASES, KERNEL, LINEAR, table, wave
+
+FIXTURES = Path(__file__).parent / "models"
+pytestmark = pytest.mark.filterwarnings("ignore::regression.NoiseWarning")
+posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX links and permissions")
+
+
+@pytest.fixture
+def saved(tmp_path):
+    save(EvidenceRegression().fit(*table(20, 3)), tmp_path / "model.npz")
+    return tmp_path / "model.npz"
+
+
+@pytest.mark.parametrize("shape", [(30, 3), (20, 40)])
+@pytest.mark.parametrize("estimator", LINEAR + KERNEL)
+def test_a_loaded_model_is_the_saved_one(tmp_path, estimator, shape):
+    X, y = table(*shape)
+    frame = pd.DataFrame(X).add_prefix("größe ")
+    model = estimator().fit(frame, y, y_std=np.linspace(1, 2, len(y)))
+    expected = model.predict_interval(frame + 1)
+    save(model, tmp_path / "model", {"columns": [{"name": "größe"}]})
+    loaded = load(tmp_path / "model")
+    assert_allclose(loaded.predict_interval(frame + 1), expected, rtol=1e-12)
+    assert_array_equal(loaded.trace_, model.trace_)
+    assert repr(loaded) == repr(model) and vars(loaded).keys() == vars(model).keys()
+    assert load_metadata(tmp_path / "model") == {"columns": [{"name": "größe"}]}
+
+
+@pytest.mark.parametrize("basis", BASES)
+def test_a_pipeline_and_its_options_are_kept(tmp_path, basis):
+    x, y = wave(40)
+    estimator = regression.GibbsRegression((1, 2), None, 800, np.random.default_rng(0))
+    model = make_pipeline(basis(4), estimator).set_output(transform="pandas").fit(x, y)
+    save(model, tmp_path / "model.npz")
+    loaded = load(tmp_path / "model.npz")
+    assert_allclose(loaded.predict(x, return_std=True), model.predict(x, return_std=True))
+    assert clone(loaded)[-1].weight_prior == (1, 2)
+
+
+def test_a_loaded_model_goes_on_learning(saved):
+    (X, y), (more, targets) = table(20, 3), table(10, 3, seed=1)
+    whole = EvidenceRegression().fit(np.vstack([X, more]), np.append(y, targets))
+    assert_allclose(load(saved).partial_fit(more, targets).coef_, whole.coef_)
+
+
+@pytest.mark.parametrize("name", ["evidence", "variational", "gibbs", "process", "relevance"])
+def test_files_of_format_1_still_predict_what_they_did(name):
+    model, kept = load(FIXTURES / f"{name}.npz"), load_metadata(FIXTURES / f"{name}.npz")
+    assert_allclose(model.predict(kept["X"], return_std=True), kept["mean and std"], rtol=1e-6)
+    inputs = model[:-1].transform(kept["X"]) if len(model) > 1 else kept["X"]
+    assert_allclose(model[-1].predict_interval(inputs), kept["interval"], atol=1e-3)
+
+
+def test_every_truncation_and_flipped_byte_is_named_or_harmless(saved):
+    whole, expected = saved.read_bytes(), load(saved).coef_
+    variants = [whole[:size] for size in range(0, len(whole), 97)] + [b"x,y\n1,2\n"]
+    variants += [whole[:i] + bytes([whole[i] ^ 0x41]) + whole[i + 1 :] for i in range(0, len(whole), 29)]
+    refused = 0
+    for content in variants:
+        saved.write_bytes(content)
+        try:
+            assert_array_equal(load(saved).coef_, expected)  # such as a changed date
+        except ValueError as error:
+            assert str(error) == f"{saved} is damaged, or is not a regression model file"
+            refused += 1
+    assert refused > 0.8 * len(variants)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"format_version": 2}, "model.npz has model format 2, newer"),
+        ({"array0": np.zeros(2)}, "model.npz is damaged"),
+        ({"header": np.bytes_(json.dumps({"model": None}))}, "model.npz is damaged"),
+        ({"array0": np.array([{}], dtype=object)}, "model.npz is damaged"),
+    ],
+)
+def test_newer_and_edited_files_are_refused(saved, change, message):
+    with np.load(saved, allow_pickle=False) as archive:
+        members = dict(archive)
+    np.savez(saved, **members | change)
+    with pytest.raises(ValueError, match=message):
+        load(saved)
+
+
+def test_other_numpy_files_are_refused(tmp_path):
+    np.save(tmp_path / "array.npy", np.ones(3))
+    np.savez(tmp_path / "arrays.npz", x=np.ones(3))
+    for path in tmp_path.iterdir():
+        with pytest.raises(ValueError, match="is not a regression model file"):
+            load(path)
+
+
+def test_what_cannot_be_saved_leaves_the_old_file(saved):
+    before = saved.read_bytes()
+    with pytest.raises(NotFittedError):
+        save(EvidenceRegression(), saved)
+    with pytest.raises(TypeError, match="not a StandardScaler"):
+        save(make_pipeline(StandardScaler(), EvidenceRegression()).fit(*wave(9)), saved)
+    with pytest.raises(KeyboardInterrupt), atomic_write(saved) as file:
+        file.write(b"half")
+        raise KeyboardInterrupt
+    assert saved.read_bytes() == before and list(saved.parent.iterdir()) == [saved]
+
+
+def test_a_missing_folder_is_reported_by_the_given_name(tmp_path):
+    with pytest.raises(FileNotFoundError, match=r"absent.model\.npz'$"):
+        save(EvidenceRegression().fit(*wave(9)), tmp_path / "absent" / "model.npz")
+
+
+@posix
+def test_replacing_follows_a_link_and_keeps_the_permissions(saved):
+    link = saved.with_name("link")
+    link.symlink_to(saved)
+    saved.chmod(0o600)
+    with atomic_write(link) as file:
+        file.write(b"new")
+    assert link.is_symlink() and saved.read_bytes() == b"new"
+    assert stat.S_IMODE(saved.stat().st_mode) == 0o600

@@ -1,0 +1,102 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.datasets import make_friedman1
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.gaussian_process.kernels import RBF
+
+from regression import ARDRegression, RelevanceVectorRegression
+
+from .reference import TEXTBOOK, dense_log_evidence, dense_prediction, table, wave
+
+
+def sparse_table(rows, columns, seed=0):
+    X, _ = table(rows, columns, seed=seed)
+    return X, X[:, :3] @ [2, -3, 1.5] + np.random.default_rng(99).normal(0, 0.3, rows)
+
+
+@pytest.mark.parametrize("shape", [(200, 20), (60, 40), (40, 300)])
+def test_the_relevant_columns_are_found(shape):
+    model = ARDRegression().fit(*sparse_table(*shape))
+    assert list(model.active_[:3]) == [0, 1, 2] and len(model.active_) <= 4
+    assert_allclose(model.coef_[:3], [2, -3, 1.5], atol=0.2)
+    assert np.count_nonzero(model.coef_) == np.isfinite(model.weight_precision_).sum() <= 4
+    assert (np.diff(model.trace_) > 0).all()
+
+
+@pytest.mark.parametrize(("shape", "cost"), [((50, 8), 0), ((30, 20), 0), ((25, 40), 3)])
+def test_no_change_of_one_precision_raises_the_dense_objective(shape, cost):
+    X, y = sparse_table(*shape)
+    X = X + 0.5 * np.roll(X, 1, axis=1)
+    model = ARDRegression(admission_cost=cost, tol=1e-8, **TEXTBOOK).fit(X, y)
+    alphas, beta = model.weight_precision_, model.noise_precision_
+
+    def objective(alphas, beta):
+        paid = cost * np.isfinite(alphas).sum()
+        return dense_log_evidence(X / alphas @ X.T, y, 1 / beta) - paid
+
+    best = objective(alphas, beta)
+    assert best == pytest.approx(model.trace_[-1])
+    assert best == pytest.approx(model.log_evidence_ - cost * len(model.active_))
+    assert max(objective(alphas, beta * factor) for factor in (0.99, 1.01)) < best
+    for column, alpha in enumerate(alphas):
+        for other in (np.inf, 1, 100, 1e4, 0.9 * alpha, 1.1 * alpha):
+            changed = np.where(np.arange(shape[1]) == column, other, alphas)
+            assert objective(changed, beta) < best + 1e-6
+
+
+def test_a_dense_model_is_kept_when_rows_are_plentiful():
+    assert len(ARDRegression().fit(*table(400, 30)).active_) >= 27
+
+
+def test_columns_that_matter_only_together_are_found():
+    X, _ = table(40, 30)
+    X[:, 1] = X[:, 0] + 0.3 * X[:, 1]
+    y = X[:, 1] - X[:, 0] + np.random.default_rng(1).normal(0, 0.01, 40)
+    assert {0, 1} <= set(ARDRegression().fit(X, y).active_)
+
+
+def test_repeated_columns_without_noise():
+    X, y = table(50, 3, noise=0)
+    model = ARDRegression().fit(np.tile(X, 2), y)
+    assert np.abs(model.coef_).max() < 3 and np.isfinite(model.coef_std_).all()
+    assert_allclose(model.predict(np.tile(X, 2)), y, atol=1e-8)
+
+
+@pytest.mark.parametrize("estimator", [ARDRegression, RelevanceVectorRegression])
+def test_everything_can_be_pruned(estimator):
+    X, y = table(30, 4)
+    model = estimator(admission_cost=1e3).fit(X, y)
+    mean, std = model.predict(X, return_std=True)
+    assert_allclose(mean, y.mean())
+    assert_allclose(std, y.std(ddof=1) * np.sqrt(31 / 30))
+    assert np.ptp(model.draw_functions(X, 2), axis=1).max() == 0
+
+
+def test_stopping_early_warns():
+    with pytest.warns(ConvergenceWarning, match="raise max_iter"):
+        assert not ARDRegression(max_iter=1).fit(*sparse_table(60, 40)).converged_
+
+
+def test_relevance_vectors_are_a_linear_model_on_their_kernel():
+    (x, y), (new, _), std = wave(80), wave(7, seed=1), np.linspace(1, 2, 80)
+    model = RelevanceVectorRegression(length_scale=1.5).fit(x, y, y_std=std)
+    assert 3 <= len(model.relevance_) <= 10
+    assert_allclose(model.relevance_vectors_, x[model.relevance_])
+    old, fresh = (RBF(1.5)(a, x[model.relevance_]) / model.weight_precision_**0.5 for a in (x, new))
+    noise = std**2 / model.noise_precision_
+    mean, variance = dense_prediction(old @ old.T, fresh @ old.T, (fresh**2).sum(axis=1), y, noise)
+    assert_allclose(model.predict(new, True, y_std=0), (mean, np.sqrt(variance)), rtol=1e-6)
+    assert model.log_evidence_ == pytest.approx(dense_log_evidence(old @ old.T, y, noise, True))
+
+
+def test_relevance_vectors_reach_the_noise_on_friedmans_surface():
+    X, y = make_friedman1(1300, noise=1, random_state=0)
+    model = RelevanceVectorRegression().fit(X[:300], y[:300])
+    assert len(model.relevance_) < 40 and np.std(model.predict(X[300:]) - y[300:]) < 1.25
+
+
+def test_rows_beyond_the_candidates_still_inform_the_fit(monkeypatch):
+    monkeypatch.setattr("regression.estimators.relevance.MAX_CANDIDATES", 40)
+    x, y = wave(20_000, noise=0.5)
+    assert np.std(RelevanceVectorRegression().fit(x, y).predict(x) - np.sin(x[:, 0])) < 0.025
