@@ -19,5 +19,6 @@ from .estimators.sparse import ARDRegression as ARDRegression
 from .model_file import load as load
 from .model_file import load_metadata as load_metadata
 from .model_file import save as save
+from .pipelines import PartialBasis as PartialBasis
 from .ranking import rank_bases as rank_bases
 from .summary import Summary as Summary

@@ -139,11 +139,11 @@ def decompose(
     spectrum = Spectrum(
         values,
         projections,
-        max(residual, design.rounding),
+        residual,
         design.n_observations,
         max(1, int(np.count_nonzero(scale)) if scale.ndim == 1 else len(scale)),
         design.log_jacobian,
-    )
+    ).above(design.rounding)
     level, variance = (float(level), 1 / summary.weight) if design.has_intercept else (0.0, 0.0)
     return spectrum, Axes(centre, level, variance, prior_mean, scale, vectors, rows)
 

@@ -95,11 +95,11 @@ class KernelAxes:
         values, vectors = _leading_eigenpairs(matrix, floor, len(matrix) - rows.has_intercept)
         projections = rows.targets @ vectors
         rest = rows.targets - vectors @ projections
-        residual = max(float(rest @ rest), rows.rounding)
+        residual = float(rest @ rest)
         spectrum = Spectrum(
             values, projections, residual, rows.n_observations, len(matrix), rows.log_jacobian
         )
-        return _Eigen(spectrum, vectors, means, grand_mean, floor)
+        return _Eigen(spectrum.above(rows.rounding), vectors, means, grand_mean, floor)
 
     def solve(self, ratio: float) -> tuple[Array, float]:
         """a = (K + λI)⁻¹(t − intercept) and the intercept, for λ = `ratio` (PRML 6.8)."""

@@ -31,6 +31,7 @@ from regression.files import atomic_write
 from regression.kernel_axes import KernelAxes, Rows
 from regression.kernels import Kernel
 from regression.mixture import Mixture
+from regression.pipelines import PartialBasis
 from regression.spectrum import Spectrum
 from regression.summary import Summary
 
@@ -42,6 +43,7 @@ _CLASSES: dict[str, Any] = {
         *(VariationalRegression, GibbsRegression, ARDRegression),
         *(DualRegression, GaussianProcessRegression, RelevanceVectorRegression),
         *(basis.PolynomialBasis, basis.GaussianBasis, basis.SigmoidBasis, basis.FourierBasis),
+        PartialBasis,
         *(Summary, Spectrum, Axes, Mixture, Kernel, Rows, KernelAxes, KernelFeatures),
     )
 }

@@ -5,7 +5,7 @@ them depend on α and β mainly through the ratio r = α/β.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -25,7 +25,7 @@ class Spectrum:
     projections : ndarray
         z, the targets along the matching left singular vectors of Φ.
     residual : float
-        The least-squares residual ‖t‖² − ‖z‖², kept above the rounding error of the targets.
+        The least-squares residual ‖t‖² − ‖z‖².
     n_observations : float
         N, less one if an intercept has been integrated out.
     n_weights : int
@@ -40,6 +40,12 @@ class Spectrum:
     n_observations: float
     n_weights: int
     log_jacobian: float
+
+    def above(self, rounding: float) -> "Spectrum":
+        """With the residual raised to the targets' rounding error, so that β stays finite."""
+        if self.residual >= rounding or (self.interpolates and self.total > rounding):
+            return self
+        return replace(self, residual=rounding)
 
     @property
     def interpolates(self) -> bool:

@@ -48,7 +48,8 @@ class Point:
         self._a = self._apply(rows.targets)
         self.coefficients = self._a * roots
         n = rows.n_observations
-        self.beta = n / max(self.ratio * float(self._a @ rows.targets), rows.rounding)
+        self._penalised = max(self.ratio * float(self._a @ rows.targets), 0.0)
+        self.beta = n / (self._penalised + rows.rounding)
         self.log_evidence = rows.log_jacobian + 0.5 * float(
             n * (math.log(self.beta / (2 * math.pi)) - 1) - log_determinant
         )
@@ -89,7 +90,7 @@ class Point:
         if len(self.x) == 2:
             moves, traces = moves.sum(axis=1, keepdims=True), traces.sum(axis=1, keepdims=True)
         # Rows that were observed several times add to N but not to the size of C.
-        repeats = n - (size - rows.has_intercept)
+        repeats = self.beta * self._penalised - (size - rows.has_intercept)
         noise_trace = self.ratio * (inverse.trace() - self._level @ self._level) + repeats
         moves = np.column_stack([self.ratio * a, moves])
         fits = alpha * (a @ moves)

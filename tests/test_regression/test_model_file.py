@@ -72,7 +72,9 @@ def test_files_of_format_1_still_predict_what_they_did(name):
 def test_every_truncation_and_flipped_byte_is_named_or_harmless(saved):
     whole, expected = saved.read_bytes(), load(saved).coef_
     variants = [whole[:size] for size in range(0, len(whole), 97)] + [b"x,y\n1,2\n"]
-    variants += [whole[:i] + bytes([whole[i] ^ 0x41]) + whole[i + 1 :] for i in range(0, len(whole), 29)]
+    variants += [
+        whole[:i] + bytes([whole[i] ^ 0x41]) + whole[i + 1 :] for i in range(0, len(whole), 29)
+    ]
     refused = 0
     for content in variants:
         saved.write_bytes(content)
