@@ -5,6 +5,7 @@ from .images.reader import read_image as read_image
 from .images.reader import read_picture as read_picture
 from .images.samples import sample as sample
 from .images.writer import write_image as write_image
+from .inference.belief_propagation import belief_propagation as belief_propagation
 from .inference.brute_force import brute_force as brute_force
 from .inference.exact import exact as exact
 from .inference.gibbs import gibbs as gibbs

@@ -1,0 +1,1 @@
+"""Sum-product messages on the sweep engine, for `mrf.belief_propagation`."""

@@ -1,0 +1,96 @@
+"""What both forms of message share: where they are stored, and in what order they are sent.
+
+The messages are the sweeper's state. Each is stored at its sender, in the row ``2·edge`` if it goes
+to the site ahead and ``2·edge + 1`` if to the site behind. Padding sends the neutral message, 0.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from mrf.checks import Array
+from mrf.engine.graph import Graph
+from mrf.engine.layout import TILE
+from mrf.engine.sweeper import Batch, Sweeper
+from mrf.models import Model
+from mrf.runtime.jit import Jitted, inline
+from mrf.runtime.threads import parallel_map
+
+_RUN = 32 * TILE  # places for one kernel call outside the sweeps
+
+
+class Wiring(NamedTuple):
+    shifts: Array
+    """``[colour, edge, ahead or behind]``."""
+    strengths: Array
+    """Flat. An edge with one coupling has a tile of copies, and another has one for each place."""
+    rows: Array
+    """``[edge]``: where its strengths begin, and 1 if they vary."""
+    plane: int
+    step: float
+    """How far a message moves toward its new value: 1 less the damping."""
+    tol: float
+
+
+@inline
+def strength_at(wiring: Wiring, edge: int, place: int) -> int:
+    """Where to read the strengths of the edges that run ahead from a tile at ``place``."""
+    return int(wiring.rows[edge, 0] + wiring.rows[edge, 1] * place)
+
+
+class Messages(ABC):
+    """All messages of a model. Pass `kernel` and `wiring` to the sweeper to update them."""
+
+    kernel: Jitted
+
+    def __init__(self, model: Model, dtype: DTypeLike, width: int, damping: float, tol: float):
+        """Each message is ``width`` numbers."""
+        self.sweeper = sweeper = Sweeper(model, dtype)
+        field, shifts, couplings, varying = sweeper.graph
+        shifts = np.delete(shifts, np.flatnonzero(couplings == 0), axis=1).copy()
+        uniform = np.repeat(couplings[couplings != 0], TILE)
+        rows = [(start, 0) for start in range(0, uniform.size, TILE)]
+        rows += [(uniform.size + edge * varying.shape[1], 1) for edge in range(len(varying))]
+        strengths, table = np.append(uniform, varying), np.array(rows, np.int64).reshape(-1, 2)
+        self.wiring = Wiring(shifts, strengths, table, sweeper.layout.plane, 1 - damping, tol)
+        # With no couplings in its graph, the engine hands a rule the bare field.
+        sweeper.graph = Graph(field, shifts, couplings[:0], varying[:0])
+        sweeper.state = sweeper.layout.filled(0, dtype, max(1, 2 * len(rows)) * width)
+
+    @abstractmethod
+    def conclude(self) -> tuple[Array, Array, float]:
+        """The labels, the marginals and the Bethe estimate of log Z, from the present messages."""
+
+    def solve_chains(self) -> None:
+        """Where edges run one way only, a pass along the line and one back give exact messages."""
+        sweeper, layout = self.sweeper, self.sweeper.layout
+        n_sites, unused = layout.length * layout.period, np.zeros(layout.size // TILE, np.int64)
+        firsts = range(0, n_sites, _RUN)
+        for way in (1, -1):
+            for first in firsts[::way]:
+                sites = np.arange(first, min(first + _RUN, n_sites))[::way]
+                along, colour = np.divmod(sites, layout.period)
+                start = colour * layout.plane + layout.margin + along
+                tiles = np.stack([0 * start, colour, start, np.ones_like(start)], axis=1)
+                batch = Batch(sweeper.graph, sweeper.state, tiles, unused, False, 0, 1)
+                self.kernel(batch, self.wiring._replace(step=1.0))
+
+    def over_runs(self, function: Callable[[int, int], float]) -> float:
+        """The sum of ``function(start, stop)`` over all places, in runs of one colour."""
+        layout = self.sweeper.layout
+        runs = [
+            (plane + first, plane + min(first + _RUN, layout.length))
+            for plane in range(layout.margin, layout.size, layout.plane)
+            for first in range(0, layout.length, _RUN)
+        ]
+        return float(sum(parallel_map(lambda run: function(*run), runs)))
+
+
+def summed_sizes(field: Array) -> float:
+    """Σ|field| of an Ising model, without its pins."""
+    sizes = np.abs(field)
+    total = sizes.sum(dtype=np.float64)
+    return float(total if total < np.inf else sizes.sum(where=sizes < np.inf, dtype=np.float64))

@@ -1,0 +1,127 @@
+"""Messages between spins, with no exp or log in the sweep.
+
+A message is m(x) ∝ 1 + t·x. A site weighs +1 by P = exp(2·field)·Π(1 + t) and −1 by M = Π(1 − t)
+over what it receives, and to a neighbour that sent it t it answers
+
+    tanh(J) · (P·(1 − t) − M·(1 + t)) / (P·(1 − t) + M·(1 + t)).
+
+As |J| grows, 1 − |t| loses digits, so this serves only the couplings that `precision_for` admits.
+"""
+
+import numpy as np
+
+from mrf.checks import Array
+from mrf.engine.layout import TILE
+from mrf.engine.sweeper import Batch, Tile, sweep_tiles
+from mrf.messages.passing import Messages, Wiring, strength_at, summed_sizes
+from mrf.models import Ising
+from mrf.runtime.jit import at, inline, kernel, reducing_kernel
+from mrf.runtime.vector_math import log64
+
+# The strongest coupling, the most that a site's couplings add up to, and the finest tolerance.
+_LIMITS: dict[type, tuple[float, float, float]] = {
+    np.float32: (2.5, 16.0, 2e-6),
+    np.float64: (8.0, 100.0, 0.0),
+}
+
+
+def precision_for(model: Ising, tol: float) -> type | None:
+    """The cheapest type in which these messages are accurate, if there is one."""
+    sizes = _sizes(model)
+    for dtype, (strongest, summed, finest) in _LIMITS.items():
+        if max(sizes, default=0) <= strongest and 2 * sum(sizes) <= summed and not 0 < tol < finest:
+            return dtype
+    return None
+
+
+def _sizes(model: Ising) -> list[float]:
+    return [float(max(np.max(each), -np.min(each))) for each in model.coupling]
+
+
+class SpinMessages(Messages):
+    def __init__(self, model: Ising, dtype: type, damping: float, tol: float) -> None:
+        super().__init__(model, dtype, 1, damping, tol)
+        self.kernel, self._offset = _kernel, summed_sizes(model.field)
+        np.tanh(self.wiring.strengths, out=self.wiring.strengths)
+        # Past this, a site is as sure as the type can say, whatever its neighbours tell it.
+        decisive = 2 * sum(_sizes(model)) - float(np.log(np.finfo(dtype).eps)) / 2 + 1
+        odds = self.sweeper.graph.field
+        np.exp(np.multiply(odds.clip(-decisive, decisive, out=odds), 2, out=odds), out=odds)
+
+    def conclude(self) -> tuple[Array, Array, float]:
+        sweeper, means = self.sweeper, self.sweeper.new_totals()
+        arguments = sweeper.graph.field, sweeper.state, self.wiring, means
+        bethe = self._offset + self.over_runs(lambda *run: _beliefs(*arguments, *run))
+        return sweeper.labels(means), sweeper.marginals(means, 0.5, 0.5), bethe
+
+
+@inline
+def _update(tile: Tile, wiring: Wiring) -> bool:
+    plus, minus, sent, start, count = (
+        tile.local,
+        tile.scratch[0],
+        tile.state,
+        tile.start,
+        tile.count,
+    )
+    shifts, strengths, real = wiring.shifts, wiring.strengths, sent.dtype.type
+    one, step, colour = real(1), real(wiring.step), start // wiring.plane
+    for i in range(count):
+        minus[i] = one
+    for edge in range(shifts.shape[1]):
+        ahead, behind = start + shifts[colour, edge, 0], start + shifts[colour, edge, 1]
+        for i in range(count):
+            t, u = sent[at(2 * edge + 1), at(ahead + i)], sent[at(2 * edge), at(behind + i)]
+            plus[i] *= (one + t) * (one + u)
+            minus[i] *= (one - t) * (one - u)
+    moved, tol = False, real(2 * wiring.tol)  # t spans 2
+    for row in range(2 * shifts.shape[1]):
+        edge, side = row >> 1, row & 1
+        other = start + shifts[colour, edge, side]
+        strength = strength_at(wiring, edge, other if side else start)
+        for i in range(count):
+            t = sent[at(row ^ 1), at(other + i)]
+            up, down = plus[i] * (one - t), minus[i] * (one + t)
+            old = sent[at(row), at(start + i)]
+            change = strengths[at(strength + i)] * (up - down) / (up + down) - old
+            moved |= abs(change) > tol
+            sent[at(row), at(start + i)] = old + step * change if up == up else old
+    return moved
+
+
+@kernel
+def _kernel(batch: Batch, wiring: Wiring) -> None:
+    sweep_tiles(_update, batch, wiring)
+
+
+@reducing_kernel
+def _beliefs(odds: Array, sent: Array, wiring: Wiring, means: Array, low: int, high: int) -> float:
+    """Store the mean spins, and return these sites' share of the Bethe estimate, less Σ|field|.
+
+    It is Σ_sites ln Z[i] + Σ_edges [ln cosh J − ln(1 + t·u / tanh J)], for an edge's two messages.
+    """
+    plus, minus, edges = np.empty(TILE), np.empty(TILE), np.empty(TILE)
+    shifts, strengths, colour, total = wiring.shifts, wiring.strengths, low // wiring.plane, 0.0
+    for start in range(low, high, TILE):
+        count = min(TILE, high - start)
+        for i in range(count):
+            plus[i], minus[i] = odds[0, at(start + i)], 1.0
+            edges[i] = max(plus[i], 1.0)
+        for edge in range(shifts.shape[1]):
+            ahead, behind = start + shifts[colour, edge, 0], start + shifts[colour, edge, 1]
+            strength = strength_at(wiring, edge, start)
+            for i in range(count):
+                t = np.float64(sent[at(2 * edge + 1), at(ahead + i)])
+                u = np.float64(sent[at(2 * edge), at(behind + i)])
+                plus[i] *= (1 + t) * (1 + u)
+                minus[i] *= (1 - t) * (1 - u)
+            for i in range(count):
+                there, theta = odds[0, at(ahead + i)], np.float64(strengths[at(strength + i)])
+                t = np.float64(sent[at(2 * edge + 1), at(ahead + i)])
+                term = (1 + t * sent[at(2 * edge), at(start + i)] / theta) * np.sqrt(1 - theta**2)
+                edges[i] *= term if (there == there) & (theta != 0) else 1.0
+        for i in range(count):
+            weight = plus[i] + minus[i]
+            means[0, at(start + i)] = (plus[i] - minus[i]) / weight
+            total += log64(weight / edges[i] if weight == weight else 1.0)
+    return total
