@@ -11,10 +11,12 @@ from itertools import pairwise
 import numpy as np
 
 from mrf.checks import Array
+from mrf.summation.draws import trace_back
 from mrf.summation.graph import Graph, Sums
 from mrf.summation.ordering import MAX_TABLE, WORKING_TABLES, Order
 from mrf.summation.plan import Plan, log_range
-from mrf.summation.transfer import LOG_SUM, MAX, SUM, Tables, backward, forward, trace_back
+from mrf.summation.tables import LOG_SUM, MAX, SUM, Tables, aligned
+from mrf.summation.transfer import backward, forward
 
 MAX_KEPT = (WORKING_TABLES - 4) * MAX_TABLE  # two more for going forward, and two for going back
 FREELY_KEPT = 1 << 21  # beyond this, making a table again is quicker than fresh memory
@@ -29,7 +31,7 @@ def sum_site_by_site(graph: Graph, order: Order, samples: int, rng: np.random.Ge
     tables = reversal.tables
 
     mode = SUM if log_range(graph, order) < LINEAR_RANGE else LOG_SUM
-    marginals, posterior = np.empty(plan.scores.shape), np.empty((2, reversal.largest))
+    marginals, posterior = np.empty(plan.scores.shape), aligned(2 * reversal.largest).reshape(2, -1)
     posterior[steps % 2, 0] = 1
     draws, indices = np.empty((steps, samples), np.int8), np.zeros(samples, np.int64)
     for start, stop in reversal.spans(mode, samples):
@@ -53,15 +55,15 @@ class Reversal:
     """Storage for the tables: two that steps pass through in turn, then a stack of kept ones."""
 
     def __init__(self, plan: Plan) -> None:
-        self.plan, self.sizes = plan, plan.powers[plan.widths]
+        self.plan, self.sizes = (
+            plan,
+            (plan.powers[plan.widths] + 7) // 8 * 8,
+        )  # in whole cache lines
         self.largest, self.ends = int(self.sizes.max()), np.cumsum(self.sizes)
         total = int(self.ends[-1])
-        enough_to_make_each_twice = math.isqrt(2 * total * self.largest) + 2 * self.largest
+        enough_to_make_each_twice = math.isqrt(2 * total * self.largest)
         kept = min(total, MAX_KEPT, max(FREELY_KEPT, enough_to_make_each_twice))
-        count = len(self.sizes)
-        self.tables = Tables(
-            np.empty(2 * self.largest + kept), np.zeros(count, np.int64), np.zeros(count)
-        )
+        self.tables = Tables.empty(plan, 2 * self.largest + kept)
 
     def spans(self, mode: int, images: int) -> Iterator[tuple[int, int]]:
         """Yield short runs of steps, the last first, each while its tables are in place."""
@@ -87,15 +89,18 @@ class Reversal:
                 checkpoints.append(middle)
 
     def _checkpoint(self, start: int, stop: int, room: int) -> int:
-        """With s slots, C(s + r, r) steps can be reversed making none over r times."""
+        """Where to keep the next table. With s slots and r repeats, C(s + r, r) steps reverse."""
         largest = self.sizes[start + 1 : stop].max()
-        slots, total = int(room // largest), self.ends[stop - 1] - self.ends[start]
+        slots, length = int(room // largest), (self.ends[stop - 1] - self.ends[start]) / largest + 1
         if slots == 1:
             return stop - 1
         repeats = 2
-        while math.comb(slots + repeats, repeats) < total / largest:
+        while math.comb(slots + repeats, repeats) < length:
             repeats += 1
-        middle = np.searchsorted(self.ends, self.ends[start] + total * repeats // (slots + repeats))
+        most_before = math.comb(slots + repeats - 1, repeats - 1)
+        least_after = math.comb(slots + repeats - 2, repeats - 1)
+        skipped = int((min(most_before, length - least_after) - 1) * largest)
+        middle = np.searchsorted(self.ends, self.ends[start] + skipped, side="right")
         return min(max(int(middle), start + 1), stop - 1)
 
     def _advance(self, mode: int, start: int, stop: int) -> None:

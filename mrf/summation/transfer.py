@@ -1,13 +1,10 @@
-"""The steps of the transfer matrix: forward to make the tables, backward to read answers off them.
+"""The steps of the transfer matrix: forward to make the tables, backward to read the marginals.
 
-An entry of the new table combines K terms, one for each label of the site being summed out: an
-entry of the old table, times the site's score and its links to later sites. Its index is split into
-low and high digits. Each half has a small table of old indices and weights, so the work is done on
-blocks of entries that share their high digits.
+In general a block's terms are written out and then combined. With two labels and no logarithms to
+take, one fused loop does both at twice the speed.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
@@ -15,37 +12,31 @@ from mrf.checks import Array
 from mrf.runtime.jit import at, inline, kernel
 from mrf.runtime.vector_math import log64
 from mrf.summation.exponential import exp64
-from mrf.summation.graph import penalty
-from mrf.summation.plan import Plan, old_stride, own_stride
-
-SUM, LOG_SUM, MAX = range(3)  # how terms combine; for the last two the tables hold logarithms
-SHORTEST_BLOCK, LONGEST_BLOCK = 32, 512
-
-
-class Tables(NamedTuple):
-    """Table t starts at ``entries[starts[t]]``, and ``log_peaks[t]`` is ln of its largest entry."""
-
-    entries: Array
-    starts: Array
-    log_peaks: Array
+from mrf.summation.plan import Plan, own_stride
+from mrf.summation.tables import HIGH, LOG_SUM, LONGEST_BLOCK, SUM, Tables, split_step
 
 
 @kernel
 def forward(plan: Plan, tables: Tables, mode: int, start: int, stop: int) -> None:
     """Make tables ``start + 1`` to ``stop``. Each step divides out the peak of the one before."""
-    entries, labels = tables.entries, plan.scores.shape[1]
-    olds, weights, terms, totals, peaks = _scratch(plan, start, stop)
+    entries, starts, log_peaks, olds, weights = tables
+    terms = np.empty((len(weights), LONGEST_BLOCK))
+    totals, peaks = np.empty(LONGEST_BLOCK), np.empty(LONGEST_BLOCK)
     for step in range(start, stop):
-        size, blocks, contiguous = _split(plan, step, mode, tables.log_peaks[step], olds, weights)
+        size, blocks, contiguous = split_step(plan, step, mode, log_peaks[step], olds, weights)
+        stride = own_stride(plan, step)
         for entry in range(size):
             peaks[entry] = -np.inf
         for block in range(blocks):
-            _terms(plan, tables, mode, step, olds, weights, block, size, contiguous, terms)
-            new = tables.starts[step + 1] + block * size
-            if mode == SUM:
-                _fold(terms, size, False, entries, new)
-            else:
-                _fold(terms, size, True, entries, new)
+            old, new = starts[step] + olds[HIGH + block], starts[step + 1] + block * size
+            if len(terms) == 2 and mode != LOG_SUM:
+                if contiguous:  # a constant argument, or the compiler may gather in both cases
+                    _combine_pairs(tables, mode, old, stride, block, size, True, new, peaks)
+                else:
+                    _combine_pairs(tables, mode, old, stride, block, size, False, new, peaks)
+                continue
+            _terms(tables, mode, old, stride, block, size, contiguous, terms)
+            _fold(terms, size, mode != SUM, entries, new)
             if mode == LOG_SUM:
                 _exponentiate(terms, size, entries, new)
                 _fold(terms, size, False, totals, 0)
@@ -56,7 +47,7 @@ def forward(plan: Plan, tables: Tables, mode: int, start: int, stop: int) -> Non
         peak = -np.inf
         for entry in range(size):
             peak = max(peak, peaks[entry])
-        tables.log_peaks[step + 1] = math.log(peak) if mode == SUM else peak
+        log_peaks[step + 1] = math.log(peak) if mode == SUM else peak
 
 
 @kernel
@@ -67,171 +58,95 @@ def backward(
 
     ``posterior[t % 2]`` is indexed like table t. What goes to each label is the site's marginal.
     """
-    olds, weights, terms, shares, _ = _scratch(plan, start, stop)
-    labels = plan.scores.shape[1]
-    received = np.empty(terms.shape)
+    entries, starts, log_peaks, olds, weights = tables
+    labels = len(weights)
+    terms, received = np.empty((labels, LONGEST_BLOCK)), np.zeros((labels, LONGEST_BLOCK))
+    shares = np.empty(LONGEST_BLOCK)
     for step in range(stop - 1, start - 1, -1):
-        size, blocks, contiguous = _split(plan, step, mode, tables.log_peaks[step], olds, weights)
-        before, after = step % 2, 1 - step % 2
+        size, blocks, contiguous = split_step(plan, step, mode, log_peaks[step], olds, weights)
+        stride, table = own_stride(plan, step), starts[step]
+        before, after = posterior[step % 2], posterior[1 - step % 2]
         for entry in range(plan.powers[plan.widths[step]]):
-            posterior[before, entry] = 0
-        for label in range(labels):
-            for entry in range(size):
-                received[label, entry] = 0
+            before[entry] = 0
         for block in range(blocks):
-            _terms(plan, tables, mode, step, olds, weights, block, size, contiguous, terms)
+            old, new = olds[HIGH + block], block * size
+            if labels == 2 and mode == SUM:
+                high0, high1 = weights[0, HIGH + block], weights[1, HIGH + block]
+                for entry in range(size):
+                    index = old + (entry if contiguous else olds[entry])
+                    term0 = entries[at(table + index)] * high0 * weights[0, entry]
+                    term1 = entries[at(table + index + stride)] * high1 * weights[1, entry]
+                    share = after[at(new + entry)] / (term0 + term1)
+                    before[at(index)] += term0 * share
+                    before[at(index + stride)] += term1 * share
+                    received[0, entry] += term0 * share
+                    received[1, entry] += term1 * share
+                continue
+            _terms(tables, mode, table + old, stride, block, size, contiguous, terms)
             if mode == LOG_SUM:
                 _fold(terms, size, True, shares, 0)
                 _exponentiate(terms, size, shares, 0)
             _fold(terms, size, False, shares, 0)
             for entry in range(size):
-                shares[entry] = posterior[after, at(block * size + entry)] / shares[entry]
+                shares[entry] = after[at(new + entry)] / shares[entry]
             for label in range(labels):
-                old = olds[LONGEST_BLOCK + block] + label * own_stride(plan, step)
                 for entry in range(size):
-                    terms[label, entry] *= shares[entry]
-                    received[label, entry] += terms[label, entry]
-                if contiguous:
-                    for entry in range(size):
-                        posterior[before, at(old + entry)] += terms[label, entry]
-                else:
-                    for entry in range(size):
-                        posterior[before, at(old + olds[entry])] += terms[label, entry]
+                    index = old + label * stride + (entry if contiguous else olds[entry])
+                    part = terms[label, entry] * shares[entry]
+                    before[at(index)] += part
+                    received[label, entry] += part
         for label in range(labels):
             total = 0.0
             for entry in range(size):
                 total += received[label, entry]
+                received[label, entry] = 0
             marginals[step, label] = total
 
 
-@kernel
-def trace_back(
-    plan: Plan,
+@inline
+def _term(mode: int, entry: float, high: float, low: float) -> float:
+    return entry * high * low if mode == SUM else entry + high + low
+
+
+@inline
+def _combine_pairs(
     tables: Tables,
     mode: int,
-    start: int,
-    uniforms: Array,
-    indices: Array,
-    images: Array,
+    old: int,
+    stride: int,
+    block: int,
+    size: int,
+    contiguous: bool,
+    new: int,
+    peaks: Array,
 ) -> None:
-    """Label sites, last first, given the later ones: the best label, or else a random draw.
-
-    ``uniforms`` has a row for each step, and ``indices`` each image's place in the current table.
-    """
-    labels = plan.scores.shape[1]
-    odds, digits = np.empty(labels), np.empty(len(plan.powers), np.int64)
-    for row in range(len(uniforms)):
-        step = start + len(uniforms) - 1 - row
-        for image in range(len(indices)):
-            rest, old = indices[image], 0
-            for digit in range(plan.widths[step + 1]):
-                rest, digits[digit] = divmod(rest, labels)
-                old += digits[digit] * old_stride(plan, step, digit)
-            chosen = 0
-            for label in range(labels):
-                entry = tables.entries[tables.starts[step] + old + label * own_stride(plan, step)]
-                odds[label] = (math.log(entry) if mode == SUM else entry) + plan.scores[step, label]
-                for link in range(plan.first_link[step], plan.first_link[step + 1]):
-                    same = digits[plan.link_digits[link]] == label
-                    odds[label] += penalty(plan.couplings[link], same)
-                chosen = label if odds[label] > odds[chosen] else chosen
-            if mode != MAX:
-                chosen = _draw(odds, odds[chosen], uniforms[row, image])
-            images[step, image] = chosen
-            indices[image] = old + chosen * own_stride(plan, step)
-
-
-@inline
-def _draw(log_odds: Array, highest: float, uniform: float) -> int:
-    total = 0.0
-    for label in range(len(log_odds)):
-        total += math.exp(log_odds[label] - highest)
-        log_odds[label] = total
-    chosen = 0
-    while log_odds[chosen] <= uniform * total and log_odds[chosen] < total:
-        chosen += 1
-    return chosen
-
-
-@inline
-def _scratch(plan: Plan, start: int, stop: int) -> tuple[Array, Array, Array, Array, Array]:
-    """In ``olds`` and ``weights`` the low digits' table comes first, in LONGEST_BLOCK columns."""
-    labels, largest = plan.scores.shape[1], 0
-    for step in range(start, stop):
-        largest = max(largest, plan.powers[plan.widths[step + 1]])
-    columns = 2 * LONGEST_BLOCK + largest // 23  # 23 labels make the shortest blocks
-    return (
-        np.empty(columns, np.int64),
-        np.empty((labels, columns)),
-        np.empty((labels, LONGEST_BLOCK)),
-        np.empty(LONGEST_BLOCK),
-        np.empty(LONGEST_BLOCK),
-    )
-
-
-@inline
-def _split(
-    plan: Plan, step: int, mode: int, log_peak: float, olds: Array, weights: Array
-) -> tuple[int, int, bool]:
-    """Tabulate both halves of the index. Return the blocks' size, number and contiguity."""
-    powers, width, labels = plan.powers, plan.widths[step + 1], plan.scores.shape[1]
-    low = 0
-    while (
-        low < width and powers[low + 1] <= LONGEST_BLOCK and powers[low] ** 2 < 16 * powers[width]
-    ):
-        low += 1
-    unmoved = plan.digits[step]
-    if unmoved < low and powers[unmoved] >= SHORTEST_BLOCK:
-        low = unmoved
-    for half in range(2):
-        column, size = half * LONGEST_BLOCK, 1
-        olds[column] = 0
-        for label in range(labels):
-            weights[label, column] = plan.scores[step, label] - log_peak if half else 0.0
-        for digit in range(half * low, width if half else low):
-            coupling, stride = 0.0, old_stride(plan, step, digit)
-            for link in range(plan.first_link[step], plan.first_link[step + 1]):
-                coupling += plan.couplings[link] * (plan.link_digits[link] == digit)
-            for value in range(labels - 1, -1, -1):  # 0 last, since it overwrites the source
-                copy = column + value * size
-                for entry in range(size):
-                    olds[at(copy + entry)] = olds[at(column + entry)] + value * stride
-                for label in range(labels):
-                    term = penalty(coupling, label == value)
-                    for entry in range(size):
-                        weights[label, at(copy + entry)] = weights[label, at(column + entry)] + term
-            size *= labels
-        for label in range(labels if mode == SUM else 0):
-            for entry in range(at(column), at(column + size)):
-                weights[label, entry] = exp64(weights[label, entry])
-    return powers[low], powers[width - low], low <= unmoved
+    entries, _, _, olds, weights = tables
+    high0, high1 = weights[0, HIGH + block], weights[1, HIGH + block]
+    for entry in range(size):
+        index = old + (entry if contiguous else olds[entry])
+        term0 = _term(mode, entries[at(index)], high0, weights[0, entry])
+        term1 = _term(mode, entries[at(index + stride)], high1, weights[1, entry])
+        value = term0 + term1 if mode == SUM else max(term0, term1)
+        entries[at(new + entry)], peaks[entry] = value, max(peaks[entry], value)
 
 
 @inline
 def _terms(
-    plan: Plan,
     tables: Tables,
     mode: int,
-    step: int,
-    olds: Array,
-    weights: Array,
+    old: int,
+    stride: int,
     block: int,
     size: int,
     contiguous: bool,
     terms: Array,
 ) -> None:
-    entries = tables.entries
+    entries, _, _, olds, weights = tables
     for label in range(len(terms)):
-        old = tables.starts[step] + olds[LONGEST_BLOCK + block] + label * own_stride(plan, step)
-        high = weights[label, LONGEST_BLOCK + block]
-        if contiguous:
-            for entry in range(size):
-                value, low = entries[at(old + entry)], weights[label, entry]
-                terms[label, entry] = value * high * low if mode == SUM else value + high + low
-        else:
-            for entry in range(size):
-                value, low = entries[at(old + olds[entry])], weights[label, entry]
-                terms[label, entry] = value * high * low if mode == SUM else value + high + low
+        high = weights[label, HIGH + block]
+        for entry in range(size):
+            index = old + label * stride + (entry if contiguous else olds[entry])
+            terms[label, entry] = _term(mode, entries[at(index)], high, weights[label, entry])
 
 
 @inline

@@ -99,7 +99,7 @@ def test_a_wide_square_has_the_most_probable_image_of_a_graph_cut():
 def test_keeping_few_tables_changes_nothing(monkeypatch, tables):
     model = spin_glass((5, 13), 1.0)
     plenty = mrf.exact(model, samples=9, rng=1)
-    monkeypatch.setattr(passes, "MAX_KEPT", 1 + tables * 2**5)
+    monkeypatch.setattr(passes, "MAX_KEPT", 8 + tables * 2**5)
     monkeypatch.setattr(passes, "WORK_PER_CALL", 1500)
     scarce = mrf.exact(model, samples=9, rng=1)
     assert_same(model, scarce, plenty.log_z, plenty.marginals, model.energy(plenty.most_probable))
