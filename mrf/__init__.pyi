@@ -5,6 +5,8 @@ from .images.reader import read_image as read_image
 from .images.reader import read_picture as read_picture
 from .images.samples import sample as sample
 from .images.writer import write_image as write_image
+from .inference.annealed_importance import AnnealedResult as AnnealedResult
+from .inference.annealed_importance import annealed_importance as annealed_importance
 from .inference.belief_propagation import belief_propagation as belief_propagation
 from .inference.brute_force import brute_force as brute_force
 from .inference.exact import exact as exact
@@ -13,6 +15,11 @@ from .inference.graph_cut import graph_cut as graph_cut
 from .inference.icm import icm as icm
 from .inference.mean_field import mean_field as mean_field
 from .inference.swendsen_wang import swendsen_wang as swendsen_wang
+from .jobs.corrupt import corrupt as corrupt
+from .jobs.denoise.job import Denoised as Denoised
+from .jobs.denoise.job import denoise as denoise
+from .learning.noise import Flip as Flip
+from .learning.noise import Gaussian as Gaussian
 from .models import Ising as Ising
 from .models import Potts as Potts
 from .result import Result as Result

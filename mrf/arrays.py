@@ -1,0 +1,86 @@
+"""What every job does with an image array: find its channels, cut it into tiles, sum over boxes."""
+
+import itertools
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mrf.checks import Array, whole_number
+
+Shape = tuple[int, ...]
+Window = tuple[slice, ...]
+
+
+class _Unstated:
+    def __repr__(self) -> str:
+        return "unstated"
+
+
+UNSTATED: Any = _Unstated()
+"""The default of ``channel_axis``. It differs from None, which says that there are no channels."""
+
+
+def checked_channel_axis(shape: Shape, channel_axis: int | None) -> int | None:
+    """The axis of the channels, counted from 0, or None. One to three other axes must remain."""
+    if channel_axis is UNSTATED:
+        if len(shape) == 3 and shape[-1] in (3, 4):
+            raise ValueError(
+                f"an array of shape {shape} could be a colour image or a volume: "
+                "pass channel_axis=-1 for colour, or channel_axis=None for a volume"
+            )
+        channel_axis = None
+    if channel_axis is not None:
+        if whole_number(channel_axis, "channel_axis", -len(shape)) >= len(shape):
+            raise ValueError(f"channel_axis is {channel_axis}, but the image has shape {shape}")
+        channel_axis %= len(shape)
+    if not 1 <= len(shape) - (channel_axis is not None) <= 3:
+        raise ValueError(
+            f"image must have 1, 2 or 3 dimensions besides its channel_axis, but has shape {shape}"
+        )
+    return channel_axis
+
+
+def box_shape(volume: int, limits: Shape) -> Shape:
+    """The box nearest to a cube that holds at most ``volume`` pixels, within limits per axis."""
+    sides = [1] * len(limits)
+    for rank, axis in enumerate(np.argsort(limits, kind="stable")):
+        even = int((volume // math.prod(sides)) ** (1 / (len(limits) - rank)) + 1e-9)
+        sides[axis] = min(even, limits[axis])
+    return tuple(sides)
+
+
+class Tile(NamedTuple):
+    """``image[outer][inner]`` is ``image[core]``. The cores cover the image without overlap."""
+
+    core: Window
+    outer: Window
+    inner: Window
+
+
+def tiles(shape: Shape, volume: int, margins: int | Shape) -> list[Tile]:
+    """Even tiles whose cores hold at most ``volume`` pixels, with margins around them."""
+    axes = []
+    for length, side, margin in np.broadcast(shape, box_shape(volume, shape), margins):
+        count = -(-length // side)
+        cuts = [int(length * index // count) for index in range(count + 1)]
+        spans = []
+        for start, stop in itertools.pairwise(cuts):
+            first = int(max(start - margin, 0))
+            outer = slice(first, int(min(stop + margin, length)))
+            spans.append((slice(start, stop), outer, slice(start - first, stop - first)))
+        axes.append(spans)
+    return [Tile(*zip(*spans, strict=True)) for spans in itertools.product(*axes)]
+
+
+def box_sum(values: Array, box: Shape) -> Array:
+    """The sum over a box centred on each pixel, in float32, with zeros beyond the border."""
+    total = values.astype(np.float32)
+    for axis, side in enumerate(box):
+        source = np.moveaxis(total.copy(), axis, 0)
+        target = np.moveaxis(total, axis, 0)
+        for shift in range(1, side // 2 + 1):
+            target[shift:] += source[:-shift]
+        for shift in range(1, (side - 1) // 2 + 1):
+            target[:-shift] += source[shift:]
+    return total

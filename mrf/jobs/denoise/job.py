@@ -1,0 +1,191 @@
+"""The public `denoise`."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mrf.arrays import UNSTATED, checked_channel_axis, tiles
+from mrf.checks import Array, Seed, boolean_mask, generator, real_array
+from mrf.jobs.denoise import blocks
+from mrf.jobs.denoise.fitting import fit_two_levels
+from mrf.jobs.denoise.options import Options
+from mrf.jobs.denoise.restoring import restore
+from mrf.jobs.denoise.two_levels import TwoLevelField
+from mrf.lattice import Offset
+from mrf.learning.noise import Gaussian, Noise
+from mrf.result import Progress, brief_repr
+
+if TYPE_CHECKING:
+    from mrf.patches.field import PatchField
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Denoised:
+    """What `denoise` returns. For a Dask array, its arrays are lazy too.
+
+    Attributes
+    ----------
+    image : array
+        In the input's shape, dtype and scale.
+    kind : "binary" or "photo"
+    noise : Flip or Gaussian
+        As learned or given.
+    learned : TwoLevelField or PatchField
+        The whole fitted model. For two levels, ``learned.model(image)`` is the `Ising` posterior.
+    method, levels, offsets, coupling, labels, marginals
+        For two levels, else None: the inference that ran, the dark and the bright level, the edge
+        directions and J along each, 0 for dark and 1 for bright, and P(bright) if the method has it.
+    """
+
+    image: Array
+    kind: str
+    noise: Noise
+    learned: "TwoLevelField | PatchField"
+    method: str | None = None
+    labels: Array | None = None
+    marginals: Array | None = None
+
+    @property
+    def levels(self) -> tuple[Any, Any] | None:
+        return getattr(self.learned, "levels", None)
+
+    @property
+    def offsets(self) -> tuple[Offset, ...] | None:
+        return getattr(self.learned, "offsets", None)
+
+    @property
+    def coupling(self) -> tuple[float, ...] | None:
+        return getattr(self.learned, "couplings", None)
+
+    def summary(self) -> dict[str, Any]:
+        """What was decided and learned, in types that JSON can hold."""
+        method = {"method": self.method} if self.method else {}
+        return {"kind": self.kind, **method, **self.learned.summary()}
+
+    def __repr__(self) -> str:
+        return brief_repr(self)
+
+
+def denoise(
+    image: ArrayLike,
+    *,
+    kind: str = "auto",
+    method: str | None = None,
+    noise: Noise | None = None,
+    levels: ArrayLike | None = None,
+    coupling: float | None = None,
+    neighbours: int | None = None,
+    mask: ArrayLike | None = None,
+    channel_axis: int | None = UNSTATED,
+    rng: Seed = 0,
+    progress: Progress | None = None,
+) -> Denoised:
+    """Restore a noisy two-level image or photograph, learning all that is not given from it.
+
+    Parameters
+    ----------
+    image : array or Dask array
+        A signal, an image or a volume, of any real dtype. NaN pixels are missing and get filled in.
+    kind : "auto", "binary" or "photo"
+        "auto" chooses binary only where two levels leave no picture behind. Giving ``method``,
+        ``levels``, ``coupling``, ``neighbours`` or a `Flip` implies "binary".
+    method : str, optional
+        The name of an inference function. The default is "gibbs".
+    noise : Flip or Gaussian, optional
+    levels : (dark, bright), optional
+        Two numbers, or two colours.
+    coupling : float, optional
+        The nearest-neighbour Ising J. Any further neighbours get J over their squared distance.
+    neighbours : 4, 8, 24 or 44, optional
+        The default is 44; with ``coupling`` it is 4, and for methods that need it, 4 or 8.
+    mask : array of bool, optional
+        True where a pixel takes part. The others come back unchanged.
+    channel_axis : int or None
+        Needed where the last of three axes has length 3 or 4: None says that it is a volume. Of 2
+        or 4 channels the last is alpha, and is kept as it is.
+    rng : int or numpy.random.Generator
+    progress : function, optional
+        Called with a stage's name, the steps done and the steps in all.
+
+    Examples
+    --------
+    >>> clean = np.zeros((64, 64), np.uint8)
+    >>> clean[16:48, 16:48] = 255
+    >>> flipped = np.random.default_rng(0).random(clean.shape) < 0.1
+    >>> result = denoise(np.where(flipped, 255 - clean, clean))
+    >>> result.kind, round(result.noise.rate, 1), bool(np.mean(result.image != clean) < 0.005)
+    ('binary', 0.1, True)
+    """
+    lazy = blocks.is_lazy(image)
+    array: Array = image if lazy else real_array(image, "image")  # type: ignore[assignment]
+    axis = checked_channel_axis(array.shape, channel_axis)
+    everything = array[..., None] if axis is None else np.moveaxis(array, axis, -1)
+    has_alpha = everything.shape[-1] in (2, 4)
+    pixels = everything[..., :-1] if has_alpha else everything
+    channels = pixels.shape[-1]
+    if not lazy and np.ndim(levels) < 2 and _is_grey(pixels):  # type: ignore[arg-type]
+        pixels = pixels[..., :1]
+    options = Options.checked(kind, method, noise, levels, coupling, neighbours, pixels.shape[-1])
+    random = generator(rng)
+
+    if lazy:
+        pixels, inside = blocks.aligned(pixels, mask)
+        learned = _learn(*blocks.fetch_sample(pixels, inside), options, random, progress)
+        restored = blocks.restore_lazily(learned, pixels, inside, options, random)
+    else:
+        inside = boolean_mask(mask, pixels.shape[:-1])
+        learned = _learn(pixels, inside, options, random, progress)
+        restored = restore(learned, pixels, inside, options.method, random, progress)
+
+    parts = [restored.image] * (channels // pixels.shape[-1]) + [everything[..., -1:]] * has_alpha
+    whole = np.concatenate(parts, axis=-1).astype(array.dtype) if len(parts) > 1 else parts[0]
+    is_binary = isinstance(learned, TwoLevelField)
+    return Denoised(
+        image=whole[..., 0] if axis is None else np.moveaxis(whole, -1, axis),
+        kind="binary" if is_binary else "photo",
+        noise=options.noise or _learned_noise(learned),
+        learned=learned,
+        method=options.method if is_binary else None,
+        labels=restored.labels,
+        marginals=restored.marginals,
+    )
+
+
+def _learn(
+    pixels: Array,
+    mask: Array | None,
+    options: Options,
+    rng: np.random.Generator,
+    progress: Progress | None,
+) -> "TwoLevelField | PatchField":
+    _refuse_infinity(pixels, mask)
+    if options.kind != "photo" and (found := fit_two_levels(pixels, mask, options, rng, progress)):
+        return found
+    from mrf.patches.field import learn_patch_field
+
+    sigma = options.noise.sigma if isinstance(options.noise, Gaussian) else None
+    return learn_patch_field(pixels, sigma=sigma, mask=mask, rng=rng)
+
+
+def _learned_noise(learned: "TwoLevelField | PatchField") -> Noise:
+    if isinstance(learned, TwoLevelField):
+        return learned.noise
+    return Gaussian(learned.sigma, min(1.0, learned.summary()["impulse_rate"]))
+
+
+def _is_grey(pixels: Array) -> bool:
+    """Whether a picture with several channels has the same in each, noise included."""
+    return pixels.shape[-1] > 1 and all(
+        np.array_equal(pixels[*tile.core, 0], pixels[*tile.core, channel], equal_nan=True)
+        for tile in tiles(pixels.shape[:-1], 1 << 18, 0)
+        for channel in range(1, pixels.shape[-1])
+    )
+
+
+def _refuse_infinity(pixels: Array, mask: Array | None) -> None:
+    for tile in tiles(pixels.shape[:-1], 1 << 20, 0) if pixels.dtype.kind == "f" else ():
+        infinite = np.isinf(pixels[tile.core])
+        if infinite.any() and (mask is None or infinite[mask[tile.core]].any()):
+            raise ValueError("image holds infinity; mark missing pixels with NaN")

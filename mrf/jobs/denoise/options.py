@@ -1,0 +1,82 @@
+"""The caller's choices, checked once, and the defaults that follow from them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mrf.checks import Array, finite_number, real_array
+from mrf.inference.methods import ATTRACTIVE_ONLY, method_named
+from mrf.jobs.denoise.palette import brightness
+from mrf.lattice import Offset, box_offsets
+from mrf.learning.noise import Flip, Noise, checked_noise
+from mrf.learning.stencil import StencilPrior
+
+KINDS = ("auto", "binary", "photo")
+
+# For each number of neighbours in a plane, the longest edge's squared length in 1-D, 2-D and 3-D.
+_REACH = {4: (1, 1, 1), 8: (1, 2, 3), 24: (4, 8, 4), 44: (4, 13, 5)}
+# Cuts and clusters cannot use the negative couplings of wide stencils, and their short loops
+# mislead belief propagation.
+_FEWER_NEIGHBOURS = {"graph_cut": 8, "swendsen_wang": 4, "belief_propagation": 4}
+
+
+@dataclass(frozen=True, eq=False)
+class Options:
+    kind: str
+    method: str
+    noise: Noise | None
+    levels: Array | None
+    """The dark and the bright pixel, as rows of channels."""
+    coupling: float | None
+    neighbours: int
+
+    @classmethod
+    def checked(
+        cls,
+        kind: str,
+        method: str | None,
+        noise: Noise | None,
+        levels: ArrayLike | None,
+        coupling: float | None,
+        neighbours: int | None,
+        channels: int,
+    ) -> "Options":
+        if kind not in KINDS:
+            raise ValueError(f"kind must be one of {', '.join(KINDS)}; got {kind!r}")
+        flips = noise if noise is not None and isinstance(checked_noise(noise), Flip) else None
+        of_two_levels = dict(method=method, levels=levels, coupling=coupling, neighbours=neighbours)
+        given = [
+            name for name, value in (of_two_levels | {"Flip": flips}).items() if value is not None
+        ]
+        if given and kind == "photo":
+            raise ValueError(f"{given[0]} is for two-level images, but kind is 'photo'")
+        method_named(method := "gibbs" if method is None else method)
+        if coupling is not None:
+            coupling = finite_number(coupling, "coupling")
+        if neighbours is None:
+            neighbours = _FEWER_NEIGHBOURS.get(method, 44) if coupling is None else 4
+        if neighbours not in tuple(_REACH):
+            raise ValueError(f"neighbours must be 4, 8, 24 or 44; got {neighbours!r}")
+        rows = None if levels is None else _checked_levels(levels, channels)
+        return cls("binary" if given else kind, method, noise, rows, coupling, neighbours)
+
+    def stencil(self, ndim: int) -> tuple[tuple[Offset, ...], StencilPrior | Array]:
+        """The offsets, and their couplings or else the prior under which to learn them."""
+        reach = _REACH[self.neighbours][ndim - 1]
+        offsets = tuple(
+            offset for offset in box_offsets(ndim, 3) if np.dot(offset, offset) <= reach
+        )
+        if self.coupling is None:
+            return offsets, StencilPrior.of(offsets, self.method in ATTRACTIVE_ONLY)
+        return offsets, self.coupling / np.square(offsets).sum(axis=1)
+
+
+def _checked_levels(levels: ArrayLike, channels: int) -> Array:
+    array = real_array(levels, "levels").astype(np.float64)
+    if array.shape not in ((2,), (2, channels)) or not np.isfinite(array).all():
+        raise ValueError(f"levels must be the dark and the bright level or colour; got {levels!r}")
+    rows = np.broadcast_to(array.reshape(2, -1), (2, channels))
+    if (rows[0] == rows[1]).all():
+        raise ValueError(f"levels must differ from each other; got {levels!r}")
+    return np.array(sorted(rows, key=brightness))

@@ -1,0 +1,123 @@
+"""The data term of an image whose pixels were flipped. Values are 0, 1, or NaN where missing."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from mrf.arrays import box_sum
+from mrf.checks import Array
+from mrf.learning.flat_areas import flat_values
+from mrf.learning.noise import Flip
+
+_RARE = 0.07
+_MOST = 0.49  # at a half the image says nothing, and past it dark and bright swap names
+
+
+@dataclass(frozen=True)
+class FlipTerm:
+    noise: Flip
+    ceilings: tuple[float, float] | None = None
+    """The most that flat areas allow each rate to be; None for rates that are given.
+
+    Without them EM would pass off as noise whatever detail the prior cannot describe.
+    """
+    ignores_specks: bool = False
+    """Whether a pixel that differs from all around it is taken as missing."""
+    caution: float = 0.0
+    """Added to the field's size while the posterior would flip more pixels than noise did."""
+    levels = (0.0, 1.0)
+
+    def __post_init__(self) -> None:
+        if sum(self.noise.rates) >= 1:
+            raise ValueError(f"{self.noise} leaves nothing to restore: a rate must be below 0.5")
+
+    @classmethod
+    def estimated(cls, values: Array) -> "FlipTerm":
+        """Rates from flat areas: one for both levels, unless the two clearly differ."""
+        dark, bright = sides = _flat_rates(values, widest_only=False)
+        lower, higher = sorted(sides)
+        # Thin strokes have no flat inside and overstate their rate, so only wide areas may object.
+        wide = _flat_rates(values, widest_only=True)[sides.index(higher)]
+        pooled = np.average([dark.rate, bright.rate], weights=[dark.pixels, bright.pixels])
+        error = math.sqrt((pooled + 1 / wide.pixels) * (1 / lower.pixels + 1 / wide.pixels))
+        if higher.rate - lower.rate > 5 * error + 0.15 * lower.rate and wide.rate < 0.45:
+            return cls(Flip(dark.rate, bright.rate), (dark.ceiling, bright.ceiling))
+        surest = min(sides, key=lambda side: side.rate + 4 / math.sqrt(side.pixels))
+        return cls(Flip(surest.rate), (surest.ceiling,) * 2)
+
+    def log_likelihoods(self, values: Array) -> Array:
+        """ln p(value | label), with the labels on a new last axis."""
+        return self._table()[_codes(values)]
+
+    def field(self, values: Array) -> Array:
+        table = self._table()
+        choices = (table[:, 1] - table[:, 0]) / 2 + self.caution * np.array([-1, 1, 0])
+        field = choices.astype(np.float32).take(_codes(values))
+        if self.ignores_specks:
+            np.copyto(field, 0, where=_surroundings(values)[1])
+        return field
+
+    def with_specks_ignored(self, values: Array) -> "FlipTerm":
+        """Drop lone pixels if flips are rare and yet account for most of them.
+
+        Pairwise couplings that spare thin lines are too weak to outvote so trusted a pixel.
+        """
+        unanimous, specks = map(np.count_nonzero, _surroundings(values))
+        rate = max(self.noise.rates)
+        return replace(self, ignores_specks=rate < _RARE and 2 * rate * unanimous > specks)
+
+    def refit(self, values: Array, chances: Array) -> "FlipTerm":
+        """The M step, given each pixel's probability of being bright."""
+        if self.ceilings is None:
+            return self
+        seen = [values == level for level in self.levels]
+        to_dark, stayed = (float(np.sum(chances * each)) for each in seen)
+        n_dark, n_bright = map(np.count_nonzero, seen)
+        to_bright = max(0.0, n_bright - stayed)
+        if self.noise.bright_rate is None:
+            rates = [(to_dark + to_bright) / (n_dark + n_bright)]
+        else:
+            were_dark, were_bright = n_dark - to_dark + to_bright, stayed + to_dark
+            rates = [to_bright / max(were_dark, 1), to_dark / max(were_bright, 1)]
+        allowed = np.dot(self.ceilings, [n_dark, n_bright])
+        excess = math.log((to_dark + to_bright + 1) / (allowed + 1))
+        caution = max(0.0, self.caution + 2 * excess) if self.ignores_specks else 0.0
+        return replace(self, noise=Flip(*map(min, rates, self.ceilings)), caution=caution)
+
+    def _table(self) -> Array:
+        """Rows for a dark, a bright and a missing pixel."""
+        dark, bright = self.noise.rates
+        with np.errstate(divide="ignore"):
+            return np.log([[1 - dark, bright], [dark, 1 - bright], [1, 1]])
+
+
+def _codes(values: Array) -> Array:
+    return (values > 0.5).view(np.int8) + 2 * np.isnan(values).view(np.int8)
+
+
+def _surroundings(values: Array) -> tuple[Array, Array]:
+    """Where all of a pixel's neighbours agree, and where the pixel also differs from them."""
+    spins = np.nan_to_num(2 * values - 1)
+    side = 3 if values.ndim > 1 else 9
+    around = box_sum(spins, (side,) * values.ndim) - spins
+    unanimous = np.abs(around) == side**values.ndim - 1
+    return unanimous, unanimous & (around * spins < 0)
+
+
+class _FlatRate(NamedTuple):
+    rate: float
+    pixels: int
+
+    @property
+    def ceiling(self) -> float:
+        return min(self.rate + 2 * math.sqrt(self.rate / self.pixels), _MOST)
+
+
+def _flat_rates(values: Array, widest_only: bool) -> list[_FlatRate]:
+    """The share of flips in flat dark and in flat bright areas."""
+    return [
+        _FlatRate(min(float(np.mean(seen != level)), _MOST), len(seen))
+        for level, seen in enumerate(flat_values(values, widest_only))
+    ]
