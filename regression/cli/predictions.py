@@ -33,6 +33,8 @@ class Predictions:
         elif sigma and saved.design and saved.target and not saved.sigma:
             raise ValueError("--sigma needs a model that was fitted with --sigma")
         design = saved.design or self._every_column()
+        numbers = (column.name for column in design.columns if column.kind == "number")
+        self.numbers = set(map(self.table.find, numbers))
         self.new_rows = design.read(self.table, stated.decimal, sigma)
 
     def _every_column(self) -> Design:
@@ -60,7 +62,7 @@ class Predictions:
             self.unpredicted += len(rows.usable) - len(rows.X)
             self.first_problem = self.first_problem or rows.problem
             columns = [pa.array(values, mask=~rows.usable) for values in answers]
-            yield header + csv_rows([*rows.block.cells, *columns], delimiter)
+            yield header + csv_rows([*rows.block.cells, *columns], delimiter, self.numbers)
             header = b""
             progress(rows.block.progress)
         if header:

@@ -96,7 +96,7 @@ def show_data(report: dict[str, Any]) -> list[str]:
         (each["basis"], f"{each['score']:.2f}", f"{each['probability']:.3f}")
         for each in report["bases"][:SHOWN_BASES]
     ]
-    heading = f"best of {len(report['bases'])} bases"
+    heading = f"basis (of {len(report['bases'])} tried)"
     score = "lower bound" if "elbo" in report else "log evidence"
     return ["\n".join(lines), aligned([(heading, score, "probability"), *rows])]
 
@@ -137,7 +137,7 @@ def _to_their_precision(mean: float, low: float, high: float) -> list[str]:
     """Enough digits to tell the ends of an interval apart."""
     width, size = high - low, max(abs(low), abs(high))
     digits = 2 + math.ceil(math.log10(size / width)) if 0 < width < math.inf else 4
-    return [f"{number:.{min(max(digits, 4), 12)}g}" for number in (mean, low, high)]
+    return [f"{number + 0.0:.{min(max(digits, 4), 12)}g}" for number in (mean, low, high)]
 
 
 def _show_figures(report: dict[str, Any]) -> str:

@@ -66,7 +66,7 @@ def sample_rows(data: Dataset, most: int, extremes_of: list[int]) -> Batch:
 
 def choose_basis(data: Dataset, choice: BasisChoice, estimator: Any) -> tuple[Any, Ranking | None]:
     """A fitted basis, or None for the plain columns, and the ranking if there was a contest."""
-    if choice.family == "none":
+    if choice.family == "none" or (choice.family == "auto" and not data.design.continuous.any()):
         return None, None
     features = choice.features(data)
     rows = sample_rows(data, RANKED_ROWS, features)

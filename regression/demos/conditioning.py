@@ -41,6 +41,6 @@ def demo() -> Demo:
         figure,
         numbers,
         "A slice through a Gaussian is a Gaussian. Its mean is linear in the observed value, and "
-        "its variance shrinks by the factor 1 − ρ², whatever was observed. Bayesian linear regression and "
-        "Gaussian processes are this one step in more dimensions.",
+        "its variance shrinks by the factor 1 − ρ², whatever was observed. "
+        "Bayesian linear regression and Gaussian processes are this one step in more dimensions.",
     )

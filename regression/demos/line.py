@@ -41,7 +41,7 @@ def demo() -> Demo:
         _draw_weights(
             posterior, stats.multivariate_normal(mean, covariance + 1e-4 * np.eye(2)).pdf(WEIGHTS)
         )
-        draw_data(lines, design[: min(n, 100), 1:], t[:100])
+        draw_data(lines, design[:n, 1:], t)
         for intercept, slope in rng.multivariate_normal(mean, covariance, 6):
             lines.plot(AXIS, intercept + slope * AXIS, color=BLUE, linewidth=1.2)
         lines.set(xlim=(-1, 1), ylim=(-1, 1), xticks=[], yticks=[], xlabel="x", aspect=1)
@@ -60,7 +60,8 @@ def demo() -> Demo:
 
 
 def _draw_weights(panel: Axes, density: np.ndarray) -> None:
-    panel.imshow(density, extent=(-1, 1, -1, 1), origin="lower", cmap="Blues", vmin=0)
+    if density.any():
+        panel.contourf(AXIS, AXIS, density / density.max(), np.linspace(0.05, 1, 9), cmap="Blues")
     panel.plot(*TRUTH, "o", color=RED, markerfacecolor="none", markersize=13)
-    panel.set(xticks=[], yticks=[], xlabel="intercept")
+    panel.set(xlim=(-1, 1), ylim=(-1, 1), xticks=[], yticks=[], xlabel="intercept", aspect=1)
     panel.spines[:].set_visible(True)

@@ -43,7 +43,7 @@ def noisy_sine(rows: int, noise: float, seed: int) -> tuple[np.ndarray, np.ndarr
 
 
 def draw_data(panel: Axes, X: np.ndarray, t: np.ndarray) -> None:
-    size = 7 if len(t) < 40 else 4
+    size = 7 if len(t) < 40 else 4 if len(t) < 400 else 1
     panel.plot(
         X[:, 0], t, "o", color="black", markerfacecolor="white", markersize=size, label="data"
     )

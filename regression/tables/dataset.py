@@ -13,7 +13,7 @@ from regression.tables.columns import ColumnReader
 from regression.tables.design import Column, Design, places_among
 from regression.tables.formats import open_table
 from regression.tables.scan import Chunk, scan
-from regression.tables.selection import named_inputs, why_useless
+from regression.tables.selection import named_inputs, role_places, why_useless
 from regression.tables.table import Format, block_rows, check_width, counted, listing
 
 HELD_VALUES = 16_000_000  # 128 MB; a larger table is read again rather than kept
@@ -76,12 +76,7 @@ class Dataset:
         named = [name for name in (target, weights, sigma, *columns, *exclude) if name]
         self._table = table = open_table(Path(path), format, named)
         self._decimal, self._progress = format.decimal, progress
-        last = max(
-            place for place, name in enumerate(table.header) if name or not any(table.header)
-        )
-        roles = {"y": table.find(target) if target else last}
-        roles |= {"sample_weight": table.find(weights)} if weights else {}
-        roles |= {"y_std": table.find(sigma)} if sigma else {}
+        roles = role_places(table, target, weights, sigma)
         self._roles = {role: ColumnReader(table, place, "number") for role, place in roles.items()}
         self.target = self._roles["y"].name
         self.sigma = self._roles["y_std"].name if sigma else None

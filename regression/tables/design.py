@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from regression.tables.columns import ColumnReader, Kind, read_block
-from regression.tables.table import Block, Table, block_rows, quoted
+from regression.tables.table import Block, Table, block_rows, looking_ahead, quoted
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class Design:
         readers += [ColumnReader(table, table.find(sigma), "number")] if sigma else []
         return (
             self._new_rows(readers, part, decimal)
-            for block in table.blocks()
+            for block, _ in looking_ahead(table.blocks())
             for part in block.split(block_rows(len(self.names)))
         )
 

@@ -1,20 +1,26 @@
 """Write rows as CSV that a spreadsheet shows as it stands."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from regression.tables.values import is_text
+from regression.tables.values import is_text, plain_numbers
 
 _FORMULA_STARTS = ["=", "+", "-", "@", "\t", "\r"]
 _SIGNED_NUMBER = r"^[-+][0-9.,]+([eE][-+]?[0-9]+)?$"
 
 
-def csv_rows(columns: Sequence[pa.Array], delimiter: str) -> bytes:
-    """Rows of UTF-8 text, with quotation marks only if some cell needs them."""
-    cells = [_as_text(column) if is_text(column) else column for column in columns]
+def csv_rows(columns: Sequence[pa.Array], delimiter: str, numbers: Container[int] = ()) -> bytes:
+    """Rows of UTF-8 text, with quotation marks only if some cell needs them.
+
+    ``numbers`` holds the columns that have been read as numbers, and so hold no formula.
+    """
+    cells = [
+        _as_text(column) if is_text(column) and place not in numbers else column
+        for place, column in enumerate(columns)
+    ]
     table = pa.table(cells, names=[str(place) for place in range(len(cells))])
 
     def written(quoting: str) -> bytes:
@@ -37,12 +43,8 @@ def csv_header(names: Sequence[str], delimiter: str) -> bytes:
 
 def _as_text(cells: pa.Array) -> pa.Array:
     """With an apostrophe before each cell that a spreadsheet would run as a formula."""
-    try:
-        cells[:20].cast(pa.float64())
-        cells.cast(pa.float64())  # much quicker than a pattern, and most columns are numbers
+    if plain_numbers(cells, ".") is not None:  # much quicker than a pattern, and the usual case
         return cells
-    except pa.ArrowInvalid:
-        pass
     trimmed = pc.utf8_trim(cells, " ")
     formula = pc.and_not(
         pc.is_in(pc.utf8_slice_codeunits(trimmed, 0, 1), pa.array(_FORMULA_STARTS)),

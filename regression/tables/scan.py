@@ -1,14 +1,13 @@
 """One pass over a table's chosen columns, without its empty rows and its closing totals."""
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
 
 from regression.tables.columns import ColumnReader, read_block
-from regression.tables.table import Block, Table
+from regression.tables.table import Block, Table, looking_ahead
 from regression.tables.values import is_text
 
 SUMMARY_LABELS = frozenset({"total", "totals", "grand total", "sum", "mean", "average"})
@@ -23,7 +22,7 @@ class Chunk(NamedTuple):
 
 def scan(table: Table, readers: Sequence[ColumnReader], decimal: str | None) -> Iterator[Chunk]:
     sums, summed = np.zeros(len(readers)), 0
-    for block, last in _looking_ahead(table.blocks()):
+    for block, last in looking_ahead(table.blocks()):
         block = _without_empty_rows(block)
         if last:
             block = _without_labelled_totals(table, block)
@@ -38,18 +37,6 @@ def scan(table: Table, readers: Sequence[ColumnReader], decimal: str | None) -> 
                 table.note(f"left out row {rows[-1]}, which holds the sums of the rows above it")
                 rows, values = rows[:-1], values[:, :-1]
         yield Chunk(rows, values, block.progress)
-
-
-def _looking_ahead(blocks: Iterator[Block]) -> Iterator[tuple[Block, bool]]:
-    """Each block and whether it is the last, while a thread splits the one after the next."""
-    with ThreadPoolExecutor(1) as thread:
-        current = next(blocks, None)
-        coming = thread.submit(next, blocks, None)
-        while current is not None:
-            following = coming.result()
-            coming = thread.submit(next, blocks, None)
-            yield current, following is None
-            current = following
 
 
 def _sums(values: np.ndarray) -> np.ndarray:

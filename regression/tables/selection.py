@@ -6,6 +6,18 @@ from regression.tables.columns import ColumnReader
 from regression.tables.table import Table, listing
 
 
+def role_places(
+    table: Table, target: str | None, weights: str | None, sigma: str | None
+) -> dict[str, int]:
+    """Where the target and its weights are, under the names of a `Batch`'s fields."""
+    asked = {"sample_weight": weights, "y_std": sigma}
+    places = {role: table.find(name) for role, name in asked.items() if name}
+    if target:
+        return {"y": table.find(target), **places}
+    named = [place for place, name in enumerate(table.header) if name] or range(len(table.header))
+    return {"y": max(set(named) - set(places.values()), default=0), **places}
+
+
 def named_inputs(
     table: Table,
     taken: Sequence[int],

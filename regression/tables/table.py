@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -108,6 +109,18 @@ class Table:
 
     def error(self, row: int, column: str, cause: str) -> ValueError:
         return ValueError(f"{self.path}: row {row}, column {column!r}: {cause}")
+
+
+def looking_ahead(blocks: Iterator[Block]) -> Iterator[tuple[Block, bool]]:
+    """Each block and whether it is the last, while a thread splits the one after the next."""
+    with ThreadPoolExecutor(1) as thread:
+        current = next(blocks, None)
+        coming = thread.submit(next, blocks, None)
+        while current is not None:
+            following = coming.result()
+            coming = thread.submit(next, blocks, None)
+            yield current, following is None
+            current = following
 
 
 def check_width(path: Path, width: int) -> None:

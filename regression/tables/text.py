@@ -116,6 +116,10 @@ def _head_records(lines: list[str], delimiter: str) -> list[Record]:
             row = reader.line_num + 1
     except csv.Error:
         pass  # an overlong cell: the wrong delimiter, or else the full read will name its row
+    # R's write.table numbers the rows, in quotation marks, and gives that column no header cell.
+    widths = [len(record.cells) for record in records[:2]]
+    if len(widths) == 2 and widths[0] + 1 == widths[1] and lines[1].startswith(f'"1"{delimiter}'):
+        records[0].cells.insert(0, "")
     return records
 
 

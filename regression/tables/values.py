@@ -21,6 +21,7 @@ from regression.tables.spelling import (
 from regression.tables.table import quoted
 
 SECONDS_A_DAY = 86_400
+_SWAP_MARKS = bytes.maketrans(b",.", b".,")
 _TICKS_A_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
@@ -52,20 +53,30 @@ def find_notation(
     """How a column writes numbers, from its own cells, or else from the ``nearby`` columns."""
     decimal = stated or decimal_evidence(sample) or nearby
     if decimal is None:
-        decimal = "," if delimiter == ";" else "."
-        if doubtful := next(
-            (cell for cell in sample if OTHER_MARK[decimal] in cell and decimal_marks(cell)), None
-        ):
-            raise CellError(
-                sample.index(doubtful),
-                f"the mark in {quoted(doubtful)} may stand before decimals or between thousands; "
-                "pass --decimal point or --decimal comma",
-            )
+        return Notation(_customary_mark(sample, delimiter))
     # A lone 1.234 among numbers like 5,6 is more likely a slip than a thousand.
     numbers = [cell for cell in sample if decimal in decimal_marks(cell)]
     grouped = [cell for cell in numbers if OTHER_MARK[decimal] in cell]
     proven = any(len(decimal_marks(cell)) == 1 for cell in grouped)
     return Notation(decimal, bool(stated) or proven or not any(decimal in cell for cell in numbers))
+
+
+def _customary_mark(sample: list[str], delimiter: str) -> str:
+    """The decimal mark that goes with the delimiter, unless the cells give cause for doubt."""
+    decimal = "," if delimiter == ";" else "."
+    marked = [cell for cell in sample if decimal_marks(cell) and {".", ","} & set(cell)]
+    doubtful = [cell for cell in marked if decimal not in cell]
+    # 950 beside many like 1.250: whole numbers, if a European spreadsheet wrote them.
+    small = any(cell.lstrip("-").isdigit() and len(cell.lstrip("-")) < 4 for cell in sample)
+    if delimiter not in (",", ";") and small and len(marked) > 4:
+        doubtful = marked
+    if doubtful:
+        raise CellError(
+            sample.index(doubtful[0]),
+            f"the mark in {quoted(doubtful[0])} may stand before decimals or between thousands; "
+            "pass --decimal point or --decimal comma",
+        )
+    return decimal
 
 
 def to_numbers(cells: pa.Array, notation: Notation) -> np.ndarray:
@@ -118,11 +129,15 @@ def _tidied(cells: pa.Array) -> pa.Array:
 def plain_numbers(cells: pa.Array, decimal: str) -> np.ndarray | None:
     """The quick way, for cells that hold nothing but digits, a sign, a mark and an exponent."""
     if decimal == ",":
-        if pc.any(pc.match_substring(cells, ".")).as_py():
-            return None
-        cells = pc.replace_substring(cells, ",", ".")
+        # The marks trade places in the raw bytes, much quicker than cell by cell.
+        valid, offsets, text = cells.buffers()
+        swapped = pa.py_buffer(bytes(text or b"").translate(_SWAP_MARKS))
+        cells = pa.Array.from_buffers(
+            cells.type, len(cells), [valid, offsets, swapped], -1, cells.offset
+        )
     try:
-        _floats(cells[:20])  # a cast is slow to fail
+        if len(cells) > 1000:
+            _floats(cells[:20])  # a long cast is slow to fail
         return _floats(cells)
     except pa.ArrowInvalid:
         return None

@@ -6,7 +6,13 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    SheetVisibleEnum,
+)
 
 from regression.tables.layout import HEAD_ROWS, Head, Record
 from regression.tables.table import Block, Format, Table, block_rows, listing, name_key
@@ -38,8 +44,13 @@ def open_workbook(path: Path, stated: Format, expected: Sequence[str]) -> Table:
 def _choose_sheet(
     path: Path, book: CalamineWorkbook, name: str | None, expected: Sequence[str]
 ) -> tuple[CalamineSheet, Head]:
-    """The named sheet, or else the first of those that hold most of the expected columns."""
-    names = [each for each in book.sheet_names if name is None or name_key(each) == name_key(name)]
+    """The named sheet, or else the first visible one that holds most of the expected columns."""
+    if name is None:
+        names = [
+            each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible
+        ]
+    else:
+        names = [each for each in book.sheet_names if name_key(each) == name_key(name)]
     if not names:
         raise ValueError(f"{path}: no sheet {name!r}; the sheets are {listing(book.sheet_names)}")
     best, best_rank = None, (-1, False)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 import shutil
 import subprocess
 import sys
@@ -113,7 +114,10 @@ def test_too_many_columns_are_refused_under_a_memory_cap():
         "resource.setrlimit(resource.RLIMIT_AS, (used + 100_000_000,) * 2)\n"
         "regression.cli.main(['fit', 'wide.csv'])"
     )
-    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    one_heap = os.environ | {"MALLOC_ARENA_MAX": "1"}  # or each thread reserves 64 MB
+    result = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, env=one_heap
+    )
     assert "wide.csv: 150,001 columns are more than the limit of 100,000" in result.stderr
 
 

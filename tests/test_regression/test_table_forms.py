@@ -163,6 +163,7 @@ def test_workbook_with_notes_first_and_an_offset_table(tmp_path):
         ("2019,2020\n1.5,2\n3,4\n", "2020", ["2019"]),
         ("400,protein\n1.5,2\n3,4\n", "protein", ["400"]),
         ("0,1,2\n1.5,,2\n3,,4\n", "2", ["0"]),
+        ('"x" "y"\n"1" 1.5 2\n"2" 3 4\n', None, ["x"]),
         ("T,t\n1.5,2\n3,4\n", "t", ["T"]),
         ('x,y\n"1,5",2\n3,4\n', "y", ["x"]),
     ],

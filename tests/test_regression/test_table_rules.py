@@ -45,6 +45,7 @@ def column(*cells):
         ("x;y\n1,5;1\n2,25;2\n1.234;3\n", "row 4, column 'x': '1.234' does not go with"),
         ("x;y\n950;1\n1.234;2\n", "row 3, column 'x': the mark in '1.234' .* --decimal"),
         ("x\ty\n950\t1\n1,234\t2\n", "row 3, column 'x': the mark in '1,234' .* --decimal"),
+        ("x\ty\n950\t1\n" + "1.234\t2\n" * 5, "row 3, column 'x': the mark in '1.234'"),
         ("x,y\n1,2\n\n3\n4,5\n", "row 4 has 1 cell where the table has 2"),
         ("x,y\n1,5,2,5\n3,5,4,5\n", "row 2 has 4 cells where the table has 2"),
         ("x,y\n1,2\n3,4\nx,y\n5,6\n", "row 4, column 'x': 'x' is not a number"),
@@ -143,6 +144,10 @@ def test_a_label_of_incomplete_rows_gets_no_weight(table):
 def test_impossible_weights_are_refused(table, role, cell):
     with pytest.raises(ValueError, match="row 3, column 'c'"):
         Dataset(table(column(1, cell, 2)), "y", **{role: "c"}).load()
+
+
+def test_the_default_target_is_the_last_column_with_a_name_and_no_other_role(table):
+    assert Dataset(table("x,y,error,\n1,2,3,\n4,5,6,\n"), sigma="error").target == "y"
 
 
 def test_limits(table):
