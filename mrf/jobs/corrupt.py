@@ -41,10 +41,7 @@ def corrupt(image: ArrayLike, noise: Noise, *, rng: Seed = 0) -> Array:
 def _flipped(clean: Array, noise: Flip, rng: np.random.Generator) -> Array:
     low, high = np.nanmin(clean), np.nanmax(clean)
     low, high = np.array(_full_range(clean), clean.dtype) if low == high else (low, high)
-    if clean.dtype == bool:
-        mirrored = ~clean
-    else:
-        mirrored = np.where(clean == low, high, low + (high - clean))
+    mirrored = ~clean if clean.dtype == bool else np.where(clean == low, high, low + (high - clean))
     is_bright = clean > float(low) / 2 + float(high) / 2
     flips = rng.random(clean.shape) < np.where(is_bright, noise.rates[1], noise.rates[0])
     return np.where(flips, mirrored, clean).astype(clean.dtype)

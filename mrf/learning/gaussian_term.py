@@ -119,7 +119,7 @@ class GaussianTerm:
                     continue
                 z = sign * (self.ends[side] - level) / self.sigma
                 clipped = (1 - sum(self.impulses)) * _tail(z)
-                hidden = at_ends[side] * clipped / (clipped + self.impulses[side])
+                hidden = at_ends[side] / (1 + self.impulses[side] / max(clipped, _TINY))
                 thrown[side] += at_ends[side] - hidden
                 beyond = z if z > 30 else math.exp(-z * z / 2) / math.sqrt(2 * math.pi) / _tail(z)
                 mean = level + sign * self.sigma * beyond
@@ -142,7 +142,7 @@ class GaussianTerm:
 
     def _end_chances(self) -> list[list[float]]:
         """``[end][label]``: the probability of a value at that end."""
-        kept = 1 - sum(self.impulses)
+        kept = max(1 - sum(self.impulses), 1e-6)
         return [
             [share + kept * _tail(sign * (end - level) / self.sigma) for level in self.levels]
             for sign, end, share in zip((-1, 1), self.ends, self.impulses, strict=True)

@@ -115,7 +115,7 @@ def _restore_block(
         and isinstance(learned.term, FlipTerm)
         and not options.noise
     ):
-        # The sample showed at most two colours. Any other is picture that it missed, and is kept.
+        # The sample showed at most two colours. Any other is picture that it missed: keep it.
         dark, bright = ((pixels != colour).any(axis=-1) for colour in learned.colours)
         np.copyto(
             restored.image, pixels, where=(dark & bright & is_present(pixels, None))[..., None]

@@ -36,7 +36,7 @@ class Denoised:
         The whole fitted model. For two levels, ``learned.model(image)`` is the `Ising` posterior.
     method, levels, offsets, coupling, labels, marginals
         For two levels, else None: the inference that ran, the dark and the bright level, the edge
-        directions and J along each, 0 for dark and 1 for bright, and P(bright) if the method has it.
+        directions and J along each, 0 for dark and 1 for bright, and any P(bright).
     """
 
     image: Array

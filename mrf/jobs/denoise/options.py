@@ -45,10 +45,9 @@ class Options:
         if kind not in KINDS:
             raise ValueError(f"kind must be one of {', '.join(KINDS)}; got {kind!r}")
         flips = noise if noise is not None and isinstance(checked_noise(noise), Flip) else None
-        of_two_levels = dict(method=method, levels=levels, coupling=coupling, neighbours=neighbours)
-        given = [
-            name for name, value in (of_two_levels | {"Flip": flips}).items() if value is not None
-        ]
+        names = "method", "levels", "coupling", "neighbours", "Flip"
+        values = method, levels, coupling, neighbours, flips
+        given = [name for name, value in zip(names, values, strict=True) if value is not None]
         if given and kind == "photo":
             raise ValueError(f"{given[0]} is for two-level images, but kind is 'photo'")
         method_named(method := "gibbs" if method is None else method)

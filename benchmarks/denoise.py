@@ -1,0 +1,75 @@
+"""`mrf.denoise` on two-level images, with no options.
+
+Error is our count of wrong pixels over the fewest of graph cut, Gaussian blur and total variation,
+each tuned against the truth on that very image, as a geometric mean. The shapes are the 24 of
+MPEG-7; the text is the busiest 384² crop of CCITT page 5 and of every other DIBCO truth page. The
+two groups weigh equally. Speed is on the 3 MP horse of the sweeps topic, with every core, against
+one PyMaxflow cut that is given the right weights. Memory is the peak above the input's.
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+import mrf
+from benchmarks.denoise_cases import NOISES, cases, read_two_level, tuned_error
+from benchmarks.harness import Row, growth, peak_bytes, race, seconds
+from benchmarks.sweeps import COUPLING, USUAL, noisy_horse
+
+LARGE = (4743, 6325)
+
+
+def geometric_mean(values: list[float]) -> float:
+    return float(np.exp(np.mean(np.log(values))))
+
+
+def error_rows(data: Path) -> Iterator[Row]:
+    scores = []
+    for case in cases(data):
+        ours = np.count_nonzero(mrf.denoise(case.noisy).labels != case.truth)
+        scores.append((case, ours, tuned_error(case)))
+    means = []
+    for group in ("shapes", "text"):
+        for noise in NOISES:
+            ratios = [a / b for c, a, b in scores if (c.group, c.noise) == (group, noise)]
+            means.append(geometric_mean(ratios))
+            yield Row(f"error, {group}, {noise}", "", "best tuned", f"{means[-1]:.3f}")
+    yield Row("error, all", "", "best tuned", f"{geometric_mean(means):.3f}")
+    case, ours, tuned = max(scores, key=lambda score: score[1] / score[2])
+    name = f"error, the worst single image ({case.name}, {case.noise})"
+    yield Row(name, f"{ours} pixels", f"best tuned {tuned} pixels", f"{ours / tuned:.2f}")
+    over = sum(ours > 1.15 * tuned for _, ours, tuned in scores)
+    yield Row("single images with an error ratio over 1.15", f"{over} of {len(scores)}")
+    noisy, truth = (read_two_level(data / f"binary/bayes{end}.png") for end in ("", "_truth"))
+    yield Row("PRML figure 8.30, pixels right", f"{np.mean(mrf.denoise(noisy).image == truth):.2%}")
+
+
+def pymaxflow_cut(field: np.ndarray) -> np.ndarray:
+    import maxflow
+
+    graph = maxflow.GraphFloat(field.size, 2 * field.size)
+    nodes = graph.add_grid_nodes(field.shape)
+    graph.add_grid_edges(nodes, COUPLING)
+    graph.add_grid_tedges(nodes, np.maximum(field, 0), np.maximum(-field, 0))
+    graph.maxflow()
+    return graph.get_grid_segments(nodes)
+
+
+def flipped_horse(shape: tuple[int, int]) -> np.ndarray:
+    return np.uint8(255) * (noisy_horse(shape) > 0)  # 16% of the pixels flip
+
+
+def rows(data: Path | None) -> Iterator[Row]:
+    if data:
+        yield from error_rows(data)
+    for name, make in (("Gaussian noise, float64", noisy_horse), ("flips, uint8", flipped_horse)):
+        images = [make(shape) for shape in ((64, 64), USUAL, LARGE)]
+        mrf.denoise(images[0])
+        times = [seconds(lambda image=image: mrf.denoise(image), 1.0) for image in images]
+        field = images[1] if make is noisy_horse else (images[1] / 255 - 0.5) * np.log(0.84 / 0.16)
+        peer = seconds(lambda field=field: pymaxflow_cut(field), 1.0)
+        yield race(f"3 MP, {name}", times[1], "PyMaxflow", peer)
+        yield growth(f"64², 3 MP, 30 MP, {name}", *times)
+        peak = peak_bytes(lambda image=images[2]: mrf.denoise(image))
+        yield Row(f"memory at 30 MP, {name}", f"{peak / images[2].size:.1f} B/pixel")

@@ -1,0 +1,75 @@
+"""Noisy two-level test images, and the error of classical methods tuned against their truth."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+from skimage.io import imread
+from skimage.restoration import denoise_tv_chambolle
+
+import mrf
+
+NOISES = {"5% flips": 0.05, "10% flips": 0.1, "20% flips": 0.2, "unit Gaussian": None}
+CROP = 384
+
+
+class Case(NamedTuple):
+    name: str
+    group: str
+    noise: str
+    truth: np.ndarray
+    noisy: np.ndarray
+    field: np.ndarray
+    """Half the true log-likelihood ratio, which only the tuned graph cut is given."""
+
+
+def read_two_level(path: Path) -> np.ndarray:
+    image = imread(path, as_gray=True)
+    return image > image.max() / 2
+
+
+def busiest_crop(page: np.ndarray) -> np.ndarray:
+    """The window, on a coarse grid, with the most ink."""
+    corners = [range(0, max(1, size - CROP), CROP // 2) for size in page.shape]
+    crops = (page[y : y + CROP, x : x + CROP] for y in corners[0] for x in corners[1])
+    return min(crops, key=np.mean)
+
+
+def clean_images(data: Path) -> Iterator[tuple[str, str, np.ndarray]]:
+    for path in sorted(data.glob("binary/mpeg7_*.png")):
+        yield path.stem, "shapes", read_two_level(path)
+    for path in [data / "binary/ccitt5.png", *sorted(data.glob("documents/*_truth.png"))[::2]]:
+        yield path.stem, "text", busiest_crop(read_two_level(path))
+
+
+def cases(data: Path) -> Iterator[Case]:
+    rng = np.random.default_rng(0)
+    for name, group, truth in clean_images(data):
+        for noise, rate in NOISES.items():
+            if rate is None:
+                noisy = field = 2.0 * truth - 1 + rng.normal(size=truth.shape)
+            else:
+                noisy = truth ^ (rng.random(truth.shape) < rate)
+                field = (noisy - 0.5) * np.log((1 - rate) / rate)
+            yield Case(name, group, noise, truth, noisy, field)
+
+
+def tuned_error(case: Case) -> int:
+    """The fewest wrong pixels of graph cut, Gaussian blur and TV, over a grid of strengths each."""
+    spins = np.float32(2.0 * case.noisy - 1 if case.noisy.dtype == bool else case.noisy)
+    unit = np.abs(case.field).mean()
+    methods = [
+        (
+            lambda j: mrf.graph_cut(mrf.Ising(case.field, j * unit)).labels,
+            np.geomspace(0.26, 3, 12),
+        ),
+        (lambda sigma: ndimage.gaussian_filter(spins, sigma), np.geomspace(0.5, 5, 16)),
+        (lambda weight: denoise_tv_chambolle(spins, weight=weight), np.geomspace(0.4, 4, 8)),
+    ]
+    return min(
+        np.count_nonzero((restore(strength) > 0) != case.truth)
+        for restore, strengths in methods
+        for strength in strengths
+    )
