@@ -7,6 +7,7 @@ import click
 import numpy as np
 
 import mrf
+from mrf.checks import Array
 from mrf.cli.common.batch import Batch
 from mrf.cli.common.noise import noise_options
 from mrf.cli.common.options import batch_command, seed_option
@@ -35,9 +36,24 @@ def corrupt(batch: Batch, noise: Any, seed: int) -> None:
         rng = np.random.default_rng(seed)
         for frame in task.frames:
             clean = as_bytes(frame.pixels) if deepen else frame.pixels
-            noisy = mrf.corrupt(clean, noise, rng=rng)
+            add = (
+                _flip_colours if frame.channel_axis and isinstance(noise, mrf.Flip) else mrf.corrupt
+            )
+            noisy = add(clean, noise, rng=rng)
             output.add(frame, noisy)
             changed = np.count_nonzero((noisy != clean) & (clean == clean)) / clean.size
             yield {"noise": repr(noise), "seed": seed, "changed": changed}
 
     batch.run(work)
+
+
+def _flip_colours(clean: Array, noise: Any, *, rng: np.random.Generator) -> Array:
+    """A picture of two colours swaps them, where flipping each channel would make eight."""
+    from mrf.jobs.denoise.palette import few_colours
+
+    colours = few_colours(clean, None)
+    if colours is None or len(colours) != 2:
+        return mrf.corrupt(clean, noise, rng=rng)
+    dark, bright = colours
+    flipped = mrf.corrupt((clean == bright).all(axis=-1), noise, rng=rng)
+    return np.where(flipped[..., None], bright, dark)

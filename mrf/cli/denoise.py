@@ -19,6 +19,7 @@ from mrf.inference.methods import METHODS
 from mrf.plots.maps import uncertainty as uncertainty_map
 
 _NO_PROBABILITIES = ("icm", "graph_cut")
+_DETAILS = ("offsets", "rate", "bright_rate", "salt_pepper", "patch", "components")
 
 
 @batch_command
@@ -32,9 +33,15 @@ _NO_PROBABILITIES = ("icm", "graph_cut")
     default="auto",
     help="Two levels or a photograph.  [default: auto]",
 )
-@click.option("--method", type=click.Choice(METHODS), help="The inference, for two levels.")
+@click.option(
+    "--method",
+    type=click.Choice(METHODS),
+    metavar="NAME",
+    help=f"For two levels: {', '.join(METHODS)}.",
+)
+@click.option("--levels", type=(float, float), metavar="DARK BRIGHT", help="The two true levels.")
 @click.option("--coupling", type=float, metavar="J", help="The nearest-neighbour Ising coupling.")
-@click.option("--neighbours", type=click.Choice([4, 8, 24]), help="The neighbours of a pixel.")
+@click.option("--neighbours", type=click.Choice([4, 8, 24, 44]), help="The neighbours of a pixel.")
 @noise_options
 @seed_option
 def denoise(
@@ -79,7 +86,7 @@ def denoise(
                     chances.add(frame, first.marginals)
             if drawing:
                 drawing.add(partial(_figure, first, parts[0], task.path.name))
-            summaries = [result.summary() for result in results]
+            summaries = [_summary(result, batch.as_json) for result in results]
             yield summaries[0] if len(results) == 1 else {"channels": summaries}
 
     batch.run(work)
@@ -90,6 +97,10 @@ def _parts(frame: Frame) -> tuple[list[Array], int | None]:
     if frame.channel_axis is None or frame.pages[0].colour:
         return [frame.pixels], frame.channel_axis
     return list(np.moveaxis(frame.pixels, -1, 0)), None
+
+
+def _summary(result: Any, whole: bool) -> dict[str, Any]:
+    return {key: value for key, value in result.summary().items() if whole or key not in _DETAILS}
 
 
 def _figure(result: Any, noisy: Array, title: str) -> Any:

@@ -136,10 +136,3 @@ def _like(values: Array, model: Array) -> Array:
     if model.dtype.kind != "f":
         values = np.rint(values).clip(0, white(model.dtype))
     return values.astype(model.dtype)
-
-
-def two_valued(pixels: Array) -> bool:
-    """Whether an image holds exactly two values."""
-    low, high = pixels.min(), pixels.max()
-    count = np.count_nonzero(pixels == low) + np.count_nonzero(pixels == high)
-    return bool(low < high and count == pixels.size)

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from mrf.images.atomic import atomic_write
 from mrf.images.picture import Page, Picture
-from mrf.images.pixels import two_valued, white
+from mrf.images.pixels import white
 
 
 @dataclass(frozen=True)
@@ -117,7 +117,7 @@ def _lack(suffix: str, page: Page) -> str | None:
         return "transparency" if page.has_alpha else "colour"
     if max(pixels.shape[:2]) > form.longest_side:
         return f"a side of more than {form.longest_side:,} pixels"
-    if form.lossy and (pixels.dtype == bool or two_valued(pixels)):
+    if form.lossy and pixels.dtype == bool:
         return "two levels without blurring them"
     if suffix == ".pbm" and np.any((pixels != 0) & (pixels != white(pixels.dtype))):
         return "shades of grey"

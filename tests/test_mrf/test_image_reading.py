@@ -159,7 +159,7 @@ def test_unlike_pages_are_all_kept_and_thumbnails_are_not_pages(tmp_path):
 
 def test_a_microscopes_stack_has_slices_first_and_channels_last(tmp_path):
     data = np.stack([STACK, STACK // 2], axis=1)
-    notes = {"axes": "ZCYX", "spacing": 2.0, "unit": "micron"}
+    notes = {"axes": "ZCYX", "spacing": 2000.0, "unit": "micron", "zunit": "nm"}
     tifffile.imwrite(tmp_path / "ij.tif", data, imagej=True, resolution=(4, 2), metadata=notes)
     notes = {"axes": "CZYX", "PhysicalSizeZ": 2, "PhysicalSizeY": 0.5}
     notes |= {"PhysicalSizeX": 250, "PhysicalSizeXUnit": "nm"}
@@ -167,7 +167,8 @@ def test_a_microscopes_stack_has_slices_first_and_channels_last(tmp_path):
     for path in tmp_path.iterdir():
         picture = mrf.read_picture(path)
         assert_same(picture.array, np.moveaxis(data, 1, -1))
-        assert (picture.stack, picture.slice_spacing, picture.channel_axis) == ({"Z": 5}, 2, -1)
+        assert (picture.stack, picture.channel_axis) == ({"Z": 5}, -1)
+        assert picture.slice_spacing == pytest.approx(2)
         assert picture.pages[0].pixel_size == pytest.approx((0.5, 0.25))
         assert not picture.pages[0].has_alpha
 

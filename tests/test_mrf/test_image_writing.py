@@ -106,6 +106,11 @@ def test_imagej_finds_its_stack_as_it_left_it(tmp_path, axes):
         assert np.array_equal(tiff.asarray(), data)
 
 
+def test_a_unit_outside_ascii_is_escaped_as_imagej_does(tmp_path):
+    mrf.write_image(tmp_path / "a.tif", Picture((Page(GREY, pixel_size=(2, 2), unit="µm"),)))
+    assert mrf.read_picture(tmp_path / "a.tif").pages[0].dpi == pytest.approx((12_700, 12_700))
+
+
 @pytest.mark.parametrize("suffix", [".png", ".tif", ".bmp"])
 def test_a_palette_is_kept_while_it_holds_the_colours(tmp_path, suffix):
     palette = np.array([[9, 0, 0], [0, 200, 7], [1, 2, 3]], np.uint8)
@@ -124,7 +129,7 @@ def test_a_palette_is_kept_while_it_holds_the_colours(tmp_path, suffix):
         ("a.png", np.stack([GREY] * 2), "2 pages"),
         ("a.jpg", GREY.astype("u2"), "uint16 values"),
         ("a.jpg", np.dstack([RGB, GREY]), "transparency"),
-        ("a.jpg", GREY // 128 * 200, "two levels"),
+        ("a.jpg", GREY > 99, "two levels"),
         ("a.webp", np.zeros((1, 20_000), "u1"), "more than 16,383"),
         ("a.tif", GREY[0], "1-D signal; use .npy"),
         ("a.doc", GREY, ".doc is not among"),

@@ -77,9 +77,12 @@ class Task:
         """The input's own kind of image. ``add(frame, pixels)`` takes one like ``frame.pixels``."""
         like = self.picture
         if dtype is not None:
-            blank = (np.broadcast_to(np.zeros((), dtype), each.pixels.shape) for each in like.pages)
+            blank = (_stand_in(page.pixels.shape, dtype) for page in like.pages)
             like = replace(like, pages=tuple(map(Page.with_pixels, like.pages, blank)))
-        return self._image("output", self._path(where, "output", like), like, Frame.restored)
+        path = self._path(where, "output", like)
+        if _is_lossy(path) and _two_valued(like.pages[0].pixels):
+            raise ValueError(f"cannot write {path}: it would blur the two levels; use .png or .tif")
+        return self._image("output", path, like, Frame.restored)
 
     def derived(self, where: str, name: str, dtype: DTypeLike, channels: int = 1) -> ImageOutput:
         """Another picture of the same size, such as a bitmap: ``add(frame, array)``."""
@@ -94,7 +97,7 @@ class Task:
         like = self._blank(np.uint8)
         path = self._path(where, name, like)
         form = WRITABLE.get(path.suffix.lower())
-        if form and (form.lossy or path.suffix.lower() in (".pbm", ".webp")):
+        if _is_lossy(path) or path.suffix.lower() == ".webp":
             raise ValueError(f"cannot write {path}: it would not keep labels; use .png or .tif")
 
         def convert(frame: Frame, labels: Array, colours: Array) -> list[Page]:
@@ -144,25 +147,31 @@ class Task:
             return Path(where)
         suffix = ".png"
         if like is not None:
-            own = self.path.suffix if self.path.suffix.lower() in WRITABLE else ".png"
-            if WRITABLE[own.lower()].lossy or (like is not self.picture and own.lower() in _PLAIN):
-                own = ".png"
-            suffix = next((each for each in (own, ".png", ".tif") if _holds(each, like)), ".npy")
+            own = self.path.suffix
+            kept = like is self.picture or own.lower() in (".tif", ".tiff", ".npy")
+            choices = [own] * (kept and not _is_lossy(self.path)) + [".png", ".tif"]
+            suffix = next((each for each in choices if not format_fault(each, like)), ".npy")
         return Path(where) / (self.stem + ("" if name == "output" else f"_{name}") + suffix)
 
     def _blank(self, dtype: DTypeLike, channels: int = 1, colour: bool = True) -> Picture:
-        """A stand-in for an answer, which takes no memory."""
         last = (channels,) if channels > 1 else ()
         shapes = (page.pixels.shape[:2] + last for page in self.picture.pages)
-        pages = (Page(np.broadcast_to(np.zeros((), dtype), shape), colour) for shape in shapes)
+        pages = (Page(_stand_in(shape, dtype), colour) for shape in shapes)
         return replace(self.picture, pages=tuple(pages))
 
 
-_PLAIN = (".pbm", ".pgm", ".ppm", ".pnm", ".webp", ".bmp")  # kept only for the input's own kind
+def _stand_in(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+    """An answer to check formats against before there is one. It takes no memory."""
+    return np.broadcast_to(np.ones((), dtype), shape)
 
 
-def _holds(suffix: str, picture: Picture) -> bool:
-    return format_fault(suffix, picture) is None
+def _is_lossy(path: Path) -> bool:
+    return path.suffix.lower() in WRITABLE and WRITABLE[path.suffix.lower()].lossy
+
+
+def _two_valued(pixels: Array) -> bool:
+    low, high = pixels.min(), pixels.max()
+    return np.count_nonzero(pixels == low) + np.count_nonzero(pixels == high) == pixels.size
 
 
 def is_folder(where: str, many: bool) -> bool:

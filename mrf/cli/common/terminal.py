@@ -81,7 +81,10 @@ def _brief(value: Any) -> str:
     if isinstance(value, dict):
         parts = [f"{key} {_brief(each)}" for key, each in value.items() if each is not None]
     elif isinstance(value, list):
-        parts = [f"({_brief(each)})" if isinstance(each, list) else _brief(each) for each in value]
+        items = (int(each) if isinstance(each, bool) else each for each in value)  # 1-bit levels
+        parts = [
+            f"({_brief(each)})" if isinstance(each, list | dict) else _brief(each) for each in items
+        ]
     else:
         return str(value)
     return ", ".join(parts if len(parts) <= 6 else [*parts[:4], f"and {len(parts) - 4} more"])

@@ -120,6 +120,8 @@ def _stack(tiff: tifffile.TiffFile, series: Any) -> Picture:
             size, unit = (down, across), "micron"
     elif notes := tiff.imagej_metadata:
         unit, spacing = notes.get("unit", unit), notes.get("spacing")
+        if spacing and unit in METRES and notes.get("zunit") in METRES:
+            spacing *= METRES[notes["zunit"]] / METRES[unit]
         size = size or ((1.0, 1.0) if unit or spacing else None)
     pages = [replace(page, pixel_size=size, unit=unit) for page in pages]
     return Picture(tuple(pages), stack, abs(float(spacing)) if spacing else None)

@@ -1,5 +1,6 @@
 """Writing TIFF: page by page, with ImageJ's description where there is a stack to describe."""
 
+import re
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
@@ -34,7 +35,8 @@ def _imagej_description(picture: Picture, separate: bool) -> str:
     sizes = dict(picture.stack) or {"T": len(picture.pages)}
     if separate:
         sizes["C"] = first.channels
-    notes: dict[str, Any] = {"unit": first.unit, "spacing": picture.slice_spacing}
+    unit = re.sub(r"[^ -~]", lambda found: f"\\u{ord(found[0]):04X}", first.unit or "")
+    notes: dict[str, Any] = {"unit": unit, "spacing": picture.slice_spacing}
     return tifffile.imagej_description(
         (*sizes.values(), *first.pixels.shape[:2]),
         axes="".join(sizes) + "YX",

@@ -1,0 +1,163 @@
+"""``mrf denoise``, ``mrf corrupt`` and ``mrf demo``, from files to files."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tifffile
+from click.testing import CliRunner
+from PIL import Image
+
+import mrf
+from mrf.cli import main
+
+RNG = np.random.default_rng(0)
+CLEAN = mrf.read_image(mrf.sample("horse"))[20:148, 250:]
+NOISY = CLEAN ^ (RNG.random(CLEAN.shape) < 0.1)
+BYTES = NOISY * np.uint8(255)
+PHOTO = np.s_[40:136, 60:156]
+
+
+@pytest.fixture(autouse=True)
+def empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Image.fromarray(NOISY).save("noisy.png", dpi=(300, 300))
+
+
+def run(line):
+    result = CliRunner().invoke(main, [*line.split(), "--json"])
+    assert result.exit_code == 0, result.stderr
+    return json.loads(result.stdout)
+
+
+def test_the_command_writes_what_the_function_returns():
+    report = run(
+        "denoise noisy.png -o a.png --uncertainty u.png --probability p.npy --figure f.png"
+    )
+    expected = mrf.denoise(NOISY)
+    with Image.open("a.png") as image:
+        assert (image.mode, round(image.info["dpi"][0])) == ("1", 300)
+        assert np.array_equal(image, expected.image)
+    assert np.mean(expected.image != CLEAN) < 0.01
+    assert np.array_equal(np.load("p.npy"), expected.marginals)
+    doubt = 255 * (1 - abs(2 * expected.marginals - 1))
+    assert np.abs(mrf.read_image("u.png") - doubt).max() <= 0.501
+    assert mrf.read_image("f.png").std() > 0
+    assert expected.summary().items() <= report.items()
+
+
+def test_two_levels_give_one_answer_however_they_are_saved():
+    Path("in").mkdir()
+    palette = Image.fromarray((~NOISY).astype(np.uint8))
+    palette.putpalette([250, 240, 200, 0, 0, 90])
+    palette.save("in/palette.png")
+    Image.fromarray(BYTES).convert("RGB").save("in/rgb.bmp")
+    Image.fromarray(BYTES).convert("LA").save("in/alpha.png")
+    Image.fromarray(NOISY * np.uint16(65535)).save("in/deep.png")
+    Image.fromarray(NOISY).save("in/fax.tif", compression="group4")
+    tifffile.imwrite("in/negative.tif", ~NOISY, photometric="miniswhite")
+    expected = mrf.denoise(NOISY).image
+    for report in run("denoise in -o out"):
+        (old,), (new,) = (mrf.read_picture(report[key]).pages for key in ("input", "output"))
+        assert np.array_equal(np.atleast_3d(new.pixels)[..., 0] > 0, expected), report["input"]
+        assert new.min_is_white == old.min_is_white
+        with Image.open(report["input"]) as before, Image.open(report["output"]) as after:
+            assert (after.format, after.mode) == (before.format, before.mode)
+
+
+def test_given_options_reach_the_job():
+    mrf.write_image("mask.png", np.indices(CLEAN.shape)[1] < 70)
+    given = "--method icm --coupling 0.7 --neighbours 8 --flip 0.05 --bright-flip 0.2"
+    run(f"denoise noisy.png -o a.png --mask mask.png {given}")
+    options = {"method": "icm", "coupling": 0.7, "neighbours": 8, "noise": mrf.Flip(0.05, 0.2)}
+    expected = mrf.denoise(NOISY, mask=mrf.read_image("mask.png"), **options).image
+    assert np.array_equal(mrf.read_image("a.png"), expected)
+    assert np.array_equal(expected[:, 70:], NOISY[:, 70:])
+
+
+def test_each_channel_of_a_microscope_is_restored():
+    tifffile.imwrite("two.tif", [BYTES, ~BYTES], imagej=True, metadata={"axes": "CYX"})
+    assert len(run("denoise two.tif -o a.tif")["channels"]) == 2
+    assert np.mean((tifffile.imread("a.tif") > 0) != [CLEAN, ~CLEAN]) < 0.01
+
+
+def test_a_photograph_stays_one_and_has_no_map():
+    mrf.write_image("photo.png", mrf.read_image(mrf.sample("camera_noisy"))[PHOTO])
+    report = run("denoise photo.png -o a.jpg --uncertainty u.png --figure f.svg")
+    assert (report["kind"], "uncertainty" in report, Path("u.png").exists()) == (
+        "photo",
+        False,
+        False,
+    )
+    clean = mrf.read_image(mrf.sample("camera"))[PHOTO].astype(float)
+    assert np.std(mrf.read_image("a.jpg") - clean) < 0.6 * np.std(
+        mrf.read_image("photo.png") - clean
+    )
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("denoise noisy.png -o a.jpg", "two levels"),
+        ("denoise bytes.png -o a.jpg", "two levels"),
+        ("denoise noisy.png -o a.png --figure f.npy", "cannot write a figure"),
+        ("denoise noisy.png -o a.png --method icm --uncertainty u.png", "no probabilities"),
+        ("denoise noisy.png -o a.png --method magic", "magic"),
+        ("denoise noisy.png -o a.png --coupling nan", "finite"),
+        ("denoise noisy.png -o a.png --flip 0.1 --sigma 3", "--flip goes with neither"),
+        ("corrupt noisy.png -o a.png", "say which noise"),
+        ("corrupt noisy.png -o a.png --flip 1.5", "--flip"),
+        ("corrupt noisy.png -o a.pbm --sigma 9", "shades of grey"),
+        ("demo -o noisy.png", "is a file"),
+        ("denoyse", "No such command"),
+    ],
+)
+def test_bad_options_get_one_line(line, cause):
+    mrf.write_image("bytes.png", BYTES)
+    result = CliRunner().invoke(main, line.split())
+    (message,) = result.stderr.splitlines()
+    assert result.exit_code in (1, 2) and cause in message
+    assert len(list(Path().iterdir())) == 2
+
+
+def test_corrupt_is_seeded_and_draws_each_page_anew():
+    tifffile.imwrite("clean.tif", [CLEAN, CLEAN], photometric="minisblack", metadata=None)
+    for name, seed in (("a", 1), ("b", 1), ("c", 2)):
+        run(f"corrupt clean.tif -o {name}.tif --flip 0.2 --seed {seed}")
+    a, b, c = (mrf.read_image(f"{name}.tif") for name in "abc")
+    assert np.array_equal(a, b) and (a != c).any() and (a[0] != a[1]).any()
+    assert np.mean(a != CLEAN) == pytest.approx(0.2, abs=4 * np.sqrt(0.16 / a.size))
+
+
+def test_corrupt_keeps_two_colours_and_deepens_a_bitmap():
+    mrf.write_image(
+        "colours.png", np.where(NOISY[..., None], *np.uint8([[250, 9, 0], [0, 40, 90]]))
+    )
+    run("corrupt colours.png noisy.png -o out --flip 0.2")
+    flipped = mrf.read_image("out/colours.png")
+    assert len(np.unique(flipped.reshape(-1, 3), axis=0)) == 2
+    assert np.array_equal(flipped[..., 0] > 0, mrf.read_image("out/noisy.png"))
+    mrf.write_image("in/a.pbm", CLEAN)
+    grey = mrf.read_image(run("corrupt in -o out --sigma 40")[0]["output"])
+    assert grey[~CLEAN].mean() == pytest.approx(40 / np.sqrt(2 * np.pi), rel=0.1)
+
+
+@pytest.mark.parametrize("channel_axis", [0, -1])
+def test_show_sets_before_beside_after(channel_axis):
+    colour = np.stack([BYTES, BYTES, BYTES // 2], axis=channel_axis)
+    result = mrf.denoise(colour, channel_axis=channel_axis)
+    before, after, doubt = mrf.plots.show(result, colour).axes[:3]
+    assert np.array_equal(before.images[0].get_array()[..., 0], NOISY)
+    assert np.array_equal(after.images[0].get_array()[..., 0], result.labels)
+    assert doubt.get_title() == "uncertainty"
+
+
+def test_the_demo_improves_every_sample():
+    report = run("demo -o demo")
+    assert all(mrf.read_image(scene["figure"]).std() > 0 for scene in report.values())
+    for name in ("denoise_horse", "denoise_text"):
+        wrong = report[name]["percent_wrong"]
+        assert max(wrong["icm"], wrong["gibbs"], wrong["mean_field"]) < wrong["noisy"] / 5
+    decibels = report["denoise_photograph"]["psnr"]
+    assert decibels["restored"] > decibels["noisy"] + 5
