@@ -1,5 +1,8 @@
 """The `regression` command. Each subcommand imports the library only once it runs."""
 
+import atexit
+import gc
+
 import click
 
 from regression.cli.compare import compare
@@ -13,6 +16,7 @@ from regression.cli.terminal import OneLineErrors
 @click.version_option(package_name="mrf-bayes")
 def main() -> None:
     """Bayesian regression on CSV, TSV, spreadsheet and Parquet tables, with nothing to tune."""
+    atexit.register(gc.freeze)  # the last collection would take a sixth of a small fit's time
 
 
 for command in (fit, predict, compare, demo):
