@@ -1,0 +1,174 @@
+"""`mrf.denoise` on photographs, with its defaults: it learns the kind, the noise and the prior.
+
+The peer is scikit-image's `denoise_nl_means(y, 7, 11, h=0.55σ, sigma=σ)`, which is told σ and uses
+one thread. Noise is Gaussian and unclipped on the 0-255 scale unless a row says otherwise. Quality
+is the mean PSNR. The grey set is Set12 and the colour set every third GrabCut photograph. The
+model's constants were chosen on images from both; the timed images come with scikit-image.
+"""
+
+import io
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+from skimage import data as bundled
+from skimage.restoration import denoise_nl_means
+
+import mrf
+from benchmarks.harness import ROOT, Row, duration, growth, peak_bytes, race, seconds
+from mrf.checks import Array
+from mrf.plots.style import new_figure, save
+from mrf.runtime.threads import limit_threads
+
+Filter = Callable[[Array], Array]
+
+
+def ours(image: Array) -> Array:
+    return mrf.denoise(image, channel_axis=-1 if image.ndim == 3 else None).image
+
+
+def non_local_means(sigma: float) -> Filter:
+    return lambda image: denoise_nl_means(
+        image.astype(float),
+        7,
+        11,
+        0.55 * sigma,
+        sigma=sigma,
+        channel_axis=-1 if image.ndim == 3 else None,
+    )
+
+
+def psnr(estimate: Array, clean: Array) -> float:
+    return float(
+        10 * np.log10(255**2 / max(np.mean(np.square(estimate - clean.astype(float))), 1e-6))
+    )
+
+
+def with_noise(clean: Array, sigma: float) -> Array:
+    return clean + np.random.default_rng(clean.shape).normal(0, sigma, clean.shape)
+
+
+def as_bytes(values: Array) -> Array:
+    return np.clip(np.rint(values), 0, 255).astype(np.uint8)
+
+
+def with_impulses(clean: Array) -> Array:
+    draws = np.random.default_rng(0).random(clean.shape)
+    return as_bytes(np.where(draws < 0.05, 0, np.where(draws < 0.1, 255, clean)))
+
+
+def as_jpeg(values: Array) -> Array:
+    saved = io.BytesIO()
+    Image.fromarray(as_bytes(values)).save(saved, "JPEG", quality=50)
+    return np.asarray(Image.open(saved))
+
+
+def quality(case: str, cleans: list[Array], corrupt: Filter, peer_name: str, peer: Filter) -> Row:
+    mine, theirs = (
+        np.mean([psnr(method(corrupt(clean)), clean) for clean in cleans])
+        for method in (ours, peer)
+    )
+    return Row(case, f"{mine:.2f} dB", f"{peer_name} {theirs:.2f} dB", f"{mine - theirs:+.2f} dB")
+
+
+def quality_rows(grey: list[Array], colour: list[Array]) -> Iterator[Row]:
+    for name, cleans, sigma in (
+        ("grey", grey, 15),
+        ("grey", grey, 25),
+        ("grey", grey, 50),
+        ("colour", colour, 25),
+    ):
+        yield quality(
+            f"{name}, σ = {sigma}",
+            cleans,
+            lambda x, s=sigma: with_noise(x, s),
+            "non-local means",
+            non_local_means(sigma),
+        )
+    small = [clean for clean in grey if clean.size <= 256**2]
+    for case, corrupt, sigma in (
+        ("σ = 50, clipped to 8 bits", lambda x: as_bytes(with_noise(x, 50)), 50),
+        ("σ = 20, saved as JPEG at quality 50", lambda x: as_jpeg(with_noise(x, 20)), 20),
+        (
+            "Poisson, 64 photons at white",
+            lambda x: 4.0 * np.random.default_rng(0).poisson(x / 4),
+            22,
+        ),
+    ):
+        yield quality(
+            f"256² grey, {case}", small, corrupt, "non-local means", non_local_means(sigma)
+        )
+    yield quality(
+        "256² grey, 10% salt and pepper",
+        small,
+        with_impulses,
+        "3×3 median",
+        lambda y: ndimage.median_filter(y, 3),
+    )
+    changes = [psnr(ours(clean), clean) for clean in grey + colour]
+    yield Row(
+        "both sets clean: median / worst", f"{np.median(changes):.1f} / {min(changes):.1f} dB"
+    )
+
+
+def speed_rows() -> Iterator[Row]:
+    for name, clean in (
+        ("256² grey", bundled.coins()[:256, :256]),
+        ("512² grey", bundled.brick()),
+        ("400×600 colour", bundled.coffee()),
+    ):
+        noisy = with_noise(clean, 25)
+        ours(noisy)
+        peer = seconds(lambda y=noisy: non_local_means(25)(y))
+        yield race(name, seconds(lambda y=noisy: ours(y)), "non-local means", peer)
+        with limit_threads(1):
+            yield race(
+                f"{name}, one thread", seconds(lambda y=noisy: ours(y)), "non-local means", peer
+            )
+
+
+def scale_rows() -> Iterator[Row]:
+    tile = as_bytes(with_noise(bundled.camera(), 25))
+    images = (tile[:32, :32], np.tile(tile, (2, 2)), np.tile(tile, (5, 8)))
+    yield growth("32² / 1 MP / 10 MP", *(seconds(lambda y=image: ours(y)) for image in images))
+    for repeats in ((4, 5), (12, 16)):
+        image, times = np.tile(tile, repeats), []
+        peak = peak_bytes(lambda y=image, t=times: t.append(seconds(lambda: ours(y), budget=0)))
+        yield Row(
+            f"{image.size / 1e6:.0f} MP: time, memory beyond input and output",
+            f"{duration(times[0])}, {(peak - image.nbytes) / 1e6:.0f} MB",
+        )
+
+
+def rows(data: Path | None) -> Iterator[Row]:
+    if data:
+        grey = sorted((data / "photos").glob("*.png"))
+        colour = [path for path in sorted((data / "cutouts").glob("*.png")) if "_" not in path.stem]
+        yield from quality_rows(
+            *([mrf.read_image(path) for path in paths] for paths in (grey, colour[::3]))
+        )
+    yield from speed_rows()
+    yield from scale_rows()
+
+
+def draw_crops() -> None:
+    """Redraw the picture in docs/photographs.md."""
+    clean, noisy = (mrf.read_image(mrf.sample(name)) for name in ("camera", "camera_noisy"))
+    images = {
+        "noisy": noisy,
+        "non-local means": non_local_means(20)(noisy),
+        "mrf.denoise": ours(noisy),
+        "clean": clean,
+    }
+    figure = new_figure(8, 2.25)
+    for axes, (title, image) in zip(figure.subplots(1, 4), images.items(), strict=True):
+        axes.imshow(image[40:168, 80:208], "gray", vmin=0, vmax=255, interpolation="nearest")
+        axes.set_title(title, fontsize=10)
+        axes.set_axis_off()
+    save(figure, ROOT / "docs" / "figures" / "photographs.png")
+
+
+if __name__ == "__main__":
+    draw_crops()
