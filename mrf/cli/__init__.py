@@ -3,6 +3,8 @@
 A subcommand imports its job inside its function, so that ``--help`` loads nothing heavy.
 """
 
+import atexit
+import gc
 import pkgutil
 import signal
 import sys
@@ -31,7 +33,7 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            with _unwinding_on_termination(), warnings.catch_warnings():
+            with _rare_collections(), _unwinding_on_termination(), warnings.catch_warnings():
                 warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
                 return super().invoke(ctx)
         except (click.exceptions.Exit, BrokenPipeError):
@@ -45,6 +47,18 @@ class _Commands(click.Group):
         except Exception as error:
             complain(error)
             ctx.exit(1)
+
+
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """Numba makes many lasting objects. Searching them for garbage was a quarter of a short run."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 @contextmanager

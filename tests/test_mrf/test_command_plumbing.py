@@ -108,8 +108,11 @@ def test_inputs_of_one_name_get_outputs_of_their_own(invert):
     assert names("out") == ["b_jpg.png", "b_png.png", "c.png", "x_a.png", "y_a.png"]
 
 
+PARTS = (["x/", "y/", "y/x/"], ["a", "A", "x_a", "a_2", "a_png"], [".png", ".tif"])
+
+
 @settings(deadline=None, derandomize=True)
-@given(st.lists(st.from_regex(r"([xy]/){1,2}(x_)?[aA](_2|_png)?\.(png|tif)", fullmatch=True)))
+@given(st.lists(st.tuples(*map(st.sampled_from, PARTS)).map("".join)))
 def test_stems_never_clash(paths):
     stems = distinct_stems([Path(path) for path in paths])
     assert len({stem.lower() for stem in stems}) == len(paths)

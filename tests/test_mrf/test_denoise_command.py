@@ -77,7 +77,7 @@ def test_given_options_reach_the_job():
 
 
 def test_each_channel_of_a_microscope_is_restored():
-    tifffile.imwrite("two.tif", [BYTES, ~BYTES], imagej=True, metadata={"axes": "CYX"})
+    tifffile.imwrite("two.tif", np.stack([BYTES, ~BYTES]), imagej=True, metadata={"axes": "CYX"})
     assert len(run("denoise two.tif -o a.tif")["channels"]) == 2
     assert np.mean((tifffile.imread("a.tif") > 0) != [CLEAN, ~CLEAN]) < 0.01
 
