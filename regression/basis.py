@@ -1,7 +1,6 @@
 """Fixed basis functions (PRML 3.1), placed on the range of the training inputs.
 
-The range is all that a basis takes from its inputs, so their units and origins do not matter.
-Only `GaussianBasis`, given several columns, looks at where the rows lie.
+Units and origins therefore do not matter. Only `GaussianBasis` also looks at where the rows lie.
 """
 
 import itertools
@@ -139,8 +138,8 @@ class PolynomialBasis(Basis):
 class GaussianBasis(Basis):
     """Bumps exp(−‖x − μ‖² / 2s²), PRML (3.4), with each column's range as its unit.
 
-    On one column the centres are evenly spaced. On several they are the k-means of the rows, and
-    no more than the distinct rows.
+    On one column the centres are evenly spaced, and a bump in a gap of the data is widened until
+    it reaches a row. On several they are the k-means of the rows, at most one to a distinct row.
 
     Parameters
     ----------
@@ -169,10 +168,12 @@ class GaussianBasis(Basis):
             return n
         if X.shape[1] == 1:
             centres, spacing = _even(n)
-            self._centres = centres[:, None]
+            self._centres, gaps = centres[:, None], _gaps(self._unit(X)[:, 0], centres)
         else:
             self._centres, spacing = _clusters(self._unit(X), n)
-        self._spread = width * spacing
+            gaps = np.zeros(len(self._centres))
+        # A bump that no row reaches is nearly zero on the data, and standardising would blow it up.
+        self._spread = np.maximum(width * spacing, gaps / 1.5)
         self.centres_ = self.low_ + self.span_ * self._centres
         return len(self._centres)
 
@@ -266,6 +267,15 @@ class FourierBasis(Basis):
 def _even(n: int) -> tuple[Array, float]:
     """Points from end to end of [0, 1], and their spacing."""
     return (np.linspace(0, 1, n), 1 / (n - 1)) if n > 1 else (np.array([0.5]), 0.5)
+
+
+def _gaps(points: Array, centres: Array) -> Array:
+    """The distance from each centre to the nearest point; zeros if those only mark a range."""
+    points = np.unique(points)
+    if len(points) <= 2:
+        return np.zeros(len(centres))
+    after = np.searchsorted(points, centres).clip(1, len(points) - 1)
+    return np.minimum(np.abs(points[after] - centres), np.abs(centres - points[after - 1]))
 
 
 def _clusters(points: Array, n: int) -> tuple[Array, float]:

@@ -24,8 +24,7 @@ def summarise_blocks(X: Any, y: Any, sample_weight: Any, y_std: Any) -> Summary:
     aligned = [_aligned(name, values, X) for name, values in named.items()]
     starts = np.cumsum([0, *X.chunks[0][:-1]]).tolist()
     parts = [
-        dask.delayed(_summarise)(*block)
-        for block in zip(starts, X.to_delayed().ravel(), *aligned, strict=True)
+        dask.delayed(_summarise)(*block) for block in zip(starts, _blocks(X), *aligned, strict=True)
     ]
     while len(parts) > 1:
         groups = (parts[start : start + _FAN_IN] for start in range(0, len(parts), _FAN_IN))
@@ -38,7 +37,7 @@ def predict_blocks(method: Callable[..., Any], X: Any, y_std: Any, outputs: int)
     X, shared = _whole_rows(X), dask.delayed(method)
     parts = []
     for height, block, std in zip(
-        X.chunks[0], X.to_delayed().ravel(), _aligned("y_std", y_std, X), strict=True
+        X.chunks[0], _blocks(X), _aligned("y_std", y_std, X), strict=True
     ):
         task = dask.delayed(_predict)(shared, block, std, outputs)
         parts.append(da.from_delayed(task, (height, outputs), dtype=np.float64))
@@ -61,6 +60,11 @@ def _whole_rows(X: Any) -> Any:
     return X.rechunk({1: -1} if math.isnan(X.shape[0]) else {0: "auto", 1: -1})
 
 
+def _blocks(array: Any) -> list[Any]:
+    """Optimising X and y apart would copy their common source into each, and read it twice."""
+    return list(array.to_delayed(optimize_graph=False).ravel())
+
+
 def _aligned(name: str, values: Any, X: Any) -> list[Any]:
     """The part of a column that goes with each block of X."""
     if np.ndim(values) == 0:
@@ -75,7 +79,7 @@ def _aligned(name: str, values: Any, X: Any) -> list[Any]:
         column = column.rechunk((X.chunks[0],))
     else:
         raise ValueError(f"{name} has shape {column.shape}, but X has {X.shape[0]} rows")
-    return list(column.to_delayed())
+    return _blocks(column)
 
 
 def _summarise(start: float, *block: Any) -> Summary:

@@ -92,10 +92,11 @@ class KernelAxes:
         matrix -= means[:, None] - grand_mean
         matrix *= rows.roots
         matrix *= rows.roots[:, None]
-        values, vectors = _leading_eigenpairs(matrix, floor, len(matrix) - rows.has_intercept)
+        most = len(matrix) - rows.has_intercept
+        values, vectors = _leading_eigenpairs(matrix, floor, most)
         projections = rows.targets @ vectors
         rest = rows.targets - vectors @ projections
-        residual = float(rest @ rest)
+        residual = float(rest @ rest) if len(values) < most else 0.0
         spectrum = Spectrum(
             values, projections, residual, rows.n_observations, len(matrix), rows.log_jacobian
         )

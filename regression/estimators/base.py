@@ -107,6 +107,8 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
             return X, y
         check_unmasked("X", X)
         check_unmasked("y", y)
+        if hasattr(X, "to_dask_array"):  # converting it here would read it all into memory
+            raise TypeError("pass a Dask DataFrame as X.to_dask_array(lengths=True)")
         if len(getattr(X, "shape", ())) == 2:
             check_size(*X.shape)
         return validate_data(self, X, y, reset=reset, y_numeric=True, ensure_all_finite=False)

@@ -211,7 +211,7 @@ class GaussianProcessRegression(DualRegressor):
             self._kernel_for(rows, STATIONARY),
             self.per_input,
             whole("max_iter", self.max_iter, 1),
-            positive("tol", self.tol) * len(rows.inputs) / 100,
+            positive("tol", self.tol) * rows.n_observations / 100,
         )
         self._axes = KernelAxes(top.kernel, rows)
         self.regularization_ = top.ratio

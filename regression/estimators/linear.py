@@ -151,7 +151,9 @@ class LinearRegressor(BayesianRegressor):
     def draw_functions(self, X: ArrayLike, n: int, random_state: Seed = None) -> Array:
         """Draw noise-free functions from the posterior, as values of shape (n, rows)."""
         weights, intercepts = self.draw_weights(n, random_state)
-        return weights @ self._inputs(X).T + intercepts[:, None]
+        functions = weights @ self._inputs(X).T
+        functions += intercepts[:, None]
+        return functions
 
 
 def draw_weights(posterior: Posterior, axes: Axes, n: int, seed: Seed) -> tuple[Array, Array]:

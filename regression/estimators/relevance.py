@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from regression.axes import Axes, Design, decompose
+from regression.axes import Axes, Design
 from regression.checks import Array
 from regression.estimators.kernel import KernelRegressor
 from regression.estimators.linear import Seed, draw_weights
@@ -17,6 +17,7 @@ from regression.kernels import KERNELS, STATIONARY, Kernel
 from regression.posterior import Projection
 from regression.solvers import length_scales
 from regression.summary import Summary
+from regression.threads import SMALL_SIDE, one_blas_thread
 
 #: The most rows that are offered as relevance vectors. All rows are used to choose among them.
 MAX_CANDIDATES = 2000
@@ -114,23 +115,28 @@ class RelevanceVectorRegression(SparseRegressor, KernelRegressor):
         if self.length_scale is None and self.kernel in STATIONARY:
             sample = length_scales.sample_rows(rows, _SAMPLE_ROWS)
             kernel = length_scales.solve(sample, kernel, True, max_iter=30, tol=0.1).top.kernel
-        candidates = np.unique(rows.inputs, axis=0, return_index=True)[1]
+        candidates = _candidates(kernel.scaled(rows.inputs))
         if len(candidates) > MAX_CANDIDATES:
-            candidates = np.random.default_rng(0).choice(np.sort(candidates), MAX_CANDIDATES, False)
-        design = Design.of(_summarise(rows, kernel, rows.inputs[candidates]), rows.has_intercept)
-        scale = self._select(design, overlapping=True)
+            # A fit to some of the rows shows how many vectors the function needs, and good ones.
+            some = np.random.default_rng(0).permutation(candidates)[:MAX_CANDIDATES]
+            good = some[self._choose(rows.subset(some), kernel, rows.inputs[some])[1] > 0]
+            candidates = np.union1d(good, some[: max(4 * len(good), MAX_CANDIDATES // 4)])
+        summary, scale = self._choose(rows, kernel, rows.inputs[candidates])
 
         kept = np.flatnonzero(scale)
-        kept = kept[np.argsort(candidates[kept])]
-        design = Design.of(design.summary.select(kept), rows.has_intercept)
-        self._spectrum, axes = decompose(design, scale[kept])
+        design = Design.of(summary.select(kept), rows.has_intercept)
+        axes = self._settle(design, scale[kept])
         self.relevance_ = positions[candidates[kept]]
         self.relevance_vectors_, self.length_scale_ = rows.inputs[candidates[kept]], kernel.lengths
         self._axes = KernelFeatures(kernel, self.relevance_vectors_, axes)
-        self.dual_coef_ = axes.weights(self._spectrum.means(1.0))
+        self.dual_coef_ = axes.weights(self._spectrum.means(1 / self.noise_precision_))
         self.intercept_ = axes.level - float(axes.centre @ self.dual_coef_)
-        self._settle(scale[kept])
         return self
+
+    def _choose(self, rows: Rows, kernel: Kernel, centres: Array) -> tuple[Summary, Array]:
+        with one_blas_thread(len(centres) < SMALL_SIDE and len(rows.inputs) < _BLOCK_ROWS):
+            summary = _summarise(rows, kernel, centres)
+            return summary, self._select(Design.of(summary, rows.has_intercept), overlapping=True)
 
     def _features(self, X: Array) -> Array:
         return self._axes.kernel(X, self.relevance_vectors_)
@@ -143,6 +149,12 @@ class RelevanceVectorRegression(SparseRegressor, KernelRegressor):
         inputs, posterior = self._inputs(X), self._posterior(full=True)
         weights, intercepts = draw_weights(posterior, self._axes.axes, n, random_state)
         return weights @ self._features(inputs).T + intercepts[:, None]
+
+
+def _candidates(z: Array) -> np.ndarray:
+    """The rows to offer, in order: one from each cell too small for the kernel to see into."""
+    cells = np.clip(np.ptp(z, axis=0) / 101.3, 1e-300, 0.05)  # not round, so grids have no ties
+    return np.sort(np.unique(np.round(z / cells), axis=0, return_index=True)[1])
 
 
 def _summarise(rows: Rows, kernel: Kernel, centres: Array) -> Summary:

@@ -1,14 +1,16 @@
 """Automatic relevance determination: a precision for each weight (PRML 7.2)."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
-from regression.axes import Design, decompose
+from regression.axes import Axes, Design, decompose
 from regression.checks import Array, positive, whole
 from regression.estimators.base import BayesianRegressor
 from regression.estimators.linear import LinearRegressor
 from regression.solvers import sparse
+from regression.solvers.curve import Curve
 from regression.solvers.sparse_model import Problem
 
 
@@ -41,16 +43,21 @@ class SparseRegressor(BayesianRegressor):
             self._warn_unconverged(f"in {self.n_iter_} rounds; raise max_iter")
         return unit / np.sqrt(model.ratios)
 
-    def _settle(self, scale: Array) -> None:
-        """With the priors fixed by `scale`, what is left is the shared model at α/β = 1."""
-        spectrum = self._spectrum
-        beta = spectrum.n_observations / float(spectrum.evidence_terms(1.0)[0])
-        self.noise_precision_, self.log_evidence_ = beta, float(spectrum.log_evidence(beta, beta))
+    def _settle(self, design: Design, scale: Array) -> Axes:
+        """With the weights' relative spreads fixed, what is left is the model with a shared α.
+
+        Solving that also makes the one move that single steps cannot: scaling all priors together.
+        """
+        spectrum, axes = decompose(design, scale)
+        alpha, beta = Curve(spectrum).peak()
+        self._spectrum = replace(spectrum, eigenvalues=spectrum.eigenvalues / alpha)
+        self.noise_precision_, self.log_evidence_ = beta, float(spectrum.log_evidence(alpha, beta))
         with np.errstate(divide="ignore"):
-            self.weight_precision_ = beta / scale**2
+            self.weight_precision_ = alpha / scale**2
+        return replace(axes, scale=scale / math.sqrt(alpha))
 
     def _precisions(self) -> tuple[float, float]:
-        return self.noise_precision_, self.noise_precision_
+        return 1.0, self.noise_precision_
 
 
 class ARDRegression(SparseRegressor, LinearRegressor):
@@ -111,7 +118,6 @@ class ARDRegression(SparseRegressor, LinearRegressor):
     def _solve(self, design: Design) -> None:
         scale = self._select(design, overlapping=False)
         self.active_ = np.flatnonzero(scale)
-        self._spectrum, self._axes = decompose(design, scale)
+        self._axes = self._settle(design, scale)
         if self.standardize:
-            scale = scale * design.lengths / math.sqrt(design.summary.weight)
-        self._settle(scale)
+            self.weight_precision_[self.active_] *= design.standard_scale()[self.active_] ** 2

@@ -59,6 +59,15 @@ def test_each_basis_fits_a_smooth_curve(basis):
     assert make_pipeline(basis(9), EvidenceRegression()).fit(x, y).score(new, truth) > 0.99
 
 
+@pytest.mark.parametrize("basis", [GaussianBasis(9), GaussianBasis(30), SigmoidBasis(30)])
+def test_predictions_stay_on_the_scale_of_y_in_a_gap_of_the_data(basis):
+    x, y = wave(600)
+    ends = np.abs(x[:, 0] - 5) > 4
+    model = make_pipeline(basis, EvidenceRegression()).fit(x[ends], y[ends])
+    mean, std = model.predict(x, return_std=True)
+    assert np.abs(mean).max() < 10 and std.max() < 10
+
+
 def test_gaussian_bumps_fit_a_surface():
     X, _ = table(2000, 2)
     y = np.sin(X[:, 0]) * np.cos(X[:, 1])

@@ -32,6 +32,18 @@ def test_split_columns_filtered_rows_and_partial_fit():
     assert_allclose(model.coef_, EvidenceRegression().fit(X, y).coef_, rtol=1e-9)
 
 
+def test_a_source_of_both_x_and_y_is_read_once():
+    cells, reads = np.column_stack(table(100, 2)), []
+
+    def read(block):
+        reads.append(len(block))
+        return block
+
+    source = da.from_array(cells, chunks=(25, 3)).map_blocks(read, meta=np.empty((0, 0)))
+    EvidenceRegression().fit(source[:, :-1], source[:, -1])
+    assert reads == [25] * 4
+
+
 def test_predictions_are_lazy_and_read_the_same():
     X, y = table(300, 4)
     model, blocks = EvidenceRegression().fit(X, y), da.from_array(X, chunks=((1, 0, 299), 3))

@@ -120,6 +120,18 @@ def test_very_few_rows_give_finite_answers(estimator, shape):
     assert np.isfinite([low, high]).all() and (low < high).all()
 
 
+def test_one_row_is_enough_when_the_noise_is_known():
+    model = ConjugateRegression(4, 25).fit([[2.0]], [3.0])
+    assert_allclose(model.predict([[3.0]], return_std=True), [[3], [np.sqrt(2 / 25 + 1 / 4)]])
+
+
+@pytest.mark.parametrize("estimator", LEARNERS + KERNEL)
+def test_sample_weights_that_add_up_to_fewer_rows_than_columns(estimator):
+    X, y = table(30, 8)
+    low, high = estimator().fit(X, y, np.full(30, 0.1)).predict_interval(X)
+    assert np.isfinite([low, high]).all() and (low < y).all() and (y < high).all()
+
+
 @pytest.mark.parametrize(
     ("name", "digits"), [("Longley", 11), ("Pontius", 11), ("Wampler1", 8), ("Filip", 7)]
 )

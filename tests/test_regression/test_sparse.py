@@ -45,6 +45,14 @@ def test_no_change_of_one_precision_raises_the_dense_objective(shape, cost):
             assert objective(changed, beta) < best + 1e-6
 
 
+def test_standardizing_changes_only_the_units_of_the_precisions():
+    X, y = sparse_table(60, 5)
+    X = X * [1e-3, 1, 1e3, 1, 1]
+    standard, raw = (ARDRegression(standardize=each).fit(X, y) for each in (True, False))
+    assert_allclose(standard.coef_, raw.coef_)
+    assert_allclose(standard.weight_precision_ * X.var(axis=0), raw.weight_precision_)
+
+
 def test_a_dense_model_is_kept_when_rows_are_plentiful():
     assert len(ARDRegression().fit(*table(400, 30)).active_) >= 27
 
@@ -97,6 +105,6 @@ def test_relevance_vectors_reach_the_noise_on_friedmans_surface():
 
 
 def test_rows_beyond_the_candidates_still_inform_the_fit(monkeypatch):
-    monkeypatch.setattr("regression.estimators.relevance.MAX_CANDIDATES", 40)
+    monkeypatch.setattr("regression.estimators.relevance.MAX_CANDIDATES", 60)
     x, y = wave(20_000, noise=0.5)
     assert np.std(RelevanceVectorRegression().fit(x, y).predict(x) - np.sin(x[:, 0])) < 0.025

@@ -1,0 +1,100 @@
+"""Honesty and accuracy of the regression estimators, with default settings.
+
+Coverage is the share of new points inside the 95% intervals, over 400 tables (100 for Gibbs and
+the kernel estimators) with standard normal X and weights and R² uniform from 0.2 to 0.9; ± is one
+standard error. Digits are those of the worst least-squares weight against NIST's certified values.
+The log score is the mean held-out log density under `predict(return_std=True)`, over 50 random
+90/10 splits; higher is better.
+"""
+
+import re
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from scipy import stats
+from sklearn import linear_model
+from sklearn.model_selection import ShuffleSplit
+
+import regression
+from benchmarks.harness import Row
+
+
+def interval(model, X):
+    if hasattr(model, "predict_interval"):
+        return model.predict_interval(X)
+    return stats.norm.interval(0.95, *model.predict(X, return_std=True))
+
+
+def coverage(model, shape, trials, relevant=None):
+    (rows, columns), rng, shares = shape, np.random.default_rng(1), []
+    for _ in range(trials):
+        X, weights = rng.normal(size=(rows + 50, columns)), rng.normal(size=relevant or columns)
+        noise = np.linalg.norm(weights) * np.sqrt(1 / rng.uniform(0.2, 0.9) - 1)
+        y = X[:, : len(weights)] @ weights + noise * rng.normal(size=len(X))
+        low, high = interval(model.fit(X[:rows], y[:rows]), X[rows:])
+        shares.append(np.mean((low < y[rows:]) & (y[rows:] < high)))
+    return f"{100 * np.mean(shares):.1f} ± {100 * stats.sem(shares):.1f}%"
+
+
+def coverages():
+    for shape in ((6, 1), (25, 60), (200, 8)):
+        size = "{} × {}".format(*shape)
+        peer = f"BayesianRidge {coverage(linear_model.BayesianRidge(), shape, 400)}"
+        for name in ("Evidence", "EM", "Variational", "Gibbs"):
+            model, trials = (
+                getattr(regression, f"{name}Regression")(),
+                100 if name == "Gibbs" else 400,
+            )
+            yield Row(f"coverage, {name}, {size}", coverage(model, shape, trials), peer)
+    for relevant in (3, 50):
+        case = f"20 × 50, {relevant} columns matter"
+        peer = f"scikit-learn {coverage(linear_model.ARDRegression(), (20, 50), 40, relevant)}"
+        ours = coverage(regression.ARDRegression(), (20, 50), 400, relevant)
+        yield Row(f"coverage, ARD, {case}", ours, peer)
+        for name in ("RelevanceVector", "GaussianProcess"):
+            model = getattr(regression, f"{name}Regression")()
+            yield Row(f"coverage, {name}, {case}", coverage(model, (20, 50), 100, relevant))
+
+
+def digits(path):
+    lines = path.read_text().splitlines()
+    truth = np.array([float(line.split()[1]) for line in lines if re.match(r"\s*B\d+ ", line)])
+    y, X = np.split(np.loadtxt(lines[60:]), [1], axis=1)
+    intercept = not path.stem.startswith("NoInt")
+    if intercept and X.shape[1] == 1:
+        X = X ** np.arange(1, len(truth))
+
+    def correct(model):
+        model.set_params(fit_intercept=intercept).fit(X, y[:, 0])
+        found = np.append(model.intercept_, model.coef_)[-len(truth) :]
+        return f"{max(0, -np.log10(max(np.abs(found / truth - 1).max(), 1e-15))):.1f}"
+
+    peer = f"LinearRegression {correct(linear_model.LinearRegression())}"
+    return Row(f"digits, {path.stem}", correct(regression.ConjugateRegression(0)), peer)
+
+
+def log_score(model, X, y):
+    scores = []
+    for train, test in ShuffleSplit(50, test_size=0.1, random_state=0).split(X):
+        mean, std = model.fit(X[train], y[train]).predict(X[test], return_std=True)
+        scores.append(stats.norm.logpdf(y[test], mean, std).mean())
+    return np.array(scores)
+
+
+def rows(data: Path | None) -> Iterator[Row]:
+    warnings.simplefilter("ignore", regression.NoiseWarning)
+    yield from coverages()
+    if data is None:
+        return
+    yield from map(digits, sorted((data / "strd").glob("*.dat")))
+    for path in sorted((data / "tables").glob("*.csv")):
+        cells = np.loadtxt(path, delimiter=",", skiprows=1)
+        ours, peer = (
+            log_score(model, cells[:, :-1], cells[:, -1])
+            for model in (regression.EvidenceRegression(), linear_model.BayesianRidge())
+        )
+        gain = f"{(ours - peer).mean():+.4f} ± {stats.sem(ours - peer):.4f}"
+        case = f"log score, {path.stem}"
+        yield Row(case, f"{ours.mean():.4f}", f"BayesianRidge {peer.mean():.4f}", gain)
