@@ -8,7 +8,6 @@ from mrf.inference.dispatch import any_model
 from mrf.maxflow.cut import minimum_cut
 from mrf.maxflow.expansion import expand
 from mrf.maxflow.network import lattice_network, sample
-from mrf.maxflow.push_relabel import Preflow
 from mrf.models import Ising, Potts
 from mrf.result import Result
 
@@ -59,7 +58,7 @@ def _cut(model: Ising) -> Array:
     network = lattice_network(model.lattice, sample(model.field.reshape(-1)))
     limit = np.result_type(model.field, network.excess).type(network.decisive)
     np.clip(model.field, -limit, limit, out=network.sites(network.excess, model.shape))
-    return network.sites(minimum_cut(network, Preflow.of(network)).view(np.int8), model.shape)
+    return network.sites(minimum_cut(network).view(np.int8), model.shape)
 
 
 def _allowed_start(model: Potts, labels: Array | None) -> Array:

@@ -1,6 +1,13 @@
-"""The minimum cut of a network: diffusion first, then rounds of push-relabel."""
+"""The minimum cut of a network: diffusion, then push-relabel in windows, then on the whole.
 
+Any flow leaves the minimum cut where it was, so the first two stages affect only the speed.
+"""
+
+import time
 from collections.abc import Iterator
+from itertools import compress, pairwise
+
+import numpy as np
 
 from mrf.checks import Array
 from mrf.maxflow.diffusion import diffuse
@@ -15,38 +22,64 @@ from mrf.maxflow.push_relabel import (
     outline,
     survey,
 )
-from mrf.runtime.threads import parallel_spans
+from mrf.runtime.threads import parallel_map, parallel_spans
 
 # A survey looks for this many times the excess that the shore has room for. The factor grows, so
 # that in the worst case surveys become complete and the usual bound of push-relabel holds.
 FIRST_REACH, REACH_GROWTH = 0.5, 1.15
 PUSHES_PER_SURVEYED_NODE = 2  # after that many the heights are stale
-ARCS_PER_CALL = 1 << 23  # tens of milliseconds, so that Ctrl-C is prompt
+
+# A window's fronts fit in the cache, yet it is tall enough to hold most flows whole.
+WINDOW_NODES, WINDOW_ROWS = 1 << 18, 160
+MANY_CONFLICTS = 2000  # fewer do not repay the windows
+
+ARCS_PER_CALL, SECONDS_PER_TURN = 1 << 22, 0.05  # so that Ctrl-C is prompt
+
+Job = Iterator[None]
+"""Work that pauses often."""
 
 
-def minimum_cut(network: Network, flow: Preflow) -> Array:
+def minimum_cut(network: Network) -> Array:
     """Use up the network's capacities, and return True for each node on the side of label 1."""
-    # Surveys flood the side that has the excess, so give that part to the smaller side.
-    swap = diffuse(network) > 0
-    flow = flow.reversed() if swap else flow
-    parallel_spans(lambda start, stop: mark_deficits(flow, start, stop, swap), len(flow.excess))
-    count = 0
-    for part in parallel_spans(
-        lambda start, stop: outline(
-            flow.height, flow.steps, network.first + start, network.first + stop
-        ),
-        network.last - network.first,
-    ):
-        flow.reached[count : count + len(part)] = part
-        count += len(part)
-    _route(flow, count)
-    return flow.height < UNREACHED if swap else flow.height == UNREACHED
+    conflicts, lead = diffuse(network)
+    backwards = lead > 0  # surveys flood the side with the excess, so let that be the smaller
+    if backwards:
+        np.negative(network.excess, out=network.excess)
+
+    def window(start: int, stop: int) -> Job:
+        yield from _route(Preflow.of(network, start, stop, backwards), network.first)
+
+    first, last = network.first, network.last
+    windows = (last - first) // max(WINDOW_NODES, WINDOW_ROWS * network.first)
+    if windows > 1 and conflicts > MANY_CONFLICTS:
+        halves = np.linspace(first, last, 2 * windows + 1).astype(int).tolist()
+        for fences in (halves[::2], halves[1::2]):  # the second set straddles the first's fences
+            _finish([window(*span) for span in pairwise(fences)])
+
+    whole = Preflow.of(network, first, last, backwards)
+    _finish([_route(whole, first)])
+    side = np.zeros(len(network.excess), bool)
+    compare = np.less if backwards else np.equal
+    compare(whole.height[first:last], UNREACHED, out=side[first:last])
+    return side
 
 
-def _route(flow: Preflow, shore: int) -> None:
-    """Run rounds until a survey finds no excess. ``reached[:shore]`` must hold all the shore."""
+def _finish(jobs: list[Job]) -> None:
+    """Run jobs on all threads, in short turns."""
+
+    def unfinished(job: Job) -> bool:
+        end_of_turn = time.perf_counter() + SECONDS_PER_TURN
+        return any(time.perf_counter() > end_of_turn for _ in job)
+
+    while jobs:
+        jobs = list(compress(jobs, parallel_map(unfinished, jobs)))
+
+
+def _route(flow: Preflow, margin: int) -> Job:
+    """Run rounds of push-relabel until a survey finds no excess."""
     budget = ARCS_PER_CALL // (len(flow.steps) + 1)
-    reach, surveyed, count = FIRST_REACH, shore, shore
+    shore = surveyed = count = _list_outline(flow, margin)
+    reach = FIRST_REACH
     while True:
         for span in _spans(shore, surveyed, budget):
             forget(flow, *span)
@@ -59,6 +92,7 @@ def _route(flow: Preflow, shore: int) -> None:
         done, surveyed, active = 0, shore, 0
         while done < surveyed:
             done, surveyed, active = survey(flow, done, surveyed, active, budget)
+            yield
         if not active:
             return
 
@@ -66,7 +100,18 @@ def _route(flow: Preflow, shore: int) -> None:
         head, count = 0, surveyed
         for start, stop in _spans(0, PUSHES_PER_SURVEYED_NODE * surveyed + 1000, budget):
             head, active, count = discharge(flow, head, active, count, stop - start)
+            yield
         reach *= REACH_GROWTH
+
+
+def _list_outline(flow: Preflow, margin: int) -> int:
+    """Set the first heights, put every node next to a deficit in ``reached``, and count them."""
+    excess, height, size = flow.excess[margin:], flow.height[margin:], len(flow.excess) - 2 * margin
+    parallel_spans(lambda *span: mark_deficits(excess, height, *span), size)
+    parts = parallel_spans(
+        lambda start, stop: outline(flow.height, flow.steps, margin + start, margin + stop), size
+    )
+    return len(np.concatenate(parts, out=flow.reached[: sum(map(len, parts))]))
 
 
 def _spans(start: int, stop: int, size: int) -> Iterator[tuple[int, int]]:

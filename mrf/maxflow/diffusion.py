@@ -1,7 +1,7 @@
 """A vectorised head start: let the excess diffuse, so that noise of opposite signs cancels.
 
-Any flow leaves the minimum cut where it was. This one costs well under a nanosecond an edge, and
-on an image with a clear signal it leaves only the outlines to be settled node by node.
+A pass costs a small part of what one push does. On an image with a clear signal, a few passes leave
+only the outlines to be settled node by node.
 """
 
 import numpy as np
@@ -19,13 +19,17 @@ BAND = 1 << 16  # nodes that stay in the cache from pass to pass
 RUN = 512
 
 
-def diffuse(network: Network) -> int:
-    """Smooth the excess band by band. Return how many more nodes have an excess than a deficit."""
+def diffuse(network: Network) -> tuple[int, int]:
+    """Smooth the excess band by band.
+
+    Returns the number of conflicts, which are edges with room from an excess to a deficit, and the
+    lead: how many more nodes have an excess than a deficit.
+    """
     schedules = [rates.astype(network.excess.dtype) for rates in SCHEDULES]
     width = max(BAND, 4 * network.first)
     passes_per_call = max(1, (1 << 25) // (width * max(1, len(network.steps))))
 
-    def smooth(start: int) -> int:
+    def smooth(start: int) -> tuple[int, int]:
         stop = min(start + width, network.last)
         conflicts = stop - start
         for rates in schedules:
@@ -33,16 +37,18 @@ def diffuse(network: Network) -> int:
                 break
             for done in range(0, len(rates), passes_per_call):
                 conflicts, lead = _passes(network, start, stop, rates[done:][:passes_per_call])
-        return lead
+        return conflicts, lead
 
     # A band's edges reach into the next band, so neighbours take turns.
     starts = range(network.first, network.last, width)
-    return sum(parallel_map(smooth, starts[::2])) + sum(parallel_map(smooth, starts[1::2]))
+    counts = parallel_map(smooth, starts[::2]) + parallel_map(smooth, starts[1::2])
+    conflicts, lead = map(sum, zip(*counts, strict=True))
+    return conflicts, lead
 
 
 @kernel
 def _passes(network: Network, start: int, stop: int, rates: Array) -> tuple[int, int]:
-    """Diffuse along the edges from ``start:stop``; count the conflicts, and the excesses' lead."""
+    """Diffuse along the edges from ``start:stop``; return their conflicts and lead."""
     excess, residual, steps = network.excess, network.residual, network.steps
     flows = np.zeros(RUN + 1, excess.dtype)
     for rate in rates:

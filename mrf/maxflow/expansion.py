@@ -7,7 +7,6 @@ import numpy as np
 from mrf.checks import Array
 from mrf.maxflow.cut import minimum_cut
 from mrf.maxflow.network import Network, lattice_network, sample
-from mrf.maxflow.push_relabel import Preflow
 from mrf.models import Potts
 from mrf.runtime.jit import at, kernel
 from mrf.runtime.threads import parallel_spans
@@ -18,7 +17,7 @@ def expand(model: Potts, start: Array) -> tuple[Array, int]:
     scores = model.log_likelihood.reshape(-1, model.n_labels)
     some = sample(scores)
     network = lattice_network(model.lattice, some - some.max(axis=1, keepdims=True))
-    couplings, flow = network.residual[:, 0].copy(), Preflow.of(network)
+    couplings = network.residual[:, 0].copy()
     labels = np.zeros(len(network.excess), np.int8)
     network.sites(labels, model.shape)[...] = start
 
@@ -26,7 +25,7 @@ def expand(model: Potts, start: Array) -> tuple[Array, int]:
         parallel_spans(
             lambda *span: _pose(network, scores, couplings, labels, label, *span), len(scores)
         )
-        takers = minimum_cut(network, flow)
+        takers = minimum_cut(network)
         takers &= labels != label
         gain, size = np.sum(
             parallel_spans(

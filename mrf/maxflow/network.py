@@ -71,5 +71,5 @@ def _precision(strongest: float, preferences: Array) -> type[np.floating]:
     """Single precision, unless rounding a flow as large as a coupling could blur the data."""
     sizes = np.abs(preferences)
     sizes = np.sort(sizes[(sizes > 0) & (sizes < np.inf)])
-    typical = float(sizes[len(sizes) // 4]) if len(sizes) else 0.0
+    typical = float(sizes[len(sizes) // 2]) if len(sizes) else np.inf
     return np.float32 if 1e-20 < strongest < min(1e20, 1e3 * typical) else np.float64

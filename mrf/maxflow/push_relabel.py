@@ -16,6 +16,7 @@ from mrf.maxflow.network import Network
 from mrf.runtime.jit import at, inline, kernel
 
 UNREACHED = 1 << 30
+FENCE = UNREACHED + 1  # a height that no survey enters and no push goes to
 BLOCK = 256
 
 
@@ -38,33 +39,37 @@ class Preflow(NamedTuple):
     queue: Array
 
     @classmethod
-    def of(cls, network: Network) -> "Preflow":
-        length, steps = len(network.excess), network.steps
+    def of(cls, network: Network, start: int, stop: int, backwards: bool) -> "Preflow":
+        """Nodes ``start:stop``, renumbered to begin at ``network.first``, and fenced in.
+
+        Nothing beyond the fence is changed, so separate windows can be worked on at once.
+        """
+        steps, margin, length = network.steps, network.first, len(network.excess)
         ahead = 2 * length * np.arange(len(steps), dtype=np.int64)
         behind = ahead + length
+        if backwards:
+            ahead, behind = behind, ahead
+        excess = network.excess[start - margin : stop + margin]
+        # One spare entry, since the lists are written before it is known whether they grow.
+        height, reached, queue = (np.empty(len(excess) + 1, np.int32) for _ in range(3))
+        height[:margin] = height[margin + stop - start :] = FENCE
         return cls(
-            network.excess,
-            network.residual.reshape(-1),
-            np.concatenate([steps, -steps]),
-            np.concatenate([ahead, behind - steps]),
-            np.concatenate([behind, ahead - steps]),
-            np.empty(length, np.int32),
-            np.empty(length, np.int32),
-            np.empty(length, network.excess.dtype),
-            np.empty(length, np.int32),
+            excess=excess,
+            residual=network.residual.reshape(-1)[start - margin :],
+            steps=np.concatenate([steps, -steps]),
+            outward=np.concatenate([ahead, behind - steps]),
+            inward=np.concatenate([behind, ahead - steps]),
+            height=height,
+            reached=reached,
+            wanted=np.empty(len(reached), excess.dtype),
+            queue=queue,
         )
-
-    def reversed(self) -> "Preflow":
-        """The same arrays with every arc turned round."""
-        return self._replace(outward=self.inward, inward=self.outward)
 
 
 @kernel
-def mark_deficits(flow: Preflow, start: int, stop: int, negate: bool) -> None:
+def mark_deficits(excess: Array, height: Array, start: int, stop: int) -> None:
     for node in range(at(start), at(stop)):
-        if negate:
-            flow.excess[node] = -flow.excess[node]
-        flow.height[node] = 0 if flow.excess[node] < 0 else UNREACHED
+        height[node] = 0 if excess[node] < 0 else UNREACHED
 
 
 @kernel
@@ -78,7 +83,7 @@ def outline(height: Array, steps: Array, start: int, stop: int) -> Array:
             lowest[index] = UNREACHED
         for step in steps:
             for index in range(size):
-                lowest[index] &= height[at(block + step + index)]
+                lowest[index] = min(lowest[index], height[at(block + step + index)])
         for index in range(size):
             found |= lowest[index] < height[at(block + index)]
         for index in range(size if found else 0):
@@ -101,7 +106,8 @@ def keep_shore(flow: Preflow, start: int, stop: int, kept: int, reach: float) ->
     for entry in range(at(start), at(stop)):
         node, room = np.int64(reached[entry]), 0.0
         for arc in range(len(steps)):
-            room += residual[at(node + outward[arc])] * (excess[at(node + steps[arc])] < 0)
+            other = at(node + steps[arc])
+            room += residual[at(node + outward[arc])] * ((excess[other] < 0) & (height[other] == 0))
         height[at(node)] = 1 if room > 0 else UNREACHED
         reached[at(kept)], wanted[at(kept)] = node, reach * room
         kept += room > 0

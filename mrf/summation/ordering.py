@@ -105,7 +105,7 @@ def _wavefronts(free: Array, links: Links) -> Iterator[Array]:
     ends = np.concatenate([links.one, links.other]), np.concatenate([links.other, links.one])
     adjacent = csr_array((np.ones(len(ends[0]), np.int8), ends), shape=(count, count))
     _, piece = connected_components(adjacent, directed=False)
-    yield np.lexsort((sum(np.nonzero(free)), piece))
+    yield np.lexsort((np.argwhere(free).sum(axis=1), piece))
     for sites in _rasters(free):
         yield sites[np.argsort(piece[sites], kind="stable")]
     outward = reverse_cuthill_mckee(adjacent, symmetric_mode=True)

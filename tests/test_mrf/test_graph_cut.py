@@ -75,15 +75,19 @@ def test_agrees_with_scipy_max_flow(shape, offsets, strongest):
         assert model.energy(mrf.graph_cut(model).labels) == lowest_energy(model)
 
 
-def test_resumes_after_every_pause_and_across_bands(monkeypatch):
-    monkeypatch.setattr(cut, "ARCS_PER_CALL", 100)
+@pytest.mark.parametrize("seed", range(6))
+def test_pauses_bands_and_windows_change_nothing(monkeypatch, seed):
+    small = {"ARCS_PER_CALL": 1000, "SECONDS_PER_TURN": 0, "WINDOW_NODES": 1, "MANY_CONFLICTS": 0}
+    for name, value in (small | {"WINDOW_ROWS": 1 + 3 * seed}).items():
+        monkeypatch.setattr(cut, name, value)
     monkeypatch.setattr(diffusion, "BAND", 300)
-    model = blobs(0, (60, 70), box_offsets(2, 1), 12)
-    assert model.energy(mrf.graph_cut(model).labels) == lowest_energy(model)
+    model = blobs(seed, (60, 70), box_offsets(2, 1), 12)
+    with limit_threads(3):
+        assert model.energy(mrf.graph_cut(model).labels) == lowest_energy(model)
 
 
 def test_threads_do_not_change_the_answer():
-    model = blobs(1, (600, 700), box_offsets(2, 1), 6)
+    model = blobs(1, (1200, 700), box_offsets(2, 1), 12)
     with limit_threads(1):
         alone = mrf.graph_cut(model).labels
     with limit_threads(3):
