@@ -30,7 +30,9 @@ def uncertainty(marginals: Array, labels: Array) -> Array:
     array([0. , 0.5, 1. ], dtype=float32)
     """
     if marginals.ndim == labels.ndim:
-        return 2 * np.minimum(marginals, 1 - marginals, dtype=np.float32)
+        doubt = np.subtract(1, marginals, dtype=np.float32)
+        np.minimum(doubt, marginals, out=doubt)  # in place, since a scan's map is large
+        return np.multiply(doubt, 2, out=doubt)
     count, best = marginals.shape[-1], marginals.max(axis=-1).astype(np.float32)
     doubt = np.where(best > 0, 1 - best, 0) * np.float32(count / max(count - 1, 1))
     return doubt.clip(0, 1)  # the marginals are all 0 outside a mask

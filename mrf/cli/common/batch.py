@@ -102,7 +102,15 @@ class Batch:
         }
         if not (self.as_json or self.quiet):
             _print_summary(report, list(written.values()), summaries, unit)
-        return report | ({"results": summaries} if frames[1:] else dict(summaries[0]))
+        if len(frames) == 1:
+            return report | dict(summaries[0])
+        names = {key: value for key, value in summaries[0].items() if isinstance(value, str)}
+        agreed = {
+            key: value
+            for key, value in names.items()
+            if all(each.get(key) == value for each in summaries)
+        }
+        return report | agreed | {"results": summaries}
 
 
 def _print_summary(

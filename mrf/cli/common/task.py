@@ -120,10 +120,10 @@ class Task:
         floats = not format_fault(path.suffix, self._blank(np.float32, channels, colour=False))
 
         def convert(frame: Frame, values: Array) -> list[Page]:
-            stored = (
-                np.asarray(values, np.float32) if floats else np.rint(255 * values).astype("u1")
-            )
-            return frame.derived(stored, colour=False)
+            if floats:
+                return frame.derived(np.asarray(values, np.float32), colour=False)
+            scaled = np.multiply(values, 255, dtype=np.float32)
+            return frame.derived(np.rint(scaled, out=scaled).astype(np.uint8), colour=False)
 
         return self._image(name, path, like, convert)
 
