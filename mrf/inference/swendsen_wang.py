@@ -13,7 +13,7 @@ from mrf.models import Model
 from mrf.result import Callback, SamplerResult
 from mrf.runtime.philox import new_key
 
-_NEVER = 1 << 62  # as the first kept sweep
+NEVER = 1 << 62  # as the first kept sweep
 
 
 @any_model
@@ -58,11 +58,11 @@ def swendsen_wang(
             "swendsen_wang needs couplings of at least 0, and this model has a negative one; "
             "use gibbs"
         )
-    chain = _ClusterChain(Sweeper(model), generator(rng))
+    chain = ClusterChain(Sweeper(model), generator(rng))
     return sample(chain, sweeps, burn_in, chains, init, trace, callback)
 
 
-class _ClusterChain(GibbsChain):
+class ClusterChain(GibbsChain):
     def __init__(self, sweeper: Sweeper, rng: np.random.Generator) -> None:
         super().__init__(sweeper, rng)
         self._move = ClusterMove(sweeper, new_key(rng))
@@ -71,5 +71,5 @@ class _ClusterChain(GibbsChain):
         for _ in range(count):
             kept = self.sweeper.sweeps_done >= first_kept
             # Gibbs goes first: it also mends a start that breaks a pin, which no cluster may hold.
-            super().advance(1, totals, _NEVER)
+            super().advance(1, totals, NEVER)
             self._move.draw(totals, kept)

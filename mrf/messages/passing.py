@@ -29,6 +29,9 @@ class Wiring(NamedTuple):
     """Flat. An edge with one coupling has a tile of copies, and another has one for each place."""
     rows: Array
     """``[edge]``: where its strengths begin, and 1 if they vary."""
+    order: Array
+    """The rows of messages. Counting through them instead makes LLVM test the whole array for
+    overlap, and fall back on scalar code."""
     plane: int
     step: float
     """How far a message moves toward its new value: 1 less the damping."""
@@ -55,7 +58,8 @@ class Messages(ABC):
         rows = [(start, 0) for start in range(0, uniform.size, TILE)]
         rows += [(uniform.size + edge * varying.shape[1], 1) for edge in range(len(varying))]
         strengths, table = np.append(uniform, varying), np.array(rows, np.int64).reshape(-1, 2)
-        self.wiring = Wiring(shifts, strengths, table, sweeper.layout.plane, 1 - damping, tol)
+        order, plane = np.arange(2 * len(rows)), sweeper.layout.plane
+        self.wiring = Wiring(shifts, strengths, table, order, plane, 1 - damping, tol)
         # With no couplings in its graph, the engine hands a rule the bare field.
         sweeper.graph = Graph(field, shifts, couplings[:0], varying[:0])
         sweeper.state = sweeper.layout.filled(0, dtype, max(1, 2 * len(rows)) * width)

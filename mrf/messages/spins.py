@@ -75,7 +75,8 @@ def _update(tile: Tile, wiring: Wiring) -> bool:
             plus[i] *= (one + t) * (one + u)
             minus[i] *= (one - t) * (one - u)
     moved, tol = False, real(2 * wiring.tol)  # t spans 2
-    for row in range(2 * shifts.shape[1]):
+    for index in range(len(wiring.order)):
+        row = wiring.order[index]
         edge, side = row >> 1, row & 1
         other = start + shifts[colour, edge, side]
         strength = strength_at(wiring, edge, other if side else start)

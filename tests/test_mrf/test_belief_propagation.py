@@ -91,8 +91,9 @@ def test_exact_on_a_tree_cut_from_a_grid(coupling):
 
 def test_damping_settles_a_frustrated_model():
     rng = np.random.default_rng(1)
-    model = mrf.Ising(rng.normal(0, 0.1, (8, 8)), -0.6, offsets=[(1, 0), (0, 1), (1, 1), (1, -1)])
-    assert mrf.belief_propagation(model, damping=0.6).converged
+    model = mrf.Ising(rng.normal(0, 0.1, (8, 8)), -0.45, offsets=[(1, 0), (0, 1), (1, 1), (1, -1)])
+    assert not mrf.belief_propagation(model, damping=0).converged
+    assert mrf.belief_propagation(model).converged
 
 
 @pytest.mark.parametrize("coupling", [0.6, 9.0])

@@ -1,0 +1,142 @@
+"""Annealed importance sampling (Neal 2001)."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from mrf.checks import Array, Seed, generator, whole_number
+from mrf.inference.annealing import Path
+from mrf.inference.dispatch import any_model
+from mrf.inference.graph_cut import graph_cut
+from mrf.inference.mean_field import mean_field
+from mrf.inference.watching import Watcher
+from mrf.models import Ising, Model
+from mrf.result import Callback, Result
+from mrf.runtime.threads import parallel_map, thread_count
+
+_BUDGET = 1 << 31  # site updates in all, by default: a few seconds
+_BRIEF = 1 << 27  # updates in a run that is short enough to be given a thread of its own
+_ENOUGH = 10_000  # steps, unless the trial runs differ widely
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class AnnealedResult(Result):
+    """A `Result` whose ``log_z`` is an estimate. ``labels`` are the end of the weightiest run.
+
+    Attributes
+    ----------
+    standard_error : float
+        Of ``log_z``.
+    ess : float
+        How many equally weighted runs the runs are worth. ``converged`` says whether that is at
+        least a quarter of them; if not, the estimate takes the log weights to be Gaussian.
+    log_weights : array
+        Each run's own estimate of log Z.
+    """
+
+    standard_error: float
+    ess: float
+    log_weights: Array
+
+
+@any_model
+def annealed_importance(
+    model: Model,
+    *,
+    runs: int | None = None,
+    sweeps: int | None = None,
+    rng: Seed = None,
+    callback: Callback | None = None,
+) -> AnnealedResult:
+    """Estimate log Z by turning independent sites into the model, a little with each Gibbs sweep.
+
+    With couplings of at least 0, a short trial chooses between a start from the field alone and
+    one from the mean-field solution, which is far better at strong coupling.
+
+    Parameters
+    ----------
+    model : Ising or Potts
+    runs : int, optional
+        Independent runs, at least 4. The default is 64 for a small model and 16 for a large one.
+    sweeps : int, optional
+        Steps in each run. The default is 100 to 100,000, by the model's size and difficulty. If the
+        result has not converged, raise this rather than ``runs``.
+    rng : int or numpy.random.Generator, optional
+    callback : function, optional
+        Called with a `Sweep` after each run, counting runs.
+
+    Returns
+    -------
+    AnnealedResult
+        ``log_z`` and ``standard_error``, and no marginals.
+
+    Examples
+    --------
+    >>> result = annealed_importance(Ising(np.zeros((8, 30)), 0.4), rng=0)
+    >>> round(result.log_z, 1), result.standard_error < 0.05
+    (206.6, True)
+    """
+    size = math.prod(model.shape) * (1 if isinstance(model, Ising) else 2 * model.n_labels)
+    runs = whole_number((64 if size <= 4096 else 16) if runs is None else runs, "runs", 4)
+    most = max(_BUDGET // (runs * size), 100) if sweeps is None else sweeps
+    most, random = whole_number(most, "sweeps", 1), generator(rng)
+    steps = min(most, _ENOUGH) if sweeps is None else most
+    ends: list[Array] = []
+    watcher = Watcher(runs, lambda: ends[-1].copy(), float, False, callback)
+
+    def anneal(path: Path, count: int, length: int) -> Iterator[tuple[float, Array]]:
+        seeds = random.integers(2**63, size=count).tolist()
+        together = thread_count() if size * length <= _BRIEF else 1
+        for first in range(0, count, together):
+            yield from parallel_map(partial(path.run, length), seeds[first : first + together])
+
+    # A mean log weight is a lower bound on log Z, so the higher one has the better path.
+    trials = {
+        path: np.array([weight for weight, _ in anneal(path, max(runs // 8, 2), -(-steps // 2))])
+        for path in _paths(model)
+    }
+    path = max(trials, key=lambda each: trials[each].mean())
+    if trials[path].var() > 1:
+        steps = min(most, 10 * steps)
+    weights: list[float] = []
+    for weight, end in anneal(path, runs, steps):
+        if weight >= max(weights, default=-np.inf):
+            best = end
+        weights.append(weight)
+        ends[:] = [end]
+        watcher.after_sweep()
+    log_z, error, ess = _estimate(np.array(weights))
+    return AnnealedResult(
+        labels=best,
+        log_z=log_z,
+        sweeps=steps,
+        converged=ess >= runs / 4,
+        standard_error=error,
+        ess=ess,
+        log_weights=np.array(weights),
+    )
+
+
+def _paths(model: Model) -> Iterator[Path]:
+    yield Path(model)
+    if model.lattice.is_attractive:
+        yield Path(model, mean_field(model, sweeps=50, init=graph_cut(model).labels).marginals)
+
+
+def _estimate(log_weights: Array) -> tuple[float, float, float]:
+    """Log Z, its standard error and the effective number of runs."""
+    runs, top = len(log_weights), log_weights.max()
+    weights = np.exp(log_weights - top)
+    ess = float(weights.sum() ** 2 / np.sum(weights**2))
+    plain = float(top + np.log(weights.mean()))
+    spread = float(log_weights.var(ddof=1))
+    if ess >= runs / 4:
+        return plain, math.sqrt(max(runs / ess - 1, spread) / (runs - 1)), ess
+    # When a few runs hold all the weight, their mean is too low and their spread says too little.
+    # A log weight is a sum over many sites and steps, so a Gaussian tail stands in for the rest.
+    gaussian = float(log_weights.mean() + spread / 2)
+    error = math.sqrt(spread / runs + spread**2 / (2 * runs - 2))
+    return gaussian, max(error, abs(gaussian - plain) / 2), ess

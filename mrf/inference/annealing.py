@@ -1,0 +1,146 @@
+"""One path of annealed importance sampling, from independent sites to the model.
+
+At β the exponent is Σ (field + pull)·x + β·(Σ_edges J·x·x − Σ pull·x). Without a pull the path
+starts hot, from each site's own field. With the mean-field pull of the neighbours it starts cold,
+already in order, and so need not cross the transition at which domain walls freeze in. The
+last hundredth of the pull is taken away afterwards, with cluster moves.
+
+A run's log weight is Σ (β[t + 1] − β[t])·U[t], where U is the bracket. Summed by parts that is
+Σ (1 − β[t])·(U[t] − U[t − 1]), and a Gibbs update knows its change of U from its local field.
+"""
+
+import functools
+import itertools
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mrf.checks import Array, generator
+from mrf.engine.layout import TILE
+from mrf.engine.sweeper import Batch, Sweeper, Tile, sweep_tiles
+from mrf.inference.gibbs import _Draws, _update_labels, _update_spins
+from mrf.inference.swendsen_wang import NEVER, ClusterChain
+from mrf.models import Ising, Model, Potts
+from mrf.runtime.jit import at, inline, kernel, reducing_kernel
+from mrf.runtime.philox import new_key
+
+_HELD = 0.01  # the share of the pull that is left for cluster moves to take away
+
+
+class Path:
+    def __init__(self, model: Model, marginals: Array | None = None) -> None:
+        """The cold path needs mean field's ``marginals``, and couplings of at least 0."""
+        own, self._model, self._is_cold = _site_terms(model), model, marginals is not None
+        pull = np.zeros(own.shape, np.float32) if marginals is None else _pull(model, marginals)
+        kind = Ising if isinstance(model, Ising) else Potts
+        build = functools.partial(kind, offsets=model.offsets, mask=model.mask)
+        base = build(np.add(own, pull, dtype=np.float64), 0.0)
+        self._base_field, self._base_log_z = Sweeper(base).graph.field, _independent_log_z(base)
+        self._bracket = build((_HELD - 1) * pull, model.coupling)
+
+    def run(self, steps: int, seed: int) -> tuple[float, Array]:
+        """The logarithm of one unbiased estimate of Z, and the labels at the end."""
+        sweeper, rng = Sweeper(self._bracket), generator(seed)
+        sweeper.state = sweeper.layout.filled(0, np.int8, len(self._base_field))  # so U starts at 0
+        work, totals = np.zeros(sweeper.layout.size // TILE), sweeper.new_totals()
+        run = _Run(_Draws(new_key(rng), totals, steps), self._base_field, self._betas(steps), work)
+        is_ising = isinstance(self._model, Ising)
+        sweeper.sweep(_spin_kernel if is_ising else _label_kernel, run, steps)
+        rest = self._release(sweeper, min(max(steps // 32, 8), 128), rng) if self._is_cold else 0
+        return float(self._base_log_z + work.sum() + rest), sweeper.labels()
+
+    def _betas(self, steps: int) -> Array:
+        """Close together where most changes: late on the cold path, early at strong coupling."""
+        time = np.arange(steps) / steps
+        if self._is_cold:
+            return (1 - (1 - time) ** 2).astype(np.float32)
+        rate = np.log1p(1e-3 + 2 * sum(np.abs(each).max() for each in self._model.coupling))
+        return (np.expm1(rate * time) / np.expm1(rate)).astype(np.float32)
+
+    def _release(self, sweeper: Sweeper, steps: int, rng: np.random.Generator) -> float:
+        """Take the last of the pull away, and return the log weight that this adds.
+
+        Only now can large domains, or the whole image, change sides, and that takes cluster moves.
+        """
+        field, chain, totals = sweeper.graph.field, ClusterChain(sweeper, rng), sweeper.new_totals()
+        own, against = self._base_field + field / (1 - _HELD), np.nan_to_num(field) / (1 - _HELD)
+        unfelt = 0.1 / max(float(np.abs(against).sum(dtype=np.float64)), 10 / _HELD)
+        shares, weight = np.append(np.geomspace(_HELD, unfelt, steps), 0), 0.0
+        for share, following in itertools.pairwise(shares.tolist()):
+            np.subtract(own, share * against, out=field)
+            chain.advance(1, totals, NEVER)
+            weight += (share - following) * np.sum(against * sweeper.state, dtype=np.float64)
+        return weight
+
+
+def _site_terms(model: Model) -> Array:
+    assert isinstance(model, Ising | Potts)
+    return model.field if isinstance(model, Ising) else model.log_likelihood
+
+
+def _pull(model: Model, marginals: Array) -> Array:
+    """Σ J·E[neighbour] at each site."""
+    means = (2 * marginals - 1)[..., None] if isinstance(model, Ising) else marginals
+    pull = np.zeros(means.shape, np.float32)
+    for edges in model.lattice.edges():
+        coupling = np.asarray(edges.coupling, np.float32)[..., None]
+        pull[edges.source] += coupling * means[edges.target]
+        pull[edges.target] += coupling * means[edges.source]
+    # The engine takes a Potts field relative to its highest label, and −pull must be so already.
+    return pull[..., 0] if isinstance(model, Ising) else pull - pull.min(axis=-1, keepdims=True)
+
+
+def _independent_log_z(model: Model) -> float:
+    values = _site_terms(model)
+    if isinstance(model, Potts):
+        best = values.max(axis=-1)
+        terms = best + np.log(np.exp(values - best[..., None]).sum(axis=-1))
+    else:
+        sizes = np.abs(values)
+        terms = np.where(sizes < np.inf, sizes + np.log1p(np.exp(-sizes) ** 2), 0)
+    return float(terms.sum(where=True if model.mask is None else model.mask))
+
+
+class _Run(NamedTuple):
+    draws: Any
+    base_field: Array
+    betas: Array
+    work: Array
+    """Each tile's share of the log weight."""
+
+
+@reducing_kernel
+def _overlap(local: Array, state: Array, start: int, count: int) -> float:
+    total = 0.0
+    for channel in range(len(state)):
+        for i in range(count):
+            value = local[at(channel * TILE + i)]
+            total += state[at(channel), at(start + i)] * (value if value == value else 0.0)
+    return total
+
+
+@inline
+def _tempered_update(tile: Tile, settings: tuple[Any, _Run, Array]) -> bool:
+    gibbs_rule, run, bracket = settings
+    local, start, count, beta = tile.local, tile.start, tile.count, run.betas[tile.sweep]
+    for channel in range(len(tile.state)):
+        for i in range(count):
+            place = at(channel * TILE + i)
+            bracket[place] = local[place]
+            local[place] = run.base_field[at(channel), at(start + i)] + beta * local[place]
+    before = _overlap(bracket, tile.state, start, count)
+    gibbs_rule(tile, run.draws)
+    change = _overlap(bracket, tile.state, start, count) - before
+    run.work[start // TILE] += (1 - np.float64(beta)) * change
+    return True
+
+
+@kernel
+def _spin_kernel(batch: Batch, run: _Run) -> None:
+    sweep_tiles(_tempered_update, batch, (_update_spins, run, np.empty(TILE, np.float32)))
+
+
+@kernel
+def _label_kernel(batch: Batch, run: _Run) -> None:
+    bracket = np.empty(len(batch.state) * TILE, np.float32)
+    sweep_tiles(_tempered_update, batch, (_update_labels, run, bracket))
