@@ -79,6 +79,14 @@ def files(folder: Path, images: dict[str, dict[str, np.ndarray]]) -> Iterator[Ro
         yield race(f"read a usual {depth} {suffix}", ours, name, peer)
 
 
+def stack(folder: Path) -> Iterator[Row]:
+    path = folder / "stack.tif"
+    slices = np.random.default_rng(0).integers(0, 4096, (200, 512, 512), np.uint16)
+    tifffile.imwrite(path, slices, imagej=True, metadata={"axes": "ZYX"})
+    ours, peer = (seconds(partial(each, path), 0.3) for each in (mrf.read_image, tifffile.imread))
+    yield race("read 200 uncompressed slices of 512², checking each", ours, "tifffile", peer)
+
+
 def commands(folder: Path) -> Iterator[Row]:
     for command, depth, options in (
         ("denoise", "1-bit", ()),
@@ -108,5 +116,6 @@ def rows(data: Path | None) -> Iterator[Row]:
         yield from start_up(folder)
         images = {name: pictures(size) for name, size in SIZES.items()}
         yield from files(folder, images)
+        yield from stack(folder)
         yield from commands(folder)
         yield from scan(folder, images["usual"]["1-bit"])

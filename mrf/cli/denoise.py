@@ -74,12 +74,12 @@ def denoise(
         chances = task.probabilities(probability, "probability") if probability else None
         drawing = task.figure(figure) if figure else None
         for frame, inside in zip(task.frames, read_masks(mask, task.frames), strict=True):
-            job = partial(mrf.denoise, mask=inside, rng=seed, progress=task.progress, **options)
             parts, axis = _parts(frame)
-            results = [job(part, channel_axis=axis) for part in parts]
+            given = options | {"mask": inside, "rng": seed, "progress": task.progress}
+            results = [mrf.denoise(part, channel_axis=axis, **given) for part in parts]
             first, images = results[0], [result.image for result in results]
             restored.add(frame, first.image if axis == frame.channel_axis else np.stack(images, -1))
-            if len(results) == 1 and first.marginals is not None:
+            if len(results) == 1 and first.marginals is not None and first.labels is not None:
                 if doubts:
                     doubts.add(frame, uncertainty_map(first.marginals, first.labels))
                 if chances:

@@ -137,7 +137,7 @@ def read_masks(path: Path | None, frames: list[Frame]) -> list[Array | None]:
         return [None] * len(frames)
 
     def marked(frame: Frame) -> Array:
-        lit: Array = frame.pixels.reshape(*frame.shape, -1).any(axis=-1)
+        lit = np.asarray(frame.pixels.reshape(*frame.shape, -1).any(axis=-1))
         return lit if frame.alpha is None else lit & (frame.alpha != 0)
 
     return [marked(frame) for frame in read_matching(path, frames)]
