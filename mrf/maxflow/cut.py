@@ -108,9 +108,14 @@ def _list_outline(flow: Preflow, margin: int) -> int:
     """Set the first heights, put every node next to a deficit in ``reached``, and count them."""
     excess, height, size = flow.excess[margin:], flow.height[margin:], len(flow.excess) - 2 * margin
     parallel_spans(lambda *span: mark_deficits(excess, height, *span), size)
-    parts = parallel_spans(
-        lambda start, stop: outline(flow.height, flow.steps, margin + start, margin + stop), size
-    )
+
+    def listed(start: int, stop: int) -> Array:
+        nodes = np.empty(stop - start, np.int32)
+        return nodes[
+            : outline(flow.height, flow.steps, margin + start, margin + stop, nodes)
+        ].copy()
+
+    parts = parallel_spans(listed, size)
     return len(np.concatenate(parts, out=flow.reached[: sum(map(len, parts))]))
 
 

@@ -73,10 +73,9 @@ def mark_deficits(excess: Array, height: Array, start: int, stop: int) -> None:
 
 
 @kernel
-def outline(height: Array, steps: Array, start: int, stop: int) -> Array:
-    """The nodes that are no deficit but lie next to one."""
-    nodes, count = np.empty(stop - start, np.int32), 0
-    lowest = np.empty(BLOCK, np.int32)
+def outline(height: Array, steps: Array, start: int, stop: int, nodes: Array) -> int:
+    """List the nodes that are no deficit but lie next to one, and count them."""
+    lowest, count = np.empty(BLOCK, np.int32), 0
     for block in range(start, stop, BLOCK):
         size, found = min(BLOCK, stop - block), False
         for index in range(size):
@@ -89,7 +88,7 @@ def outline(height: Array, steps: Array, start: int, stop: int) -> Array:
         for index in range(size if found else 0):
             nodes[at(count)] = block + index
             count += lowest[index] < height[at(block + index)]
-    return nodes[:count].copy()
+    return count
 
 
 @kernel

@@ -22,11 +22,14 @@ def sum_all_images(graph: Graph) -> Sums:
     inner = max(count for count in range(sites + 1) if labels**count <= BLOCK)
     one, other, coupling = graph.links
     links = Links(np.minimum(one, other), np.maximum(one, other), coupling)
-    parts = parallel_spans(
-        lambda start, stop: _sum_blocks(graph.scores, links, inner, start, stop),
-        labels ** (sites - inner),
-        max(1, TERMS_PER_CALL // labels**inner),
-    )
+
+    def sum_span(start: int, stop: int) -> tuple[float, int, float, Array]:
+        marginals = np.zeros((sites, labels))
+        highest, image, total = _sum_blocks(graph.scores, links, inner, start, stop, marginals)
+        return highest, image, total, marginals
+
+    blocks_per_call = max(1, TERMS_PER_CALL // labels**inner)
+    parts = parallel_spans(sum_span, labels ** (sites - inner), blocks_per_call)
     highest, image, _, _ = max(parts, key=lambda part: part[0])
     shares = np.exp([part[0] - highest for part in parts])
     return Sums(
@@ -38,14 +41,13 @@ def sum_all_images(graph: Graph) -> Sums:
 
 @kernel
 def _sum_blocks(
-    scores: Array, links: Links, inner: int, start: int, stop: int
-) -> tuple[float, int, float, Array]:
-    """The highest exponent and its image; then Z and the marginals, over exp of that exponent."""
+    scores: Array, links: Links, inner: int, start: int, stop: int, marginals: Array
+) -> tuple[float, int, float]:
+    """The highest exponent, its image, and Z. Z and the marginals are over exp of that exponent."""
     sites, labels = scores.shape
     size = labels**inner
     own, exponents, inner_weights = np.zeros(size), np.zeros(size), np.zeros(size)
-    pulls, marginals = np.zeros((inner, labels)), np.zeros((sites, labels))
-    image = np.zeros(sites, np.int64)
+    pulls, image = np.zeros((inner, labels)), np.zeros(sites, np.int64)
     for entry in range(size):
         own[entry] = _exponent(scores, links, image, 0, inner)
         _next_image(image, 0, inner, labels)
@@ -79,7 +81,7 @@ def _sum_blocks(
         for site in range(inner):
             marginals[site, image[site]] += inner_weights[entry]
         _next_image(image, 0, inner, labels)
-    return highest, best, total, marginals
+    return highest, best, total
 
 
 @inline

@@ -18,9 +18,8 @@ from mrf.summation.graph import Links, links_between
 
 MAX_TABLE = 1 << 23
 MAX_TERMS = 1 << 37
-MAX_SCORES = 1 << 22  # sites times labels
-MAX_LINKS = 1 << 22
-WORKING_TABLES = 12  # the fewest that are held at once when they are largest
+MAX_SITE_VALUES = 1 << 22  # scores, or links, over all sites
+WORKING_TABLES = 10  # the fewest that are held at once when they are largest
 WINDOW = 1 << 15  # sites that are enough to show that a large model is hopeless
 
 
@@ -48,21 +47,25 @@ def best_order(free: Array, links: Links, labels: int) -> Order:
 
 
 def refuse_if_huge(free: Array, lattice: Lattice, labels: int) -> None:
-    """Decline a large image from a look at its middle, before anything of its size is built."""
-    if free.size <= WINDOW:
+    """Decline a large image from a look at one part, before anything of its size is built."""
+    count = int(np.count_nonzero(free))
+    if count <= WINDOW:
         return
-    side = int(WINDOW ** (1 / sum(size > 1 for size in free.shape)))
-    middle = tuple(slice(max(0, size - side) // 2, (size + side) // 2) for size in free.shape)
-    couplings = tuple(each[middle] if np.ndim(each) else each for each in lattice.couplings)  # type: ignore[index]
-    links = links_between(free[middle], Lattice(free[middle].shape, lattice.offsets, couplings))
-    if _cheapest(free[middle], links, labels).widths.max() > _widest(labels):
+    radius = int(WINDOW ** (1 / sum(size > 1 for size in free.shape))) // 2
+    centre = np.unravel_index(np.flatnonzero(free)[count // 2], free.shape)
+    part = tuple(slice(max(0, middle - radius), middle + radius) for middle in centre)
+    couplings = tuple(
+        each[part] if isinstance(each, np.ndarray) else each for each in lattice.couplings
+    )
+    links = links_between(free[part], Lattice(free[part].shape, lattice.offsets, couplings))
+    if (width := int(_cheapest(free[part], links, labels).widths.max())) > _widest(labels):
         reach = max(abs(offset[np.argmax(free.shape)]) for offset in lattice.offsets)
-        raise _too_wide(labels, max(1, reach) * free.size // max(free.shape), "about ")
-    most = min(MAX_SCORES // labels, MAX_LINKS // max(1, len(lattice.offsets)))
-    if free.size > most:
+        raise _too_wide(labels, max(width, reach * count // max(free.shape)), "about ")
+    most = MAX_SITE_VALUES // max(labels, len(lattice.offsets))
+    if count > most:
         raise IntractableError(
-            f"exact needs over 1 GB of memory for {free.size:,} sites; with these labels and "
-            f"neighbours its limit is {most:,}. Use {APPROXIMATIONS}"
+            f"exact takes {most:,} free sites with these labels and neighbours, to stay within "
+            f"1 GB of memory, and this model has {count:,}; use {APPROXIMATIONS}"
         )
 
 

@@ -1,6 +1,8 @@
 """`brute_force` and `exact`."""
 
+import _thread
 import math
+import threading
 import tracemalloc
 
 import numpy as np
@@ -208,17 +210,29 @@ def test_threads_do_not_change_the_sum(monkeypatch):
     [
         (mrf.brute_force, (5, 7), r"2\^35 = 3\.4e10 terms.*Use exact"),
         (mrf.brute_force, (1536, 2048), r"2\^3145728 = 3\.1e946958 terms"),
-        (mrf.exact, (24, 40), r"2\^24 terms, 1\.6 GB of memory.*23 across.*gibbs"),
+        (mrf.exact, (24, 40), r"2\^24 terms, 1\.3 GB of memory.*23 across.*gibbs"),
         (mrf.exact, (6, 6, 6), r"GB of memory"),
         (mrf.exact, (1536, 2048), r"about 2\^1536 terms"),
         (mrf.exact, (23, 1000), r"3\.\de11 terms along this strip"),
-        (mrf.exact, (3, 1_000_000), r"1 GB of memory for 3,000,000 sites"),
+        (mrf.exact, (3, 1_000_000), r"1 GB of memory, and this model has 3,000,000"),
     ],
 )
 def test_refusals_say_what_it_would_take(method, shape, message):
     with pytest.raises(mrf.IntractableError, match=message) as refusal:
         method(mrf.Ising(np.zeros(shape, np.float32), 0.4))
     assert isinstance(refusal.value, ValueError)
+
+
+@pytest.mark.parametrize(("method", "shape"), [(mrf.brute_force, (2, 17)), (mrf.exact, (20, 2000))])
+def test_ctrl_c_stops_a_long_sum(method, shape):
+    method(spin_glass((2, 2), 0.5))
+    model, ctrl_c = spin_glass(shape, 0.5), threading.Timer(0.2, _thread.interrupt_main)
+    ctrl_c.start()
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            method(model)
+    finally:
+        ctrl_c.cancel()
 
 
 def test_exp64():
