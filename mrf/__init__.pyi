@@ -18,6 +18,8 @@ from .inference.swendsen_wang import swendsen_wang as swendsen_wang
 from .jobs.corrupt import corrupt as corrupt
 from .jobs.denoise.job import Denoised as Denoised
 from .jobs.denoise.job import denoise as denoise
+from .jobs.segment.job import segment as segment
+from .jobs.segment.segmentation import Segmentation as Segmentation
 from .learning.noise import Flip as Flip
 from .learning.noise import Gaussian as Gaussian
 from .models import Ising as Ising

@@ -1,0 +1,110 @@
+"""What a photograph says without strokes: its colours, and the edges between them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mrf.checks import Array
+from mrf.grids import Factors, block_sums
+from mrf.jobs.segment.geodesic import edge_exists, squared_steps
+from mrf.jobs.segment.scene import Scene
+from mrf.learning.clusters import moments
+from mrf.learning.mixtures import Mixture
+
+_MOST_CHANNELS = 6
+_MOST_POINTS = 2000
+_COMPONENTS = 6
+_BLUR = 0.05  # of the colours' spread; strokes show only a few of a region's shades
+_STRAY_SHARE = 0.005
+_MOST_EVIDENCE = 8.0  # nats
+
+
+def shrunk(scene: Scene, factors: Factors) -> Scene:
+    """The means of blocks of pixels. A block takes part if any of its pixels does."""
+    if max(factors) == 1:
+        return scene
+    counts = block_sums(scene.inside[None], factors)[0]
+    values = block_sums(scene.values, factors) / np.maximum(counts, 1)
+    spacing = np.multiply(scene.spacing, factors)
+    mask = None if scene.mask is None else counts > 0
+    return Scene(values, mask, tuple((spacing / spacing.min()).tolist()))
+
+
+@dataclass(frozen=True)
+class ColourSpace:
+    """Coordinates of unit spread in which a change of hue counts for more than one of shade.
+
+    Shading and texture mostly move a colour along one direction, which the differences between
+    neighbours reveal. Shrinking that direction does for any channels what Lab does for RGB.
+    """
+
+    matrix: Array
+    centre: Array
+
+    @classmethod
+    def of(cls, scene: Scene) -> "ColourSpace":
+        channels, inside = len(scene.values), scene.masked(np.zeros(scene.shape, np.int8))
+        scatter = np.zeros((channels, channels))
+        for axis in range(len(scene.shape)):
+            steps = np.diff(scene.values, axis=axis + 1)
+            if scene.mask is not None:
+                steps *= ~np.diff(scene.mask, axis=axis)
+            steps = steps.reshape(channels, -1)
+            scatter += steps @ steps.T
+        sizes, directions = np.linalg.eigh(scatter)
+        matrix = (directions * (sizes / (sizes[-1] or 1) + 0.002) ** -0.375).T
+        _, (centre,), (covariance,) = moments(scene.values, inside, 1)
+        spreads, axes = np.linalg.eigh(matrix @ covariance @ matrix.T)
+        matrix = axes.T[-_MOST_CHANNELS:] @ matrix / np.sqrt(max(spreads.sum(), 1e-12))
+        return cls(matrix.astype(np.float32), centre.astype(np.float32))
+
+    def convert(self, scene: Scene) -> Scene:
+        values = self.matrix @ scene.values.reshape(len(scene.values), -1)
+        values -= (self.matrix @ self.centre)[:, None]
+        return replace(scene, values=values.reshape(-1, *scene.shape))
+
+
+def colour_mixtures(scene: Scene, regions: Array) -> list[Mixture]:
+    """A mixture for each region.
+
+    Each shares one broad component, so that a colour which no region holds favours none of them.
+    """
+    points = scene.values.reshape(len(scene.values), -1)
+
+    def sample(region: Array) -> Array:
+        sites = np.flatnonzero(region)
+        return points.take(sites[:: 1 + len(sites) // _MOST_POINTS], axis=1)
+
+    broad = Mixture.fitted(sample(scene.inside), 1, _BLUR)
+    return [
+        Mixture.fitted(sample(region), _COMPONENTS, _BLUR).blended(broad, _STRAY_SHARE)
+        if region.any()
+        else broad
+        for region in regions
+    ]
+
+
+def colour_scores(scene: Scene, mixtures: list[Mixture]) -> Array:
+    """Each label's log-likelihood, relative to the best. One odd colour can say only so much."""
+    scores = np.array([mixture.log_density(scene.values) for mixture in mixtures])
+    scores -= scores.max(axis=0)
+    return _MOST_EVIDENCE * np.tanh(scores / _MOST_EVIDENCE)
+
+
+def contrast(scene: Scene) -> Array:
+    """For each offset, the squared difference along each edge over the mean of those."""
+    steps = squared_steps(scene)
+    edges = steps.size if scene.mask is None else np.count_nonzero(edge_exists(scene))
+    steps *= edges / max(float(steps.sum()), 1e-12)
+    return steps
+
+
+def edge_couplings(scene: Scene, contrasts: Array, strength: float) -> list[Array]:
+    """Couplings that fade across edges in the image (Boykov and Jolly 2001)."""
+    couplings = []
+    for each, length in zip(contrasts, scene.lengths, strict=True):
+        weight = np.exp(np.maximum(each * -0.8, -20))
+        weight += 0.02  # even the sharpest edge costs a little, which keeps outlines short
+        weight *= strength / length
+        couplings.append(weight)
+    return couplings

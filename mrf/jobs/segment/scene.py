@@ -1,0 +1,112 @@
+"""The image as segmentation sees it: channels first, in single precision, scaled to 0..1."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mrf.arrays import Window
+from mrf.checks import Array, boolean_mask, real_array
+from mrf.lattice import Offset, axis_offsets, box_offsets
+from mrf.models import Ising, Model, Potts
+
+MAX_CHANNELS = 256
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """Pixels, where they count, and how far apart they lie."""
+
+    values: Array
+    """Channels first; 0 outside the mask."""
+    mask: Array | None
+    spacing: tuple[float, ...]
+    """The step along each axis, in units of the shortest."""
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.values.shape[1:]
+
+    @cached_property
+    def inside(self) -> Array:
+        return np.ones(self.shape, bool) if self.mask is None else self.mask
+
+    @property
+    def offsets(self) -> tuple[Offset, ...]:
+        """8 neighbours in a plane, where 4 would favour square outlines; 6 in a volume."""
+        ndim = len(self.shape)
+        return box_offsets(2, 1) if ndim == 2 else axis_offsets(ndim)
+
+    @property
+    def lengths(self) -> list[float]:
+        """The length of the edges along each offset."""
+        return [float(np.linalg.norm(np.multiply(step, self.spacing))) for step in self.offsets]
+
+    def masked(self, labels: Array) -> Array:
+        """Labels as int8, with -1 outside the mask."""
+        labels = labels.astype(np.int8, copy=False)
+        return labels if self.mask is None else np.where(self.mask, labels, np.int8(-1))
+
+    def cropped(self, window: Window) -> "Scene":
+        mask = None if self.mask is None else self.mask[window]
+        return Scene(np.ascontiguousarray(self.values[:, *window]), mask, self.spacing)
+
+    def model(self, scores: Array, couplings: list[float] | list[Array]) -> Model:
+        """The field with these log-likelihoods, labels first, and these Ising couplings."""
+        if len(scores) == 2:
+            field = (scores[1] - scores[0]) / 2
+            return Ising(field, couplings, offsets=self.offsets, mask=self.mask)
+        doubled = [2 * each for each in couplings]
+        return Potts(np.moveaxis(scores, 0, -1), doubled, offsets=self.offsets, mask=self.mask)
+
+
+@dataclass(frozen=True)
+class Units:
+    """The way back to the caller's scale: value = low + span · scaled value, for each channel."""
+
+    low: Array
+    span: Array
+
+    def restore(self, values: Array) -> Array:
+        """For an array whose last axis is the channels."""
+        return self.low + self.span * values
+
+
+def checked_scene(
+    image: Array, channel_axis: int | None, mask: ArrayLike | None, spacing: ArrayLike | None
+) -> tuple[Scene, Units]:
+    planes = image[None] if channel_axis is None else np.moveaxis(image, channel_axis, 0)
+    shape = planes.shape[1:]
+    if len(planes) > MAX_CHANNELS:
+        raise ValueError(f"image has {len(planes)} channels, and the limit is {MAX_CHANNELS}")
+    inside = boolean_mask(mask, shape)
+    if inside is not None and not inside.any():
+        raise ValueError("mask leaves no pixel to segment")
+    if inside is not None and inside.all():
+        inside = None
+    values = np.empty(planes.shape, np.float32)
+    low, span = np.empty(len(planes)), np.empty(len(planes))
+    for channel, plane in enumerate(planes):
+        plane = np.array(plane, np.promote_types(plane.dtype, np.float32), order="C")
+        counted = plane if inside is None else plane[inside]
+        least, most = counted.min(), counted.max()
+        if not (np.isfinite(least) and np.isfinite(most)):
+            raise ValueError("image holds NaN or infinity; leave those pixels out with mask")
+        if inside is not None:
+            plane[~inside] = least
+        half = most / 2 - least / 2 or 0.5  # the whole range may overflow
+        values[channel] = (plane / 2 - least / 2) / half
+        low[channel], span[channel] = least, 2 * float(half)
+    return Scene(values, inside, _checked_spacing(spacing, shape)), Units(low, span)
+
+
+def _checked_spacing(spacing: ArrayLike | None, shape: tuple[int, ...]) -> tuple[float, ...]:
+    if spacing is None:
+        return (1.0,) * len(shape)
+    steps = real_array(spacing, "spacing").astype(float)
+    if steps.shape not in ((), (len(shape),)) or not (np.isfinite(steps) & (steps > 0)).all():
+        raise ValueError(
+            f"spacing must be {len(shape)} positive numbers, one for each axis; got {spacing!r}"
+        )
+    return tuple(np.broadcast_to(steps / steps.min(), len(shape)).tolist())

@@ -1,0 +1,196 @@
+"""First labels for the unsupervised field. EM only polishes, so several guesses compete here."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from mrf.checks import Array
+from mrf.grids import average, gaussian_taps, smooth
+from mrf.jobs.segment.probe import Probe
+from mrf.jobs.segment.scene import Scene
+from mrf.jobs.segment.trend import DEGREE, Basis, Trend, trend_of_slopes, trend_of_values
+from mrf.learning.clusters import far_centres, k_means, nearest
+
+Clustering = Callable[[Array, int], Array]
+
+_WIDTHS = (0.0, 0.7, 1.0, 1.5, 2.2, 3.3, 5.0)
+# Cutting pure noise in two leaves a gap of 1.6 deviations, however much it is smoothed.
+_CLEAR_GAP = 3.5
+
+
+class _Guide(NamedTuple):
+    """A smoothed copy of the image."""
+
+    planes: Array
+    width: float
+    noise: float
+    """The standard deviation of what noise is left."""
+
+    def tells_apart(self, centres: Array, gap: float = _CLEAR_GAP) -> bool:
+        gaps = np.linalg.norm(centres[:, None] - centres, axis=-1)[np.triu_indices(len(centres), 1)]
+        return bool(np.all(gaps > gap * self.noise))
+
+
+class _Guess(NamedTuple):
+    guide: _Guide
+    trend: Trend
+    is_clear: bool
+    length: float
+    """Nats a pixel that it takes to describe the image this way."""
+    scatter: float
+    """The mean square of the residuals."""
+
+
+def first_labels(scene: Scene, count: int, noise: float) -> tuple[Array, Trend | None]:
+    """Labels from 0 up with no gaps, and uneven lighting if there is any.
+
+    Every channel should have white noise of about the size given.
+    """
+    probe = Probe.over(scene, 6000 + 200 * count)
+    basis = Basis.on(probe)
+    guesses = [
+        _best_lighting(guide, clustering, basis, probe, count, noise)
+        for guide, clustering in _guides(basis, probe, count, noise)
+    ]
+    guide, trend, *_ = min(guesses, key=_rank)
+    planes, is_uneven = guide.planes, trend.background.any() or trend.gain.any()
+    if is_uneven:
+        planes = trend.evenly_lit(planes)
+    labels = scene.masked(nearest(planes, trend.levels))
+    if count == 2 and (local := _small_objects(guide, labels, probe)) is not None:
+        labels, is_uneven = local, False
+    present = np.bincount(labels[labels >= 0], minlength=len(trend.levels)) > 0
+    renumbered = np.append(present.cumsum() - 1, -1).astype(np.int8)
+    return renumbered[labels], replace(trend, levels=trend.levels[present]) if is_uneven else None
+
+
+def _rank(guess: _Guess) -> tuple[bool, float]:
+    return not guess.is_clear, guess.length
+
+
+def _points(planes: Array, probe: Probe, trend: Trend | None = None) -> Array:
+    """Evenly lit values at the probe, and each channel's extremes, lest a tiny object be missed."""
+    if trend is not None:
+        planes = trend.evenly_lit(planes)
+    points = planes.reshape(len(planes), -1)
+    if probe.scene.mask is not None:
+        points = points.compress(probe.scene.mask.ravel(), axis=1)
+    extremes = points[:, np.concatenate([points.argmin(axis=1), points.argmax(axis=1)])]
+    return np.hstack([probe.read(planes), extremes])
+
+
+def _guides(
+    basis: Basis, probe: Probe, count: int, noise: float
+) -> Iterator[tuple[_Guide, Clustering]]:
+    """The least smoothing that lifts the classes out of the noise; before it, that for rare ones."""
+    scene, has_rare = probe.scene, False
+    for width in _WIDTHS:
+        taps = gaussian_taps(width, scene.spacing)
+        kept = np.prod([each @ each for each, n in zip(taps, scene.shape, strict=True) if n > 2])
+        planes = average(scene.values, scene.inside, taps) if width else scene.values
+        guide = _Guide(planes, width, noise * float(kept) ** 0.5)
+        if 12 * width > max(scene.shape) or _shows_classes(guide, k_means, basis, probe, count):
+            break
+        if not has_rare and _shows_classes(guide, far_centres, basis, probe, count):
+            has_rare = True
+            yield guide, far_centres
+    yield guide, k_means
+
+
+def _shows_classes(
+    guide: _Guide, clustering: Clustering, basis: Basis, probe: Probe, count: int
+) -> bool:
+    gap = _CLEAR_GAP if clustering is k_means else 5  # a far centre may sit on the noise's tail
+    points = _points(guide.planes, probe)
+    centres = clustering(points, count)
+    if not guide.tells_apart(centres, gap):
+        return False
+    if np.mean((points - centres[nearest(points, centres)].T) ** 2) < 1.5 * guide.noise**2:
+        return True
+    # A slope in the lighting must not pass for a gap between classes.
+    points = _points(guide.planes, probe, trend_of_values(basis, guide.planes, probe))
+    return guide.tells_apart(clustering(points, count), gap)
+
+
+def _best_lighting(
+    guide: _Guide, clustering: Clustering, basis: Basis, probe: Probe, count: int, noise: float
+) -> _Guess:
+    even = Trend.even(basis, clustering(_points(guide.planes, probe), count))
+    flat = _polished(even, (0,), guide, probe)
+    leaves_only_noise = flat.is_clear and flat.scatter < 1.02 * noise**2
+    if leaves_only_noise or len(even.levels) < 2 or not len(basis.powers):
+        return flat
+    guesses = [_polished(even, (1, 2, 2, 2, DEGREE, DEGREE), guide, probe)]
+    for trend in (
+        trend_of_values(basis, guide.planes, probe),
+        trend_of_slopes(basis, guide.planes, probe, 6 + int(3 * guide.width)),
+    ):
+        trend = replace(trend, levels=clustering(_points(guide.planes, probe, trend), count))
+        guesses.append(_polished(trend, (DEGREE,) * 4, guide, probe))
+    best = min(guesses, key=_rank)
+    # Two classes get local means later, which a polynomial that half fits would only mislead.
+    if count == 2 and best.scatter - noise**2 > (flat.scatter - noise**2) / 4:
+        return flat
+    return min(flat, best, key=_rank)
+
+
+def _polished(trend: Trend, degrees: tuple[int, ...], guide: _Guide, probe: Probe) -> _Guess:
+    """Alternate labelling the probe and refitting the trend, then judge the outcome."""
+    design, raw = trend.basis.design, probe.read(probe.scene.values)
+
+    def labels_at(sites: Probe) -> Array:
+        return nearest(trend.flattened(sites.read(guide.planes), design), trend.levels)
+
+    for degree in degrees:
+        trend = trend.refitted(probe.read(guide.planes), labels_at(probe), degree)
+    labels = labels_at(probe)
+    changes = [labels != labels_at(probe.moved(axis, 1)) for axis in range(len(probe.scene.shape))]
+    change = float(np.clip(np.mean(changes), 1e-9, 1 - 1e-9))
+    others = max(len(trend.levels) - 1, 1)
+    # The cost of a label given one neighbour; given all of them, outlines cost about half.
+    length = -(change * np.log(change / others) + (1 - change) * np.log(1 - change)) / 2
+    if degree:
+        length += 0.005 + (len(raw) + 1) * len(design) / len(labels)
+    scatter = np.mean(trend.refitted(raw, labels, degree).residuals(raw, labels) ** 2, axis=1)
+    length += np.log(scatter + 1e-8).sum() / 2
+    return _Guess(guide, trend, guide.tells_apart(trend.levels), length, float(scatter.mean()))
+
+
+def _small_objects(guide: _Guide, labels: Array, probe: Probe) -> Array | None:
+    """Two classes from a high-pass image, if their outline follows the image's edges far better.
+
+    This finds cells on a glowing tissue, where a threshold finds the tissue.
+    """
+    scene = probe.scene
+    taps = gaussian_taps(1.5, scene.spacing)
+
+    def slopes(planes: Array) -> Array:
+        smoothed = average(planes, scene.inside, taps)
+        steps = [
+            np.diff(smoothed, axis=axis + 1)
+            * (~np.diff(scene.inside, axis=axis) / np.float32(step))
+            for axis, step in enumerate(scene.spacing)
+        ]
+        return np.hstack([each.reshape(len(planes), -1) for each in steps])
+
+    edges = slopes(guide.planes)
+
+    def explained(candidate: Array) -> float:
+        (outline,) = slopes(candidate[None] > 0)
+        return float(np.sum((edges @ outline) ** 2) / max(outline @ outline, 1e-30))
+
+    total, share = float(np.vdot(edges, edges)), explained(labels)
+    # To win it must double what the outline explains, or halve what it leaves.
+    best, most = None, min(2 * share, (total + share) / 2)
+    width = 8.0
+    while width < max(scene.shape) / 8:
+        detail = guide.planes - smooth(guide.planes, scene.inside, width, scene.spacing)
+        centres = k_means(_points(detail, probe), 2)
+        if guide.tells_apart(centres):
+            candidate = scene.masked(nearest(detail, centres))
+            if (score := explained(candidate)) > most:
+                best, most = candidate, score
+        width *= 2
+    return best

@@ -1,0 +1,167 @@
+"""The field for strokes: colour mixtures, nearness to each label's strokes, and connectivity."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import ndimage
+
+from mrf.checks import Array
+from mrf.jobs.segment.colours import colour_mixtures, colour_scores, contrast, edge_couplings
+from mrf.jobs.segment.geodesic import distance, edge_exists
+from mrf.jobs.segment.scene import Scene
+from mrf.learning.mixtures import Mixture
+from mrf.models import Model
+from mrf.result import Result
+
+NEARNESS_WEIGHT = 0.6  # nats
+_STEP_COST = 0.45  # against 1 for crossing an edge of the usual contrast
+_COLOUR_COST = 0.5
+_STROKES_SAY = 0.35
+BQ = [0.8]
+
+
+@dataclass(frozen=True, eq=False)
+class Paths:
+    """The costs of paths through a scene, before anything is known about its labels."""
+
+    scene: Scene
+    contrasts: Array
+    costs: Array
+
+    @classmethod
+    def through(cls, scene: Scene) -> "Paths":
+        contrasts = contrast(scene)
+        costs = np.sqrt(contrasts) + _STEP_COST * _lengths(scene)
+        return cls(scene, contrasts, np.where(edge_exists(scene), costs, np.inf))
+
+    def distances(self, seeds: Array, colour: Array) -> Array:
+        """The geodesic distance to each label's seeds (Bai and Sapiro 2009).
+
+        A path pays for its length, for the edges that it crosses, and for colours that are
+        unlikely under its label.
+        """
+        odds, tolls = np.exp(colour), _COLOUR_COST * _lengths(self.scene)
+        doubts = 1 - odds / odds.sum(axis=0)
+        pairs = zip(seeds, doubts, strict=True)
+        return np.array([distance(self.scene, self.costs + tolls * d, own) for own, d in pairs])
+
+    def nearness(self, seeds: Array, colour: Array) -> Array:
+        """From 1 on a label's own seeds to -1 on another's; 0 where no path leads."""
+        far = self.distances(seeds, colour).clip(1e-6, 1e12)
+        rival = -best_rival(-far)
+        return (rival - far) / (rival + far)
+
+
+@dataclass(frozen=True, eq=False)
+class StrokeTerms:
+    """Arrays with a first axis of labels, on a scene small enough to be cut several times."""
+
+    paths: Paths
+    pins: Array
+    """True where a label is marked."""
+    seeds: Array
+    """Where a label's paths start: its marks, and places that are taken for it but not pinned."""
+    ground: int
+    """The label that surrounds the others. It alone may show through holes."""
+    couplings: list[Array]
+    marked_colour: Array
+    """Scores under the strokes' own colours. They keep a say, so a leak cannot feed on itself."""
+    regions: Array
+    mixtures: list[Mixture]
+    colour: Array
+    nearness: Array
+
+    @classmethod
+    def start(
+        cls, scene: Scene, pins: Array, coupling: float, outside: int | None
+    ) -> "StrokeTerms":
+        """``outside`` is the label that is pinned round a box, if there is one."""
+        paths, free = Paths.through(scene), scene.inside & ~pins.any(axis=0)
+        # The object in a bare box has no marks; all that is known is that it lies inside.
+        is_bare = outside is not None and len(pins) == 2 and not pins[1 - outside].any()
+        seeds, examples = pins.copy(), pins.copy()
+        if is_bare:
+            examples[1] = free
+        mixtures = colour_mixtures(scene, examples)
+        colour = colour_scores(scene, mixtures)
+        if is_bare and free.any():
+            depth = paths.distances(seeds, colour)[0].clip(max=1e12)
+            seeds[1] = free & (depth >= np.quantile(depth[free], BQ[0]))
+        nearness, ground = paths.nearness(seeds, colour), outside
+        if ground is None:
+            rim = border(scene)
+            ground = int(nearness[:, rim].sum(axis=1).argmax())
+            seeds[ground] |= rim & free & (nearness[ground] > 0) & (colour[ground] > -1)
+            nearness = paths.nearness(seeds, colour)
+        # The ground's paths come from all sides, so it needs a wider lead to be believed.
+        sure = nearness > 0.1
+        sure[ground] = nearness[ground] > 0.5
+        # Where colours say little, a strong coupling would shrink each region to its strokes.
+        clarity = float(-best_rival(colour).min(axis=0)[scene.inside].mean()) / 4
+        couplings = edge_couplings(scene, paths.contrasts, coupling * clarity)
+        first = cls(
+            paths, pins, seeds, ground, couplings, colour, seeds, mixtures, colour, nearness
+        )
+        return first._fitted((sure | seeds) & scene.inside)
+
+    def model(self) -> Model:
+        scores = self.colour + NEARNESS_WEIGHT * self.nearness
+        return self.paths.scene.model(pinned(scores, self.pins), self.couplings)
+
+    def refit(self, result: Result) -> "StrokeTerms | None":
+        regions = self._connected(result.labels)
+        return None if np.array_equal(regions, self.regions) else self._fitted(regions)
+
+    def _connected(self, labels: Array) -> Array:
+        """Each label's region, with the pieces that touch none of its seeds given away."""
+        scene, strays = self.paths.scene, np.zeros(labels.shape, bool)
+        touching = np.ones((3,) * labels.ndim)
+        for label, seeds in enumerate(self.seeds):
+            if label != self.ground:
+                pieces, count = ndimage.label(labels == label, touching)
+                loose = np.arange(count + 1) > 0
+                loose[pieces[seeds]] = False
+                strays |= loose[pieces]
+        strays &= self.nearness.any(axis=0)  # the mask may cut a part off from every stroke
+        heirs: Array | int = self.ground
+        if len(self.seeds) > 2 and strays.any():
+            unsettled = strays | ~scene.inside
+            closest = ndimage.distance_transform_edt(unsettled, scene.spacing, False, True)
+            heirs = labels[*closest]
+        return one_hot(np.where(strays, heirs, labels), len(self.seeds))
+
+    def _fitted(self, regions: Array) -> "StrokeTerms":
+        mixtures = colour_mixtures(self.paths.scene, regions)
+        colour = _STROKES_SAY * self.marked_colour
+        colour += (1 - _STROKES_SAY) * colour_scores(self.paths.scene, mixtures)
+        nearness = self.paths.nearness(self.seeds, colour)
+        return replace(self, regions=regions, mixtures=mixtures, colour=colour, nearness=nearness)
+
+
+def one_hot(labels: Array, count: int) -> Array:
+    return labels == np.arange(count, dtype=np.int8).reshape(-1, *(1,) * labels.ndim)
+
+
+def pinned(scores: Array, pins: Array) -> Array:
+    """Exclude, in place, every label but the marked one wherever there is a mark."""
+    scores[pins.any(axis=0) & ~pins] = -np.inf
+    return scores
+
+
+def best_rival(scores: Array) -> Array:
+    """For each label, the highest score among the others."""
+    first, second = np.full((2, *scores.shape[1:]), -np.inf, scores.dtype)
+    for each in scores:
+        first, second = np.maximum(first, each), np.maximum(second, np.minimum(first, each))
+    return np.where(scores == first, second, first)
+
+
+def border(scene: Scene) -> Array:
+    """The pixels on the frame of the image."""
+    rim = np.ones(scene.shape, bool)
+    rim[tuple(slice(1, -1) if size > 2 else slice(None) for size in scene.shape)] = False
+    return rim & scene.inside
+
+
+def _lengths(scene: Scene) -> Array:
+    return np.array(scene.lengths, np.float32).reshape(-1, *(1,) * len(scene.shape))
