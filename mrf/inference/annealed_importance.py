@@ -32,7 +32,7 @@ class AnnealedResult(Result):
         Of ``log_z``.
     ess : float
         How many equally weighted runs the runs are worth. ``converged`` says whether that is at
-        least a quarter of them; if not, the estimate takes the log weights to be Gaussian.
+        least half of them; if not, the estimate takes the log weights to be Gaussian.
     log_weights : array
         Each run's own estimate of log Z.
     """
@@ -93,13 +93,16 @@ def annealed_importance(
         for first in range(0, count, together):
             yield from parallel_map(partial(path.run, length), seeds[first : first + together])
 
-    # A mean log weight is a lower bound on log Z, so the higher one has the better path.
-    trials = {
-        path: np.array([weight for weight, _ in anneal(path, max(runs // 8, 2), -(-steps // 2))])
-        for path in _paths(model)
-    }
-    path = max(trials, key=lambda each: trials[each].mean())
-    if trials[path].var() > 1:
+    def trial(path: Path) -> Array:
+        return np.array([weight for weight, _ in anneal(path, max(runs // 8, 3), -(-steps // 2))])
+
+    tried = trial(path := Path(model))
+    if tried.std() > 0.3 and model.lattice.is_attractive:
+        cold = Path(model, mean_field(model, sweeps=50, init=graph_cut(model).labels).marginals)
+        # A mean log weight is a lower bound on log Z, so the higher one has the better path.
+        if (other := trial(cold)).mean() > tried.mean():
+            path, tried = cold, other
+    if tried.std() > 1:
         steps = min(most, 10 * steps)
     weights: list[float] = []
     for weight, end in anneal(path, runs, steps):
@@ -113,17 +116,12 @@ def annealed_importance(
         labels=best,
         log_z=log_z,
         sweeps=steps,
-        converged=ess >= runs / 4,
-        standard_error=error,
+        converged=ess >= runs / 2,
+        # Cold runs look alike but for rare ones, and one rarer than 1 / runs goes unseen.
+        standard_error=math.hypot(error, path.is_cold / runs),
         ess=ess,
         log_weights=np.array(weights),
     )
-
-
-def _paths(model: Model) -> Iterator[Path]:
-    yield Path(model)
-    if model.lattice.is_attractive:
-        yield Path(model, mean_field(model, sweeps=50, init=graph_cut(model).labels).marginals)
 
 
 def _estimate(log_weights: Array) -> tuple[float, float, float]:
@@ -133,10 +131,12 @@ def _estimate(log_weights: Array) -> tuple[float, float, float]:
     ess = float(weights.sum() ** 2 / np.sum(weights**2))
     plain = float(top + np.log(weights.mean()))
     spread = float(log_weights.var(ddof=1))
-    if ess >= runs / 4:
+    if ess >= runs / 2:
         return plain, math.sqrt(max(runs / ess - 1, spread) / (runs - 1)), ess
     # When a few runs hold all the weight, their mean is too low and their spread says too little.
     # A log weight is a sum over many sites and steps, so a Gaussian tail stands in for the rest.
     gaussian = float(log_weights.mean() + spread / 2)
-    error = math.sqrt(spread / runs + spread**2 / (2 * runs - 2))
+    # A spread that is low by chance would lower the estimate and its error together.
+    ample = spread * (1 + 2 * math.sqrt(2 / (runs - 1)))
+    error = math.sqrt(ample / runs + ample**2 / (2 * runs - 2))
     return gaussian, max(error, abs(gaussian - plain) / 2), ess

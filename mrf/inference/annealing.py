@@ -30,7 +30,7 @@ _HELD = 0.01  # the share of the pull that is left for cluster moves to take awa
 class Path:
     def __init__(self, model: Model, marginals: Array | None = None) -> None:
         """The cold path needs mean field's ``marginals``, and couplings of at least 0."""
-        own, self._model, self._is_cold = _site_terms(model), model, marginals is not None
+        own, self._model, self.is_cold = _site_terms(model), model, marginals is not None
         pull = np.zeros(own.shape, np.float32) if marginals is None else _pull(model, marginals)
         kind = Ising if isinstance(model, Ising) else Potts
         build = functools.partial(kind, offsets=model.offsets, mask=model.mask)
@@ -46,13 +46,13 @@ class Path:
         run = _Run(_Draws(new_key(rng), totals, steps), self._base_field, self._betas(steps), work)
         is_ising = isinstance(self._model, Ising)
         sweeper.sweep(_spin_kernel if is_ising else _label_kernel, run, steps)
-        rest = self._release(sweeper, min(max(steps // 32, 8), 128), rng) if self._is_cold else 0
+        rest = self._release(sweeper, min(max(steps // 16, 8), 128), rng) if self.is_cold else 0
         return float(self._base_log_z + work.sum() + rest), sweeper.labels()
 
     def _betas(self, steps: int) -> Array:
         """Close together where most changes: late on the cold path, early at strong coupling."""
         time = np.arange(steps) / steps
-        if self._is_cold:
+        if self.is_cold:
             return (1 - (1 - time) ** 2).astype(np.float32)
         rate = np.log1p(1e-3 + 2 * sum(np.abs(each).max() for each in self._model.coupling))
         return (np.expm1(rate * time) / np.expm1(rate)).astype(np.float32)
