@@ -27,5 +27,11 @@ from .models import Potts as Potts
 from .result import Result as Result
 from .result import SamplerResult as SamplerResult
 from .result import Sweep as Sweep
+from .studies.comparison import Comparison as Comparison
+from .studies.comparison import compare as compare
+from .studies.intractability import Intractability as Intractability
+from .studies.intractability import intractable as intractable
+from .studies.likelihood import MarginalLikelihood as MarginalLikelihood
+from .studies.likelihood import marginal_likelihood as marginal_likelihood
 from .summation.answers import ExactResult as ExactResult
 from .summation.answers import IntractableError as IntractableError

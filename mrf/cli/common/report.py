@@ -1,0 +1,34 @@
+"""A study's folder: its figures, and its numbers as JSON."""
+
+import contextlib
+import io
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from mrf.cli.common.paths import Claims
+from mrf.cli.common.terminal import print_json, say
+from mrf.images.atomic import atomic_write
+
+
+class Report:
+    """Make it before the work, so that a folder that cannot be written is refused at once."""
+
+    def __init__(self, folder: Path, numbers: str, figures: Iterable[str]) -> None:
+        claims = Claims()
+        self._numbers = claims.claim(folder / numbers)
+        self.figures = {name: claims.claim(folder / f"{name}.png") for name in figures}
+
+    def finish(self, summary: dict[str, Any], text: str, as_json: bool, quiet: bool) -> None:
+        with contextlib.redirect_stdout(io.StringIO()) as printed:
+            print_json({**summary, "figures": self.figures})
+        with atomic_write(self._numbers) as file:
+            file.write(printed.getvalue().encode())
+        if as_json:
+            click.echo(printed.getvalue(), nl=False)
+        elif not quiet:
+            paths = (*self.figures.values(), self._numbers)
+            for line in (*text.splitlines(), "", *(f"wrote {path}" for path in paths)):
+                say(line)

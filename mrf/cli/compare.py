@@ -1,0 +1,77 @@
+"""``mrf compare``."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import mrf
+from mrf.cli.common.frames import read_frames, read_masks, read_matching
+from mrf.cli.common.noise import noise_options
+from mrf.cli.common.options import (
+    folder_option,
+    input_option,
+    json_option,
+    quiet_option,
+    seed_option,
+)
+from mrf.cli.common.report import Report
+from mrf.cli.common.terminal import in_words, progress_bar
+
+_LEARNED = ("job", "shape", "labels", "noise", "couplings", "coupling")
+
+
+@click.command()
+@click.argument("image", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@folder_option
+@input_option("--truth", help="The clean image or the true labels, to score against.")
+@input_option("--mask", help="Compare only where this image is not black.")
+@click.option(
+    "--labels", "n_labels", type=int, metavar="K", help="Compare on a segmentation into K classes."
+)
+@click.option("--coupling", type=float, metavar="J", help="The nearest-neighbour Ising coupling.")
+@noise_options
+@seed_option
+@json_option
+@quiet_option
+def compare(
+    image: Path,
+    folder: Path,
+    truth: Path | None,
+    mask: Path | None,
+    seed: int,
+    as_json: bool,
+    quiet: bool,
+    **options: Any,
+) -> None:
+    """Run every inference method on one image, and show how wrong each is.
+
+    The image is taken as two levels plus noise, unless --labels asks for a segmentation. Several
+    pages are one volume.
+
+    \b
+    mrf compare noisy.png --truth clean.png -o report
+    mrf compare cells.tif --labels 3 -o report
+    """
+    names = ["images", "time", "crop"] + ["calibration"] * (truth is not None)
+    report = Report(folder, "compare.json", names)
+    _, frames = read_frames(image, volume=None if image.suffix.lower() == ".npy" else True)
+    if len(frames) > 1:
+        raise ValueError(f"{image} holds {len(frames)} images or volumes, and compare takes one")
+    clean = None
+    if truth is not None:
+        (given,) = read_matching(truth, frames)
+        # The indices of a label image are its labels, whatever colours they were given.
+        is_label_image = options["n_labels"] is not None and given.indices is not None
+        clean = given.indices if is_label_image else given.pixels
+    with progress_bar(quiet) as bar:
+        options |= {"mask": read_masks(mask, frames)[0], "channel_axis": frames[0].channel_axis}
+        found = mrf.compare(frames[0].pixels, clean, rng=seed, progress=bar, **options)
+
+    from mrf.plots.comparison import FIGURES
+
+    for name, path in report.figures.items():
+        mrf.plots.save(FIGURES[name](found), path)
+    summary = found.summary()
+    model = in_words({key: summary["model"].get(key) for key in _LEARNED})
+    report.finish(summary, "\n".join([*model, "", repr(found)]), as_json, quiet)

@@ -1,0 +1,156 @@
+"""The figures of `mrf.compare`."""
+
+import itertools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from mrf.checks import Array
+from mrf.plots.maps import label_colours
+from mrf.plots.methods import look
+from mrf.plots.panels import Panel, panel_grid
+from mrf.plots.results import draw, uncertainty_panel
+from mrf.plots.style import chart, new_figure
+from mrf.studies.comparison import Comparison
+from mrf.studies.runs import TITLES
+
+_FEWEST_PIXELS = 20  # in a bin that is worth drawing
+_LEAST_ERROR = 1e-6  # below this a logarithmic axis would show only rounding
+
+
+def restorations(found: Comparison, title: str = "") -> Figure:
+    """Each method's labels, and below them the uncertainty of those that have any."""
+    colours = label_colours(found.model.n_labels)
+
+    def labels(name: str) -> Panel:
+        score = found.scores[name]
+        wrong = "" if score.wrong is None else f": {score.wrong:.2%} wrong"
+        return Panel(TITLES[name] + wrong, found.results[name].labels, "labels", colours=colours)
+
+    chances = {n: r.marginals for n, r in found.results.items() if r.marginals is not None}
+    chances.pop("brute_force", None)  # the same as exact
+    given = [labels("unsmoothed") if found.image is None else Panel("input", found.image)]
+    given += [] if found.truth is None else [Panel("truth", found.truth, "labels", colours=colours)]
+    given += [labels(name) for name in ("median", "blur") if name in found.results]
+    modes = [labels(name) for name in ("icm", "graph_cut") if name in found.results]
+    doubts = [uncertainty_panel(chances[name], found.results[name].labels) for name in chances]
+    rows = [given, modes, [labels(name) for name in chances], doubts]
+    if len(given) + len(modes) <= len(chances):
+        rows[:2] = [given + modes]
+    # A volume shows its middle slice, and a signal becomes a stripe.
+    shape = found.model.shape
+    plane = {1: None, 2: ..., 3: shape[0] // 2}[len(shape)]
+    return panel_grid([[each.part(plane) for each in row] for row in rows], title, width=3.0)
+
+
+def against_time(found: Comparison, title: str = "") -> Figure:
+    """Error and energy, for whole calls of more and more sweeps."""
+    figure = new_figure(6.5 if found.truth is None else 11, 4.2, title)
+    *errors, energies = figure.subplots(1, 1 + (found.truth is not None), squeeze=False)[0]
+    lowest = min(score.energy for score in found.scores.values() if score.energy is not None)
+    for name, score in found.scores.items():
+        # Annealing ends on a draw, which is no estimate of the image.
+        if score.stages and name != "annealed_importance":
+            style = look(name) | {"linestyle": "-" if len(score.stages) > 1 else ""}
+            times = [stage.seconds for stage in score.stages]
+            energies.plot(times, [stage.energy - lowest for stage in score.stages], **style)
+            for axes in errors:
+                axes.plot(times, [stage.wrong for stage in score.stages], **style)
+    chart(energies, "Energy of the labels", "seconds", "energy above the lowest found")
+    energies.set_xscale("log")
+    energies.set_yscale("symlog", linthresh=10)
+    energies.set_ylim(bottom=-1)
+    for axes in errors:
+        chart(axes, "Error", "seconds", "pixels wrong").set_xscale("log")
+        _log_if_positive(axes)
+        axes.yaxis.set_major_formatter(lambda value, _: f"{100 * value:.3g}%")
+        axes.yaxis.set_minor_formatter("")
+        if axes.get_yscale() == "log":
+            axes.yaxis.get_major_locator().set_params(subs=(1, 2, 5))
+    return _with_legend(figure)
+
+
+def against_exact(found: Comparison, title: str = "") -> Figure:
+    """On the crop: the errors by the coupling, and the samplers' by the number of sweeps."""
+    crop = found.crop
+    size = "×".join(str(stop - start) for start, stop in crop.window)
+    figure = new_figure(11, 7, title or f"Against the exact answer, on a {size} crop")
+    grid = figure.add_gridspec(2, 6)
+    marginals, log_z = figure.add_subplot(grid[0, :3]), figure.add_subplot(grid[0, 3:])
+    for name in next(iter(crop.by_coupling.values())):
+        errors = [each[name] for each in crop.by_coupling.values()]
+        if errors[0].marginals is not None:
+            _error_line(marginals, crop.by_coupling, [each.marginals for each in errors], name)
+        if errors[0].log_z is not None:
+            log_z.plot(list(crop.by_coupling), [each.log_z for each in errors], **look(name))
+    chart(marginals, "Marginals", "coupling J (dotted: the model's own)", "mean error")
+    chart(log_z, "log Z", "coupling J", "estimate less exact").axhline(0, color="0.3", lw=0.8)
+    for axes in (marginals, log_z):
+        axes.axvline(crop.coupling, color="0.4", linestyle=":")
+
+    first = None
+    for column, (coupling, curves) in enumerate(crop.by_draws.items()):
+        axes = figure.add_subplot(grid[1, 2 * column : 2 * column + 2], sharey=first)
+        first = first or axes
+        chart(axes, f"J = {coupling}", "sweeps, n", "" if column else "mean error in the marginals")
+        for name, curve in curves.items():
+            _error_line(axes, curve, list(curve.values()), name)
+        ends = np.array([min(curves["gibbs"]), max(curves["gibbs"])])
+        for name in ("mean_field", "belief_propagation"):
+            _error_line(axes, ends, [crop.by_coupling[coupling][name].marginals] * 2, name)
+        guide = curves["gibbs"][ends[0]] * np.sqrt(ends[0] / ends)
+        axes.plot(ends, np.maximum(guide, _LEAST_ERROR), "--", color="0.4", label="1/√n")
+        axes.set_xscale("log")
+    return _with_legend(figure)
+
+
+def calibration(found: Comparison, title: str = "") -> Figure:
+    """How often each method is right, against how sure it says it is."""
+    figure = new_figure(7, 4.6, title)
+    axes = figure.add_subplot()
+    chart(axes, "Does 90% mean 90%?", "probability given to the chosen label", "labels right")
+    low = 1 / found.model.n_labels
+    axes.plot([low, 1], [low, 1], "--", color="0.4", label="calibrated")
+    for name, score in found.scores.items():
+        if bins := score.calibration:
+            full = [count >= _FEWEST_PIXELS for count in bins.pixels]
+            points = (list(itertools.compress(each, full)) for each in (bins.stated, bins.right))
+            axes.plot(*points, **look(name))
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(PercentFormatter(1, 0))
+    return _with_legend(figure)
+
+
+FIGURES: dict[str, Callable[[Comparison], Figure]] = {
+    "images": restorations,
+    "time": against_time,
+    "crop": against_exact,
+    "calibration": calibration,
+}
+
+
+@draw.register
+def _figure(found: Comparison, image: Array | None, title: str) -> Figure:
+    return restorations(found, title)
+
+
+def _error_line(axes: Axes, places: Any, errors: list[Any], name: str) -> None:
+    axes.plot(list(places), np.maximum(errors, _LEAST_ERROR), **look(name))
+    axes.set_yscale("log")
+
+
+def _log_if_positive(axes: Axes) -> None:
+    if axes.dataLim.ymin > 0:
+        axes.set_yscale("log")
+
+
+def _with_legend(figure: Figure) -> Figure:
+    """One legend beside all the charts."""
+    lines = {str(line.get_label()): line for axes in figure.axes for line in axes.get_lines()}
+    named = [line for label, line in lines.items() if not label.startswith("_")]
+    figure.legend(handles=named, loc="outside right center", fontsize=9, frameon=False)
+    return figure

@@ -1,0 +1,136 @@
+"""Each method against the exact answer, on a piece of the model that is small enough to sum."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+import mrf
+from mrf.arrays import Window, box_shape, box_sum
+from mrf.checks import Array
+from mrf.inference.methods import ATTRACTIVE_ONLY
+from mrf.models import Ising, Model, Potts
+from mrf.result import Result
+from mrf.studies.runs import SAMPLERS, run
+
+COUPLINGS = (0.1, 0.2, 0.3, 0.45, 0.6, 0.8, 1.0, 1.25, 1.5)
+SETTLING_COUPLINGS = (0.2, 0.6, 1.25)
+
+_APPROXIMATIONS = ("mean_field", "belief_propagation", *SAMPLERS, "annealed_importance")
+_DRAWS = {
+    "gibbs": (10, 30, 100, 300, 1000, 3000, 10_000, 30_000),
+    "swendsen_wang": (10, 30, 100, 300, 1000),
+}
+_REPEATS = 3
+_SIDE = 12
+
+
+@dataclass(frozen=True)
+class Errors:
+    """How far a method is from the exact answer; None where it gives no such thing."""
+
+    marginals: float | None = None
+    """The mean over the sites of the probability that is on the wrong labels."""
+    log_z: float | None = None
+    """The method's value less the exact one."""
+
+
+@dataclass(frozen=True)
+class CropStudy:
+    """Couplings here are the mean nearest-neighbour Ising J, which is half of a Potts J."""
+
+    window: list[tuple[int, int]]
+    """The start and stop along each axis."""
+    coupling: float
+    errors: dict[str, Errors]
+    """For each method, at the model's own coupling."""
+    by_coupling: dict[float, dict[str, Errors]]
+    by_draws: dict[float, dict[str, dict[int, float]]]
+    """For some couplings and each sampler, the error in the marginals after so many sweeps."""
+
+
+def doubtful_window(model: Model, doubt: Array) -> Window:
+    """The narrow box that holds the most doubt: where all is certain, all methods agree."""
+    reach = int(np.abs(model.offsets).max(initial=1))
+    width = max(1, int(_SIDE / math.log2(model.n_labels) / reach))
+    longest = int(np.argmax(model.shape))
+    sides = list(box_shape(width, model.shape[:longest] + model.shape[longest + 1 :]))
+    sides.insert(longest, min(_SIDE, model.shape[longest]))
+    taking_part = 1 if model.mask is None else model.mask
+    weights = box_sum((doubt + np.float32(1e-3)) * taking_part, tuple(sides))
+    middle = np.unravel_index(weights.argmax(), model.shape)
+    starts = np.clip(np.subtract(middle, np.array(sides) // 2), 0, np.subtract(model.shape, sides))
+    return tuple(slice(at, at + side) for at, side in zip(starts.tolist(), sides, strict=True))
+
+
+def cropped(model: Model, window: Window, coupling: float | None = None) -> Model:
+    """A piece with free borders. Its couplings are scaled to have a given mean, if one is given."""
+    assert isinstance(model, Ising | Potts)
+    mask = None if model.mask is None else model.mask[window]
+    couplings = [each[window] if isinstance(each, np.ndarray) else each for each in model.coupling]
+    if coupling is not None:
+        if (own := _mean_coupling(model, couplings)) == 0:
+            couplings, own = [1.0] * len(couplings), _mean_coupling(model, [1.0])
+        couplings = [each * (coupling / own) for each in couplings]
+    if isinstance(model, Ising):
+        return Ising(model.field[window], couplings, offsets=model.offsets, mask=mask)
+    return Potts(model.log_likelihood[window], couplings, offsets=model.offsets, mask=mask)
+
+
+def study_crop(model: Model, window: Window, seed: int, step: Callable[[], object]) -> CropStudy:
+    """``step`` is called after each coupling."""
+    own, by_coupling, by_draws = cropped(model, window), {}, {}
+    for coupling in COUPLINGS:
+        piece = cropped(model, window, coupling)
+        truth = mrf.exact(piece)
+        by_coupling[coupling] = _all_errors(piece, truth, seed)
+        if coupling in SETTLING_COUPLINGS:
+            by_draws[coupling] = _errors_by_draws(piece, truth, seed)
+        step()
+    return CropStudy(
+        window=[(part.start, part.stop) for part in window],
+        coupling=_mean_coupling(own, own.coupling),
+        errors=_all_errors(own, mrf.exact(own), seed) | {"exact": Errors(0.0, 0.0)},
+        by_coupling=by_coupling,
+        by_draws=by_draws,
+    )
+
+
+def _mean_coupling(model: Model, couplings: Sequence[float | Array]) -> float:
+    """The mean size of those along the axes, which come first in a stencil."""
+    sizes = [float(np.mean(np.abs(each))) for each in couplings[: len(model.shape)]]
+    return sum(sizes) / max(len(sizes), 1) / (1 if isinstance(model, Ising) else 2)
+
+
+def _all_errors(piece: Model, truth: Result, seed: int) -> dict[str, Errors]:
+    # Annealing's defaults would spend seconds here, for more digits than a figure shows.
+    brief = {"annealed_importance": {"runs": 16, "sweeps": 1000}}
+    results = {name: run(name, piece, rng=seed, **brief.get(name, {})) for name in _APPROXIMATIONS}
+    return {name: _errors(result, truth) for name, result in results.items() if result}
+
+
+def _errors_by_draws(piece: Model, truth: Result, seed: int) -> dict[str, dict[int, float]]:
+    random, curves = np.random.default_rng(seed), {}
+    for name, lengths in _DRAWS.items():
+        if name in ATTRACTIVE_ONLY and not piece.lattice.is_attractive:
+            continue
+        sampler = partial(getattr(mrf, name), piece, rng=random)
+        errors = [[_gap(sampler(sweeps=n), truth) for _ in range(_REPEATS)] for n in lengths]
+        curves[name] = dict(zip(lengths, np.mean(errors, axis=1).tolist(), strict=True))
+    return curves
+
+
+def _errors(result: Result, truth: Result) -> Errors:
+    assert truth.log_z is not None
+    return Errors(
+        None if result.marginals is None else _gap(result, truth),
+        None if result.log_z is None else result.log_z - truth.log_z,
+    )
+
+
+def _gap(result: Result, truth: Result) -> float:
+    assert result.marginals is not None and truth.marginals is not None
+    gaps = np.abs(result.marginals - truth.marginals)[truth.labels >= 0]
+    return float(gaps.mean() if gaps.ndim == 1 else gaps.sum(axis=1).mean() / 2)

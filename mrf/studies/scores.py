@@ -1,0 +1,115 @@
+"""One method's line in a comparison, and the table of them all."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from mrf.checks import Array
+from mrf.studies.runs import TITLES
+
+_CONFIDENCES = (0.55, 0.65, 0.75, 0.85, 0.95, 0.99)  # the edges of the bins
+_NINETY = 4
+_DASH = "-"
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """The pixels, in bins by the probability that a method gives to the label that it chose."""
+
+    pixels: list[int]
+    stated: list[float | None]
+    """The mean of that probability; None in an empty bin."""
+    right: list[float | None]
+    """The share whose label is right."""
+
+    @classmethod
+    def of(cls, labels: Array, marginals: Array, truth: Array) -> "Calibration":
+        inside = labels >= 0
+        chances = marginals[inside]
+        sure = np.maximum(chances, 1 - chances) if chances.ndim == 1 else chances.max(axis=1)
+        bins = np.digitize(sure, _CONFIDENCES)
+        pixels, stated, right = (
+            np.bincount(bins, weights, len(_CONFIDENCES) + 1).tolist()
+            for weights in (None, sure, (labels == truth)[inside])
+        )
+        means = [
+            [total / count if count else None for total, count in zip(sums, pixels, strict=True)]
+            for sums in (stated, right)
+        ]
+        return cls(pixels, *means)
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Where a method stands if it is given only so long."""
+
+    seconds: float
+    energy: float
+    wrong: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Score:
+    """How a method did. What it lacks is None, and all is None if it refused the model.
+
+    Attributes
+    ----------
+    seconds, sweeps, converged, log_z
+        Of the call with default settings.
+    log_z_standard_error : float
+        For annealed importance sampling.
+    energy, wrong : float
+        Of the labels: their energy, and the share of them that differ from the truth.
+    crop_marginal_error, crop_log_z_error : float
+        Against the exact answer on the crop.
+    right_at_90 : float
+        The share of right labels among those given a probability of 85% to 95%.
+    calibration : Calibration
+    stages : list of Stage
+        Shorter runs, and then the default one.
+    """
+
+    seconds: float | None = None
+    sweeps: int | None = None
+    converged: bool | None = None
+    energy: float | None = None
+    wrong: float | None = None
+    log_z: float | None = None
+    log_z_standard_error: float | None = None
+    crop_marginal_error: float | None = None
+    crop_log_z_error: float | None = None
+    calibration: Calibration | None = None
+    stages: list[Stage] = field(default_factory=list)
+
+    @property
+    def right_at_90(self) -> float | None:
+        return self.calibration.right[_NINETY] if self.calibration else None
+
+
+# The two lines of each heading, and how to print a value.
+_COLUMNS: dict[str, tuple[str, str, Callable[[Any], str]]] = {
+    "seconds": ("time", "ms", lambda value: f"{1000 * value:,.1f}"),
+    "sweeps": ("", "sweeps", "{:,}".format),
+    "converged": ("con-", "verged", lambda value: "yes" if value else "no"),
+    "wrong": ("", "wrong", "{:.2%}".format),
+    "right_at_90": ("right", "at 90%", "{:.0%}".format),
+    "energy": ("", "energy", "{:.1f}".format),
+    "log_z": ("", "log Z", "{:.1f}".format),
+    "log_z_standard_error": ("", "+/-", "{:.2f}".format),
+    "crop_marginal_error": ("crop error", "marginals", "{:.4f}".format),
+    "crop_log_z_error": ("", "log Z", "{:+z.2f}".format),
+}
+
+
+def table(scores: Mapping[str, Score]) -> str:
+    """Aligned text, without the columns that are empty for want of a truth."""
+    names = ["", "method", *(TITLES[name] for name in scores)]
+    columns = [[name.ljust(max(map(len, names))) for name in names]]
+    for key, (above, heading, shown) in _COLUMNS.items():
+        values = [getattr(score, key) for score in scores.values()]
+        if any(value is not None for value in values):
+            cells = [above, heading, *(_DASH if each is None else shown(each) for each in values)]
+            columns.append([cell.rjust(max(map(len, cells))) for cell in cells])
+    return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
