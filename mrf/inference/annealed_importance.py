@@ -4,12 +4,14 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from mrf.checks import Array, Seed, generator, whole_number
 from mrf.inference.annealing import Path
 from mrf.inference.dispatch import any_model
+from mrf.inference.gibbs import gibbs
 from mrf.inference.graph_cut import graph_cut
 from mrf.inference.mean_field import mean_field
 from mrf.inference.watching import Watcher
@@ -24,7 +26,7 @@ _ENOUGH = 10_000  # steps, unless the trial runs differ widely
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class AnnealedResult(Result):
-    """A `Result` whose ``log_z`` is an estimate. ``labels`` are the end of the weightiest run.
+    """A `Result` whose ``log_z`` is an estimate. ``sweeps`` counts the steps of one run.
 
     Attributes
     ----------
@@ -32,7 +34,8 @@ class AnnealedResult(Result):
         Of ``log_z``.
     ess : float
         How many equally weighted runs the runs are worth. ``converged`` says whether that is at
-        least half of them; if not, the estimate takes the log weights to be Gaussian.
+        least half of them; if not, ``log_z`` takes the log weights to be Gaussian, and the
+        marginals weigh all runs alike.
     log_weights : array
         Each run's own estimate of log Z.
     """
@@ -71,7 +74,7 @@ def annealed_importance(
     Returns
     -------
     AnnealedResult
-        ``log_z`` and ``standard_error``, and no marginals.
+        ``log_z`` and its ``standard_error``; and marginals, from some Gibbs sweeps after each run.
 
     Examples
     --------
@@ -83,9 +86,9 @@ def annealed_importance(
     runs = whole_number((64 if size <= 4096 else 16) if runs is None else runs, "runs", 4)
     most = max(_BUDGET // (runs * size), 100) if sweeps is None else sweeps
     most, random = whole_number(most, "sweeps", 1), generator(rng)
-    steps = min(most, _ENOUGH) if sweeps is None else most
-    ends: list[Array] = []
-    watcher = Watcher(runs, lambda: ends[-1].copy(), float, False, callback)
+    steps = min(most, max(25 * size, 500), _ENOUGH) if sweeps is None else most
+    pool = _Pool(model)
+    watcher = Watcher(runs, lambda: pool.labels(pool.plain), float, False, callback)
 
     def anneal(path: Path, count: int, length: int) -> Iterator[tuple[float, Array]]:
         seeds = random.integers(2**63, size=count).tolist()
@@ -104,24 +107,43 @@ def annealed_importance(
             path, tried = cold, other
     if tried.std() > 1:
         steps = min(most, 10 * steps)
-    weights: list[float] = []
     for weight, end in anneal(path, runs, steps):
-        if weight >= max(weights, default=-np.inf):
-            best = end
-        weights.append(weight)
-        ends[:] = [end]
+        tail = gibbs(model, sweeps=min(-(-steps // 8), 256), burn_in=0, rng=random, init=end)
+        pool.add(weight, tail.marginals)
         watcher.after_sweep()
-    log_z, error, ess = _estimate(np.array(weights))
+    log_z, error, ess = _estimate(log_weights := np.array(pool.log_weights))
+    marginals = pool.weighted if ess >= runs / 2 else pool.plain
     return AnnealedResult(
-        labels=best,
+        labels=pool.labels(marginals),
+        marginals=marginals,
         log_z=log_z,
         sweeps=steps,
         converged=ess >= runs / 2,
         # Cold runs look alike but for rare ones, and one rarer than 1 / runs goes unseen.
         standard_error=math.hypot(error, path.is_cold / runs),
         ess=ess,
-        log_weights=np.array(weights),
+        log_weights=log_weights,
     )
+
+
+class _Pool:
+    """Running means of the runs' marginals, with their weights and without."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self.log_weights: list[float] = []
+        self.weighted = self.plain = np.zeros((), np.float32)
+
+    def add(self, log_weight: float, marginals: Any) -> None:
+        self.log_weights.append(log_weight)
+        share = 1 / float(np.exp(np.minimum(np.subtract(self.log_weights, log_weight), 80)).sum())
+        self.weighted = self.weighted + share * (marginals - self.weighted)
+        self.plain = self.plain + (marginals - self.plain) / len(self.log_weights)
+
+    def labels(self, marginals: Array) -> Array:
+        best = marginals > 0.5 if isinstance(self._model, Ising) else marginals.argmax(axis=-1)
+        inside = True if self._model.mask is None else self._model.mask
+        return np.where(inside, best, -1).astype(np.int8)
 
 
 def _estimate(log_weights: Array) -> tuple[float, float, float]:

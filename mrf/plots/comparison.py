@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import LogLocator, PercentFormatter
 
 from mrf.checks import Array
 from mrf.plots.maps import label_colours
@@ -18,29 +18,30 @@ from mrf.plots.style import chart, new_figure
 from mrf.studies.comparison import Comparison
 from mrf.studies.runs import TITLES
 
+_WRONG = (255, 0, 0)
 _FEWEST_PIXELS = 20  # in a bin that is worth drawing
 _LEAST_ERROR = 1e-6  # below this a logarithmic axis would show only rounding
 
 
 def restorations(found: Comparison, title: str = "") -> Figure:
     """Each method's labels, and below them the uncertainty of those that have any."""
-    colours = label_colours(found.model.n_labels)
+    count, truth = found.model.n_labels, found.truth
+    colours = np.vstack([label_colours(count), _WRONG])
 
     def labels(name: str) -> Panel:
-        score = found.scores[name]
-        wrong = "" if score.wrong is None else f": {score.wrong:.2%} wrong"
-        return Panel(TITLES[name] + wrong, found.results[name].labels, "labels", colours=colours)
+        caption, image = TITLES[name], found.results[name].labels
+        if truth is not None:
+            caption += f": {found.scores[name].wrong:.2%}"
+            image = np.where(image == truth, image, np.int8(count))
+        return Panel(caption, image, "labels", colours=colours)
 
     chances = {n: r.marginals for n, r in found.results.items() if r.marginals is not None}
     chances.pop("brute_force", None)  # the same as exact
-    given = [labels("unsmoothed") if found.image is None else Panel("input", found.image)]
-    given += [] if found.truth is None else [Panel("truth", found.truth, "labels", colours=colours)]
-    given += [labels(name) for name in ("median", "blur") if name in found.results]
-    modes = [labels(name) for name in ("icm", "graph_cut") if name in found.results]
+    plain = [labels("unsmoothed") if found.image is None else Panel("input", found.image)]
+    plain += [labels(n) for n in ("median", "blur", "icm", "graph_cut") if n in found.results]
     doubts = [uncertainty_panel(chances[name], found.results[name].labels) for name in chances]
-    rows = [given, modes, [labels(name) for name in chances], doubts]
-    if len(given) + len(modes) <= len(chances):
-        rows[:2] = [given + modes]
+    rows = [plain, [labels(name) for name in chances], doubts]
+    title = title or ("" if truth is None else "Wrong pixels in red, and their share")
     # A volume shows its middle slice, and a signal becomes a stripe.
     shape = found.model.shape
     plane = {1: None, 2: ..., 3: shape[0] // 2}[len(shape)]
@@ -53,24 +54,24 @@ def against_time(found: Comparison, title: str = "") -> Figure:
     *errors, energies = figure.subplots(1, 1 + (found.truth is not None), squeeze=False)[0]
     lowest = min(score.energy for score in found.scores.values() if score.energy is not None)
     for name, score in found.scores.items():
-        # Annealing ends on a draw, which is no estimate of the image.
-        if score.stages and name != "annealed_importance":
+        if score.stages:
             style = look(name) | {"linestyle": "-" if len(score.stages) > 1 else ""}
-            times = [stage.seconds for stage in score.stages]
+            # A shorter run is part of a longer one, so a higher time is another program's doing.
+            times = np.minimum.accumulate([stage.seconds for stage in score.stages][::-1])[::-1]
             energies.plot(times, [stage.energy - lowest for stage in score.stages], **style)
             for axes in errors:
                 axes.plot(times, [stage.wrong for stage in score.stages], **style)
     chart(energies, "Energy of the labels", "seconds", "energy above the lowest found")
     energies.set_xscale("log")
     energies.set_yscale("symlog", linthresh=10)
-    energies.set_ylim(bottom=-1)
+    energies.set_ylim(-1, 2 * energies.get_ylim()[1] + 10)
     for axes in errors:
         chart(axes, "Error", "seconds", "pixels wrong").set_xscale("log")
-        _log_if_positive(axes)
+        if axes.dataLim.ymax > 5 * axes.dataLim.ymin > 0:
+            axes.set_yscale("log")
+            axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+            axes.yaxis.set_minor_formatter("")
         axes.yaxis.set_major_formatter(lambda value, _: f"{100 * value:.3g}%")
-        axes.yaxis.set_minor_formatter("")
-        if axes.get_yscale() == "log":
-            axes.yaxis.get_major_locator().set_params(subs=(1, 2, 5))
     return _with_legend(figure)
 
 
@@ -141,11 +142,6 @@ def _figure(found: Comparison, image: Array | None, title: str) -> Figure:
 def _error_line(axes: Axes, places: Any, errors: list[Any], name: str) -> None:
     axes.plot(list(places), np.maximum(errors, _LEAST_ERROR), **look(name))
     axes.set_yscale("log")
-
-
-def _log_if_positive(axes: Axes) -> None:
-    if axes.dataLim.ymin > 0:
-        axes.set_yscale("log")
 
 
 def _with_legend(figure: Figure) -> Figure:

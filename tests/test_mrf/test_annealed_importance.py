@@ -47,6 +47,12 @@ def test_the_walls_of_an_ordered_strip_are_counted():
     assert result.log_z == pytest.approx(mrf.exact(model).log_z, abs=4 * result.standard_error)
 
 
+def test_marginals_weigh_both_phases_of_a_frozen_model():
+    model = mrf.Ising(np.full((10, 10), 0.005), 1.0)
+    result = mrf.annealed_importance(model, runs=200, sweeps=300, rng=0)
+    assert np.abs(result.marginals - mrf.exact(model).marginals).max() < 2 / np.sqrt(result.ess)
+
+
 def test_too_few_steps_are_not_converged():
     model = mrf.Ising(np.zeros((100, 100)), -0.4)
     result = mrf.annealed_importance(model, sweeps=10, rng=0)
@@ -68,6 +74,7 @@ def test_a_seed_repeats_on_any_number_of_threads():
     with limit_threads(3):
         three = mrf.annealed_importance(model, runs=5, sweeps=50, rng=3)
     np.testing.assert_array_equal(one.log_weights, three.log_weights)
+    np.testing.assert_array_equal(one.marginals, three.marginals)
     assert [(sweep.number, sweep.total) for sweep in seen] == [(n + 1, 5) for n in range(5)]
 
 

@@ -1,0 +1,148 @@
+"""`mrf.compare`, its figures and its command."""
+
+import json
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from scipy import ndimage
+
+import mrf
+from mrf.cli import main
+from mrf.plots.comparison import FIGURES
+from mrf.studies import crop, subject
+from mrf.studies.scores import Calibration
+from tests.test_mrf.enumeration import enumerate_model
+
+CLEAN = np.where(np.hypot(*(np.indices((40, 44)) - 20)) < 13, 255, 0).astype(np.uint8)
+NOISY = np.where(np.random.default_rng(0).random(CLEAN.shape) < 0.12, 255 - CLEAN, CLEAN)
+
+
+@pytest.fixture(scope="module")
+def found():
+    return mrf.compare(NOISY, CLEAN)
+
+
+@pytest.fixture
+def quickly(monkeypatch):
+    """One coupling on the crop, and brief annealing."""
+    monkeypatch.setattr(crop, "COUPLINGS", (0.6,))
+    monkeypatch.setattr("mrf.inference.annealed_importance._BUDGET", 1)
+
+
+def test_the_scores_are_those_of_the_results(found):
+    assert len(found.model.offsets) == 2
+    for name, result in found.results.items():
+        score = found.scores[name]
+        assert score.wrong == np.mean(result.labels != (CLEAN > 0))
+        assert score.energy == found.model.energy(result.labels)
+        assert score.energy >= found.scores["graph_cut"].energy - 1e-3
+        assert score.stages[-1].seconds == score.seconds > 0
+    assert found.scores["unsmoothed"].wrong == np.mean(NOISY != CLEAN)
+    assert np.array_equal(found.results["median"].labels, ndimage.median_filter(NOISY, 3) > 0)
+    blurred = ndimage.gaussian_filter(NOISY / 255, 1) > 0.5
+    assert np.array_equal(found.results["blur"].labels, blurred)
+
+
+def test_what_a_method_lacks_is_a_dash(found):
+    lines = {line[:20].strip(): line[20:].split() for line in repr(found).splitlines()}
+    assert set(lines["brute force"]) == {"-"}
+    assert lines["ICM"][-4:] == ["-"] * 4
+    assert "-" not in lines["belief propagation"][-2:]
+
+
+def test_the_crop_s_errors_are_against_the_exact_answer(found):
+    window = tuple(slice(*ends) for ends in found.crop.window)
+    piece = mrf.Ising(found.model.field[window], list(found.model.coupling))
+    truth, guess, score = mrf.exact(piece), mrf.mean_field(piece), found.scores["mean_field"]
+    assert 0.05 < (CLEAN[window] > 0).mean() < 0.95, "the crop should lie on the outline"
+    assert score.crop_log_z_error == pytest.approx(guess.log_z - truth.log_z)
+    assert score.crop_marginal_error == pytest.approx(abs(guess.marginals - truth.marginals).mean())
+
+
+def test_sampling_error_falls_as_the_root_while_mean_field_stays(found):
+    for coupling in (0.2, 0.6):
+        draws, errors = zip(*found.crop.by_draws[coupling]["gibbs"].items(), strict=True)
+        assert np.polyfit(np.log(draws), np.log(errors), 1)[0] == pytest.approx(-0.5, abs=0.08)
+        assert found.crop.by_coupling[coupling]["mean_field"].marginals > 5 * errors[-1]
+    assert all(each["mean_field"].log_z < 0 for each in found.crop.by_coupling.values())
+
+
+def test_calibration_tells_honest_probabilities_from_overconfident_ones():
+    rng = np.random.default_rng(0)
+    chances = rng.random(200_000)
+    truth, labels = rng.random(len(chances)) < chances, (chances > 0.5).astype(np.int8)
+    honest = Calibration.of(labels, np.stack([1 - chances, chances], -1), truth)
+    np.testing.assert_allclose(honest.right, honest.stated, atol=4 * 0.5 / np.sqrt(20_000))
+    proud = Calibration.of(labels, chances**2 / (chances**2 + (1 - chances) ** 2), truth)
+    assert proud.right[4] < 0.8 < 0.89 < proud.stated[4]
+
+
+def test_the_command_gives_the_function_s_numbers(tmp_path, quickly):
+    for name, image in (("noisy", NOISY), ("clean", CLEAN)):
+        mrf.write_image(tmp_path / f"{name}.png", image)
+    words = ["compare", tmp_path / "noisy.png", "--truth", tmp_path / "clean.png", "--json"]
+    ran = CliRunner().invoke(main, [*map(str, words), "-o", str(tmp_path / "out")])
+    printed = json.loads(ran.stdout)
+    assert printed == json.loads((tmp_path / "out/compare.json").read_text())
+    assert {path.stem for path in (tmp_path / "out").glob("*.png")} == set(FIGURES)
+    for name, expected in mrf.compare(NOISY, CLEAN).summary()["methods"].items():
+        for key in expected.keys() - {"seconds", "stages"}:
+            assert printed["methods"][name][key] == expected[key]
+
+
+def test_the_command_never_overwrites_its_input(tmp_path):
+    mrf.write_image(tmp_path / "crop.png", NOISY)
+    ran = CliRunner().invoke(main, ["compare", str(tmp_path / "crop.png"), "-o", str(tmp_path)])
+    assert ran.exit_code == 1
+    assert "never overwritten" in ran.stderr
+
+
+def test_a_segmentation_of_a_masked_volume(quickly):
+    rng = np.random.default_rng(0)
+    truth = np.broadcast_to(np.arange(18) // 6, (7, 12, 18))
+    mask = rng.random(truth.shape) < 0.9
+    image = truth + rng.normal(0, 0.35, truth.shape)
+    result = mrf.compare(image, (truth + 1) * mask, n_labels=3, mask=mask)
+    assert result.scores["gibbs"].wrong < 0.3 * result.scores["unsmoothed"].wrong
+    assert result.scores["blur"].wrong < 0.1
+    assert len(mrf.plots.show(result).axes) == 15
+
+
+@pytest.mark.parametrize("shape", [(9,), (3, 3)])
+def test_a_tiny_repulsive_model_with_no_truth(shape, quickly, tmp_path):
+    model = mrf.Ising(np.random.default_rng(0).normal(size=shape), -0.4)
+    result = mrf.compare(model)
+    assert result.scores["brute_force"].log_z == pytest.approx(enumerate_model(model).log_z)
+    assert result.scores["graph_cut"].energy is result.scores["swendsen_wang"].energy is None
+    assert "wrong" not in repr(result)
+    for name in FIGURES.keys() - {"calibration"}:
+        mrf.plots.save(FIGURES[name](result), tmp_path / f"{name}.png")
+
+
+@pytest.mark.parametrize(
+    ("truth", "expected"),
+    [
+        ([7, 7, 200, 200], [0, 0, 1, 1]),
+        ([0.0, 0.4, 0.7, 1.0], [0, 0, 1, 1]),
+        ([[0, 0, 90], [255, 255, 0], [0, 0, 90], [0, 0, 90]], [0, 1, 0, 0]),
+        ([0, 0, 0, 0], [1, 1, 1, 1]),
+    ],
+)
+def test_a_truth_is_read_from_dark_to_bright(truth, expected):
+    assert subject.true_labels(truth, mrf.Ising([1.0, 1, -1, 1], 0.1)).tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("arguments", "options", "message"),
+    [
+        ((NOISY, CLEAN[1:]), {}, "truth has shape"),
+        ((mrf.Potts(np.zeros((4, 3)), 1), [1, 2, 3, 4]), {}, "4 values"),
+        ((mrf.Ising([0.0], 1),), {"coupling": 1}, "coupling describes an image"),
+        ((mrf.Ising([0.0], 1, mask=[False]),), {}, "no pixel"),
+        ((NOISY,), {"n_labels": 3, "noise": mrf.Flip(0.1)}, "noise is for two-level"),
+    ],
+)
+def test_bad_input_is_named(arguments, options, message):
+    with pytest.raises(ValueError, match=message):
+        mrf.compare(*arguments, **options)
