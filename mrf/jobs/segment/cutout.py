@@ -14,7 +14,7 @@ from mrf.jobs.segment.marks import Marks
 from mrf.jobs.segment.scene import Scene, Units
 from mrf.jobs.segment.segmentation import Segmentation
 from mrf.jobs.segment.solving import solved
-from mrf.jobs.segment.strokes import NEARNESS_WEIGHT, StrokeTerms, best_rival, one_hot, pinned
+from mrf.jobs.segment.strokes import StrokeTerms, best_rival, one_hot, pinned
 from mrf.learning.clusters import moments
 from mrf.learning.loop import learn
 from mrf.result import Progress
@@ -24,8 +24,6 @@ COUPLING = 12.0
 _DRAFT_COUPLING_SHARE = 0.375
 _DRAFT_PIXELS = 30_000
 _LEAST_SUPPORT = 1e-3
-W = [0.3, 1.0, 1.0, 1.0, 0.5]
-DBG = {}
 
 
 class _Draft(NamedTuple):
@@ -66,7 +64,7 @@ def segment_marked(
     draft = _best_draft(scene, marks, coupling * _DRAFT_COUPLING_SHARE, progress)
     coloured, terms = draft.space.convert(scene), draft.terms
     colour = colour_scores(coloured, terms.mixtures)
-    prior = np.log(draft.support(1.5) + _LEAST_SUPPORT) + NEARNESS_WEIGHT * terms.nearness
+    prior = np.log(draft.support(1.5) + _LEAST_SUPPORT) + terms.pull * terms.nearness
     scores = pinned(draft.at_full_size(prior, scene.shape), marks.pins)
     start = _best(scores)
     scores += colour
@@ -95,7 +93,7 @@ def _best(scores: Array) -> Array:
 
 
 def _best_draft(scene: Scene, marks: Marks, coupling: float, progress: Progress | None) -> _Draft:
-    """A draft of the box or the image, and a closer one where that shows the objects to be small."""
+    """A draft of the box or the image, or a closer one if that shows the objects to be small."""
     whole = tuple(slice(0, size) for size in scene.shape)
     window = whole if marks.box is None else _widened(marks.box, 0.25, scene.shape)
     draft = _drafted(scene, window, marks.pins, marks.outside, coupling, progress)
@@ -163,10 +161,9 @@ def _marginals(
     by a logistic regression on the public cut-outs.
     """
     own = one_hot(labels, len(colour))
-    DBG.update(locals())
-    around = W[1] * draft.terms.nearness + W[2] * draft.support(2.0) + W[3] * draft.support(8.0)
-    scores = draft.at_full_size(around, labels.shape) + W[0] * colour
-    scores += np.float32(W[4]) * (own if chances is None else np.moveaxis(chances, -1, 0))
+    around = 1.5 * draft.terms.nearness + 0.85 * draft.support(4.0)
+    scores = draft.at_full_size(around, labels.shape) + 0.35 * colour
+    scores += np.float32(1.4) * (own if chances is None else np.moveaxis(chances, -1, 0))
     scores = pinned(scores, pins)
     # A label that the rest argues against is a toss-up, and never less.
     np.maximum(scores, best_rival(scores) + np.float32(0.01), out=scores, where=own)

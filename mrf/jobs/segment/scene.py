@@ -73,6 +73,16 @@ class Units:
         return self.low + self.span * values
 
 
+def border(inside: Array) -> Array:
+    """The pixels that take part and lie on the frame of the smallest box round them all."""
+    rim = np.zeros(inside.shape, bool)
+    for axis in range(inside.ndim):
+        used = np.flatnonzero(inside.any(axis=tuple(a for a in range(inside.ndim) if a != axis)))
+        if len(used) > 2:  # a thin slab's faces are not its border
+            np.moveaxis(rim, axis, 0)[used[[0, -1]]] = True
+    return rim & inside
+
+
 def checked_scene(
     image: Array, channel_axis: int | None, mask: ArrayLike | None, spacing: ArrayLike | None
 ) -> tuple[Scene, Units]:

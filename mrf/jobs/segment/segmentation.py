@@ -46,11 +46,17 @@ class Segmentation:
     method: str
     model: Model = field(repr=False)
 
+    @property
+    def indices(self) -> Array:
+        """The labels as places in ``classes``, as the model numbers them; -1 outside the mask."""
+        places = np.searchsorted(self.classes, self.labels).astype(np.int8)
+        return np.where(self.labels < 0, np.int8(-1), places)
+
     def summary(self) -> dict[str, Any]:
         """The classes and what was learned, in types that JSON can hold."""
-        inside = self.labels >= 0
         counts = [np.count_nonzero(self.labels == value) for value in self.classes]
-        total = np.count_nonzero(inside)
+        total = sum(counts)
+        sure = np.take_along_axis(self.marginals, self.indices[..., None], axis=-1)
         return {
             "classes": self.classes.tolist(),
             "shares": [float(count / total) for count in counts],
@@ -59,12 +65,8 @@ class Segmentation:
             "uneven_light": None if self.noise is None else self.background is not None,
             "coupling": self.coupling,
             "method": self.method,
-            "expected_error": 1 - float(self._confidence().sum(dtype=np.float64) / total),
+            "expected_error": max(1 - float(sure.sum(dtype=np.float64) / total), 0.0),
         }
-
-    def _confidence(self) -> Array:
-        index = np.searchsorted(self.classes, self.labels)
-        return np.take_along_axis(self.marginals, index[..., None], axis=-1)
 
     def __repr__(self) -> str:
         return brief_repr(self)

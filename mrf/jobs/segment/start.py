@@ -84,7 +84,7 @@ def _points(planes: Array, probe: Probe, trend: Trend | None = None) -> Array:
 def _guides(
     basis: Basis, probe: Probe, count: int, noise: float
 ) -> Iterator[tuple[_Guide, Clustering]]:
-    """The least smoothing that lifts the classes out of the noise; before it, that for rare ones."""
+    """The least smoothing that lifts the classes out of the noise, or shows a rare one."""
     scene, has_rare = probe.scene, False
     for width in _WIDTHS:
         taps = gaussian_taps(width, scene.spacing)
@@ -107,9 +107,10 @@ def _shows_classes(
     centres = clustering(points, count)
     if not guide.tells_apart(centres, gap):
         return False
-    if np.mean((points - centres[nearest(points, centres)].T) ** 2) < 1.5 * guide.noise**2:
+    # A slope in the lighting must not pass for classes. Cut up, it leaves gaps of √12 deviations.
+    spread = float(np.mean((points - centres[nearest(points, centres)].T) ** 2)) ** 0.5
+    if spread < 1.2 * guide.noise or guide.tells_apart(centres, 5 * spread / guide.noise):
         return True
-    # A slope in the lighting must not pass for a gap between classes.
     points = _points(guide.planes, probe, trend_of_values(basis, guide.planes, probe))
     return guide.tells_apart(clustering(points, count), gap)
 

@@ -8,16 +8,15 @@ from scipy import ndimage
 from mrf.checks import Array
 from mrf.jobs.segment.colours import colour_mixtures, colour_scores, contrast, edge_couplings
 from mrf.jobs.segment.geodesic import distance, edge_exists
-from mrf.jobs.segment.scene import Scene
+from mrf.jobs.segment.scene import Scene, border
 from mrf.learning.mixtures import Mixture
 from mrf.models import Model
 from mrf.result import Result
 
-NEARNESS_WEIGHT = 0.6  # nats
+_PULL = 0.6
 _STEP_COST = 0.45  # against 1 for crossing an edge of the usual contrast
 _COLOUR_COST = 0.5
 _STROKES_SAY = 0.35
-BQ = [0.8]
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +63,8 @@ class StrokeTerms:
     ground: int
     """The label that surrounds the others. It alone may show through holes."""
     couplings: list[Array]
+    pull: float
+    """The weight of nearness, in nats. Guessed seeds get none, and a firmer coupling instead."""
     marked_colour: Array
     """Scores under the strokes' own colours. They keep a say, so a leak cannot feed on itself."""
     regions: Array
@@ -77,19 +78,16 @@ class StrokeTerms:
     ) -> "StrokeTerms":
         """``outside`` is the label that is pinned round a box, if there is one."""
         paths, free = Paths.through(scene), scene.inside & ~pins.any(axis=0)
-        # The object in a bare box has no marks; all that is known is that it lies inside.
-        is_bare = outside is not None and len(pins) == 2 and not pins[1 - outside].any()
-        seeds, examples = pins.copy(), pins.copy()
-        if is_bare:
-            examples[1] = free
-        mixtures = colour_mixtures(scene, examples)
+        is_bare = outside == 0 and len(pins) == 2 and not pins[1].any() and free.any()
+        examples = np.array([pins[0], _strangest(scene, pins[0], free)]) if is_bare else pins
+        mixtures, seeds = colour_mixtures(scene, examples), pins.copy()
         colour = colour_scores(scene, mixtures)
-        if is_bare and free.any():
+        if is_bare:
             depth = paths.distances(seeds, colour)[0].clip(max=1e12)
-            seeds[1] = free & (depth >= np.quantile(depth[free], BQ[0]))
+            seeds[1] = examples[1] & (depth >= np.median(depth[examples[1]]))
         nearness, ground = paths.nearness(seeds, colour), outside
         if ground is None:
-            rim = border(scene)
+            rim = border(scene.inside)
             ground = int(nearness[:, rim].sum(axis=1).argmax())
             seeds[ground] |= rim & free & (nearness[ground] > 0) & (colour[ground] > -1)
             nearness = paths.nearness(seeds, colour)
@@ -98,14 +96,15 @@ class StrokeTerms:
         sure[ground] = nearness[ground] > 0.5
         # Where colours say little, a strong coupling would shrink each region to its strokes.
         clarity = float(-best_rival(colour).min(axis=0)[scene.inside].mean()) / 4
-        couplings = edge_couplings(scene, paths.contrasts, coupling * clarity)
+        couplings = edge_couplings(scene, paths.contrasts, coupling * clarity * (1 + is_bare))
+        pull = 0.0 if is_bare else _PULL
         first = cls(
-            paths, pins, seeds, ground, couplings, colour, seeds, mixtures, colour, nearness
+            paths, pins, seeds, ground, couplings, pull, colour, seeds, mixtures, colour, nearness
         )
         return first._fitted((sure | seeds) & scene.inside)
 
     def model(self) -> Model:
-        scores = self.colour + NEARNESS_WEIGHT * self.nearness
+        scores = self.colour + self.pull * self.nearness
         return self.paths.scene.model(pinned(scores, self.pins), self.couplings)
 
     def refit(self, result: Result) -> "StrokeTerms | None":
@@ -138,6 +137,13 @@ class StrokeTerms:
         return replace(self, regions=regions, mixtures=mixtures, colour=colour, nearness=nearness)
 
 
+def _strangest(scene: Scene, outside: Array, inside: Array) -> Array:
+    """The third of a box whose colours are least like those outside (Lempitsky et al. 2009)."""
+    (usual,) = colour_mixtures(scene, outside[None])
+    familiarity = usual.log_density(scene.values)
+    return inside & (familiarity <= np.quantile(familiarity[inside], 1 / 3))
+
+
 def one_hot(labels: Array, count: int) -> Array:
     return labels == np.arange(count, dtype=np.int8).reshape(-1, *(1,) * labels.ndim)
 
@@ -154,13 +160,6 @@ def best_rival(scores: Array) -> Array:
     for each in scores:
         first, second = np.maximum(first, each), np.maximum(second, np.minimum(first, each))
     return np.where(scores == first, second, first)
-
-
-def border(scene: Scene) -> Array:
-    """The pixels on the frame of the image."""
-    rim = np.ones(scene.shape, bool)
-    rim[tuple(slice(1, -1) if size > 2 else slice(None) for size in scene.shape)] = False
-    return rim & scene.inside
 
 
 def _lengths(scene: Scene) -> Array:
