@@ -1,0 +1,1 @@
+"""`binarize`: measure the strokes, take out the paper, and cut along the edges of the ink."""

@@ -1,0 +1,30 @@
+"""Maxima and minima over windows, in a time that grows with the logarithm of the window."""
+
+import numpy as np
+
+from mrf.checks import Array
+
+
+def closing(plane: Array, reaches: tuple[int, int]) -> Array:
+    """Fill every dip that a window with these half-sides does not fit in.
+
+    The border is continued outward, so a dark band along it is no dip, however thin.
+    """
+    padded = np.pad(plane, [(2 * reach,) for reach in reaches], "edge")
+    return _slide(np.minimum, _slide(np.maximum, padded, reaches), reaches)
+
+
+def highest(plane: Array, reach: int) -> Array:
+    """The maximum within a square around each pixel."""
+    return _slide(np.maximum, np.pad(plane, reach, "edge"), (reach, reach))
+
+
+def _slide(extreme: np.ufunc, plane: Array, reaches: tuple[int, int]) -> Array:
+    """Only whole windows count, so the result is smaller by a reach on every side."""
+    for reach in reaches:
+        covered = 1
+        while covered <= 2 * reach:  # each pass doubles the window
+            shift = min(covered, 2 * reach + 1 - covered)
+            plane, covered = extreme(plane[shift:], plane[:-shift]), covered + shift
+        plane = plane.T
+    return plane

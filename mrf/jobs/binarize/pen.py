@@ -1,0 +1,122 @@
+"""How wide, dark and sharp the strokes are, read from a sample of rows and columns."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from mrf.checks import Array
+from mrf.jobs.binarize.morphology import closing
+
+_SAMPLED = 1 << 17  # pixels in each direction
+_PROFILE_VARIANCE = 0.5 + 1 / 12  # the blur that smoothing and differencing add, in pixels²
+_SLANT = 0.75  # a stroke's width over the median length of a cut through it
+_LEAST_SMOOTHING, _MOST_SMOOTHING = 0.6, 4.0
+_SURELY_INK = 0.5  # a contrast that stains seldom reach
+_NEAR = 8  # in writing, most strokes have another within this many widths
+
+
+@dataclass(frozen=True)
+class Pen:
+    """The page's typical stroke. The defaults stand where the sample meets no writing."""
+
+    width: float = 5.0
+    contrast: float = 0.4
+    """The share of the paper's brightness that it takes away."""
+    blur: float = 1.0
+    """The standard deviation of its edges, in pixels."""
+    smoothing: float = 1.0
+    """That of the Gaussian which lifts those edges clear of the noise."""
+    is_measured: bool = False
+
+    @property
+    def slope(self) -> float:
+        """The steepest slope across an edge, once it is smoothed and differenced."""
+        return self.contrast / math.sqrt(2 * math.pi * (self.blur**2 + self.smoothing**2 + 0.5))
+
+    @classmethod
+    def of(cls, grey: Array) -> "Pen":
+        if min(grey.shape) < 5:
+            return cls()
+        step = max(1, grey.size // _SAMPLED)
+        samples = [each[min(step, len(each)) // 2 :: step].copy() for each in (grey, grey.T)]
+        noise = _noise(samples)
+        papers, dips = np.hstack([_dips(each) for each in samples])
+        swings = _Swings.along(dips)
+        papers = papers[swings.centre.astype(int).clip(0, len(papers) - 1)]
+        falls, rises = _strokes(swings.change, np.clip(0.04 * papers, 5 * noise, 15 * noise))
+        if not len(falls):
+            return cls()
+        depths = -swings.change[falls]
+        contrast = float(np.median(depths / papers[falls]))
+        crossing = float(np.median(swings.centre[rises] - swings.centre[falls]))
+        # Edges that a line meets at a slant look softer than they are, hence the lower quartile.
+        softness = np.quantile(depths / swings.steepest[falls], 0.25) ** 2 / (2 * np.pi)
+        blur = math.sqrt(max(softness - _PROFILE_VARIANCE, 0))
+        is_mottling = contrast < 0.015 * blur**2  # faint, and too soft for that to be a fine scan
+        is_writing = not is_mottling and _is_crowded(swings.centre[falls], crossing, grey.shape)
+        if contrast < _SURELY_INK and not is_writing:
+            return cls()
+        # The slope of noise falls as 1/smoothing²; this much leaves a tenth of an edge's.
+        smoothing = max(0.45 * blur, math.sqrt(7 * noise / np.median(depths)), _LEAST_SMOOTHING)
+        width = float(np.clip(_SLANT * crossing, 1, min(grey.shape) / 2))
+        return cls(width, contrast, blur, min(smoothing, _MOST_SMOOTHING), is_measured=True)
+
+
+class _Swings(NamedTuple):
+    """The runs along a line that only fall or only rise."""
+
+    change: Array
+    steepest: Array
+    centre: Array
+
+    @classmethod
+    def along(cls, line: Array) -> "_Swings":
+        steps = np.diff(line).astype(np.float64)
+        signs = np.sign(steps)
+        starts = np.flatnonzero(np.append(True, signs[1:] != signs[:-1]))
+        change = np.diff(line[np.append(starts, len(steps))].astype(np.float64))
+        moment = np.add.reduceat(steps * np.arange(len(steps)), starts)
+        steepest = np.maximum.reduceat(np.abs(steps), starts)
+        return cls(change, steepest, moment / np.where(change == 0, 1, change))
+
+
+def _noise(samples: list[Array]) -> float:
+    """The standard deviation of white noise, and no less than that of rounding."""
+    bends = np.concatenate([np.diff(lines[::3], 2).ravel() for lines in samples])
+    steps = np.abs(np.diff(samples[0]))
+    rounding = 0.3 * float(np.where(steps > 0, steps, 1).min(initial=0.01))
+    return max(1.48 * float(np.median(np.abs(bends))) / 6**0.5, rounding, 1e-6)
+
+
+def _dips(lines: Array) -> Array:
+    """End to end: the paper along each line, and the line less that. Margins are no dips."""
+    smooth = (lines[:, :-2] + lines[:, 2:]) / 4 + lines[:, 1:-1] / 2
+    paper = closing(smooth, (0, smooth.shape[1] // 4))
+    return np.stack([paper.ravel(), (smooth - paper).ravel()])
+
+
+def _strokes(change: Array, floor: Array) -> tuple[Array, Array]:
+    """The swings into and out of strokes: strong falls that the next strong swing undoes."""
+    size = np.abs(change)
+    strong = np.flatnonzero(size > floor)
+    if len(strong) > 1:
+        strong = strong[size[strong] > 0.55 * np.median(_upper_class(size[strong]))]
+    is_stroke = (change[strong[:-1]] < 0) & (change[strong[1:]] > 0)
+    return strong[:-1][is_stroke], strong[1:][is_stroke]
+
+
+def _upper_class(values: Array) -> Array:
+    """The larger values, in the split into two with the least scatter (Otsu 1979)."""
+    ordered, below = np.sort(values), np.arange(1, len(values))
+    lead = np.cumsum(ordered - ordered.mean())[:-1]
+    return ordered[1 + np.argmax(lead**2 / (below * (len(values) - below))) :]
+
+
+def _is_crowded(places: Array, crossing: float, shape: tuple[int, ...]) -> bool:
+    """Whether strokes come in company, as specks, blots and the rims of stains do not."""
+    if 2 * _NEAR * crossing > max(shape):  # the next line of the sample would pass for company
+        return False
+    gaps = np.diff(places, prepend=-np.inf, append=np.inf)
+    return bool(np.mean(np.minimum(gaps[1:], gaps[:-1]) < _NEAR * crossing) > 0.4)
