@@ -67,14 +67,15 @@ def python(*arguments: str, **environment: str) -> str:
     ).stdout
 
 
+def memory_status(key: str) -> int:
+    """One of this process's memory figures, in bytes. Linux only."""
+    lines = Path("/proc/self/status").read_text().splitlines()
+    return next(1024 * int(line.split()[1]) for line in lines if line.startswith(key))
+
+
 def peak_bytes(call: Callable[[], object]) -> int:
-    """How far a call raises the resident memory above what is in use now. Linux only."""
-
-    def status(key: str) -> int:
-        lines = Path("/proc/self/status").read_text().splitlines()
-        return next(1024 * int(line.split()[1]) for line in lines if line.startswith(key))
-
+    """How far a call raises the resident memory above what is in use now."""
     Path("/proc/self/clear_refs").write_text("5")  # resets the high-water mark
-    before = status("VmRSS")
+    before = memory_status("VmRSS")
     call()
-    return status("VmHWM") - before
+    return memory_status("VmHWM") - before

@@ -4,26 +4,16 @@ Each worker draws its own 40 MB blocks of uniform numbers, so the floor is the t
 them. Memory is the highest resident size that any worker has reached, under a limit of 2 GB.
 """
 
-import sys
-import tempfile
 from collections.abc import Iterator
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.cluster import two_workers, worker_peak
 from benchmarks.harness import Row, duration, seconds
 from regression import EvidenceRegression
 
 WEIGHTS = np.linspace(-1, 1, 20)
-
-
-def high_water_mark():
-    import resource
-
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
-        1 if sys.platform == "darwin" else 1024
-    )
 
 
 def measure(client, size):
@@ -33,7 +23,7 @@ def measure(client, size):
     X, model = cells[:, :-1], EvidenceRegression()
     y = cells.map_blocks(np.dot, np.append(WEIGHTS, 1), drop_axis=1, dtype=float)
     taken, floor = seconds(lambda: model.fit(X, y), 0), seconds(y.sum().compute, 0)
-    peak = max(client.run(high_water_mark).values())
+    peak = worker_peak(client)
     error = np.abs((model.coef_ - WEIGHTS) / model.coef_std_).max()
     return Row(
         f"{size:,} rows: worst weight {error:.1f} standard deviations off",
@@ -44,22 +34,7 @@ def measure(client, size):
 
 
 def rows(data: Path | None) -> Iterator[Row]:
-    if not (find_spec("distributed") and find_spec("resource")):
-        return
-    from distributed import Client, LocalCluster
-
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        LocalCluster(
-            n_workers=2,
-            threads_per_worker=1,
-            memory_limit="2GB",
-            host="127.0.0.1",
-            dashboard_address="127.0.0.1:0",
-            local_directory=folder,
-        ) as cluster,
-        Client(cluster) as client,
-    ):
+    with two_workers() as client:
         measure(client, 1_000_000)  # the workers import the package
         yield measure(client, 10_000_000)
         yield measure(client, 100_000_000)

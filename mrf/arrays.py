@@ -84,3 +84,21 @@ def box_sum(values: Array, box: Shape) -> Array:
         for shift in range(1, (side - 1) // 2 + 1):
             target[:-shift] += source[shift:]
     return total
+
+
+def interpolate(values: Array) -> Array:
+    """Replace each NaN by the mean of its neighbours, or by a coarser image where it has none."""
+    missing = np.isnan(values)
+    if not missing.any() or missing.all():
+        return np.nan_to_num(values)
+    box = (3,) * values.ndim
+    known = np.where(missing, np.float32(0), values)
+    sums, counts = box_sum(known, box), box_sum(~missing, box)
+    with np.errstate(invalid="ignore"):
+        near = sums / counts
+    if not counts.all():
+        coarse = interpolate(near[(slice(None, None, 2),) * values.ndim])
+        blocks = coarse[np.ix_(*(np.arange(length) // 2 for length in values.shape))]
+        far = box_sum(blocks, box) / box_sum(np.ones_like(missing), box)
+        near = np.where(counts > 0, near, far)
+    return np.where(missing, near, values)

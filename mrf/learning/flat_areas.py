@@ -38,7 +38,9 @@ def flat_values(values: Array, widest_only: bool = False) -> tuple[Array, Array]
             # Imagined draws keep one lucky patch without noise from looking certain.
             variance = (squares - total**2 / count + _IMAGINED * spread**2) / (count + _IMAGINED)
             score = sign * total / count - 4 * np.sqrt(variance / count)
-            if score[reach := int(score.argmax())] > best[side][0]:
+            if score.max() > best[side][0]:
+                # The nearer half of a choice holds most of what does not belong in it.
+                reach = np.searchsorted(count, count[score.argmax()] / 2)
                 chosen = bins <= reach if sign < 0 else bins >= _BINS - 1 - reach
-                best[side] = score[reach], centre[chosen]
+                best[side] = score.max(), centre[chosen]
     return best[0][1], best[1][1]

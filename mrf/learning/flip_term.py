@@ -11,7 +11,7 @@ from mrf.checks import Array
 from mrf.learning.flat_areas import flat_values
 from mrf.learning.noise import Flip
 
-_RARE = 0.07
+_RARE = 0.035
 _MOST = 0.49  # at a half the image says nothing, and past it dark and bright swap names
 
 
@@ -66,7 +66,7 @@ class FlipTerm:
         """
         unanimous, specks = map(np.count_nonzero, _surroundings(values))
         rate = max(self.noise.rates)
-        return replace(self, ignores_specks=rate < _RARE and 2 * rate * unanimous > specks)
+        return replace(self, ignores_specks=bool(rate < _RARE and 2 * rate * unanimous > specks))
 
     def refit(self, values: Array, chances: Array) -> "FlipTerm":
         """The M step, given each pixel's probability of being bright."""
@@ -74,14 +74,14 @@ class FlipTerm:
             return self
         seen = [values == level for level in self.levels]
         to_dark, stayed = (float(np.sum(chances * each)) for each in seen)
-        n_dark, n_bright = map(np.count_nonzero, seen)
+        n_dark, n_bright = (int(np.count_nonzero(each)) for each in seen)
         to_bright = max(0.0, n_bright - stayed)
         if self.noise.bright_rate is None:
             rates = [(to_dark + to_bright) / (n_dark + n_bright)]
         else:
             were_dark, were_bright = n_dark - to_dark + to_bright, stayed + to_dark
             rates = [to_bright / max(were_dark, 1), to_dark / max(were_bright, 1)]
-        allowed = np.dot(self.ceilings, [n_dark, n_bright])
+        allowed = 1.1 * np.dot(self.ceilings, [n_dark, n_bright])
         excess = math.log((to_dark + to_bright + 1) / (allowed + 1))
         caution = max(0.0, self.caution + 2 * excess) if self.ignores_specks else 0.0
         return replace(self, noise=Flip(*map(min, rates, self.ceilings)), caution=caution)
@@ -90,7 +90,7 @@ class FlipTerm:
         """Rows for a dark, a bright and a missing pixel."""
         dark, bright = self.noise.rates
         with np.errstate(divide="ignore"):
-            return np.log([[1 - dark, bright], [dark, 1 - bright], [1, 1]])
+            return np.log([[1 - dark, bright], [dark, 1 - bright], [1.0, 1.0]])
 
 
 def _codes(values: Array) -> Array:

@@ -52,7 +52,7 @@ class GaussianTerm:
             sigma=max(noise.sigma if noise else float(max(flats, key=len).std()), _SHARPEST * span),
             impulses=(share * math.isfinite(ends[0]), share * math.isfinite(ends[1])),
         )
-        chances = np.repeat(np.float32([0, 1]), [len(each) for each in flats])
+        chances = np.repeat(np.arange(2, dtype=np.float32), [len(each) for each in flats])
         return term.refit(np.concatenate(flats), chances)
 
     @property
@@ -100,7 +100,7 @@ class GaussianTerm:
         both = [len(seen), float(seen.sum()), float(np.sum(seen * seen))]
         for at_end in (values <= self.ends[0], values >= self.ends[1]):
             bright.append(float(np.sum(chances[at_end])))
-            both.append(np.count_nonzero(at_end))
+            both.append(float(np.count_nonzero(at_end)))
         dark = np.subtract(both, bright).tolist()
         term = self
         for _ in range(100):

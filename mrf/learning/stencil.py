@@ -13,7 +13,7 @@ from mrf.checks import Array
 from mrf.lattice import Offset, box_offsets
 
 _MOST_SITES = 20_000
-_LEAST_TENSION = 0.15
+_LEAST_TENSION = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,9 +25,11 @@ class StencilPrior:
     precision: Array
     rows: Array
     floors: Array
+    attractive: bool
 
     @classmethod
-    def of(cls, offsets: tuple[Offset, ...], attractive: bool) -> "StencilPrior":
+    def of(cls, offsets: tuple[Offset, ...], attractive: bool, evidence: float) -> "StencilPrior":
+        """``evidence`` is the typical size of the field: how much one pixel's value says."""
         steps = np.array(offsets, float)
         radius = np.linalg.norm(steps, axis=1)
         # Couplings vary smoothly with distance, and a little with direction.
@@ -36,15 +38,24 @@ class StencilPrior:
         if len(offsets) <= 4:  # so few are well determined, and must carry more each
             covariance *= 10
         nearness = np.exp(-(radius**2) / 3)
-        # Outlines must cost something in every direction, or patterns would grow in flat areas.
+        # Pseudo-likelihood looks at one site at a time, so it hardly sees what a whole outline
+        # costs. Too little, and patterns grow in flat areas; too much, and thin parts wear away.
         normals = np.array(box_offsets(steps.shape[1], 1), float)
-        rows = np.abs(normals @ steps.T) / np.linalg.norm(normals, axis=1)[:, None]
-        floors = np.full(len(rows), _LEAST_TENSION)
-        if attractive:
-            rows, floors = np.eye(len(offsets)), np.zeros(len(offsets))
-        total = 2.5 if len(offsets) > 4 else 1.6
+        tensions = np.abs(normals @ steps.T) / np.linalg.norm(normals, axis=1)[:, None]
+        limits = [(row, 0.0) for row in np.eye(len(offsets))] if attractive else []
+        limits += [(row, _LEAST_TENSION) for row in tensions if not attractive]
+        if 1 < steps.shape[1] < len(offsets):  # a signal has no outlines to wear away
+            most = 0.75 * np.sqrt(np.clip(evidence, 0.3, 100))
+            limits += [(-row, -most) for row in tensions]
+        rows, floors = map(np.array, zip(*limits, strict=True))
+        total = 2.0 if len(offsets) > 4 else 1.6
         return cls(
-            offsets, total * nearness / nearness.sum(), np.linalg.inv(covariance), rows, floors
+            offsets,
+            total * nearness / nearness.sum(),
+            np.linalg.inv(covariance),
+            rows,
+            floors,
+            attractive,
         )
 
     def refit(self, couplings: Array, labels: Array) -> Array:
@@ -54,9 +65,9 @@ class StencilPrior:
         slope = 2 * sums @ (counts * wrong) - self.precision @ (couplings - self.mean)
         scaled = sums * np.sqrt(counts * wrong * (1 - wrong))
         inverse = np.linalg.inv(4 * scaled @ scaled.T + self.precision)
-        step = self._within_limits(couplings + inverse @ slope, inverse) - couplings
-        couplings = couplings + step / max(1.0, 2 * np.abs(step).max())
-        return couplings if self.floors.any() else np.maximum(couplings, 0)
+        step = inverse @ slope
+        couplings = self._within_limits(couplings + step / max(1, 2 * np.abs(step).max()), inverse)
+        return np.maximum(couplings, 0) if self.attractive else couplings
 
     def _within_limits(self, couplings: Array, inverse: Array) -> Array:
         """The nearest allowed couplings in the curvature's metric (Hildreth's method)."""

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mrf.arrays import Shape, interpolate
 from mrf.checks import Array
-from mrf.patches.cliques import Shape, flat, patch_shape
+from mrf.patches.cliques import flat, patch_shape
 from mrf.patches.em import learn_mixture
 from mrf.patches.grain import is_smeared
 from mrf.patches.groups import filter_groups
 from mrf.patches.lanes import aligned_zeros
 from mrf.patches.level import Spectra, noise_correlation
-from mrf.patches.missing import interpolate
 from mrf.patches.mixture import Mixture
 from mrf.patches.sample import Windows
 from mrf.patches.sensor import Sensor, learn_sensor

@@ -11,12 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mrf.arrays import Shape, box_shape
 from mrf.checks import Array
 from mrf.patches.lanes import LANES, aligned_zeros, load, splat, store
 from mrf.runtime.jit import kernel
 from mrf.runtime.threads import parallel_spans
-
-Shape = tuple[int, ...]
 
 _LONGEST_SIDE = 2 * LANES
 _BANDS = 32  # about the most whose sums are held at once
@@ -30,15 +29,6 @@ class Cliques(NamedTuple):
     run: int
     inside: Array
     taper: Array
-
-
-def box_shape(volume: int, limits: Shape) -> Shape:
-    """The box nearest to a cube that holds at most ``volume`` pixels, within limits per axis."""
-    sides = [1] * len(limits)
-    for rank, axis in enumerate(np.argsort(limits, kind="stable")):
-        even = int((volume // math.prod(sides)) ** (1 / (len(limits) - rank)) + 1e-9)
-        sides[axis] = min(even, limits[axis])
-    return tuple(sides)
 
 
 def patch_shape(area: int, shape: Shape) -> Shape:

@@ -8,10 +8,11 @@ import math
 
 import numpy as np
 
+from mrf.arrays import Shape
 from mrf.checks import Array
 from mrf.patches.algebra import AS_IS, TRANSPOSED, multiply, whole_rows
 from mrf.patches.classify import AXES, classify, gather_centred, scores_of, sort_by_label
-from mrf.patches.cliques import Shape, cliques_of, flat
+from mrf.patches.cliques import cliques_of, flat
 from mrf.patches.lanes import aligned_zeros, whole_lanes
 from mrf.patches.mixture import Mixture
 from mrf.runtime.threads import parallel_map

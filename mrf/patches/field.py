@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from mrf.arrays import Shape, tiles
 from mrf.checks import Array, Seed, finite_number
 from mrf.patches.blas import one_blas_thread
 from mrf.patches.bundle import AREAS, Bundle, learn_bundle
-from mrf.patches.cliques import Shape, box_shape
 from mrf.patches.matching import WINDOWS
 from mrf.patches.sample import draw_sample, read_block
 from mrf.result import Progress
@@ -98,11 +98,10 @@ class PatchField:
                 f"{len(self._smallest)} spatial axes and {channels[-1]} channels"
             )
         restored = np.array(image)
-        tiles = list(itertools.product(*self._spans(image.shape[:-1])))
-        for done, tile in enumerate(tiles):
+        pieces = tiles(image.shape[:-1], _TILE, self._margins)
+        for done, (core, outer, inner) in enumerate(pieces):
             if progress:
-                progress("denoising", done, len(tiles))
-            core, outer, inner = zip(*tile, strict=True)
+                progress("denoising", done, len(pieces))
             inside = None if mask is None else mask[core] != 0
             if inside is not None and not inside.any():
                 continue
@@ -111,29 +110,11 @@ class PatchField:
                 wanted = None if mask is None else mask[outer] != 0
                 estimate = self._restore_block(bundle, block, wanted)
                 for channel, plane in enumerate(estimate, span[0]):
-                    target = restored[(*core, channel)]
+                    target = restored[core][..., channel]
                     _write(plane[inner], block[channel - span[0]][inner], target, inside)
         if progress:
-            progress("denoising", len(tiles), len(tiles))
+            progress("denoising", len(pieces), len(pieces))
         return restored
-
-    def _spans(self, shape: Shape) -> list[list[tuple[slice, slice, slice]]]:
-        """For each axis and tile: its core, the core with margins, and the core within that."""
-        axes = []
-        for length, side, margin in zip(shape, box_shape(_TILE, shape), self._margins, strict=True):
-            count = -(-length // side)
-            spans = []
-            for start, stop in itertools.pairwise(length * i // count for i in range(count + 1)):
-                first = max(start - margin, 0)
-                spans.append(
-                    (
-                        slice(start, stop),
-                        slice(first, stop + margin),
-                        slice(start - first, stop - first),
-                    )
-                )
-            axes.append(spans)
-        return axes
 
     def _restore_block(self, bundle: Bundle, block: Array, wanted: Array | None) -> Array:
         shape = block.shape[1:]

@@ -8,11 +8,11 @@ import math
 
 import numpy as np
 
+from mrf.arrays import Shape
 from mrf.checks import Array
 from mrf.patches.algebra import AS_IS, TRANSPOSED, holes_for, invert, multiply, whole_rows
 from mrf.patches.cliques import (
     Cliques,
-    Shape,
     cliques_of,
     corner_axes,
     flat,

@@ -11,11 +11,11 @@ from statistics import NormalDist
 
 import numpy as np
 
+from mrf.arrays import Shape, interpolate
 from mrf.checks import Array
 from mrf.patches.algebra import AS_IS, multiply, whole_rows
-from mrf.patches.cliques import Shape, cliques_of, gather
+from mrf.patches.cliques import cliques_of, gather
 from mrf.patches.lanes import aligned, aligned_zeros, whole_lanes
-from mrf.patches.missing import interpolate
 
 _MEAN, _LOW, _MIDDLE, _HIGH = range(4)
 _HIGH_SHARE, _MIDDLE_SHARE = 0.35, 0.25  # of a patch's frequencies

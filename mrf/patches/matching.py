@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mrf.arrays import Shape
 from mrf.checks import Array
-from mrf.patches.cliques import Shape, flat_grid
+from mrf.patches.cliques import flat_grid
 from mrf.patches.lanes import LANES, aligned, aligned_zeros, load, spread, store, whole_lanes
 from mrf.runtime.jit import at, inline, kernel
 

@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
+from mrf.arrays import box_sum
 from mrf.checks import Array
-from mrf.patches.cliques import Shape, corner_axes, flat_grid
+from mrf.patches.cliques import corner_axes, flat_grid
 
 _NEIGHBOURHOOD = {1: (15,), 2: (5, 5), 3: (3, 3, 3)}
 _TRIALS = 1 << 14
@@ -14,37 +15,6 @@ _LEAST_JUMP = 0.15  # of the range of the other values
 _NEARLY = 0.75  # of the way to an impulse value
 _CHANCE_CLUSTER = 1e-5
 _LINE = 11
-
-
-def box_sum(values: Array, box: Shape) -> Array:
-    """The sum over a box centred on each pixel, in float32, with zeros beyond the border."""
-    total = values.astype(np.float32)
-    for axis, side in enumerate(box):
-        source = np.moveaxis(total.copy(), axis, 0)
-        target = np.moveaxis(total, axis, 0)
-        for shift in range(1, side // 2 + 1):
-            target[shift:] += source[:-shift]
-        for shift in range(1, (side - 1) // 2 + 1):
-            target[:-shift] += source[shift:]
-    return total
-
-
-def interpolate(values: Array) -> Array:
-    """Replace each NaN by the mean of its neighbours, or by a coarser image where it has none."""
-    missing = np.isnan(values)
-    if not missing.any() or missing.all():
-        return np.nan_to_num(values)
-    box = (3,) * values.ndim
-    known = np.where(missing, np.float32(0), values)
-    sums, counts = box_sum(known, box), box_sum(~missing, box)
-    with np.errstate(invalid="ignore"):
-        near = sums / counts
-    if not counts.all():
-        coarse = interpolate(near[(slice(None, None, 2),) * values.ndim])
-        blocks = coarse[np.ix_(*(np.arange(length) // 2 for length in values.shape))]
-        far = box_sum(blocks, box) / box_sum(np.ones_like(missing), box)
-        near = np.where(counts > 0, near, far)
-    return np.where(missing, near, values)
 
 
 def piled_values(ordered: Array) -> list[float]:

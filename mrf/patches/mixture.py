@@ -8,12 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mrf.arrays import Shape
 from mrf.checks import Array
 from mrf.patches.algebra import AS_IS, multiply, whole_rows
 from mrf.patches.classify import AXES, classify, gather_centred, scores_of, sort_by_label
 from mrf.patches.cliques import (
     Cliques,
-    Shape,
     cliques_of,
     corner_axes,
     flat,

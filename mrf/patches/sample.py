@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mrf.arrays import Shape, box_shape, box_sum
 from mrf.checks import Array
-from mrf.patches.cliques import Shape, box_shape, corner_axes, flat_grid
-from mrf.patches.missing import box_sum
+from mrf.patches.cliques import corner_axes, flat_grid
 
 _PIXELS = 1 << 18
 _WINDOW = 1 << 12

@@ -11,10 +11,11 @@ from statistics import NormalDist
 
 import numpy as np
 
+from mrf.arrays import interpolate
 from mrf.checks import Array
 from mrf.patches.grain import level_at
 from mrf.patches.level import Level
-from mrf.patches.missing import find_impulses, impulse_rates, interpolate, piled_values
+from mrf.patches.missing import find_impulses, impulse_rates, piled_values
 from mrf.patches.sample import Windows
 
 _LIMIT = 1e6  # in noise deviations; values are cut off there, so that float32 can sum their squares

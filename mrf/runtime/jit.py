@@ -40,7 +40,7 @@ def inline(function: Jitted) -> Jitted:
 
 
 @inline
-def at(index: int) -> np.uint64:
+def at(index: int) -> Any:
     """An index known not to be negative. Numba's wrap-around check would stop vectorisation."""
     return np.uint64(index)
 
@@ -56,16 +56,18 @@ def _compile(function: Jitted, flags: dict[str, Any]) -> Jitted:
 
 @functools.cache
 def _source_digest(module_name: str) -> str:
-    """A hash of the files in this package that a module imports from, directly or not."""
-    names, pending = {__name__}, [module_name]
+    """A hash of a module's constants, and of the files that it imports from, directly or not."""
+    names, pending, constants = {__name__}, [module_name], []
     while pending:
         for value in vars(sys.modules[pending.pop()]).values():
+            if isinstance(value, int | float | np.generic):
+                constants.append(value)
             home = getattr(value, "__module__", None) if callable(value) else None
             if isinstance(home, str) and home.startswith("mrf.") and home not in names:
                 names.add(home)
                 pending.append(home)
     sources = (Path(str(sys.modules[name].__file__)).read_bytes() for name in sorted(names))
-    return hashlib.sha256(b"".join(sources)).hexdigest()[:8]
+    return hashlib.sha256(repr(constants).encode() + b"".join(sources)).hexdigest()[:8]
 
 
 class _CompileNotice(event.Listener):

@@ -15,7 +15,8 @@ import numba
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
-_limit: ContextVar[int] = ContextVar("thread_limit", default=numba.config.NUMBA_NUM_THREADS)
+_ALL_THREADS: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+_limit: ContextVar[int] = ContextVar("thread_limit", default=_ALL_THREADS)
 
 
 def thread_count() -> int:

@@ -12,6 +12,10 @@ _LOG2_E = f32(1 / math.log(2))
 _LN2_HIGH = f32(round(math.log(2) * 512) / 512)  # few bits, so that its multiples are exact
 _LN2_LOW = f32(math.log(2) - float(_LN2_HIGH))
 _ROUNDER = f32(1.5 * 2**23 + 127)  # adding it leaves a biased exponent in the low bits
+_LOG2_E_64 = 1 / math.log(2)
+_LN2_HIGH_64 = round(math.log(2) * 2**32) / 2**32
+_LN2_LOW_64 = math.log(2) - _LN2_HIGH_64
+_ROUNDER_64 = 1.5 * 2**52 + 1023
 _SQRT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
 _LN2 = math.log(2)
 
@@ -34,6 +38,19 @@ def tanh32(x: np.float32) -> np.float32:
     x = f32(-10) if x < f32(-10) else x
     grown = exp32(x + x)
     return (grown - f32(1)) / (grown + f32(1))
+
+
+@inline
+def exp64(x: float) -> float:
+    """exp(x) to a relative 1e-13, for x below 709. It is 0 from -700 down."""
+    shifted = np.float64(x * _LOG2_E_64 + _ROUNDER_64)
+    twos = shifted - _ROUNDER_64
+    r = x - twos * _LN2_HIGH_64 - twos * _LN2_LOW_64
+    tail = 1 / 40320 + r * (1 / 362880 + r * (1 / 3628800 + r * (1 / 39916800)))
+    middle = 1 / 24 + r * (1 / 120 + r * (1 / 720 + r * (1 / 5040 + r * tail)))
+    series = 1 + r * (1 + r * (1 / 2 + r * (1 / 6 + r * middle)))
+    value = series * np.int64(shifted.view(np.int64) << 52).view(np.float64)
+    return float(value) if x > -700 else 0.0
 
 
 @inline

@@ -10,7 +10,7 @@ import numpy as np
 from mrf.checks import Array
 from mrf.runtime.jit import at, inline, kernel
 from mrf.runtime.threads import parallel_spans
-from mrf.summation.exponential import exp64
+from mrf.runtime.vector_math import exp64
 from mrf.summation.graph import Graph, Links, Sums, penalty
 
 BLOCK = 1024

@@ -12,7 +12,7 @@ import numpy as np
 
 from mrf.checks import Array
 from mrf.runtime.jit import at, inline
-from mrf.summation.exponential import exp64
+from mrf.runtime.vector_math import exp64
 from mrf.summation.graph import penalty
 from mrf.summation.plan import Plan, old_stride
 

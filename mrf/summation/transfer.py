@@ -10,8 +10,7 @@ import numpy as np
 
 from mrf.checks import Array
 from mrf.runtime.jit import at, inline, kernel
-from mrf.runtime.vector_math import log64
-from mrf.summation.exponential import exp64
+from mrf.runtime.vector_math import exp64, log64
 from mrf.summation.plan import Plan, own_stride
 from mrf.summation.tables import HIGH, LOG_SUM, LONGEST_BLOCK, SUM, Tables, split_step
 

@@ -13,8 +13,8 @@ from scipy.special import logsumexp
 import mrf
 from mrf.lattice import box_offsets
 from mrf.runtime.threads import limit_threads
+from mrf.runtime.vector_math import exp64
 from mrf.summation import enumeration, passes
-from mrf.summation.exponential import exp64
 from tests.test_mrf.enumeration import enumerate_model, random_model
 
 both_methods = pytest.mark.parametrize("method", [mrf.brute_force, mrf.exact])

@@ -5,8 +5,8 @@ import pytest
 from scipy import integrate, ndimage, stats
 from skimage import data
 
+from mrf.arrays import box_sum, interpolate
 from mrf.patches.level import _clipped_variance
-from mrf.patches.missing import box_sum, interpolate
 from mrf.patches.sample import draw_sample
 from mrf.patches.sensor import learn_sensor
 

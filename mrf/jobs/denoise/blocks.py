@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 Lazy = Any
 """A Dask array. Dask is optional, so its type is not named."""
 
-_WINDOWS = 32
+_WINDOWS = 64
 _WINDOW = 1 << 16
 
 

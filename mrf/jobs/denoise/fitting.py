@@ -19,7 +19,6 @@ from mrf.learning.stencil import StencilPrior
 from mrf.models import Ising
 from mrf.result import Progress, Result, SamplerResult
 
-_ROUNDS = 16
 _SWEEPS = 3
 # The residual structure that makes a photograph: after the first guess, whose own mistakes add
 # some, and after learning.
@@ -40,36 +39,36 @@ def fit_two_levels(
         raise ValueError("image has nothing to learn from: every pixel is NaN or outside the mask")
     sample, inside = draw_sample(pixels, mask)
     present = is_present(sample, inside)
-    palette = Palette(colours[0], colours[-1]) if colours else Palette.spanning(sample, present)
-    if options.levels is not None and (colours or isinstance(options.noise, Flip)):
-        palette = Palette(*options.levels)
+    ends = colours if options.levels is None else options.levels
+    palette = Palette.spanning(sample, present) if ends is None else Palette(ends[0], ends[-1])
     values = np.where(present, palette.values(sample), np.float32("nan"))
     term = _first_term(values, palette, options, two_valued=colours is not None)
-    labels = first_guess(term.field(values))
+    labels = first_guess(field := term.field(values))
 
     def is_photo(term: DataTerm, chances: Array, limit: float) -> bool:
         if options.kind != "auto" or colours is not None:
             return False
         assert isinstance(term, GaussianTerm)
-        counted = present & ~term.is_impulse(values)
-        return residual_structure(sample, counted, chances.astype(np.float32)) > limit
+        impulses = term.is_impulse(values)
+        return residual_structure(sample, present, impulses, chances.astype(np.float32)) > limit
 
     if is_photo(term, labels, _PLAINLY_PHOTO):
         return None
-    offsets, couplings = options.stencil(values.ndim)
+    offsets, couplings = options.stencil(field)
     if isinstance(couplings, StencilPrior):
         prior, start = couplings, couplings.refit(couplings.mean, np.where(present, labels, -1))
     else:
         prior, start = None, couplings
+    rounds = int(np.clip(3e6 / values.size, 16, 32))  # more where they cost little
     terms = _Terms(values, inside, term, offsets, (start,), prior)
     terms, last = learn(
-        terms, rounds=_ROUNDS, sweeps=_SWEEPS, init=labels, rng=rng, progress=progress
+        terms, rounds=rounds, sweeps=_SWEEPS, init=labels, rng=rng, progress=progress
     )
     assert last.marginals is not None
     if is_photo(terms.term, last.marginals, _PHOTO):
         return None
     # Each round sees one random draw, so the last rounds are averaged.
-    settled = np.mean(terms.history[-_ROUNDS // 3 :], axis=0) if prior else start
+    settled = np.mean(terms.history[-rounds // 3 :], axis=0) if prior else start
     return TwoLevelField(palette, terms.term, offsets, tuple(settled.tolist()), pixels.dtype)
 
 
@@ -81,9 +80,7 @@ def _first_term(values: Array, palette: Palette, options: Options, two_valued: b
         term = FlipTerm(noise) if isinstance(noise, Flip) else FlipTerm.estimated(values)
         is_textbook = options.coupling is not None or options.neighbours == 4
         return term if is_textbook else term.with_specks_ignored(values)
-    levels = (0.0, 1.0) if two_valued else None
-    if options.levels is not None:
-        levels = tuple(palette.values(options.levels).tolist())
+    levels = (0.0, 1.0) if two_valued or options.levels is not None else None
     if noise is not None:
         noise = Gaussian(noise.sigma / palette.unit, noise.salt_pepper)
     return GaussianTerm.estimated(values, noise, levels)

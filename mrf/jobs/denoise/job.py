@@ -178,7 +178,7 @@ def _learned_noise(learned: "TwoLevelField | PatchField") -> Noise:
 def _is_grey(pixels: Array) -> bool:
     """Whether a picture with several channels has the same in each, noise included."""
     return pixels.shape[-1] > 1 and all(
-        np.array_equal(pixels[*tile.core, 0], pixels[*tile.core, channel], equal_nan=True)
+        np.array_equal(pixels[tile.core][..., 0], pixels[tile.core][..., channel], equal_nan=True)
         for tile in tiles(pixels.shape[:-1], 1 << 18, 0)
         for channel in range(1, pixels.shape[-1])
     )

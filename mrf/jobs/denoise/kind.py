@@ -8,20 +8,21 @@ from mrf.arrays import box_sum
 from mrf.checks import Array
 
 _LEAST_GAP = 0.4  # in standard deviations of the noise
+_FEWEST = 30  # pixels of each level; fewer cannot show that they hold no picture
 
 
-def residual_structure(pixels: Array, counted: Array, chances: Array) -> float:
+def residual_structure(pixels: Array, present: Array, impulses: Array, chances: Array) -> float:
     """How much picture two levels leave unexplained, as a share of what they leave in all.
 
     Independent noise leaves nearby residuals uncorrelated, so their covariance is picture. It is
     taken less three standard errors, in the worst channel and the worse level. Under noise
     stronger than the gap between the levels, it is a share of the gap instead.
     """
+    counted, box = present & ~impulses, (3,) * present.ndim
     bright = chances[counted]
     weights = np.stack([1 - bright, bright])
-    if weights.sum(axis=1).min() < 4:
+    if weights.sum(axis=1).min() < _FEWEST or _cling_together(impulses, present):
         return math.inf
-    box = (3,) * counted.ndim
     company = np.maximum(box_sum(counted, box)[counted] - 1, 1)
     seen = [pixels[..., channel][counted].astype(np.float64) for channel in range(pixels.shape[-1])]
     span = max(np.ptp(channel) for channel in seen)
@@ -39,3 +40,12 @@ def residual_structure(pixels: Array, counted: Array, chances: Array) -> float:
     if gap <= _LEAST_GAP**2 * noise:
         return math.inf
     return float(max(shared / (min(left, gap) + 1e-9) for shared, left in findings))
+
+
+def _cling_together(impulses: Array, present: Array) -> bool:
+    """Whether supposed salt and pepper forms patches, and so is a third level."""
+    if not impulses.any():
+        return False
+    box = (3,) * present.ndim
+    alike, company = (np.sum(box_sum(each, box)[impulses] - 1) for each in (impulses, present))
+    return bool(alike > company * (impulses[present].mean() + 0.2))

@@ -15,7 +15,7 @@ from mrf.learning.stencil import StencilPrior
 KINDS = ("auto", "binary", "photo")
 
 # For each number of neighbours in a plane, the longest edge's squared length in 1-D, 2-D and 3-D.
-_REACH = {4: (1, 1, 1), 8: (1, 2, 3), 24: (4, 8, 4), 44: (4, 13, 5)}
+_REACH = {4: (1, 1, 1), 8: (1, 2, 3), 24: (4, 8, 4), 44: (9, 13, 5)}
 # Cuts and clusters cannot use the negative couplings of wide stencils, and their short loops
 # mislead belief propagation.
 _FEWER_NEIGHBOURS = {"graph_cut": 8, "swendsen_wang": 4, "belief_propagation": 4}
@@ -60,15 +60,17 @@ class Options:
         rows = None if levels is None else _checked_levels(levels, channels)
         return cls("binary" if given else kind, method, noise, rows, coupling, neighbours)
 
-    def stencil(self, ndim: int) -> tuple[tuple[Offset, ...], StencilPrior | Array]:
+    def stencil(self, field: Array) -> tuple[tuple[Offset, ...], StencilPrior | Array]:
         """The offsets, and their couplings or else the prior under which to learn them."""
+        ndim = field.ndim
         reach = _REACH[self.neighbours][ndim - 1]
         offsets = tuple(
             offset for offset in box_offsets(ndim, 3) if np.dot(offset, offset) <= reach
         )
-        if self.coupling is None:
-            return offsets, StencilPrior.of(offsets, self.method in ATTRACTIVE_ONLY)
-        return offsets, self.coupling / np.square(offsets).sum(axis=1)
+        if self.coupling is not None:
+            return offsets, self.coupling / np.square(offsets).sum(axis=1)
+        evidence = float(np.abs(field).sum()) / (np.count_nonzero(field) or 1)
+        return offsets, StencilPrior.of(offsets, self.method in ATTRACTIVE_ONLY, evidence)
 
 
 def _checked_levels(levels: ArrayLike, channels: int) -> Array:

@@ -1,6 +1,7 @@
 """A bounded sample of an image, so that learning costs the same however large the image is."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -48,7 +49,7 @@ def stacked(pieces: list[tuple[Array, Array | None]]) -> tuple[Array, Array]:
     stack = np.zeros((len(blocks), height + _GAP, *across, blocks[0].shape[-1]), blocks[0].dtype)
     inside = np.zeros(stack.shape[:-1], bool)
     for index, (block, mask) in enumerate(pieces):
-        place = (index, *map(slice, block.shape[:-1]))
+        place: tuple[Any, ...] = (index, *map(slice, block.shape[:-1]))
         stack[place], inside[place] = block, True if mask is None else mask
     return stack.reshape(-1, *stack.shape[2:]), inside.reshape(-1, *across)
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mrf.arrays import box_sum
+from mrf.arrays import box_sum, interpolate
 from mrf.checks import Array, real_array
 from mrf.jobs.denoise.palette import Palette
 from mrf.lattice import Offset
@@ -96,10 +96,12 @@ def first_guess(field: Array) -> Array:
     Unlike a blur, this keeps thin lines where the noise is low enough to trust them.
     """
     # The neighbours get more say the less a pixel's own value can be trusted.
-    pull = np.clip(5 / max(np.abs(field).mean(), 1e-9), 2.8, 6)
+    pull = np.clip(6 / max(np.abs(field).mean(), 1e-9), 2.8, 6)
     box, local = (3,) * field.ndim, field
     for _ in range(4):
         local = (
             box_sum(box_sum(np.tanh(local), box), box) * np.float32(pull / 9**field.ndim) + field
         )
+    if not local.all():  # holes too wide for that take the level around them
+        local = interpolate(np.where(local == 0, np.nan, np.tanh(local)))
     return (local > 0).view(np.int8)

@@ -1,0 +1,83 @@
+"""`denoise` on Dask arrays: lazy, seamless, and whole after a worker dies."""
+
+import os
+
+import numpy as np
+import pytest
+from skimage import data
+
+import mrf
+
+da = pytest.importorskip("dask.array")
+distributed = pytest.importorskip("distributed")
+
+TRUTH = np.tile(data.horse()[::2, ::2], (4, 4))
+NOISY = mrf.corrupt(TRUTH, mrf.Flip(0.1))
+
+
+def test_the_error_matches_memory_s_and_seams_do_not_show():
+    result = mrf.denoise(da.from_array(NOISY, (100, 130)))
+    assert all(isinstance(a, da.Array) for a in (result.image, result.labels, result.marginals))
+    image, labels, marginals = da.compute(result.image, result.labels, result.marginals)
+    assert image.dtype == bool
+    assert np.array_equal(image, labels)
+    assert np.array_equal(labels, marginals > 0.5)
+    errors, in_memory = image != TRUTH, mrf.denoise(NOISY).image != TRUTH
+    assert errors.sum() < 1.1 * in_memory.sum()
+    seams = np.isin(np.arange(len(TRUTH)) % 100, (0, 99))
+    assert errors[seams].sum() < in_memory[seams].sum() + 4 * np.sqrt(in_memory[seams].sum())
+
+
+def test_only_a_sample_is_read_before_anything_is_computed():
+    read = set()
+
+    def block(block_id=None):
+        read.add(block_id)
+        return NOISY[:512, :512]
+
+    huge = da.map_blocks(block, chunks=((512,) * 40,) * 2, meta=NOISY[:0, :0])
+    assert mrf.denoise(huge).noise.rate == pytest.approx(0.1, abs=0.01)
+    assert len(read) <= 64
+
+
+def test_colour_alpha_masks_and_methods_without_marginals():
+    layers = np.stack([*[NOISY * np.uint8(200)] * 3, np.full(NOISY.shape, 7, np.uint8)])
+    inside = np.indices(NOISY.shape)[1] > 150
+    lazy = da.from_array(layers, (1, 300, 395))
+    result = mrf.denoise(lazy, channel_axis=0, mask=inside, method="icm")
+    image = result.image.compute()
+    assert result.marginals is None
+    assert np.array_equal(image[:, ~inside], layers[:, ~inside])
+    assert (image[3] == 7).all()
+    assert np.mean((image[1] > 0) != TRUTH, where=inside) < 0.015
+
+
+def test_a_photograph_matches_memory():
+    clean = data.camera()[:256, 100:356].astype(np.float32)
+    noisy = mrf.corrupt(clean, mrf.Gaussian(25))
+    lazy, eager = mrf.denoise(da.from_array(noisy, 100)), mrf.denoise(noisy)
+    assert lazy.kind == "photo"
+    assert np.mean((lazy.image.compute() - clean) ** 2) < 1.1 * np.mean((eager.image - clean) ** 2)
+
+
+def test_picture_that_the_sample_missed_is_kept():
+    page = np.zeros((4096, 4096), np.uint8)
+    page[10:30, 10:30] = np.arange(20) + 50
+    restored = mrf.denoise(da.from_array(page, 512)).image[:64, :64].compute()
+    assert np.abs(restored - page[:64, :64].astype(int)).max() <= 2
+
+
+def test_a_worker_killed_midway_changes_nothing(tmp_path):
+    def die_once(block, block_id=None):
+        if block_id == (2, 2) and not (tmp_path / "died").exists():
+            (tmp_path / "died").touch()
+            os._exit(1)
+        return block
+
+    restored = mrf.denoise(da.from_array(NOISY, 200)).image
+    expected = restored.compute(scheduler="synchronous")
+    settings = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with distributed.LocalCluster(n_workers=2, **settings) as cluster, distributed.Client(cluster):
+        found = restored.map_blocks(die_once, meta=NOISY[:0, :0]).compute()
+    assert (tmp_path / "died").exists()
+    assert np.array_equal(found, expected)
