@@ -98,6 +98,9 @@ def commands(folder: Path) -> Iterator[Row]:
         run(folder / f"tiny_{depth}.png")
         times = [run(folder / f"{size}_{depth}.png") for size in SIZES]
         yield growth(f"`{' '.join(['mrf', command, *options[:1]])}`, {depth} .png", *times)
+    demo = partial(timed, "-m", "mrf", "demo", "-o", folder / "demo", budget=0)
+    demo()
+    yield Row("warm `mrf demo`", duration(demo()))
 
 
 def scan(folder: Path, page: np.ndarray) -> Iterator[Row]:

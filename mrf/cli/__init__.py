@@ -35,15 +35,19 @@ class _Commands(click.Group):
         try:
             with _rare_collections(), _unwinding_on_termination(), warnings.catch_warnings():
                 warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
-                return super().invoke(ctx)
+                return self._reporting_errors(ctx)
+        except KeyboardInterrupt:
+            note("interrupted")
+            ctx.exit(128 + signal.SIGINT)
+
+    def _reporting_errors(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
         except (click.exceptions.Exit, BrokenPipeError):
             raise
         except click.ClickException as error:
             note(f"error: {error.format_message()}")
             ctx.exit(error.exit_code)
-        except KeyboardInterrupt:
-            note("interrupted")
-            ctx.exit(128 + signal.SIGINT)
         except Exception as error:
             complain(error)
             ctx.exit(1)

@@ -10,8 +10,10 @@ import numpy as np
 
 import mrf
 from mrf.checks import Array
+from mrf.cli.common.frames import read_frames
 from mrf.cli.common.options import folder_option, json_option, quiet_option
 from mrf.cli.common.paths import Claims
+from mrf.cli.common.strokes import read_strokes
 from mrf.cli.common.terminal import in_words, print_json, progress_bar, say
 from mrf.result import Progress
 
@@ -34,6 +36,9 @@ def demo(folder: Path, as_json: bool, quiet: bool) -> None:
         "denoise_horse": partial(_two_levels, "horse"),
         "denoise_text": partial(_two_levels, "text"),
         "denoise_photograph": _photograph,
+        "segment_nuclei": _nuclei,
+        "segment_coffee": _coffee,
+        "binarize_page": _page,
     }
     claims, report = Claims(), {}
     paths = {name: claims.claim(folder / f"{name}.png") for name in scenes}
@@ -87,3 +92,42 @@ def _photograph(progress: Progress) -> Scene:
     captions = {f"{key}: {decibels[key]:.1f} dB": image for key, image in images.items()}
     panels = [Panel(*each, limits=(0, 255)) for each in (captions | {"truth": clean}).items()]
     return with_close_up(panels, clean), {"psnr": decibels}
+
+
+def _nuclei(progress: Progress) -> Scene:
+    from mrf.jobs.segment.scores import scores_beside_otsu
+    from mrf.plots.segmentation import overlay
+
+    image, truth = _read("nuclei"), _read("nuclei_truth")
+    result = mrf.segment(image, progress=progress)
+    scores = scores_beside_otsu(result.indices, 2, image, truth)
+    return overlay(result, image, "Nuclei under an uneven glow, with no hints"), scores
+
+
+def _coffee(progress: Progress) -> Scene:
+    from mrf.plots.segmentation import overlay
+
+    image, (layer,) = _read("coffee"), read_frames(mrf.sample("coffee_strokes"))[1]
+    strokes, paints = read_strokes(layer)
+    result = mrf.segment(image, scribbles=strokes, channel_axis=-1, progress=progress)
+    colours = np.array(list(paints.values()), np.uint8)
+    figure = overlay(result, image, "A cup cut out from a few strokes", strokes, colours)
+    return figure, {
+        "percent": {"marked": 100 * np.mean(strokes > 0), "cup": 100 * np.mean(result.labels == 1)}
+    }
+
+
+def _page(progress: Progress) -> Scene:
+    from mrf.jobs.binarize.page import brightness
+    from mrf.jobs.binarize.score import f_measure, otsu_ink
+    from mrf.plots.panels import Panel, panel_grid
+
+    page, ink = _read("page"), ~_read("page_truth")
+    inks = {
+        "otsu": otsu_ink(brightness(page)),
+        "binarize": mrf.binarize(page, progress=progress).labels == 0,
+    }
+    scores = {key: f_measure(found, ink) for key, found in inks.items()}
+    names = {"otsu": "Otsu's threshold", "binarize": "mrf binarize"}
+    panels = [Panel(f"{names[key]}: F = {scores[key]:.1f}", ~inks[key]) for key in inks]
+    return panel_grid([[Panel("a stained page", page), *panels]], width=4.6), {"f_measure": scores}

@@ -75,7 +75,11 @@ def denoise(
         drawing = task.figure(figure) if figure else None
         for frame, inside in zip(task.frames, read_masks(mask, task.frames), strict=True):
             parts, axis = _parts(frame)
-            given = options | {"mask": inside, "rng": seed, "progress": task.progress}
+            given: dict[str, Any] = options | {
+                "mask": inside,
+                "rng": seed,
+                "progress": task.progress,
+            }
             results = [mrf.denoise(part, channel_axis=axis, **given) for part in parts]
             first, images = results[0], [result.image for result in results]
             restored.add(frame, first.image if axis == frame.channel_axis else np.stack(images, -1))

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 from numpy.typing import ArrayLike
 
 from mrf.checks import Array, real_array
@@ -33,6 +34,21 @@ def check_size(pixels: int, pixel_bytes: float = 1) -> None:
             f"would take {pixels * pixel_bytes / 2**30:.1f} GiB, and the limit is "
             f"{MAX_BYTES >> 30} GiB"
         )
+
+
+def stacked(planes: list[Array]) -> Array:
+    """``np.stack``, with no copy where the planes already lie one after another in one array."""
+    first = planes[0]
+    if len(planes) == 1:
+        return first[None]
+    if first.base is not None and all(
+        plane.base is first.base
+        and (plane.shape, plane.dtype, plane.flags.c_contiguous) == (first.shape, first.dtype, True)
+        and plane.ctypes.data == first.ctypes.data + index * first.nbytes
+        for index, plane in enumerate(planes)
+    ):
+        return as_strided(first, (len(planes), *first.shape), (first.nbytes, *first.strides))
+    return np.stack(planes)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -150,8 +166,7 @@ class Picture:
         if not self.uniform:
             return np.fromiter(pages, dtype=object)
         leading = tuple(self.stack.values()) or ((len(pages),) if len(pages) > 1 else ())
-        whole = np.stack(pages) if len(pages) > 1 else np.ascontiguousarray(pages[0])
-        return whole.reshape(leading + pages[0].shape)
+        return np.ascontiguousarray(stacked(pages)).reshape(leading + pages[0].shape)
 
     def __repr__(self) -> str:
         return f"Picture(pages={len(self.pages)}, stack={self.stack}, first={self.pages[0]})"

@@ -99,6 +99,18 @@ def test_bad_files_do_not_stop_the_rest(invert):
     assert result.stderr.splitlines()[3:] == ["mrf: 3 of 6 inputs failed"]
 
 
+@pytest.mark.parametrize(
+    ("cause", "status", "lines"), [(KeyboardInterrupt(), 130, 1), (KeyError(), 1, 3)]
+)
+def test_only_ctrl_c_stops_the_rest_even_when_wrapped(invert, monkeypatch, cause, status, lines):
+    def failing(*_):
+        raise SystemError("returned a result with an exception set") from cause
+
+    monkeypatch.setattr("mrf.cli.common.batch.read_frames", failing)
+    result = invert("a.png b.png -o out")
+    assert (result.exit_code, len(result.stderr.splitlines())) == (status, lines)
+
+
 def test_inputs_of_one_name_get_outputs_of_their_own(invert):
     paths = ["x/a.png", "y/a.png", "x/b.png", "x/b.jpg", "x/c.png"]
     for number, path in enumerate(paths):

@@ -161,3 +161,7 @@ def test_the_demo_improves_every_sample():
         assert max(wrong["icm"], wrong["gibbs"], wrong["mean_field"]) < wrong["noisy"] / 5
     decibels = report["denoise_photograph"]["psnr"]
     assert decibels["restored"] > decibels["noisy"] + 5
+    nuclei, page = report["segment_nuclei"], report["binarize_page"]["f_measure"]
+    assert nuclei["score"]["dice"] > 0.9 > nuclei["otsu_score"]["dice"]
+    assert page["binarize"] > 85 > page["otsu"]
+    assert 40 < report["segment_coffee"]["percent"]["cup"] < 60

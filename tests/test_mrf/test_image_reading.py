@@ -173,6 +173,14 @@ def test_a_microscopes_stack_has_slices_first_and_channels_last(tmp_path):
         assert not picture.pages[0].has_alpha
 
 
+def test_slices_are_joined_without_a_copy_only_when_in_order():
+    picture = mrf.Picture.from_array(STACK)
+    assert np.shares_memory(picture.array, STACK)
+    assert_same(picture.array, STACK)
+    for order in ([4, 3, 2], [0, 2, 4], [1, 1]):
+        assert_same(mrf.Picture(tuple(picture.pages[each] for each in order)).array, STACK[order])
+
+
 def test_a_stack_stored_under_one_header(tmp_path):
     notes = {"axes": "ZYX"}
     tifffile.imwrite(tmp_path / "a.tif", STACK, imagej=True, truncate=True, metadata=notes)

@@ -8,6 +8,7 @@ import numpy as np
 
 from mrf.checks import Array
 from mrf.images import Page, Picture, read_picture
+from mrf.images.picture import stacked
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +92,7 @@ class Frame:
         return page.pixels[..., :-1] if page.has_alpha else page.pixels
 
     def _stacked(self, planes: list[Array]) -> Array:
-        return np.stack(planes) if self.is_volume else planes[0]
+        return stacked(planes) if self.is_volume else planes[0]
 
     def _planes(self, values: Array) -> list[Array]:
         return list(values) if self.is_volume else [values]

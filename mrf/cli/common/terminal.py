@@ -33,6 +33,11 @@ def note(line: str) -> None:
 
 def complain(error: Exception, path: Path | None = None) -> str:
     """Print an error as one line that names the file, and return the line."""
+    cause = error.__cause__
+    while isinstance(cause, Exception):
+        cause = cause.__cause__
+    if cause is not None:  # Ctrl-C in a kernel can come out of Numba wrapped in a SystemError
+        raise cause
     if os.environ.get("MRF_TRACEBACK"):
         raise error
     if isinstance(error, OSError) and error.filename and error.strerror:
@@ -50,7 +55,11 @@ def complain(error: Exception, path: Path | None = None) -> str:
 
 
 def print_json(value: object) -> None:
-    click.echo(json.dumps(_plain(value), indent=2, allow_nan=False))
+    click.echo(json_text(value))
+
+
+def json_text(value: object) -> str:
+    return json.dumps(_plain(value), indent=2, allow_nan=False)
 
 
 def _plain(value: Any) -> Any:
