@@ -9,6 +9,7 @@ from mrf.jobs.segment.local import local_variation, object_radius
 from mrf.jobs.segment.noise import LEAST_NOISE
 from mrf.jobs.segment.probe import Probe
 from mrf.jobs.segment.scene import Scene
+from mrf.jobs.segment.start import Start
 from mrf.jobs.segment.trend import GAIN_RANGE, Trend
 from mrf.lattice import Lattice
 from mrf.learning.clusters import moments
@@ -16,7 +17,9 @@ from mrf.learning.couplings import potts_scale
 from mrf.models import Model
 from mrf.result import Result, SamplerResult
 
-_MOST_COUPLING = 1.5  # clean labels would ask for an infinite one
+# On the summed coupling of a site's edges. Smooth outlines would drive it up at every round,
+# until it shrank small objects.
+_MOST_PULL = 4.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +38,8 @@ class ClassTerms:
     coupling: float
     learns_coupling: bool
     trend: Trend | None
-    radius: float
-    """The size of the objects, where there are two classes."""
+    radius: float | None
+    """The size of the objects, once it is known, where there are two classes."""
     background: Array | None = None
     gain: Array | None = None
     matched: Array | None = None
@@ -48,12 +51,13 @@ class ClassTerms:
         scene: Scene,
         probe: Probe,
         n_labels: int,
-        labels: Array,
-        trend: Trend | None,
+        start: Start,
         coupling: float | None,
     ) -> "ClassTerms":
+        labels, trend = start.labels, start.trend
         _, levels, covariances = moments(scene.values, labels, labels.max() + 1)
-        radius = object_radius(scene, labels) if len(levels) == 2 else 0.0
+        # Local means would follow a threshold's stray pixels, so they wait for the field's labels.
+        radius = object_radius(scene, labels) if start.is_local and len(levels) == 2 else None
         if trend is not None:
             trend = replace(trend, basis=trend.basis.moved(probe))
         first = cls(
@@ -89,14 +93,17 @@ class ClassTerms:
 
     def refit(self, result: Result) -> "ClassTerms":
         assert isinstance(result, SamplerResult)
-        return self.fitted(result.labels, result.sample)
+        terms = self
+        if self.radius is None and len(self.levels) == 2:
+            terms = replace(self, radius=object_radius(self.scene, result.labels))
+        return terms.fitted(result.labels, result.sample)
 
     def fitted(self, labels: Array, draw: Array) -> "ClassTerms":
         """The classes from the likeliest labels, and the coupling from a posterior draw."""
         scene, count = self.scene, len(self.levels)
         terms = self._with_levels(labels)
-        if count == 2:
-            terms = terms._with_local_variation(labels)
+        if self.radius is not None:
+            terms = terms._with_local_variation(labels, self.radius)
         residuals = scene.values - terms.means(labels)
         covariance = moments(residuals, np.minimum(labels, 0), 1).covariances[0]
         covariance += (LEAST_NOISE**2 + 1e-6 * np.trace(covariance)) * np.eye(len(covariance))
@@ -104,7 +111,7 @@ class ClassTerms:
         if self.learns_coupling:
             weights = tuple(2 / length for length in scene.lengths)  # Potts, for an Ising J of 1
             lattice = Lattice(scene.shape, scene.offsets, weights, scene.mask)
-            coupling = potts_scale(draw, lattice, count, _MOST_COUPLING)
+            coupling = potts_scale(draw, lattice, count, _MOST_PULL / sum(weights))
         return replace(terms, covariance=covariance, coupling=coupling)
 
     def _with_levels(self, labels: Array) -> "ClassTerms":
@@ -116,12 +123,12 @@ class ClassTerms:
         background, gain = trend.fields()
         return replace(self, trend=trend, levels=trend.levels, background=background, gain=gain)
 
-    def _with_local_variation(self, labels: Array) -> "ClassTerms":
+    def _with_local_variation(self, labels: Array, radius: float) -> "ClassTerms":
         residuals, contrast = (
             self.scene.values - self.means(labels),
             self.levels[1] - self.levels[0],
         )
-        found = local_variation(residuals, labels, contrast, self.radius, self.probe)
+        found = local_variation(residuals, labels, contrast, radius, self.probe)
         if found is None:
             return self
         ground, haze, extra = found

@@ -59,9 +59,14 @@ def noise_level(planes: Array, probe: Probe) -> Array:
 
 
 def _calm_variance(bends: Array) -> float:
-    """A Gaussian's variance from its middle 90%, which holds 0.623 of it. The rest may be edges."""
-    calm = np.sort(bends**2)[: 1 + len(bends) * 9 // 10]
-    return float(calm.sum(dtype=float)) / max(len(calm), 1) / 0.623
+    """The variance of Gaussian values, of which the largest may be edges instead."""
+    squares = np.sort(bends**2)[: 1 + len(bends) * 9 // 10].astype(float)
+    if not squares.any():
+        return 0.0
+    variance = float(squares.mean()) / 0.623  # a Gaussian's middle 90% has this share
+    if squares[len(squares) // 4] < 1e-14:  # few grey levels: the large values are the noise
+        return variance
+    return min(variance, 1.2 * float(squares[len(bends) // 2]) / 0.455)  # the median of χ²
 
 
 @dataclass(frozen=True)

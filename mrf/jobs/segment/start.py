@@ -8,6 +8,7 @@ import numpy as np
 
 from mrf.checks import Array
 from mrf.grids import average, gaussian_taps, smooth
+from mrf.jobs.segment.local import object_radius
 from mrf.jobs.segment.probe import Probe
 from mrf.jobs.segment.scene import Scene
 from mrf.jobs.segment.trend import DEGREE, Basis, Trend, trend_of_slopes, trend_of_values
@@ -18,6 +19,15 @@ Clustering = Callable[[Array, int], Array]
 _WIDTHS = (0.0, 0.7, 1.0, 1.5, 2.2, 3.3, 5.0)
 # Cutting pure noise in two leaves a gap of 1.6 deviations, however much it is smoothed.
 _CLEAR_GAP = 3.5
+
+
+class Start(NamedTuple):
+    labels: Array
+    """From 0 up, with no gaps; -1 outside the mask."""
+    trend: Trend | None
+    """The uneven lighting, if there is any."""
+    is_local: bool
+    """Whether the labels only stand out from their surroundings, with no one threshold."""
 
 
 class _Guide(NamedTuple):
@@ -43,11 +53,8 @@ class _Guess(NamedTuple):
     """The mean square of the residuals."""
 
 
-def first_labels(scene: Scene, count: int, noise: float) -> tuple[Array, Trend | None]:
-    """Labels from 0 up with no gaps, and uneven lighting if there is any.
-
-    Every channel should have white noise of about the size given.
-    """
+def first_labels(scene: Scene, count: int, noise: float) -> Start:
+    """For a scene whose channels all have white noise of about this size."""
     probe = Probe.over(scene, 6000 + 200 * count)
     basis = Basis.on(probe)
     guesses = [
@@ -59,11 +66,13 @@ def first_labels(scene: Scene, count: int, noise: float) -> tuple[Array, Trend |
     if is_uneven:
         planes = trend.evenly_lit(planes)
     labels = scene.masked(nearest(planes, trend.levels))
-    if count == 2 and (local := _small_objects(guide, labels, probe)) is not None:
+    local = _small_objects(guide, labels, probe) if count == 2 else None
+    if local is not None:
         labels, is_uneven = local, False
     present = np.bincount(labels[labels >= 0], minlength=len(trend.levels)) > 0
     renumbered = np.append(present.cumsum() - 1, -1).astype(np.int8)
-    return renumbered[labels], replace(trend, levels=trend.levels[present]) if is_uneven else None
+    lighting = replace(trend, levels=trend.levels[present]) if is_uneven else None
+    return Start(renumbered[labels], lighting, local is not None)
 
 
 def _rank(guess: _Guess) -> tuple[bool, float]:
@@ -91,12 +100,20 @@ def _guides(
         kept = np.prod([each @ each for each, n in zip(taps, scene.shape, strict=True) if n > 2])
         planes = average(scene.values, scene.inside, taps) if width else scene.values
         guide = _Guide(planes, width, noise * float(kept) ** 0.5)
-        if 12 * width > max(scene.shape) or _shows_classes(guide, k_means, basis, probe, count):
+        # Smoothing lumps spiky noise into blobs, but leaves no more variance than chance would.
+        is_real = not width or _variance(planes, probe) > 2 * kept * _variance(scene.values, probe)
+        if 12 * width > max(scene.shape) or (
+            is_real and _shows_classes(guide, k_means, basis, probe, count)
+        ):
             break
         if not has_rare and _shows_classes(guide, far_centres, basis, probe, count):
             has_rare = True
             yield guide, far_centres
-    yield guide, k_means
+    yield guide if is_real else _Guide(scene.values, 0.0, noise), k_means
+
+
+def _variance(planes: Array, probe: Probe) -> float:
+    return float(probe.read(planes).var(axis=1).sum())
 
 
 def _shows_classes(
@@ -105,11 +122,10 @@ def _shows_classes(
     gap = _CLEAR_GAP if clustering is k_means else 5  # a far centre may sit on the noise's tail
     points = _points(guide.planes, probe)
     centres = clustering(points, count)
-    if not guide.tells_apart(centres, gap):
-        return False
     # A slope in the lighting must not pass for classes. Cut up, it leaves gaps of √12 deviations.
     spread = float(np.mean((points - centres[nearest(points, centres)].T) ** 2)) ** 0.5
-    if spread < 1.2 * guide.noise or guide.tells_apart(centres, 5 * spread / guide.noise):
+    is_tight = spread < 1.2 * guide.noise or guide.tells_apart(centres, 5 * spread / guide.noise)
+    if is_tight and guide.tells_apart(centres, gap):
         return True
     points = _points(guide.planes, probe, trend_of_values(basis, guide.planes, probe))
     return guide.tells_apart(clustering(points, count), gap)
@@ -183,15 +199,16 @@ def _small_objects(guide: _Guide, labels: Array, probe: Probe) -> Array | None:
         return float(np.sum((edges @ outline) ** 2) / max(outline @ outline, 1e-30))
 
     total, share = float(np.vdot(edges, edges)), explained(labels)
-    # To win it must double what the outline explains, or halve what it leaves.
-    best, most = None, min(2 * share, (total + share) / 2)
-    width = 8.0
+    # To win it must explain far more of the edges, or leave half as much unexplained.
+    best, most = None, min(1.4 * share, (total + share) / 2)
+    width = 5.0
     while width < max(scene.shape) / 8:
         detail = guide.planes - smooth(guide.planes, scene.inside, width, scene.spacing)
         centres = k_means(_points(detail, probe), 2)
         if guide.tells_apart(centres):
             candidate = scene.masked(nearest(detail, centres))
-            if (score := explained(candidate)) > most:
+            is_speckle = object_radius(scene, candidate) <= 3 + guide.width
+            if not is_speckle and (score := explained(candidate)) > most:
                 best, most = candidate, score
         width *= 2
     return best

@@ -93,8 +93,9 @@ def _learned(
     scale = _Scale(stabiliser, audible.min() / audible)
     scene = replace(scene, values=scale.apply(values))
 
-    labels, trend = first_labels(scene, n_labels, float(np.max(noise * scale.weights)))
-    terms = ClassTerms.start(scene, probe, n_labels, labels, trend, coupling)
+    start = first_labels(scene, n_labels, float(np.max(noise * scale.weights)))
+    terms = ClassTerms.start(scene, probe, n_labels, start, coupling)
+    labels = start.labels
     terms, result = learn(terms, rounds=ROUNDS, sweeps=10, init=labels, rng=rng, progress=progress)
 
     labels = result.labels

@@ -1,0 +1,98 @@
+"""The kernels under segmentation, each against an independent answer."""
+
+import numpy as np
+import pytest
+from scipy import ndimage, sparse, special, stats
+from skimage.measure import block_reduce
+
+from mrf import grids
+from mrf.jobs.segment.geodesic import distance, edge_exists, squared_steps
+from mrf.jobs.segment.scene import Scene
+from mrf.jobs.segment.scores import scores_beside_otsu
+from mrf.lattice import edge_ends
+from mrf.learning.clusters import k_means, moments
+from mrf.learning.mixtures import Mixture
+
+SHAPES = [(17,), (9, 14), (1, 11), (11, 1), (5, 7, 6), (4, 1, 5)]
+
+
+def planes(shape):
+    return np.random.default_rng(0).random((2, *shape), np.float32)
+
+
+@pytest.mark.parametrize("shape", [*SHAPES, (3, 70, 80)])
+def test_grids_agree_with_scipy(shape):
+    values, factors = planes(shape), (3, 2, 4)[: len(shape)]
+    sums = grids.block_sums(values, factors)
+    np.testing.assert_allclose(sums, block_reduce(values, (1, *factors)), rtol=1e-5)
+
+    places = [(np.arange(n) + 0.5) / f - 0.5 for n, f in zip(shape, factors, strict=True)]
+    grid = np.meshgrid(*places, indexing="ij")
+    expected = [ndimage.map_coordinates(each, grid, order=1, mode="nearest") for each in sums]
+    np.testing.assert_allclose(grids.enlarge(sums, factors, shape), expected, rtol=1e-5)
+
+    taps, blurred = grids.gaussian_taps(1.5, (1, 2, 1)[: len(shape)]), values
+    for axis, weights in enumerate(taps, start=1):
+        if values.shape[axis] > 1:
+            blurred = ndimage.convolve1d(blurred, weights, axis, mode="constant")
+    np.testing.assert_allclose(grids.convolve(values, taps), blurred, rtol=1e-5)
+
+
+@pytest.mark.parametrize("width", [1, 6])
+def test_smoothing_reads_nothing_outside_the_mask(width):
+    inside = planes((30, 40))[0] > 0.3
+    smoothed = grids.smooth(np.where(inside, 2.0, 99.0)[None], inside, width, (1, 1))
+    np.testing.assert_allclose(smoothed[0, inside], 2, rtol=1e-5)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_geodesic_distance_agrees_with_dijkstra(shape):
+    values = planes(shape)
+    scene = Scene(values, values[0] > 0.15, (1.0,) * len(shape))
+    costs = np.where(edge_exists(scene), squared_steps(scene) + 0.1, np.inf)
+    index = np.arange(values[0].size).reshape(shape)
+    graph = np.zeros((index.size, index.size))
+    for offset in scene.offsets:
+        source, target = edge_ends(offset, shape)
+        weights = np.sum((values[:, *source] - values[:, *target]) ** 2, axis=0) + 0.1
+        graph[index[source], index[target]] = weights * scene.inside[source] * scene.inside[target]
+    seed = values[0].argmax()
+    expected = sparse.csgraph.dijkstra(sparse.csr_array(graph), directed=False, indices=seed)
+    np.testing.assert_allclose(distance(scene, costs, index == seed).ravel(), expected, rtol=0.02)
+
+
+def test_a_mixture_keeps_its_points_moments_and_has_scipy_s_density():
+    rng = np.random.default_rng(0)
+    points = (rng.normal(size=(3, 3)) @ rng.gamma(2, size=(3, 1500))).astype(np.float32)
+    mixture = Mixture.fitted(points, 5, 0.1)
+    np.testing.assert_allclose(mixture.weights @ mixture.means, points.mean(axis=1), rtol=1e-4)
+    terms = [
+        np.log(weight) + stats.multivariate_normal(mean, covariance).logpdf(3 * points.T)
+        for weight, mean, covariance in zip(*mixture, strict=True)
+    ]
+    np.testing.assert_allclose(mixture.log_density(3 * points), special.logsumexp(terms, 0), 1e-3)
+
+
+def test_moments_agree_with_numpy():
+    points, labels = planes((200,)), np.arange(200) % 3 - 1
+    counts, means, covariances = moments(points, labels, 3)
+    assert counts.tolist() == [67, 66, 0]
+    np.testing.assert_allclose(means[1], points[:, labels == 1].mean(axis=1), rtol=1e-5)
+    np.testing.assert_allclose(covariances[1], np.cov(points[:, labels == 1], bias=True), 1e-4)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_k_means_finds_every_one_of_many_unequal_clusters(seed):
+    rng = np.random.default_rng(seed)
+    centres = np.indices((5, 5)).reshape(2, -1)
+    points = np.repeat(centres, rng.integers(30, 300, 25), axis=1)
+    found = k_means(points + rng.normal(0, 0.15, points.shape), 25)
+    assert np.linalg.norm(found[:, None] - centres.T, axis=-1).min(axis=0).max() < 0.15
+
+
+def test_scores_by_hand():
+    truth = np.array([0, 0, 0, 255, 255, 255, 128, 0])
+    labels = np.array([1, 1, 0, 0, 0, 1, 0, -1])
+    found = scores_beside_otsu(labels, 2, np.array([1, 1, 1, 9, 9, 9, 1, 9]), truth)
+    assert found["score"] == pytest.approx({"accuracy": 4 / 6, "dice": 4 / 6, "iou": 2 / 4})
+    assert found["otsu_score"] == {"accuracy": 1, "dice": 1, "iou": 1}
