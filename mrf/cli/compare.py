@@ -18,7 +18,7 @@ from mrf.cli.common.options import (
 from mrf.cli.common.report import Report
 from mrf.cli.common.terminal import in_words, progress_bar
 
-_LEARNED = ("job", "shape", "labels", "noise", "couplings", "coupling")
+_LEARNED = ("job", "shape", "labels", "rate", "bright_rate", "sigma", "couplings", "coupling")
 
 
 @click.command()

@@ -15,7 +15,7 @@ from mrf.inference.gibbs import gibbs
 from mrf.inference.graph_cut import graph_cut
 from mrf.inference.mean_field import mean_field
 from mrf.inference.watching import Watcher
-from mrf.models import Ising, Model
+from mrf.models import Ising, Model, Potts
 from mrf.result import Callback, Result
 from mrf.runtime.threads import parallel_map, thread_count
 
@@ -47,7 +47,7 @@ class AnnealedResult(Result):
 
 @any_model
 def annealed_importance(
-    model: Model,
+    model: Ising | Potts,
     *,
     runs: int | None = None,
     sweeps: int | None = None,

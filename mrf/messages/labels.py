@@ -15,8 +15,7 @@ from mrf.engine.sweeper import Batch, Tile, sweep_tiles
 from mrf.messages.passing import Messages, Wiring, strength_at, summed_sizes
 from mrf.models import Ising, Model, Potts
 from mrf.runtime.jit import at, inline, kernel
-from mrf.runtime.vector_math import log64
-from mrf.summation.exponential import exp64
+from mrf.runtime.vector_math import exp64, log64
 
 _EXCLUDED = -1e300  # for -inf, whose differences would be NaN
 
@@ -30,7 +29,7 @@ class LabelMessages(Messages):
         if isinstance(model, Ising):
             self.wiring.strengths[:] *= 2
             field = 2 * np.concatenate([-field, field]).clip(_EXCLUDED, 0)
-            self._offset = summed_sizes(model.field) + sum(_total(abs(j), n) for j, n in edges)
+            self._offset = summed_sizes(model.field) + sum(_total(np.abs(j), n) for j, n in edges)
         else:
             assert isinstance(model, Potts)
             self._offset = float(model.log_likelihood.max(axis=-1).sum(dtype=np.float64))
@@ -134,7 +133,7 @@ def _update(tile: Tile, wiring: Wiring) -> bool:
                 old = sent[at(row * n_labels + label), at(start + i)]
                 change = message[label, i] - top[i] - old if belief[i] == belief[i] else 0.0
                 # A probability moves by at most a quarter of its log-odds.
-                moved |= abs(change) > 4 * wiring.tol + 1e-13 * abs(old)
+                moved |= bool(abs(change) > 4 * wiring.tol + 1e-13 * abs(old))
                 sent[at(row * n_labels + label), at(start + i)] = old + wiring.step * change
     return moved
 

@@ -1,6 +1,5 @@
 """The figures of `mrf.compare`."""
 
-import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -26,7 +25,9 @@ _LEAST_ERROR = 1e-6  # below this a logarithmic axis would show only rounding
 def restorations(found: Comparison, title: str = "") -> Figure:
     """Each method's labels, and below them the uncertainty of those that have any."""
     count, truth = found.model.n_labels, found.truth
-    colours = np.vstack([label_colours(count), _WRONG])
+    colours = label_colours(count)
+    if truth is not None:  # paler, so that the red stands out
+        colours = np.vstack([colours // 2 + 128, _WRONG])
 
     def labels(name: str) -> Panel:
         caption, image = TITLES[name], found.results[name].labels
@@ -60,7 +61,7 @@ def against_time(found: Comparison, title: str = "") -> Figure:
             times = np.minimum.accumulate([stage.seconds for stage in score.stages][::-1])[::-1]
             energies.plot(times, [stage.energy - lowest for stage in score.stages], **style)
             for axes in errors:
-                axes.plot(times, [stage.wrong for stage in score.stages], **style)
+                axes.plot(times, np.array([stage.wrong for stage in score.stages]), **style)
     chart(energies, "Energy of the labels", "seconds", "energy above the lowest found")
     energies.set_xscale("log")
     energies.set_yscale("symlog", linthresh=10)
@@ -87,7 +88,7 @@ def against_exact(found: Comparison, title: str = "") -> Figure:
         if errors[0].marginals is not None:
             _error_line(marginals, crop.by_coupling, [each.marginals for each in errors], name)
         if errors[0].log_z is not None:
-            log_z.plot(list(crop.by_coupling), [each.log_z for each in errors], **look(name))
+            log_z.plot(list(crop.by_coupling), np.array([e.log_z for e in errors]), **look(name))
     chart(marginals, "Marginals", "coupling J (dotted: the model's own)", "mean error")
     chart(log_z, "log Z", "coupling J", "estimate less exact").axhline(0, color="0.3", lw=0.8)
     for axes in (marginals, log_z):
@@ -118,9 +119,8 @@ def calibration(found: Comparison, title: str = "") -> Figure:
     axes.plot([low, 1], [low, 1], "--", color="0.4", label="calibrated")
     for name, score in found.scores.items():
         if bins := score.calibration:
-            full = [count >= _FEWEST_PIXELS for count in bins.pixels]
-            points = (list(itertools.compress(each, full)) for each in (bins.stated, bins.right))
-            axes.plot(*points, **look(name))
+            full = np.array(bins.pixels) >= _FEWEST_PIXELS
+            axes.plot(*np.array([bins.stated, bins.right], float)[:, full], **look(name))
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(PercentFormatter(1, 0))
     return _with_legend(figure)

@@ -28,7 +28,7 @@ def _figure(found: Intractability, image: Array | None, title: str) -> Figure:
         axes.text(3.2, seconds * 1.4, name, color="0.35", fontsize=9)
     for name, timings in found.timings.items():
         label = _NAMES.get(name, f"{TITLES[name]}, {SWEEPS} sweeps")
-        axes.plot(timings.pixels, timings.seconds, **look(name) | {"label": label})
+        axes.plot(timings.pixels, timings.seconds, **look(name))[0].set_label(label)
     _extrapolate(axes, found)
     axes.plot([], [], "--", color="0.4", label="extrapolated")
     axes.legend(loc="center right", bbox_to_anchor=(1, 0.53), fontsize=9, frameon=False)

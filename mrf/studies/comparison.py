@@ -120,8 +120,8 @@ def compare(
         if progress is not None:
             progress("comparing", next(steps), total)
 
-    filters = {"unsmoothed": partial(subjects.own_labels, model), **subject.filters()}
-    for name, labels_of in filters.items():
+    judge.add_filter("unsmoothed", partial(subjects.own_labels, model))
+    for name, labels_of in subject.filters().items():
         judge.add_filter(name, labels_of)
     for name in METHODS:
         judge.add_method(name)

@@ -65,7 +65,7 @@ def doubtful_window(model: Model, doubt: Array) -> Window:
     return tuple(slice(at, at + side) for at, side in zip(starts.tolist(), sides, strict=True))
 
 
-def cropped(model: Model, window: Window, coupling: float | None = None) -> Model:
+def cropped(model: Model, window: Window, coupling: float | None = None) -> Ising | Potts:
     """A piece with free borders. Its couplings are scaled to have a given mean, if one is given."""
     assert isinstance(model, Ising | Potts)
     mask = None if model.mask is None else model.mask[window]

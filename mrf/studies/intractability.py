@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass
 from functools import partial
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,7 @@ SWEEPS = 20
 
 _APPROXIMATIONS = ("mean_field", "belief_propagation", "gibbs")
 _FLIP, _COUPLING = 0.1, 0.4
-_FITTED = 5  # the largest sums
+_FITTED = 6  # the largest sums
 
 
 @dataclass(frozen=True)
@@ -136,16 +137,17 @@ def intractable(*, seconds: float = 0.8, progress: Progress | None = None) -> In
         return found
 
     # Enough sizes are always run for the sums, and not the calls, to set the time.
-    squares = [(width, width) for width in range(2, 23, 2)]
+    squares = [(width, width) for width in range(2, 21, 2)]
     timings = {
-        "brute_force": series("brute_force", range(4, 35), _enumeration, 23),
+        "brute_force": series("brute_force", range(4, 35), _enumeration, 25),
         "exact": series("exact", squares, lambda shape: _likelihood(mrf.exact, shape), 8),
     }
     shapes = [(PHOTOGRAPH[0] >> halvings, PHOTOGRAPH[1] >> halvings) for halvings in range(9)][::-1]
     for name in _APPROXIMATIONS:
         timings[name] = series(name, shapes, partial(_sweeps, name), 1)
-    brute = timings["brute_force"]
-    slope = np.polyfit(brute.pixels[-_FITTED:], np.log(brute.seconds[-_FITTED:]), 1)[0]
+    # The median slope between pairs of points, which one disturbed timing cannot move far.
+    pairs = combinations(enumerate(np.log(timings["brute_force"].seconds[-_FITTED:])), 2)
+    slope = np.median([(high - low) / (j - i) for (i, low), (j, high) in pairs])
     return Intractability(timings, math.exp(slope))
 
 

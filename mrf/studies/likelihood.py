@@ -93,8 +93,8 @@ def marginal_likelihood(
     learned = learn_two_levels(pixels, noise, levels, coupling, mask, random)
     doubled = [2 * each for each in learned.couplings]
     posterior = Potts(learned.log_likelihoods(pixels), doubled, offsets=learned.offsets, mask=mask)
-    settings = {"noise": noise or learned.noise, "levels": learned.levels}
-    return replace(_summed(posterior, sweeps, random), coupling=learned.couplings, **settings)
+    found, noise = _summed(posterior, sweeps, random), noise or learned.noise
+    return replace(found, noise=noise, levels=learned.levels, coupling=learned.couplings)
 
 
 def prior_of(posterior: Potts) -> Potts:

@@ -1,7 +1,7 @@
 """What a study is made on: the model of an image, the true labels, and the plain filters."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,9 @@ import mrf
 from mrf.arrays import checked_channel_axis
 from mrf.checks import Array, real_array
 from mrf.jobs.denoise.two_levels import TwoLevelField
-from mrf.learning.noise import Noise
+from mrf.learning.flip_term import FlipTerm
+from mrf.learning.gaussian_term import GaussianTerm
+from mrf.learning.noise import Flip, Gaussian, Noise
 from mrf.models import Ising, Model, Potts
 
 
@@ -91,8 +93,15 @@ def learn_two_levels(
     """The nearest-neighbour field of an image. ICM is the cheapest way to finish `denoise`."""
     given: dict[str, Any] = {"noise": noise, "levels": levels, "coupling": coupling, "mask": mask}
     found = mrf.denoise(pixels, method="icm", neighbours=4, channel_axis=-1, rng=rng, **given)
-    assert isinstance(found.learned, TwoLevelField)
-    return found.learned
+    learned = found.learned
+    assert isinstance(learned, TwoLevelField)
+    if noise is None or noise == Gaussian(0.0) or learned.noise != Flip(0.0):
+        return learned
+    # `denoise` takes a constant image as free of noise, but its likelihood is the given one's.
+    if isinstance(noise, Flip):
+        return replace(learned, term=FlipTerm(noise))
+    sigma, impulses = noise.sigma / learned.palette.unit, (noise.salt_pepper / 2,) * 2
+    return replace(learned, term=GaussianTerm((0.0, 1.0), sigma, (-np.inf, np.inf), impulses))
 
 
 def refuse_options(**options: object) -> None:
@@ -135,7 +144,7 @@ def _isodata(values: Array, count: int) -> Array:
     """Thresholds that lie halfway between the means of the classes that they make."""
     some = np.sort(values.ravel()[:: values.size // 50_000 | 1]).astype(np.float64)
     sums = np.append(0, some.cumsum())
-    means = np.linspace(*np.quantile(some, [0.01, 0.99]), count)
+    means = np.linspace(some[len(some) // 100], some[-1 - len(some) // 100], count)
     for _ in range(50):
         ends = np.r_[0, some.searchsorted((means[:-1] + means[1:]) / 2), len(some)]
         np.divide(np.diff(sums[ends]), np.diff(ends), out=means, where=np.diff(ends) > 0)

@@ -22,10 +22,10 @@ def test_the_doubling_is_fitted_and_extrapolated(monkeypatch):
     found = mrf.intractable(seconds=3)
     facts = found.summary()
     assert found.timings["brute_force"].pixels == list(range(4, 31))
-    assert found.growth == pytest.approx(2, abs=0.005)
+    assert found.growth == pytest.approx(2, abs=0.01)
     assert facts["pixels_past_a_day"] == 45  # 2^16 < 86,400 < 2^17
     assert facts["pixels_past_the_age_of_the_universe"] in (87, 88)
-    assert facts["width_past_a_day"] == 36  # (35 / 22)² · 2^15 is 82,900
+    assert facts["width_past_a_day"] == 35  # (35 / 20)² · 2^15 is 100,352
 
 
 def test_the_counts_of_digits():

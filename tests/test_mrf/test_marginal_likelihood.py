@@ -38,8 +38,9 @@ def test_flips(masked):
     assert (found.method, found.standard_error, found.converged) == ("exact", 0, True)
 
 
-def test_gaussian_noise_is_a_density_in_the_image_s_units():
-    image = np.random.default_rng(0).normal(120, 60, (3, 4))
+@pytest.mark.parametrize("spread", [60, 0])
+def test_gaussian_noise_is_a_density_in_the_image_s_units(spread):
+    image = np.random.default_rng(0).normal(110, spread, (3, 4))
     found = mrf.marginal_likelihood(image, noise=mrf.Gaussian(40), levels=(50, 200), coupling=0.3)
     densities = stats.norm.logpdf(image[..., None], [50, 200], 40)
     expected = by_definition(densities, mrf.Ising(np.zeros((3, 4)), 0.3))

@@ -1,7 +1,5 @@
 """A study's folder: its figures, and its numbers as JSON."""
 
-import contextlib
-import io
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -9,7 +7,7 @@ from typing import Any
 import click
 
 from mrf.cli.common.paths import Claims
-from mrf.cli.common.terminal import print_json, say
+from mrf.cli.common.terminal import json_text, say
 from mrf.images.atomic import atomic_write
 
 
@@ -22,12 +20,11 @@ class Report:
         self.figures = {name: claims.claim(folder / f"{name}.png") for name in figures}
 
     def finish(self, summary: dict[str, Any], text: str, as_json: bool, quiet: bool) -> None:
-        with contextlib.redirect_stdout(io.StringIO()) as printed:
-            print_json({**summary, "figures": self.figures})
+        numbers = json_text({**summary, "figures": self.figures})
         with atomic_write(self._numbers) as file:
-            file.write(printed.getvalue().encode())
+            file.write(f"{numbers}\n".encode())
         if as_json:
-            click.echo(printed.getvalue(), nl=False)
+            click.echo(numbers)
         elif not quiet:
             paths = (*self.figures.values(), self._numbers)
             for line in (*text.splitlines(), "", *(f"wrote {path}" for path in paths)):

@@ -1,0 +1,96 @@
+"""Belief propagation, the samplers' extras, annealed importance sampling and the studies.
+
+The input is that of the sweeps: the horse with unit Gaussian noise, and coupling 0.8. One thread,
+except for the commands. A sweep's cost is the whole public call over its sweeps and sites, so it
+includes the set-up and the final marginals and log Z. Errors in log Z are against `exact`. The
+commands run in a fresh process with their kernels compiled.
+"""
+
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+import mrf
+from benchmarks.harness import Row, duration, growth, python, seconds
+from benchmarks.sweeps import COUPLING, USUAL, noisy_horse, warm_seconds
+from mrf.runtime.threads import limit_threads
+
+
+def sweep_rows() -> Iterator[Row]:
+    field = noisy_horse(USUAL)
+    model, small = mrf.Ising(field, COUPLING), field[::3, ::4]
+    four = mrf.Potts(np.stack([small, -small, 0 * small, small**2 / 3], axis=-1), 2 * COUPLING)
+    propagate = partial(mrf.belief_propagation, tol=0)
+    cases = {
+        "`belief_propagation`, 3 MP": (propagate, model, 50),
+        "`belief_propagation`, 512², coupling 4": (propagate, mrf.Ising(small, 4.0), 50),
+        "`belief_propagation`, 512², 4 labels": (propagate, four, 10),
+        "`swendsen_wang`, 3 MP": (partial(mrf.swendsen_wang, burn_in=0), model, 10),
+    }
+    for name, (method, each, sweeps) in cases.items():
+        taken = warm_seconds(partial(method, each, sweeps=sweeps)) / sweeps / np.prod(each.shape)
+        gibbs = warm_seconds(partial(mrf.gibbs, each, sweeps=50, burn_in=0)) / 50
+        gibbs /= np.prod(each.shape)
+        peer, ratio = f"our Gibbs {duration(gibbs)}", f"{taken / gibbs:.2g} Gibbs sweeps"
+        yield Row(f"{name}, one site in one sweep", duration(taken), peer, ratio)
+    one, several = (
+        warm_seconds(partial(mrf.gibbs, mrf.Ising(small, COUPLING), chains=n)) for n in (1, 4)
+    )
+    ratio = f"{several / one / 4:.2g}x for each chain"
+    yield Row("`gibbs`, 512², 4 chains with R-hat", duration(several), f"1 {duration(one)}", ratio)
+
+
+def annealing_rows() -> Iterator[Row]:
+    for shape, coupling, seeds in (((20, 20), 0.4, 10), ((12, 1000), 0.8, 2)):
+        model = mrf.Ising(np.zeros(shape), coupling)
+        results = [mrf.annealed_importance(model, rng=seed) for seed in range(seeds)]
+        worst = np.abs(np.array([each.log_z for each in results]) - mrf.exact(model).log_z).max()
+        stated = np.mean([each.standard_error for each in results])
+        yield Row(
+            f"`annealed_importance`, {shape[0]}×{shape[1]}, coupling {coupling}",
+            duration(seconds(partial(mrf.annealed_importance, model))),
+            "",
+            f"worst error of {seeds} seeds {worst:.2g}; standard error {stated:.2g}",
+        )
+
+
+def growth_rows() -> Iterator[Row]:
+    fields = [noisy_horse(shape) for shape in ((32, 32), (512, 512), (1619, 1619))]
+    methods = {
+        "`belief_propagation`": mrf.belief_propagation,
+        "`swendsen_wang`, 10 sweeps": partial(mrf.swendsen_wang, sweeps=10, burn_in=0),
+        "`annealed_importance`, 4 runs of 20": partial(mrf.annealed_importance, runs=4, sweeps=20),
+    }
+    for name, method in methods.items():
+        times = [seconds(partial(method, mrf.Ising(field, COUPLING))) for field in fields]
+        yield growth(f"{name}, at 32², 512², 1619²", *times)
+    images = [noisy_horse(shape) for shape in ((12, 12), (128, 128), (405, 405))]
+    mrf.marginal_likelihood(images[0])
+    times = [seconds(partial(mrf.marginal_likelihood, image, sweeps=100)) for image in images]
+    yield growth("`marginal_likelihood`, 100 sweeps, at 12² (exact), 128², 405²", *times)
+
+
+def command_rows() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as folder:
+
+        def command(*words: object) -> float:
+            return seconds(partial(python, "-m", "mrf", *map(str, words), "-o", folder), budget=0)
+
+        times = []
+        for side in (32, 32, 200, 632):  # the first compiles
+            mrf.write_image(path := Path(folder) / "noisy.npy", noisy_horse((side, side)))
+            times.append(command("compare", path))
+        yield growth("`mrf compare`, at 32², 200², 632²", *times[1:])
+        mrf.intractable(seconds=0)
+        yield Row("`mrf intractable`", duration(command("intractable")))
+
+
+def rows(data: Path | None) -> Iterator[Row]:
+    with limit_threads(1):
+        yield from sweep_rows()
+        yield from annealing_rows()
+        yield from growth_rows()
+    yield from command_rows()
