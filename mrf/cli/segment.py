@@ -109,7 +109,7 @@ def segment(
 
     def work(task: Task) -> Iterator[dict[str, Any]]:
         frames = task.frames
-        hints = [each and _strokes(each, strokes) for each in _matching(strokes, frames)]
+        hints = [_strokes(each, strokes) if each else None for each in _matching(strokes, frames)]
         count = max(2, len(np.unique(hints[0].labels)) - 1) if hints[0] else n_labels
         labelled = task.labels(batch.output)
         chances = (

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mrf.checks import Array
-from mrf.runtime.jit import at, kernel
+from mrf.runtime.jit import at, kernel, reducing_kernel
 
 _TILE = 1024
 
@@ -110,17 +110,26 @@ def _columns(points: Array) -> Array:
     return np.ascontiguousarray(points, np.float32).reshape(len(points), -1)
 
 
-@kernel
+@reducing_kernel
 def _accumulate(points: Array, labels: Array, sizes: Array, sums: Array, products: Array) -> None:
-    for i in range(len(labels)):
-        if labels[i] >= 0:
-            label = at(labels[i])
-            sizes[label] += 1
+    start = 0
+    while start < len(labels):  # an image's labels come in runs, and sums over those vectorise
+        label, count, most = labels[at(start)], 1, min(_TILE, len(labels) - start)
+        while count < most and labels[at(start + count)] == label:
+            count += 1
+        if label >= 0:
+            sizes[at(label)] += count
             for a in range(len(points)):
-                value = np.float64(points[a, i])
-                sums[label, a] += value
-                for b in range(len(points)):
-                    products[label, a, b] += value * points[b, i]
+                for b in range(a + 1):
+                    total = product = 0.0
+                    for i in range(count):
+                        value = np.float64(points[a, at(start + i)])
+                        total += value
+                        product += value * points[b, at(start + i)]
+                    products[at(label), a, b] += product
+                    products[at(label), b, a] = products[at(label), a, b]
+                sums[at(label), a] += total
+        start += count
 
 
 @kernel

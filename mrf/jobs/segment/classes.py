@@ -76,7 +76,7 @@ class ClassTerms:
     def means(self, labels: Array) -> Array:
         """The image that these labels would give with no noise."""
         means = self.levels.T.astype(np.float32).take(labels, axis=1)
-        return means if self.gain is None else self.background + self.gain * means
+        return means if self.background is None else self.background + self.gain * means
 
     def model(self) -> Model:
         scene, whiten = self.scene, np.linalg.inv(np.linalg.cholesky(2 * self.covariance))
@@ -105,7 +105,10 @@ class ClassTerms:
         if self.radius is not None:
             terms = terms._with_local_variation(labels, self.radius)
         residuals = scene.values - terms.means(labels)
-        covariance = moments(residuals, np.minimum(labels, 0), 1).covariances[0]
+        sizes, misses, scatters = moments(residuals, labels, count)
+        # Under blur the doubt lies along the outlines, so a vast calm class must not set its size.
+        weights = sizes if self.matched is None else np.minimum(sizes, 100)
+        covariance = np.average(scatters + misses[:, None] * misses[..., None], 0, weights)
         covariance += (LEAST_NOISE**2 + 1e-6 * np.trace(covariance)) * np.eye(len(covariance))
         coupling = self.coupling
         if self.learns_coupling:

@@ -55,7 +55,7 @@ def _local_mean(
     """
     factors = block_factors(max(width / 1.5, 2), scene.spacing, scene.shape)
     blocks = block_sums(np.concatenate([residuals * members, members[None]]), factors)
-    spacing, field = np.multiply(factors, scene.spacing).tolist(), np.float32(0)
+    spacing, field = np.multiply(factors, scene.spacing).tolist(), np.zeros_like(blocks[:-1])
     for scale in (4 * width, 2 * width, width):
         taps = gaussian_taps(scale, spacing)
         sums = convolve(blocks, taps)

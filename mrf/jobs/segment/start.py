@@ -62,7 +62,7 @@ def first_labels(scene: Scene, count: int, noise: float) -> Start:
         for guide, clustering in _guides(basis, probe, count, noise)
     ]
     guide, trend, *_ = min(guesses, key=_rank)
-    planes, is_uneven = guide.planes, trend.background.any() or trend.gain.any()
+    planes, is_uneven = guide.planes, bool(trend.background.any() or trend.gain.any())
     if is_uneven:
         planes = trend.evenly_lit(planes)
     labels = scene.masked(nearest(planes, trend.levels))
@@ -94,7 +94,7 @@ def _guides(
     basis: Basis, probe: Probe, count: int, noise: float
 ) -> Iterator[tuple[_Guide, Clustering]]:
     """The least smoothing that lifts the classes out of the noise, or shows a rare one."""
-    scene, has_rare = probe.scene, False
+    scene = probe.scene
     for width in _WIDTHS:
         taps = gaussian_taps(width, scene.spacing)
         kept = np.prod([each @ each for each, n in zip(taps, scene.shape, strict=True) if n > 2])
@@ -102,12 +102,10 @@ def _guides(
         guide = _Guide(planes, width, noise * float(kept) ** 0.5)
         # Smoothing lumps spiky noise into blobs, but leaves no more variance than chance would.
         is_real = not width or _variance(planes, probe) > 2 * kept * _variance(scene.values, probe)
-        if 12 * width > max(scene.shape) or (
-            is_real and _shows_classes(guide, k_means, basis, probe, count)
-        ):
+        is_last = 12 * width > max(scene.shape)
+        if is_last or (is_real and _shows_classes(guide, k_means, basis, probe, count)):
             break
-        if not has_rare and _shows_classes(guide, far_centres, basis, probe, count):
-            has_rare = True
+        if _shows_classes(guide, far_centres, basis, probe, count):
             yield guide, far_centres
     yield guide if is_real else _Guide(scene.values, 0.0, noise), k_means
 

@@ -51,8 +51,8 @@ class Basis:
     def everywhere(self, weights: Array) -> Array:
         """For each row of weights, the polynomial over the whole grid."""
         grid = np.zeros((len(weights), *(DEGREE + 1,) * len(self.axes)), np.float32)
-        grid[:, *self.powers.T] = weights
-        grid[:, *(0,) * len(self.axes)] = -(weights @ self.centre)[:, 0]
+        grid[(slice(None), *self.powers.T)] = weights
+        grid.reshape(len(grid), -1)[:, 0] = -(weights @ self.centre)[:, 0]
         for axis in self.axes:
             grid = np.tensordot(grid, axis.astype(np.float32), (1, 1))
         return grid
