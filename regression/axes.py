@@ -99,15 +99,19 @@ class Axes:
 
     def project(self, X: Array) -> tuple[Array, Array, Array]:
         """Each row's prior mean, its coordinates, and its squared length off the axes."""
-        centred = X - self.centre
-        scaled = centred * self.scale if self.scale.ndim == 1 else centred @ self.scale
+        base, coordinates, outside = self.project_changes(X - self.centre)
+        return self.level + base, coordinates, outside
+
+    def project_changes(self, changes: Array) -> tuple[Array, Array, Array]:
+        """`project` for differences between rows, in which the intercept cancels."""
+        scaled = changes * self.scale if self.scale.ndim == 1 else changes @ self.scale
         coordinates = scaled @ self.directions
-        outside = np.zeros(len(X))
+        outside = np.zeros(len(changes))
         if not self.complete:
             rest = scaled - coordinates @ self.directions.T
             outside = np.einsum("ij,ij->i", rest, rest)
             outside[outside < 1e-22 * np.einsum("ij,ij->i", scaled, scaled)] = 0.0
-        return self.level + centred @ self.prior_mean, coordinates, outside
+        return changes @ self.prior_mean, coordinates, outside
 
     def project_weights(self) -> tuple[Array, Array, Array]:
         """`project` for the weights themselves, with no M×M matrix if the scale is diagonal."""

@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from regression.checks import Array, check_size, check_unmasked, per_row, positive
 from regression.mixture import Mixture
-from regression.posterior import Posterior
+from regression.posterior import Posterior, Projection
 from regression.solvers.curve import evidence_mixture
 from regression.solvers.iteration import Solution, lacks_noise
 from regression.spectrum import Spectrum
@@ -50,6 +50,9 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
         """The fitted function at a block of rows."""
         raise NotImplementedError
 
+    def _project(self, X: Array) -> Projection:
+        return self._axes.project(X)
+
     def _precisions(self) -> tuple[float, float]:
         """α and β on the spectrum's scale."""
         return self.weight_precision_, self.noise_precision_
@@ -60,7 +63,8 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
 
     def _full_mixture(self) -> Mixture:
         """The precisions with their uncertainty, behind intervals and draws."""
-        return evidence_mixture(self._spectrum)
+        alpha, beta = self._precisions()
+        return evidence_mixture(self._spectrum, alpha / beta)
 
     def _posterior(self, *, full: bool) -> Posterior:
         check_is_fitted(self)
@@ -182,7 +186,7 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
         posterior, axes = self._posterior(full=False), self._axes
         noise, std = self._noise(y_std, len(inputs)), np.empty(len(inputs))
         for rows, block in self._blocks(inputs):
-            std[rows] = posterior.std(axes.project(block), axes.level_variance, noise[rows])
+            std[rows] = posterior.std(self._project(block), axes.level_variance, noise[rows])
         return mean, std
 
     def predict_interval(
@@ -217,7 +221,7 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
         squares = self._noise(y_std if noise else 0.0, len(inputs))
         low, high = np.empty((2, len(inputs)))
         for rows, block in self._blocks(inputs):
-            parts = posterior.components(axes.project(block), axes.level_variance, squares[rows])
+            parts = posterior.components(self._project(block), axes.level_variance, squares[rows])
             low[rows], high[rows] = posterior.mixture.interval(*parts, level)
         return low, high
 

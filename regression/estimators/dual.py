@@ -12,6 +12,7 @@ from regression.estimators.linear import Seed
 from regression.kernel_axes import KernelAxes
 from regression.kernels import KERNELS, STATIONARY
 from regression.mixture import Mixture
+from regression.posterior import Projection
 from regression.solvers import evidence, length_scales
 from regression.solvers.curve import Curve
 from regression.solvers.iteration import Solution
@@ -24,6 +25,7 @@ class DualRegressor(KernelRegressor):
     _axes: KernelAxes
     dual_coef_: Array
     intercept_: float
+    regularization_: float
 
     @property
     def _spectrum(self) -> Spectrum:  # type: ignore[override]
@@ -36,6 +38,12 @@ class DualRegressor(KernelRegressor):
 
     def _mean(self, X: Array) -> Array:
         return self._axes.kernel(X, self._axes.rows.inputs) @ self.dual_coef_ + self.intercept_
+
+    def _project(self, X: Array) -> Projection:
+        # With almost no noise, a and the eigenvectors round differently. Intervals follow a.
+        _, coordinates, outside = self._axes.project(X)
+        along_axes = coordinates @ self._spectrum.means(self.regularization_)
+        return self._mean(X) - along_axes, coordinates, outside
 
     def draw_functions(self, X: ArrayLike, n: int, random_state: Seed = None) -> Array:
         """Draw noise-free functions from the posterior, as values of shape (n, rows)."""

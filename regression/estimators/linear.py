@@ -130,11 +130,19 @@ class LinearRegressor(BayesianRegressor):
         """The square root of the diagonal of `covariance_`, without forming that matrix."""
         return self._posterior(full=False).std(self._axes.project_weights())
 
-    def coef_interval(self, level: float = 0.95) -> tuple[Array, Array]:
-        """The low and high ends of each weight's central credible interval."""
+    def coef_interval(
+        self, level: float = 0.95, *, contrasts: ArrayLike | None = None
+    ) -> tuple[Array, Array]:
+        """The low and high ends of each weight's central credible interval.
+
+        With `contrasts`, of shape (rows, columns), they are those of ``contrasts @ coef_``.
+        """
         posterior = self._posterior(full=True)
-        parts = posterior.components(self._axes.project_weights())
-        return posterior.mixture.interval(*parts, check_level(level))
+        if contrasts is None:
+            projection = self._axes.project_weights()
+        else:
+            projection = self._axes.project_changes(self._inputs(contrasts))
+        return posterior.mixture.interval(*posterior.components(projection), check_level(level))
 
     def intercept_interval(self, level: float = 0.95) -> tuple[float, float]:
         """The low and high ends of the intercept's central credible interval."""

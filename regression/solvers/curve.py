@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from regression.checks import Array
 from regression.mixture import Mixture
@@ -19,6 +20,9 @@ from regression.spectrum import Spectrum
 #: A ratio this many times beyond every eigenvalue stands for no signal, or for no noise.
 FAR = 1e10
 _STEP = 0.5
+#: The least probability of the fitted ratio. Half of it lies on each side of the fitted mean, which
+#: is therefore inside every interval of 94% or more.
+_ON_THE_FIT = 1 / 16
 
 
 class Curve:
@@ -129,11 +133,21 @@ class Curve:
         return x, masses / masses.sum()
 
 
-def evidence_mixture(spectrum: Spectrum) -> Mixture:
-    """The precisions' posterior under a uniform prior on R² and a flat one on ln β.
+def evidence_mixture(spectrum: Spectrum, ratio: float) -> Mixture:
+    """The precisions' posterior around a fit at `ratio`, under a flat prior on ln β.
 
-    R² is the share of variance that the prior gives to the signal, so x is logistic.
+    Most of the prior is uniform on R², the share of variance that it gives to the signal, which
+    makes x logistic. That all but rules out an exact fit, or a signal in a column of tiny units,
+    however plainly the data show one. The rest of the prior therefore lies on the fit itself.
     """
-    curve, even = Curve(spectrum), math.log(spectrum.even_ratio)
-    x, probabilities = curve.quadrature(lambda x: -2 * np.logaddexp((x - even) / 2, (even - x) / 2))
-    return curve.student_mixture(x, probabilities)
+    curve, even, fitted = Curve(spectrum), math.log(spectrum.even_ratio), math.log(ratio)
+
+    def logistic(x: Array) -> Array:
+        return -2 * np.logaddexp((x - even) / 2, (even - x) / 2)
+
+    x, probabilities = curve.quadrature(logistic)
+    average = special.logsumexp(curve.height(x) + logistic(x)) + math.log(x[1] - x[0])
+    share = special.expit(special.logit(_ON_THE_FIT) + max(curve.height(fitted) - average, 0.0))
+    return curve.student_mixture(
+        np.append(x, fitted), np.append((1 - share) * probabilities, share)
+    )

@@ -59,17 +59,62 @@ def test_least_squares_intervals_are_the_classical_ones():
 @pytest.mark.parametrize("level", [0.5, 0.95, 0.999])
 def test_evidence_intervals_match_a_fine_dense_integral_over_r_squared(shape, level):
     (X, y), n, row = table(*shape), shape[0], np.full(shape[1], 0.7)
-    x = np.linspace(-25, 25, 1001)
-    ratios = np.exp(x) * np.sum(X**2) / n
+    model, x = EvidenceRegression(**TEXTBOOK).fit(X, y), np.linspace(-25, 25, 1001)
+    fitted = model.weight_precision_ / model.noise_precision_
+    ratios = np.append(np.exp(x) * np.sum(X**2) / n, fitted)
+    prior = np.append(15 * stats.logistic.pdf(x) * (x[1] - x[0]), 1)
     precisions = X.T @ X + ratios[:, None, None] * np.eye(shape[1])
     means = np.linalg.solve(precisions, X.T @ y)
     squares = y @ y - means @ (X.T @ y)
     occam = np.linalg.slogdet(precisions / ratios[:, None, None])[1]
-    mass = special.softmax(stats.logistic.logpdf(x) - occam / 2 - n / 2 * np.log(squares))
+    mass = special.softmax(np.log(prior) - occam / 2 - n / 2 * np.log(squares))
     spreads = np.sqrt(squares / n * (1 + np.linalg.solve(precisions, row) @ row))
-    low, high = EvidenceRegression(**TEXTBOOK).fit(X, y).predict_interval([row], level)
+    low, high = model.predict_interval([row], level)
     assert mass @ stats.t.cdf(low, n, means @ row, spreads) == pytest.approx((1 - level) / 2, 5e-3)
     assert mass @ stats.t.sf(high, n, means @ row, spreads) == pytest.approx((1 - level) / 2, 5e-3)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        EvidenceRegression(),
+        EvidenceRegression(standardize=False),
+        regression.DualRegression(standardize=False),
+        regression.GaussianProcessRegression(),
+    ],
+)
+def test_a_mean_lies_inside_its_own_interval(model):
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        rows, columns = rng.choice([3, 6, 12, 30]), rng.choice([1, 2, 5, 20])
+        X, y = table(rows + 10, columns, rng.choice([0, 1e-6, 0.1, 3]), seed)
+        X, bars = X * 10 ** rng.uniform(-4, 4, columns), 10 ** rng.uniform(-6, 6, rows)
+        mean = model.fit(X[:rows], y[:rows], y_std=bars if seed % 2 else None).predict(X)
+        for noise in (True, False):
+            low, high = model.predict_interval(X, noise=noise)
+            assert np.maximum(low - mean, mean - high).max() <= 1e-12 * np.abs(y).max()
+
+
+@pytest.mark.parametrize("rows", [3, 4, 5])
+@pytest.mark.parametrize("estimator", LINEAR)
+def test_an_exact_line_has_no_noise_no_spread_and_no_width(estimator, rows):
+    x = np.arange(1.0, rows + 1)
+    model = estimator().fit(x[:, None], 2 * x)
+    assert max(model.noise_std_, model.coef_std_[0]) < 1e-12
+    assert_allclose(model.coef_interval(), 2, rtol=1e-12)
+    assert_allclose(model.predict_interval([[9]]), 18, rtol=1e-12)
+
+
+def test_contrast_intervals_match_the_dense_covariance():
+    (X, y), contrasts = table(4, 6), table(3, 6, seed=1)[0]
+    model = ConjugateRegression(2, 9, prior_mean=0.3).fit(X + 5, y)
+    centred = X - X.mean(axis=0)
+    covariance = np.linalg.inv(2 * np.eye(6) + 9 * centred.T @ centred)
+    mean = contrasts @ covariance @ (0.6 + 9 * centred.T @ y)
+    expected = stats.norm.interval(
+        0.9, mean, (contrasts @ covariance @ contrasts.T).diagonal() ** 0.5
+    )
+    assert_allclose(model.coef_interval(0.9, contrasts=contrasts), expected)
 
 
 def test_variational_intervals_integrate_over_q_of_beta():
