@@ -50,29 +50,33 @@ def compare(data: Path, plot: Path | None, json_: bool, **options: Any) -> None:
     """
     shared.check_outputs([data], plot=plot)
     from regression.cli import report, training
+    from regression.cli.weights import Weights
 
     choice = model.take_basis(options)
     intercept = {"fit_intercept": options["fit_intercept"]}
     models = {name: model.take_estimator(name, dict(intercept)) for name in SOLVERS[:-1]}
     models["gibbs"] = model.take_estimator("gibbs", options)
     with progress_bar(data.name) as progress:
-        dataset = shared.take_dataset(data, options, progress)
+        dataset = shared.take_dataset(data, options, models["evidence"], progress)
         basis, ranking = training.choose_basis(dataset, choice, models["evidence"])
         summary = training.summarise(dataset, basis)
-    start, names = _neutral_start(summary), report.feature_names(dataset, basis)
+    start, weights = _neutral_start(summary), Weights(dataset, basis, models["evidence"])
     solvers = {}
     for name, estimator in models.items():
         seconds = _timed_fit(estimator.set_params(init=start), summary)
-        solvers[name] = report.describe_estimator(estimator) | {
+        solvers[name] = {
+            **report.describe_estimator(estimator),
+            **weights.means(estimator.coef_, estimator.intercept_),
             "seconds": seconds,
-            "coefficients": dict(zip(names, estimator.coef_, strict=True)),
-            "intercept": estimator.intercept_,
         }
     if plot:
         from regression.plots import plot_solvers, save_figure
 
         save_figure(plot_solvers(models), plot)
-    whole = report.describe_data(dataset, basis, ranking) | {"start": start, "solvers": solvers}
+    whole = report.describe_data(dataset, weights, basis, ranking) | {
+        "start": start,
+        "solvers": solvers,
+    }
     text = "\n\n".join([*report.show_data(whole), _side_by_side(solvers)])
     click.echo(as_json(whole) if json_ else text)
 

@@ -51,7 +51,7 @@ def fit(
     if choice.family != "none" and not hasattr(estimator, "fit_summary"):
         raise ValueError(f"--method {method} has a kernel, and takes no basis")
     with progress_bar(data.name) as progress:
-        dataset = shared.take_dataset(data, options, progress)
+        dataset = shared.take_dataset(data, options, estimator, progress)
         basis, ranking = training.choose_basis(dataset, choice, estimator)
         fitted = training.train(dataset, basis, estimator)
         summary = report.describe_fit(dataset, method, basis, ranking, estimator, level)

@@ -2,6 +2,7 @@
 
 import codecs
 import errno
+import math
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -74,13 +75,17 @@ def take_format(options: dict[str, Any]) -> "Format":
 
 
 def take_dataset(
-    path: Path, options: dict[str, Any], progress: Callable[[float], None]
+    path: Path, options: dict[str, Any], estimator: Any, progress: Callable[[float], None]
 ) -> "Dataset":
-    """Open a table, removing the values of `column_options` and `format_options` likewise."""
+    """Open a table for an estimator, removing `column_options` and `format_options` likewise."""
     from regression.tables import Dataset
 
     names = ("target", "columns", "exclude", "categorical", "sigma", "weights")
     columns = {name: options.pop(name) for name in names}
+    if not estimator.fit_intercept:  # a baseline would be held at zero
+        columns["baseline_up_to"] = 0
+    elif estimator.get_params().get("weight_precision") == 0:  # no prior shares out the intercept
+        columns["baseline_up_to"] = math.inf
     return Dataset(path, **columns, format=take_format(options), progress=progress)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from regression.cli.terminal import aligned
+from regression.cli.weights import Weights
 from regression.kernels import STATIONARY
 from regression.ranking import Ranking
 from regression.tables import Dataset
@@ -21,13 +22,15 @@ FIGURES = (
 )
 
 
-def describe_data(data: Dataset, basis: Any, ranking: Ranking | None) -> dict[str, Any]:
+def describe_data(
+    data: Dataset, weights: Weights, basis: Any, ranking: Ranking | None
+) -> dict[str, Any]:
     report = {
         "target": data.target,
         "rows": data.rows,
         "rows_left_out": data.rows_left_out,
         "columns": [column.name for column in data.design.columns],
-        "baselines": {each.name: each.labels[0] for each in data.design.columns if each.labels},
+        "baselines": weights.baselines,
         "dates": [column.name for column in data.design.columns if column.kind == "date"],
         "sigma": data.sigma,
         "notes": data.notes,
@@ -54,26 +57,19 @@ def describe_estimator(estimator: Any) -> dict[str, Any]:
     }
 
 
-def feature_names(data: Dataset, basis: Any) -> list[str]:
-    return list(basis.get_feature_names_out(data.names)) if basis else data.names
-
-
 def describe_fit(
     data: Dataset, method: str, basis: Any, ranking: Ranking | None, estimator: Any, level: float
 ) -> dict[str, Any]:
-    report = {"method": method, **describe_data(data, basis, ranking), "level": level}
-    report |= {"coefficients": {}, "intercept": getattr(estimator, "intercept_", None)}
-    if hasattr(estimator, "coef_interval"):
-        names, (low, high) = feature_names(data, basis), estimator.coef_interval(level)
-        report |= {
-            "coefficients": dict(zip(names, estimator.coef_, strict=True)),
-            "intervals": dict(zip(names, zip(low, high, strict=True), strict=True)),
-            "intercept_interval": estimator.intercept_interval(level),
-        }
+    weights = Weights(data, basis, estimator)
+    report = {"method": method, **describe_data(data, weights, basis, ranking), "level": level}
+    if hasattr(estimator, "coef_"):
+        report |= weights.means(estimator.coef_, estimator.intercept_)
+        report |= weights.intervals(estimator, level)
     elif estimator.kernel == "linear":  # a plane, whose slopes the dual form does not keep
         corners = estimator.predict(np.eye(len(data.names) + 1, len(data.names)))
-        slopes = dict(zip(data.names, corners[:-1] - corners[-1], strict=True))
-        report |= {"coefficients": slopes, "intercept": corners[-1]}
+        report |= weights.means(corners[:-1] - corners[-1], corners[-1])
+    else:
+        report |= {"coefficients": {}, "intercept": estimator.intercept_}
     if hasattr(estimator, "dual_coef_"):
         lengths = dict(zip(data.names, estimator.length_scale_, strict=True))
         report |= {"kernel": estimator.kernel, "kernels": len(estimator.dual_coef_)}

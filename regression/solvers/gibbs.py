@@ -27,7 +27,8 @@ def sample(
     ends with a Metropolis step on ln(α/β) with w and β integrated out, and a fresh β.
     """
     curve = Curve(spectrum, priors)
-    values, targets = spectrum.eigenvalues, spectrum.projections
+    # Without the arbitrary signs of the axes, a seed's draws survive a reordering of columns.
+    values, targets = spectrum.eigenvalues, np.abs(spectrum.projections)
     singular = np.sqrt(values)
     nodes, masses = curve.quadrature()
     spread = max(np.sqrt(masses @ (nodes - masses @ nodes) ** 2), nodes[1] - nodes[0])

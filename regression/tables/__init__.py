@@ -4,7 +4,8 @@ A file passes through these modules in order:
 
 - `formats` picks `text`, `workbook` or `parquet`, and `layout` finds the header: a `table.Table`.
 - `columns` decides what each column holds and `values` reads it, by the rules of `spelling`.
-- `scan` makes one pass, `selection` keeps the useful columns and `design` encodes them.
+- `scan` makes one pass, less the rows that `totals` finds.
+- `selection` keeps the useful columns and `design` encodes them.
 - `dataset` ties those together and yields each `batch`, and `output` writes CSV.
 """
 

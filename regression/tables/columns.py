@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import islice
 from typing import Literal
 
 import numpy as np
@@ -106,6 +107,14 @@ class ColumnReader:
         if not self.stated and len(self.codes) > max(MAX_CATEGORIES, 0.9 * self.filled):
             self.identifies = True
         return values
+
+    def tally(self) -> tuple[int, int, bool]:
+        return len(self.codes), self.filled, self.identifies
+
+    def rewind(self, labels: int, filled: int, identifies: bool) -> None:
+        """Forget the labels that were read since that `tally`."""
+        self.codes = dict(islice(self.codes.items(), labels))
+        self.first_rows, self.filled, self.identifies = self.first_rows[:labels], filled, identifies
 
     def require(self, valid: np.ndarray, rows: np.ndarray, rule: str) -> None:
         if not valid.all():

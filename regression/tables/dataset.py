@@ -34,6 +34,10 @@ class Dataset:
         Columns whose cells are labels exactly as written, even if they look like numbers.
     weights, sigma : str, optional
         Columns that hold how many times each row counts, and the target's error bar.
+    baseline_up_to : float
+        A category with at most this many labels has no feature for the first. A larger one has a
+        feature for each, so that a prior treats them alike. Least squares needs ``math.inf``, and
+        a model with no intercept 0.
     format : Format
         The encoding, and whatever else should not be worked out from the file.
     progress : callable, optional
@@ -55,9 +59,9 @@ class Dataset:
     >>> from regression.tables import SAMPLE
     >>> data = Dataset(SAMPLE, "height", columns=["light", "soil"])
     >>> data.names
-    ['light', 'soil=loam', 'soil=sand']
+    ['light', 'soil=clay', 'soil=loam', 'soil=sand']
     >>> data.load().X.shape
-    (60, 3)
+    (60, 4)
     """
 
     def __init__(
@@ -70,12 +74,14 @@ class Dataset:
         categorical: Sequence[str] = (),
         weights: str | None = None,
         sigma: str | None = None,
+        baseline_up_to: float = 2,
         format: Format = Format(),  # noqa: B008 (it is frozen)
         progress: Callable[[float], None] = lambda share: None,
     ) -> None:
         named = [name for name in (target, weights, sigma, *columns, *exclude) if name]
         self._table = table = open_table(Path(path), format, named)
         self._decimal, self._progress = format.decimal, progress
+        self._baseline_up_to = baseline_up_to
         roles = role_places(table, target, weights, sigma)
         self._roles = {role: ColumnReader(table, place, "number") for role, place in roles.items()}
         self.target = self._roles["y"].name
@@ -87,9 +93,7 @@ class Dataset:
         self._gaps: Counter[str] = Counter()
         self.held = True
         self._held: list[Chunk] = []
-        self._under_way: Iterator[Chunk] | None = (
-            None  # a first pass that the survey left unfinished
-        )
+        self._under_way: Iterator[Chunk] | None = None  # a first pass that is not finished
         self._survey()
 
     def __repr__(self) -> str:
@@ -177,7 +181,8 @@ class Dataset:
                 seen.update(np.unique(values[at, ~np.isnan(values[self._used]).any(axis=0)]))
             labels = [label for label in labels if reader.codes[label] in seen] or labels
         assert reader.kind is not None
-        return Column(reader.name, reader.kind, tuple(sorted(labels)))
+        baseline = 0 < len(labels) <= self._baseline_up_to
+        return Column(reader.name, reader.kind, tuple(sorted(labels)), baseline)
 
     def _complete_rows(self, chunk: Chunk) -> np.ndarray:
         rows, values, _ = chunk

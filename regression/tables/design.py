@@ -15,13 +15,19 @@ from regression.tables.table import Block, Table, block_rows, looking_ahead, quo
 class Column:
     name: str
     kind: Kind
-    labels: tuple[str, ...] = ()  # of a category; the first is the baseline
+    labels: tuple[str, ...] = ()  # of a category
+    baseline: bool = False  # whether the first label goes without a feature
 
     @property
     def features(self) -> list[str]:
         if self.kind == "category":
-            return [f"{self.name}={label}" for label in self.labels[1:]]
+            return [f"{self.name}={label}" for label in self.labels[self.baseline :]]
         return [self.name]
+
+    @property
+    def marked(self) -> np.ndarray:
+        """The places in `labels` of those that have a feature."""
+        return np.arange(int(self.baseline), len(self.labels))
 
 
 class NewRows(NamedTuple):
@@ -36,7 +42,7 @@ class NewRows(NamedTuple):
 
 @dataclass(frozen=True)
 class Design:
-    """A number or a date gives one feature, and a category one for each label but its first."""
+    """A number or a date gives one feature, and a category one for each label but a baseline."""
 
     columns: tuple[Column, ...]
 
@@ -54,7 +60,7 @@ class Design:
         if all(column.kind != "category" for column in self.columns):
             return values.T
         parts = [
-            row == np.arange(1, len(column.labels))[:, None] if column.labels else row[None]
+            row == column.marked[:, None] if column.labels else row[None]
             for column, row in zip(self.columns, values, strict=True)
         ]
         return np.concatenate(parts, dtype=np.float64).T
@@ -64,10 +70,7 @@ class Design:
         ends = np.cumsum([len(column.features) for column in self.columns])
         parts = zip(self.columns, np.split(matrix, ends[:-1], axis=1), strict=True)
         return np.array(
-            [
-                part @ np.arange(1, len(column.labels)) if column.labels else part[:, 0]
-                for column, part in parts
-            ]
+            [part @ column.marked if column.labels else part[:, 0] for column, part in parts]
         )
 
     def read(self, table: Table, decimal: str | None, sigma: str | None) -> Iterator[NewRows]:
@@ -108,7 +111,7 @@ class Design:
 
     @classmethod
     def from_json(cls, columns: list[dict[str, Any]]) -> "Design":
-        return cls(tuple(Column(c["name"], c["kind"], tuple(c["labels"])) for c in columns))
+        return cls(tuple(Column(**{**each, "labels": tuple(each["labels"])}) for each in columns))
 
 
 def places_among(labels: tuple[str, ...], reader: ColumnReader, codes: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from pathlib import Path
 from regression.tables.table import Format, Table
 from regression.tables.text import open_text
 
-WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 PARQUET = (".parquet", ".pq")
 
 

@@ -6,8 +6,8 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from regression.tables.spelling import is_value, is_word
-from regression.tables.table import counted, is_position, name_key, tidy
+from regression.tables.spelling import is_unit, is_value, is_word
+from regression.tables.table import counted, is_position, listing, name_key, tidy
 
 HEAD_ROWS = 200
 _JUDGED_COLUMNS = 50  # enough to tell names from data, however wide the table
@@ -65,8 +65,8 @@ class Head:
         names += [""] * (self.width - len(names) if self._fits(header) else 0)
         notes, last = self._skipped(header), header.row
         below = next((record for record in self.records if record.row > last), None)
-        if below and self._holds_units(below):
-            notes.append(f"skipped row {below.row}, which holds units and no data")
+        if below and self._holds_words(below) > 1:
+            notes.append(f"skipped row {below.row}, which holds units and no data: {_shown(below)}")
             last = below.row
         return Layout(names, next((row for row in self._rows if row > last), last + 1), notes)
 
@@ -109,7 +109,7 @@ class Head:
         later = [record for record in self.records[start + 1 :] if not self._kinds(record)[1]]
         best = max([*self.records[: start + 1], *later], key=rank)
         if self._names_in(best):
-            return best
+            return self._below_titles(best)
         if not self.above:
             # A data frame with unnamed columns is saved under the header 0, 1, 2...
             cells = [cell for cell in self.records[0].cells if cell]
@@ -119,7 +119,7 @@ class Head:
         adjoining = list(takewhile(self._fits, reversed(lines or self.above)))[::-1]
         if not adjoining:
             return None
-        best = max(adjoining, key=rank)
+        best = self._below_titles(max(adjoining, key=rank))
         words, values = self._kinds(best)
         if not self.measured:
             return best
@@ -138,13 +138,33 @@ class Head:
             raise ValueError(f"{path}: row {header_row} is empty or past row {HEAD_ROWS}")
         return found[0] if found else None
 
-    def _holds_units(self, record: Record) -> bool:
+    def _holds_words(self, record: Record) -> int:
+        """How many columns of values a full row has words in, if it has no value among them."""
         words, values = self._kinds(record)
-        return self._fits(record) and words > 1 and not values
+        return words if self._fits(record) and not values else 0
+
+    def _below_titles(self, header: Record) -> Record:
+        """A title can have as many cells as the header. Rows of words go title, names, units."""
+        for record in self.records[self.records.index(header) + 1 :]:
+            words = [cell for cell in record.cells[:_JUDGED_COLUMNS] if is_word(cell)]
+            if not self._holds_words(record) or self._names_in(record) < self._names_in(header):
+                break
+            units = len(set(words)) < len(words) or 2 * sum(map(is_unit, words)) >= len(words)
+            if units and not self._names_in(record):
+                break
+            header = record
+        return header
 
     def _skipped(self, top: Record) -> list[str]:
         count = self.records.index(top)
-        return [f"skipped {counted(count, 'row')} above the table"] if count else []
+        if not count:
+            return []
+        last = _shown(self.records[count - 1])
+        return [f"skipped {counted(count, 'row')} above the table, down to {last}"]
+
+
+def _shown(record: Record) -> str:
+    return listing([cell for cell in record.cells if cell], most=3)
 
 
 def _without_empty_end(cells: list[str]) -> list[str]:

@@ -31,6 +31,12 @@ class Notation(NamedTuple):
 _NUMBER = {mark: re.compile(Notation(mark, grouped=True).pattern) for mark in OTHER_MARK}
 _DATE = re.compile(r"\d{4}([-/]\d\d){2}([T ]\d.*)?|\d{4}-(0[1-9]|1[0-2])")
 _UNIT = r"(%|°[CF]?|[$€£¥]|[kcmµμn]?(g|m|s|l|L|V|W|Hz|Pa)|min|h)"
+_UNIT_WORD = (
+    rf"({_UNIT}|[kMGcdmµμun]?(mol|M|l|L|N|J|A|V|W|Pa|Wh|bar|Hz|K|m|s|g)|[CF]|deg ?[CF]?|pp[mb]|rpm"
+    r"|(sec|hr|day|week|month|year|yr|lb|count|unit)s?|hours|ft|in|oz|psi|dB|ha|mph|mmHg|USD|EUR)"
+    r"(\^?-?[1-3²³])?"
+)
+_UNIT_CELL = re.compile(rf"[(\[].*[)\]]|[-–—]|(1|{_UNIT_WORD})([ /·*]{_UNIT_WORD})*")
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _QUANTITY = re.compile(
     rf"[-+−(<>≤≥~$€£¥₹ ]*[.,]?\d[\d.,{SPACES}]*([eEdD][-+]\d+)?( ?{_UNIT}| [^\s\d]+)?[-)*]?"
@@ -67,6 +73,11 @@ def is_value(cell: str) -> bool:
 
 def is_other_date(cell: str) -> bool:
     return bool(_OTHER_DATE.fullmatch(cell))
+
+
+def is_unit(cell: str) -> bool:
+    """Whether a cell is in brackets or is made of common units: ``[a.u.]``, ``kg/m3``."""
+    return bool(_UNIT_CELL.fullmatch(cell))
 
 
 def is_word(cell: str) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from scipy import stats
 
 import regression
 from regression.cli import main
@@ -72,6 +73,31 @@ def test_every_method_fits_saves_and_predicts_as_the_library_does(plane, method)
         *model.predict_interval(X, 0.8, y_std=errors),
     ]
     np.testing.assert_allclose(found[["prediction", "std", "low", "high"]].T, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("options", [(), ("--no-intercept",)])
+@pytest.mark.parametrize("method", METHODS)
+def test_predictions_do_not_depend_on_the_names_of_labels(method, options):
+    found, table = [], SEEDLINGS[:14].assign(shade=["no", "yes"] * 7).drop(columns="sown")
+    for names in ({}, {"clay": "zeolite", "no": "zero"}):
+        table.replace(names).to_csv("t.csv", index=False)
+        run("fit", "t.csv", "-t", "height", "-m", method, *options, "-o", "m.npz")
+        found.append(predictions("m.npz", "t.csv")[["prediction", "std", "low", "high"]])
+    np.testing.assert_allclose(*found, rtol=1e-6)
+
+
+def test_labels_are_reported_against_the_first():
+    fit = report("fit", SAMPLE, "-c", "soil,light", "-m", "conjugate", "--weight-precision", 1)
+    X = pd.get_dummies(SEEDLINGS[["light", "soil"]]).to_numpy(float)
+    design, beta = np.column_stack([np.ones(60), X]), fit["noise_precision"]
+    covariance = np.linalg.inv(np.diag([0, 1, 1, 1, 1]) + beta * design.T @ design)
+    shown = np.array([[0, 0, -1, 1, 0], [0, 0, -1, 0, 1], [0, 1, 0, 0, 0], [1, 0, 1, 0, 0]])
+    means = shown @ covariance @ design.T @ SEEDLINGS.height * beta
+    ends = stats.t.interval(0.95, 56, means, (shown @ covariance @ shown.T).diagonal() ** 0.5)
+    assert list(fit["coefficients"]) == ["soil=loam", "soil=sand", "light"]
+    np.testing.assert_allclose([*fit["coefficients"].values(), fit["intercept"]], means)
+    intervals = [*fit["intervals"].values(), fit["intercept_interval"]]
+    np.testing.assert_allclose(intervals, np.transpose(ends))
 
 
 def test_the_printed_and_the_json_intervals_are_the_estimator_s(plane):

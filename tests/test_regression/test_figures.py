@@ -32,7 +32,7 @@ def test_categories_sit_apart_by_their_weights():
     soil = plot_fit(model, X, y, design=data.design).axes[0]
     assert [label.get_text() for label in soil.get_xticklabels()] == ["clay", "loam", "sand"]
     levels = np.array([line.get_ydata()[0] for line in soil.lines[:3]])
-    np.testing.assert_allclose(levels[1:] - levels[0], model.coef_[:2])
+    np.testing.assert_allclose(levels[1:] - levels[0], model.coef_[1:3] - model.coef_[0])
 
 
 @pytest.mark.filterwarnings("error")

@@ -2,6 +2,7 @@
 
 import datetime
 import gzip
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -20,14 +21,14 @@ a4,1970-02-02,South east,1.75,2000,2.25
 a5,1970-03-01,Zürich,4.5,310.5,9
 a6,1971-01-01,South east,-1,1234,0.5
 """
-NAMES = ["day", "site=South east", "site=Zürich", "dose", "mass"]
+NAMES = ["day", "site=North", "site=South east", "site=Zürich", "dose", "mass"]
 X = [
-    [2, 0, 0, -2.5, 1200.5],
-    [4, 0, 1, 0.25, 980],
-    [31, 0, 0, 3, 15300.25],
-    [32, 1, 0, 1.75, 2000],
-    [59, 0, 1, 4.5, 310.5],
-    [365, 1, 0, -1, 1234],
+    [2, 1, 0, 0, -2.5, 1200.5],
+    [4, 0, 0, 1, 0.25, 980],
+    [31, 1, 0, 0, 3, 15300.25],
+    [32, 0, 1, 0, 1.75, 2000],
+    [59, 0, 0, 1, 4.5, 310.5],
+    [365, 0, 1, 0, -1, 1234],
 ]
 Y = [7.125, 1.5, -4, 2.25, 9, 0.5]
 HEADER, *BODY = CLEAN.splitlines()
@@ -76,6 +77,22 @@ FORMS = {
     "row numbers": lines("," + HEADER, *(f"{n},{row}" for n, row in enumerate(BODY))),
     "labelled total": CLEAN + "Total,,,6,21025.25,16.375\n",
     "total in another language": CLEAN + "Summe,1970-01-01,North,6,21025.25,16.375\n",
+    "title as wide as the header": lines("Trial,seven,by,Plant Lab,spring,final", HEADER, *BODY),
+    "wide title and units": lines("y,of,the,spring,field,trial", HEADER, ",,,mg/l,g,cm", *BODY),
+    "subtotal": lines(HEADER, *BODY[:2], "Subtotal,,North,-2.25,2180.5,8.625", *BODY[2:]),
+    "total of each group": lines(
+        *(HEADER, *BODY[:2], "Total,1970-01-05,all,-2.25,2180.5,8.625"),
+        *(*BODY[2:], "Total,1971-01-01,all,8.25,18844.75,7.75"),
+        "Total,1971-01-01,all,6,21025.25,16.375",
+    ),
+    "named group total": lines(
+        HEADER, *BODY[:2], "x,1970-01-05,January total,-2.25,2180.5,8.625", *BODY[2:]
+    ),
+    "mean of a group": lines(HEADER, *BODY[:2], "x,1970-01-04,Mean,-1.12,1090,4.31", *BODY[2:]),
+    "subtotal in another language": lines(
+        HEADER, *BODY[:4], "x,1970-02-02,Summe,2.5,19480.75,6.875", *BODY[4:]
+    ),
+    "total at the top": lines(HEADER, "TOTAL,1970-01-01,all,6,21025.25,16.375", *BODY),
     "typographic minus": CLEAN.replace(",-", ",−"),
     "exponents": CLEAN.replace("980", "9.8E+2"),
     "decomposed accent": CLEAN.replace("ü", "u\u0308", 1),
@@ -111,10 +128,13 @@ def test_text_forms(tmp_path, form, pieces):
     assert_clean(path)
 
 
-@pytest.mark.parametrize("form", ["title", "padded title", "group names", "units", "comments"])
+@pytest.mark.parametrize(
+    "form", [*(form for form in FORMS if "title" in form), "group names", "units", "comments"]
+)
 def test_header_is_found_without_a_target_name(tmp_path, form):
     path = tmp_path / "table.csv"
     path.write_bytes(FORMS[form].encode())
+    assert Dataset(path).names == NAMES
     np.testing.assert_array_equal(Dataset(path).load().X, X)
 
 
@@ -135,6 +155,16 @@ def test_parquet_with_an_index_and_categories(tmp_path):
     assert_clean(tmp_path / "t.parquet")
 
 
+@pytest.mark.parametrize("suffix", [".xls", ".ods"])
+def test_other_workbooks(suffix, tmp_path):
+    """These hold CLEAN, with real dates, as written by xlwt and by odfpy."""
+    path = Path(__file__).parent / "workbooks" / f"clean{suffix}"
+    assert_clean(path)
+    (tmp_path / path.name).write_bytes(path.read_bytes()[:1200])
+    with pytest.raises(ValueError, match=f"{path.name}: cannot be read as a workbook"):
+        Dataset(tmp_path / path.name)
+
+
 def test_workbook_with_notes_first_and_an_offset_table(tmp_path):
     book = openpyxl.Workbook()
     book.active.append(["Read me"])
@@ -147,6 +177,8 @@ def test_workbook_with_notes_first_and_an_offset_table(tmp_path):
     sheet["G5"], sheet["C4"] = " 1.5", datetime.date(1970, 1, 3)
     book.save(tmp_path / "t.XLSX")
     assert "read the sheet 'Data'" in assert_clean(tmp_path / "t.XLSX").notes
+    book.save(tmp_path / "t.xlsm")
+    assert_clean(tmp_path / "t.xlsm")
     sheet["E6"] = "#DIV/0!"
     book.save(tmp_path / "t.xlsx")
     with pytest.raises(ValueError, match="row 6, column 'dose': '#DIV/0!'"):
@@ -164,6 +196,12 @@ def test_workbook_with_notes_first_and_an_offset_table(tmp_path):
         ("400,protein\n1.5,2\n3,4\n", "protein", ["400"]),
         ("0,1,2\n1.5,,2\n3,,4\n", "2", ["0"]),
         ('"x" "y"\n"1" 1.5 2\n"2" 3 4\n', None, ["x"]),
+        ("Growth curve,first try\nx,y\n1.5,2\n3,4\n", None, ["x"]),
+        ("Growth curve\nx y\n1.5 2\n3 4\n", None, ["x"]),
+        ("Results of,y\nx,y\n1.5,2\n3,4\n", "y", ["x"]),
+        ("A,B,C\n,x,y\n0,1.5,2\n1,3,4\n", None, ["x"]),
+        ("x,y\n[a.u.],kg/m3\n1.5,2\n3,4\n", None, ["x"]),
+        ("x,y\nfurlongs,fortnights\n1.5,2\n3,4\n", "y", ["x"]),
         ("T,t\n1.5,2\n3,4\n", "t", ["T"]),
         ('x,y\n"1,5",2\n3,4\n', "y", ["x"]),
     ],

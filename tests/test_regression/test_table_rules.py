@@ -123,10 +123,14 @@ def test_a_column_that_is_left_out_costs_no_rows(table, cells, cause):
     [
         (["None", "Low", "None", "Low"], [], ["c=None"]),
         (["TRUE", "False", "true", "FALSE"], [], ["c=true"]),
-        (["1st", "2nd", "1st", "18-24"], [], ["c=1st", "c=2nd"]),
-        (["Good", "Average", "Poor", "Good", "Poor", "Average"], [], ["c=Good", "c=Poor"]),
-        (["AA", "Aa", "aa", "AA"], ["c"], ["c=Aa", "c=aa"]),
-        ([1, "2.0", 2, 3], ["C"], ["c=2", "c=3"]),
+        (["1st", "2nd", "1st", "18-24"], [], ["c=18-24", "c=1st", "c=2nd"]),
+        (
+            ["Good", "Average", "Poor", "Good", "Poor", "Average"],
+            [],
+            ["c=Average", "c=Good", "c=Poor"],
+        ),
+        (["AA", "Aa", "aa", "AA"], ["c"], ["c=AA", "c=Aa", "c=aa"]),
+        ([1, "2.0", 2, 3], ["C"], ["c=1", "c=2", "c=3"]),
     ],
 )
 def test_labels(table, cells, categorical, features):
@@ -168,11 +172,34 @@ def small_blocks(monkeypatch):
 def test_what_turns_up_late_in_a_stream_is_not_missed(table, small_blocks):
     data = Dataset(table(column(*["b", "c"] * 5000, "a")), "y")
     assert not data.held
-    assert data.load().X[[0, 1, -1], :2].tolist() == [[1, 0], [0, 1], [0, 0]]
+    assert data.load().X[[0, 1, -1], :3].tolist() == [[0, 1, 0], [0, 0, 1], [1, 0, 0]]
     data = Dataset(table(column(*[""] * 5000, 1, 2)), "y")
     assert data.load().X[:, 0].tolist() == [1, 2]
     with pytest.raises(ValueError, match="row 10002, column 'c': 'oops'"):
         Dataset(table(column(*range(10_000), "oops")), "y").load()
+
+
+@pytest.mark.parametrize("label", ["Total", "Teilsumme", "Subtotal"])
+def test_subtotals_are_found_across_the_blocks_of_a_stream(table, small_blocks, label):
+    groups = np.random.default_rng(0).normal(1, 1, (40, 130, 2)).round(3)
+    text = "c,x,y\n"
+    for group in groups:
+        text += "".join(f"{'abc'[n % 3]},{x},{y}\n" for n, (x, y) in enumerate(group))
+        text += "{},{:.3f},{:.3f}\n".format(label, *group.sum(axis=0))
+    data = Dataset(table(text))
+    np.testing.assert_array_equal(data.load().y, groups[..., 1].ravel())
+    assert data.names == ["c=a", "c=b", "c=c", "x"]
+    assert data.notes[0].startswith("left out row 132,") and "39 more rows" in data.notes[0]
+
+
+def test_ordinary_rows_are_not_taken_for_totals(table):
+    for seed in range(100):
+        rng = np.random.default_rng(seed)
+        labels, cells = rng.permutation(["Average", "Good", "Total"] * 8), rng.integers(1, 9, 24)
+        rows = [f"{c},{n + 1},{cells[n]},{cells[-n] * 3}\n" for n, c in enumerate(labels)]
+        data = Dataset(table("c,n,x,y\n" + "".join(rows)))
+        assert len(data.load().y) == 24
+        assert data.notes[0].startswith(f"kept row {list(labels).index('Total') + 2}:")
 
 
 def test_streaming_memory_does_not_grow_with_the_rows(table, small_blocks):

@@ -1,0 +1,170 @@
+"""Recognise totals, subtotals and means among the rows: by their labels, and by their numbers.
+
+"Total" and "Average" can be ordinary labels, and a small number can be a sum by chance. A row is
+therefore left out for a label that can mean nothing else, for numbers that chance hardly explains,
+or for a likely label whose numbers agree.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from regression.tables.columns import ColumnReader
+from regression.tables.table import Block, Table, counted, quoted
+from regression.tables.values import is_text
+
+_LIKELY = r"(?i)\b((sub)?totals?|sum|mean|average|avg)\b"
+_CERTAIN = ("subtotal", "sub-total", "sub total", "grand total")
+_TOTALS, _MEANS = {"total", "totals", "sum"}, {"mean", "average", "avg"}
+_LABELLED_COLUMNS = 50
+_FEWEST_SUMMED = 4  # with fewer rows, a sum can be chance
+_ROUNDING, _LABELLED_ROUNDING = 1e-3, 1e-2
+_MOST_DOUBTS = 20  # a label whose numbers disagree this often is an ordinary one
+
+
+class _Run:
+    """Rows that a total may cover: their number, and each column's sum and extremes."""
+
+    def __init__(self, columns: int) -> None:
+        self.count, self.sums = 0, np.zeros(columns)
+        self.low, self.high = np.full(columns, np.inf), np.full(columns, -np.inf)
+
+    def add(self, values: np.ndarray) -> None:
+        self.count += values.shape[1]
+        sums = values.sum(axis=1)
+        gaps = np.isnan(sums)
+        sums[gaps] = np.nansum(values[gaps], axis=1)
+        self.sums += sums
+        self.low = np.fmin(self.low, np.fmin.reduce(values, axis=1, initial=np.inf))
+        self.high = np.fmax(self.high, np.fmax.reduce(values, axis=1, initial=-np.inf))
+
+    def explains(self, row: np.ndarray, label: str) -> bool:
+        """Whether a row with this likely label, or none, sums these rows up. Zeros say nothing."""
+        row = np.where(row == 0, np.nan, row)
+        filled = np.count_nonzero(~np.isnan(row))
+        if _is_mean(label):
+            means = _close(row, self.sums / max(self.count, 1), _LABELLED_ROUNDING)
+            return bool(self.count > 1 and 2 * means.sum() > filled and (row[means] % 1).any())
+        sums = _close(row, self.sums, _LABELLED_ROUNDING if label else _ROUNDING)
+        beyond = (sums & ((row > self.high) | (row < self.low))).any()  # not just 0, 0, 1, 0, 1
+        beyond &= self.count >= _FEWEST_SUMMED
+        if label:
+            return bool(sums.sum() == filled > 0 or (beyond and 2 * sums.sum() >= min(filled, 4)))
+        exact = filled > 1 or _close(row, self.sums, 1e-9).any()
+        most = sums.sum() >= min(filled, max(3, filled / 2))
+        return bool(beyond and most and exact)
+
+
+class Totals:
+    """Follows one pass over a table, block after block."""
+
+    def __init__(self, table: Table, readers: Sequence[ColumnReader]) -> None:
+        self._table, self._readers = table, readers
+        self._target = next(at for at, each in enumerate(readers) if each.kind == "number")
+        self._group, self._whole = _Run(len(readers)), _Run(len(readers))
+        self._labels: dict[int, str] = {}  # the block's likely labels, by row
+        self._named: list[int] = []  # the block's rows that went for their label alone
+        self._left_out: dict[int, str] = {}
+        self._doubts: list[tuple[int, str]] = []
+
+    def without_named(self, block: Block, last: bool) -> Block:
+        """Leave out rows by their label alone, before their other cells can raise an error."""
+        self._labels = {}
+        for cells in block.cells[:_LABELLED_COLUMNS]:
+            if is_text(cells) and _may_hold_words(cells):
+                found = pc.indices_nonzero(pc.match_substring_regex(cells, _LIKELY))
+                labels = cells.take(found).to_pylist()
+                self._labels.update(zip(block.rows[found.to_numpy()].tolist(), labels, strict=True))
+        words = {row: label.strip(" :").lower() for row, label in self._labels.items()}
+        uses, closing = Counter(words.values()), set()
+        for row in block.rows[_FEWEST_SUMMED:][::-1] if last else ():
+            if uses[words.get(row, "")] != 1:
+                break
+            closing.add(row)
+        self._named = sorted(
+            row
+            for row, word in words.items()
+            if any(phrase in word for phrase in _CERTAIN)
+            or (word in _TOTALS and uses[word] == 1)
+            or (word in _MEANS and row in closing)
+        )
+        for row in self._named:
+            self._left_out[row] = f"is labelled {quoted(self._labels[row])}"
+        return block.where(~np.isin(block.rows, self._named)) if self._named else block
+
+    def find_sums(self, block: Block, values: np.ndarray) -> list[int]:
+        """The rows that sum up those since the last total, or all those above."""
+        labelled = np.isin(block.rows, list(self._labels))
+        found, start = [], 0
+        with np.errstate(over="ignore", invalid="ignore"):
+            for stop in [*np.searchsorted(block.rows, self._named), None]:
+                while (at := self._next_suspect(values[:, :stop], labelled, start)) is not None:
+                    self._add(values[:, start:at])
+                    if self._sums_up(row := int(block.rows[at]), values[:, at]):
+                        found.append(row)
+                    start = at + 1
+                self._add(values[:, start:stop])
+                if stop is not None:
+                    self._group, start = _Run(len(values)), stop
+        return found
+
+    def report(self) -> None:
+        """Note what was left out, and the first row that was kept in spite of its label."""
+        if self._left_out:
+            (row, cause), *others = sorted(self._left_out.items())
+            more = f", and {counted(len(others), 'more row')} of totals" if others else ""
+            self._table.note(f"left out row {row}, which {cause}{more}")
+        rare = len(self._doubts) < min(_MOST_DOUBTS, self._whole.count / 8)
+        if kept := [(row, label) for row, label in self._doubts if rare or not _is_mean(label)]:
+            row, label = kept[0]
+            self._table.note(f"kept row {row}: its {quoted(label)} does not sum up the rows above")
+
+    def _sums_up(self, row: int, values: np.ndarray) -> bool:
+        numbers = np.where([each.kind == "number" for each in self._readers], values, np.nan)
+        label = self._labels.get(row, "")
+        if self._group.explains(numbers, label) or self._whole.explains(numbers, label):
+            self._left_out[row] = "sums up the rows above it"
+            self._group = _Run(len(values))
+            return True
+        self._add(values[:, None])
+        if label and len(self._doubts) < _MOST_DOUBTS:
+            self._doubts.append((row, label))
+        return False
+
+    def _add(self, values: np.ndarray) -> None:
+        self._group.add(values)
+        self._whole.add(values)
+
+    def _next_suspect(self, values: np.ndarray, labelled: np.ndarray, start: int) -> int | None:
+        """The next row with a likely label, or whose target is a sum. The search widens."""
+        target, reach = values[self._target, start:], 256
+        while True:
+            part = np.nan_to_num(target[:reach])
+            above = part.cumsum() - part
+            suspects = _close(part, above + self._group.sums[self._target])
+            suspects |= _close(part, above + self._whole.sums[self._target])
+            suspects &= part != 0
+            if len(self._doubts) < _MOST_DOUBTS:
+                suspects |= labelled[start : start + len(part)]
+            if suspects.any():
+                return start + int(suspects.argmax())
+            if reach >= len(target):
+                return None
+            reach *= 8
+
+
+def _close(values: np.ndarray, expected: np.ndarray, rounding: float = _ROUNDING) -> np.ndarray:
+    return np.abs(values - expected) <= rounding * np.abs(expected)
+
+
+def _is_mean(label: str) -> bool:
+    return any(word in label.lower() for word in _MEANS)
+
+
+def _may_hold_words(cells: pa.Array) -> bool:
+    """A look at the raw bytes, which spares columns of numbers the slower pattern."""
+    text = np.frombuffer(cells.buffers()[2] or b"", np.uint8)
+    return bool(text.max(initial=0) >= ord("A") and ((text | 0x20) > ord("e")).any())
