@@ -36,7 +36,8 @@ from regression.spectrum import Spectrum
 from regression.summary import Summary
 
 FORMAT_VERSION = 1
-_CLASSES: dict[str, Any] = {
+#: What these store is the format. The tests hold a file of each, and fail if any of it changes.
+CLASSES: dict[str, Any] = {
     each.__name__: each
     for each in (
         *(ConjugateRegression, EvidenceRegression, EMRegression),
@@ -88,7 +89,6 @@ def save(model: BaseEstimator, path: FilePath, metadata: dict[str, Any] | None =
 
 def load(path: FilePath) -> Any:
     """Read the model that `save` wrote. A damaged or newer file raises a ValueError."""
-
     return _read(path, lambda header, arrays: _decode(header["model"], arrays))
 
 
@@ -142,7 +142,7 @@ def _encode(value: Any, arrays: dict[str, Any]) -> Any:
     if type(value) is Pipeline:
         return {"pipeline": _encode(list(value.steps), arrays)}
     name = type(value).__name__
-    if _CLASSES.get(name) is type(value):
+    if CLASSES.get(name) is type(value):
         state = vars(value)
         if dataclasses.is_dataclass(value):  # without what it has cached
             state = {field.name: state[field.name] for field in dataclasses.fields(value)}
@@ -172,8 +172,8 @@ def _decode(node: Any, arrays: Any) -> Any:
     state = {key: _decode(each, arrays) for key, each in content.items()}
     if kind == "dict":
         return state
-    if dataclasses.is_dataclass(built := _CLASSES[kind]):
-        return _CLASSES[kind](**state)
+    if dataclasses.is_dataclass(built := CLASSES[kind]):
+        return CLASSES[kind](**state)
     model = built()
     vars(model).update(state)
     return model

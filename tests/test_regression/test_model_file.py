@@ -1,24 +1,29 @@
+import io
 import json
 import os
 import stat
-from pathlib import Path
+from dataclasses import fields, is_dataclass
 
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import regression
 from regression import EvidenceRegression, load, load_metadata, save
+from regression.cli import main
 from regression.files import atomic_write
+from regression.model_file import CLASSES
+from regression.tables import SAMPLE
 
+from . import released_models as released
 from .reference import BASES, KERNEL, LINEAR, table, wave
 
-FIXTURES = Path(__file__).parent / "models"
 pytestmark = pytest.mark.filterwarnings("ignore::regression.NoiseWarning")
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX links and permissions")
 
@@ -61,12 +66,43 @@ def test_a_loaded_model_goes_on_learning(saved):
     assert_allclose(load(saved).partial_fit(more, targets).coef_, whole.coef_)
 
 
-@pytest.mark.parametrize("name", ["evidence", "variational", "gibbs", "process", "relevance"])
-def test_files_of_format_1_still_predict_what_they_did(name):
-    model, kept = load(FIXTURES / f"{name}.npz"), load_metadata(FIXTURES / f"{name}.npz")
-    assert_allclose(model.predict(kept["X"], return_std=True), kept["mean and std"], rtol=1e-6)
-    inputs = model[:-1].transform(kept["X"]) if len(model) > 1 else kept["X"]
-    assert_allclose(model[-1].predict_interval(inputs), kept["interval"], atol=1e-3)
+@pytest.mark.parametrize("name", released.MODELS)
+def test_released_files_give_every_answer_that_they_did(name):
+    path = released.FOLDER / f"{name}.npz"
+    found = released.answers(load(path))
+    for key, expected in load_metadata(path).items():
+        assert_allclose(found[key], expected, rtol=1e-3 if "interval" in key else 1e-6, atol=1e-9)
+
+
+def stored(value):
+    """Each (class, attribute) that a model holds, however deep."""
+    if isinstance(value, list | tuple):
+        return set().union(*map(stored, value))
+    if isinstance(value, Pipeline):
+        return stored(value.steps)
+    if not type(value).__module__.startswith("regression."):
+        return set()
+    state = vars(value)
+    names = [each.name for each in fields(value)] if is_dataclass(value) else state
+    return {(type(value), name) for name in names} | stored([state[name] for name in names])
+
+
+def test_released_files_hold_all_that_a_fit_stores_for_every_class():
+    classes = set()
+    for name, model in released.MODELS.items():
+        held = stored(load(released.FOLDER / f"{name}.npz"))
+        assert held == stored(released.fit(clone(model)))
+        classes |= {kind for kind, _ in held}
+    assert classes == set(CLASSES.values())
+    exported = (getattr(regression, name) for name in regression.__all__)
+    assert {each for each in exported if hasattr(each, "fit")} <= classes
+
+
+def test_a_released_file_of_the_command_keeps_its_columns():
+    """It is `regression fit` of the sample table, with ``--expand temperature --degree 2``."""
+    result = CliRunner().invoke(main, ["predict", str(released.FOLDER / "table.npz"), str(SAMPLE)])
+    rows = pd.read_csv(io.StringIO(result.stdout))
+    assert np.sqrt(np.mean((rows.prediction - rows.height) ** 2)) == pytest.approx(0.95, abs=0.02)
 
 
 def test_every_truncation_and_flipped_byte_is_named_or_harmless(saved):
