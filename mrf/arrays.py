@@ -73,6 +73,11 @@ def tiles(shape: Shape, volume: int, margins: int | Shape) -> list[Tile]:
     return [Tile(*zip(*spans, strict=True)) for spans in itertools.product(*axes)]
 
 
+def neighbourhood(shape: Shape, side: int = 3) -> Shape:
+    """A box of this side along each axis that has more than one pixel."""
+    return tuple(side if length > 1 else 1 for length in shape)
+
+
 def box_sum(values: Array, box: Shape) -> Array:
     """The sum over a box centred on each pixel, in float32, with zeros beyond the border."""
     total = values.astype(np.float32)

@@ -9,6 +9,7 @@ from mrf.models import Model
 from mrf.result import Progress, Result
 
 METHODS = ("icm", "mean_field", "belief_propagation", "gibbs", "swendsen_wang", "graph_cut")
+WITHOUT_MARGINALS = ("icm", "graph_cut")
 ATTRACTIVE_ONLY = ("swendsen_wang", "graph_cut")
 
 

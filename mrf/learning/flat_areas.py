@@ -29,7 +29,7 @@ def flat_values(values: Array, widest_only: bool = False) -> tuple[Array, Array]
     for radius in _RADII[values.ndim][int(widest_only) :]:
         around = (box_sum(filled, (2 * radius + 1,) * values.ndim) - filled)[present]
         low, high = around.min(), around.max()
-        if high - low < 1e-6 * spread:
+        if high - low <= 1e-6 * spread:
             continue
         bins = ((around - low) * ((_BINS - 1) / (high - low)) + np.float32(0.5)).astype(np.intp)
         table = np.stack([np.bincount(bins, w, _BINS) for w in (None, own, own * own)])

@@ -1,4 +1,4 @@
-"""The data term of an image whose pixels were flipped. Values are 0, 1, or NaN where missing."""
+"""The data term of flipped pixels. Values above 0.5 are bright, and NaN is missing."""
 
 import math
 from dataclasses import dataclass, replace
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mrf.arrays import box_sum
+from mrf.arrays import box_sum, neighbourhood
 from mrf.checks import Array
 from mrf.learning.flat_areas import flat_values
 from mrf.learning.noise import Flip
@@ -36,8 +36,11 @@ class FlipTerm:
     @classmethod
     def estimated(cls, values: Array) -> "FlipTerm":
         """Rates from flat areas: one for both levels, unless the two clearly differ."""
+        values = np.where(np.isnan(values), values, values > 0.5)
         dark, bright = sides = _flat_rates(values, widest_only=False)
         lower, higher = sorted(sides)
+        if min(side.upper_bound for side in sides) > 0.45:
+            return cls(Flip(0.0))  # no area is flat, so nothing tells noise from picture
         # Thin strokes have no flat inside and overstate their rate, so only wide areas may object.
         wide = _flat_rates(values, widest_only=True)[sides.index(higher)]
         pooled = np.average([dark.rate, bright.rate], weights=[dark.pixels, bright.pixels])
@@ -72,7 +75,7 @@ class FlipTerm:
         """The M step, given each pixel's probability of being bright."""
         if self.ceilings is None:
             return self
-        seen = [values == level for level in self.levels]
+        seen = [values <= 0.5, values > 0.5]
         to_dark, stayed = (float(np.sum(chances * each)) for each in seen)
         n_dark, n_bright = (int(np.count_nonzero(each)) for each in seen)
         to_bright = max(0.0, n_bright - stayed)
@@ -99,16 +102,22 @@ def _codes(values: Array) -> Array:
 
 def _surroundings(values: Array) -> tuple[Array, Array]:
     """Where all of a pixel's neighbours agree, and where the pixel also differs from them."""
-    spins = np.nan_to_num(2 * values - 1)
-    side = 3 if values.ndim > 1 else 9
-    around = box_sum(spins, (side,) * values.ndim) - spins
-    unanimous = np.abs(around) == side**values.ndim - 1
+    spins = (values > 0.5).view(np.int8) - (values <= 0.5)
+    box = neighbourhood(values.shape, 3 if values.squeeze().ndim > 1 else 9)
+    around = box_sum(spins, box) - spins
+    unanimous = np.abs(around) == math.prod(box) - 1
     return unanimous, unanimous & (around * spins < 0)
 
 
 class _FlatRate(NamedTuple):
     rate: float
     pixels: int
+
+    @property
+    def upper_bound(self) -> float:
+        """Wilson's, at three standard errors."""
+        p, weight = self.rate, 9 / self.pixels
+        return (p + weight / 2 + math.sqrt(weight * (p * (1 - p) + weight / 4))) / (1 + weight)
 
     @property
     def ceiling(self) -> float:

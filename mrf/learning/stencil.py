@@ -45,7 +45,7 @@ class StencilPrior:
         limits = [(row, 0.0) for row in np.eye(len(offsets))] if attractive else []
         limits += [(row, _LEAST_TENSION) for row in tensions if not attractive]
         if 1 < steps.shape[1] < len(offsets):  # a signal has no outlines to wear away
-            most = 0.75 * np.sqrt(np.clip(evidence, 0.3, 100))
+            most = (1.0 if attractive else 0.75) * np.sqrt(np.clip(evidence, 0.3, 100))
             limits += [(-row, -most) for row in tensions]
         rows, floors = map(np.array, zip(*limits, strict=True))
         total = 2.0 if len(offsets) > 4 else 1.6

@@ -1,7 +1,7 @@
 """What a study is made on: the model of an image, the true labels, and the plain filters."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,7 @@ import mrf
 from mrf.arrays import checked_channel_axis
 from mrf.checks import Array, real_array
 from mrf.jobs.denoise.two_levels import TwoLevelField
-from mrf.learning.flip_term import FlipTerm
-from mrf.learning.gaussian_term import GaussianTerm
-from mrf.learning.noise import Flip, Gaussian, Noise
+from mrf.learning.noise import Noise
 from mrf.models import Ising, Model, Potts
 
 
@@ -95,13 +93,7 @@ def learn_two_levels(
     found = mrf.denoise(pixels, method="icm", neighbours=4, channel_axis=-1, rng=rng, **given)
     learned = found.learned
     assert isinstance(learned, TwoLevelField)
-    if noise is None or noise == Gaussian(0.0) or learned.noise != Flip(0.0):
-        return learned
-    # `denoise` takes a constant image as free of noise, but its likelihood is the given one's.
-    if isinstance(noise, Flip):
-        return replace(learned, term=FlipTerm(noise))
-    sigma, impulses = noise.sigma / learned.palette.unit, (noise.salt_pepper / 2,) * 2
-    return replace(learned, term=GaussianTerm((0.0, 1.0), sigma, (-np.inf, np.inf), impulses))
+    return learned
 
 
 def refuse_options(**options: object) -> None:

@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+from PIL import Image
 from scipy import ndimage
 from skimage import data, draw
 
@@ -256,3 +257,49 @@ def test_corrupt_is_seeded_and_keeps_the_levels():
     assert set(np.unique(noisy)) == {300, 40_000}
     for level, rate in ((~HORSE, 0.3), (HORSE, 0.1)):
         assert abs(np.mean((noisy != clean)[level]) - rate) < 4 * np.sqrt(rate / level.sum())
+
+
+def test_soft_edges_are_picture_and_not_noise():
+    assert mrf.denoise(data.checkerboard()).kind == "photo"
+
+
+def test_a_grey_patch_outside_the_sample_makes_a_photograph():
+    clean = np.tile(HORSE * 200.0 + 20, (5, 5))
+    clean[2:22, 2:22] = 120
+    result = mrf.denoise(mrf.corrupt(clean, mrf.Gaussian(10)))
+    assert result.image[4:20, 4:20].mean() == pytest.approx(120, abs=3)
+
+
+@pytest.mark.parametrize("shape", [(1, 5000), (5000, 1), (1, 1, 5000)])
+def test_axes_of_one_pixel_change_nothing(shape):
+    truth = np.sin(np.linspace(0, 20, 5000)) > 0
+    noisy = mrf.corrupt(truth, mrf.Flip(0.1))
+    plain, other = mrf.denoise(noisy), mrf.denoise(noisy.reshape(shape))
+    assert other.coupling == plain.coupling
+    assert wrong(other, truth.reshape(shape)) < 0.005
+
+
+@pytest.mark.parametrize("shape", [(2,), (8,), (100, 100)])
+def test_bits_without_structure_are_left_alone(shape):
+    bits = np.random.default_rng(0).random(shape) < 0.5
+    assert np.array_equal(mrf.denoise(bits).image, bits)
+
+
+def test_flips_saved_as_jpeg_are_removed(tmp_path):
+    Image.fromarray(FLIPPED * np.uint8(255)).save(tmp_path / "noisy.jpg", quality=85)
+    result = mrf.denoise(mrf.read_image(tmp_path / "noisy.jpg"))
+    assert result.noise.rate == pytest.approx(0.1, abs=0.01)
+    assert wrong(result) < 0.012
+
+
+@pytest.mark.parametrize("levels", [(0, 255), (30, 220), (60, 190)])
+def test_salt_and_pepper_alone_leaves_the_levels_exact(levels):
+    clean = np.uint8(levels)[HORSE * 1]
+    result = mrf.denoise(mrf.corrupt(clean, mrf.Gaussian(0, salt_pepper=0.1)))
+    assert result.levels == levels
+    assert np.mean(result.image != clean) < 0.005
+
+
+def test_a_dark_photograph_with_salt_is_not_two_levels():
+    noisy = mrf.corrupt(data.camera()[100:260, 150:310] // 5, mrf.Gaussian(2, salt_pepper=0.05))
+    assert mrf.denoise(noisy).kind == "photo"

@@ -7,12 +7,12 @@ from numpy.typing import ArrayLike
 
 from mrf.arrays import tiles
 from mrf.checks import Array, real_array
+from mrf.inference.methods import WITHOUT_MARGINALS
 from mrf.jobs.denoise.options import Options
 from mrf.jobs.denoise.palette import is_present
-from mrf.jobs.denoise.restoring import MARGIN, Restored, has_marginals, restore
+from mrf.jobs.denoise.restoring import MARGIN, Restored, restore
 from mrf.jobs.denoise.sample import stacked
 from mrf.jobs.denoise.two_levels import TwoLevelField
-from mrf.learning.flip_term import FlipTerm
 
 if TYPE_CHECKING:
     from mrf.patches.field import PatchField
@@ -67,15 +67,19 @@ def restore_lazily(
     pixels: Lazy,
     mask: Lazy | None,
     options: Options,
+    two_valued: bool,
     rng: np.random.Generator,
 ) -> Restored:
-    """Dask arrays for the restored image, labels and marginals, which share one task a block."""
+    """Dask arrays for the restored image, labels and marginals, which share one task a block.
+
+    ``two_valued`` says that the sample showed at most two colours.
+    """
     import dask.array as da
 
     is_binary = isinstance(learned, TwoLevelField)
     fields: list[tuple[str, Any]] = [("image", pixels.dtype)]
     fields += [("labels", np.int8)] * is_binary
-    fields += [("marginals", np.float32)] * (is_binary and has_marginals(options.method))
+    fields += [("marginals", np.float32)] * (is_binary and options.method not in WITHOUT_MARGINALS)
     reach = MARGIN if isinstance(learned, TwoLevelField) else learned.reach
     depth = [
         min(reach, size) * (len(c) > 1) for size, c in zip(pixels.shape, pixels.chunks, strict=True)
@@ -91,7 +95,13 @@ def restore_lazily(
         depth=tuple(depth),
         boundary="none",
         meta=np.empty((0,) * pixels.ndim, fields),
-        job=(learned, options, int(rng.integers(2**63)), np.dtype(fields)),
+        job=(
+            learned,
+            options,
+            is_binary and two_valued,
+            int(rng.integers(2**63)),
+            np.dtype(fields),
+        ),
     )
     labels, marginals = (
         records[name][..., 0] if name in dict(fields) else None for name in ("labels", "marginals")
@@ -103,19 +113,16 @@ def _restore_block(
     pixels: Array,
     mask: Array | None = None,
     *,
-    job: "tuple[TwoLevelField | PatchField, Options, int, np.dtype]",
+    job: "tuple[TwoLevelField | PatchField, Options, bool, int, np.dtype]",
     block_id: tuple[int, ...] = (),
 ) -> Array:
-    learned, options, seed, dtype = job
+    learned, options, keeps_other_colours, seed, dtype = job
     inside = None if mask is None else mask[..., 0]
     rng = np.random.default_rng([seed, *block_id])
     restored = restore(learned, pixels, inside, options.method, rng)
-    if (
-        isinstance(learned, TwoLevelField)
-        and isinstance(learned.term, FlipTerm)
-        and not options.noise
-    ):
-        # The sample showed at most two colours. Any other is picture that it missed: keep it.
+    if keeps_other_colours:
+        assert isinstance(learned, TwoLevelField)
+        # They are picture that the sample missed.
         dark, bright = ((pixels != colour).any(axis=-1) for colour in learned.colours)
         np.copyto(
             restored.image, pixels, where=(dark & bright & is_present(pixels, None))[..., None]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mrf.checks import Array
-from mrf.jobs.denoise.kind import residual_structure
+from mrf.jobs.denoise.kind import are_smudged_flips, has_third_level, residual_structure
 from mrf.jobs.denoise.options import Options
 from mrf.jobs.denoise.palette import Palette, few_colours, is_present
 from mrf.jobs.denoise.sample import draw_sample
@@ -34,6 +34,25 @@ def fit_two_levels(
     progress: Progress | None,
 ) -> TwoLevelField | None:
     """Learn the levels, the noise and the couplings; None if the image proves a photograph."""
+    # A row of an image is a signal, and a slice of a volume is an image.
+    real_axes = np.array(pixels.shape[:-1]) > 1
+    real_axes[-1] |= not real_axes.any()
+    shape = np.array(pixels.shape[:-1])[real_axes]
+    squeezed = pixels.reshape(*shape, -1), None if mask is None else mask.reshape(shape)
+    if (found := _fit(*squeezed, options, rng, progress)) is None:
+        return None
+    offsets = np.zeros((len(found.offsets), len(real_axes)), int)
+    offsets[:, real_axes] = found.offsets
+    return replace(found, offsets=tuple(map(tuple, offsets.tolist())))
+
+
+def _fit(
+    pixels: Array,
+    mask: Array | None,
+    options: Options,
+    rng: np.random.Generator,
+    progress: Progress | None,
+) -> TwoLevelField | None:
     colours = few_colours(pixels, mask)
     if colours == []:
         raise ValueError("image has nothing to learn from: every pixel is NaN or outside the mask")
@@ -41,49 +60,71 @@ def fit_two_levels(
     present = is_present(sample, inside)
     ends = colours if options.levels is None else options.levels
     palette = Palette.spanning(sample, present) if ends is None else Palette(ends[0], ends[-1])
+
     values = np.where(present, palette.values(sample), np.float32("nan"))
-    term = _first_term(values, palette, options, two_valued=colours is not None)
-    labels = first_guess(field := term.field(values))
-
-    def is_photo(term: DataTerm, chances: Array, limit: float) -> bool:
-        if options.kind != "auto" or colours is not None:
-            return False
-        assert isinstance(term, GaussianTerm)
-        impulses = term.is_impulse(values)
-        return residual_structure(sample, present, impulses, chances.astype(np.float32)) > limit
-
-    if is_photo(term, labels, _PLAINLY_PHOTO):
-        return None
-    offsets, couplings = options.stencil(field)
-    if isinstance(couplings, StencilPrior):
-        prior, start = couplings, couplings.refit(couplings.mean, np.where(present, labels, -1))
+    undecided = options.kind == "auto" and colours is None
+    if colours is None and options.noise is None and are_smudged_flips(sample, values):
+        sides = sample[values <= 0.5], sample[values > 0.5]
+        palette = palette if ends is not None else Palette(*(np.median(s, axis=0) for s in sides))
+        term: DataTerm = FlipTerm.estimated(values)
+        undecided = False
     else:
-        prior, start = None, couplings
-    rounds = int(np.clip(3e6 / values.size, 16, 32))  # more where they cost little
-    terms = _Terms(values, inside, term, offsets, (start,), prior)
-    terms, last = learn(
-        terms, rounds=rounds, sweeps=_SWEEPS, init=labels, rng=rng, progress=progress
-    )
-    assert last.marginals is not None
-    if is_photo(terms.term, last.marginals, _PHOTO):
+        term = _first_term(values, palette, options, two_valued=colours is not None)
+
+    def structure(term: DataTerm, chances: Array) -> float:
+        assert isinstance(term, GaussianTerm)
+        return residual_structure(sample, present, term.is_impulse(values), chances)
+
+    if undecided and structure(term, first_guess(term.field(values))) > _PLAINLY_PHOTO:
         return None
+    terms, chances = _stochastic_em(values, inside, term, options, rng, progress)
     # Each round sees one random draw, so the last rounds are averaged.
-    settled = np.mean(terms.history[-rounds // 3 :], axis=0) if prior else start
-    return TwoLevelField(palette, terms.term, offsets, tuple(settled.tolist()), pixels.dtype)
+    couplings = tuple(np.mean(terms.history[-len(terms.history) // 3 :], axis=0).tolist())
+    field = TwoLevelField(palette, terms.term, terms.offsets, couplings, pixels.dtype)
+    if undecided and (
+        structure(field.term, chances) > _PHOTO or has_third_level(pixels, mask, field)
+    ):
+        return None
+    return field
 
 
 def _first_term(values: Array, palette: Palette, options: Options, two_valued: bool) -> DataTerm:
     noise = options.noise
-    if two_valued and np.nanmin(values) == np.nanmax(values):
-        return FlipTerm(Flip(0.0))
-    if isinstance(noise, Flip) or (two_valued and noise is None):
-        term = FlipTerm(noise) if isinstance(noise, Flip) else FlipTerm.estimated(values)
-        is_textbook = options.coupling is not None or options.neighbours == 4
-        return term if is_textbook else term.with_specks_ignored(values)
-    levels = (0.0, 1.0) if two_valued or options.levels is not None else None
+    if isinstance(noise, Flip):
+        return FlipTerm(noise)
     if noise is not None:
         noise = Gaussian(noise.sigma / palette.unit, noise.salt_pepper)
+    elif two_valued:
+        return FlipTerm.estimated(values)
+    levels = (0.0, 1.0) if two_valued or options.levels is not None else None
     return GaussianTerm.estimated(values, noise, levels)
+
+
+def _stochastic_em(
+    values: Array,
+    mask: Array | None,
+    term: DataTerm,
+    options: Options,
+    rng: np.random.Generator,
+    progress: Progress | None,
+) -> tuple["_Terms", Array]:
+    """The last estimates, and the probabilities of being bright under them."""
+    if isinstance(term, FlipTerm) and options.coupling is None and options.neighbours > 4:
+        term = term.with_specks_ignored(values)
+    labels = first_guess(field := term.field(values))
+    offsets, couplings = options.stencil(field)
+    if isinstance(couplings, StencilPrior):
+        prior, seen = couplings, np.where(np.isnan(values), -1, labels)
+        start = prior.refit(prior.mean, seen)
+    else:
+        prior, start = None, couplings
+    rounds = int(np.clip(3e6 / values.size, 16, 32))  # more where they cost little
+    terms = _Terms(values, mask, term, offsets, (start,), prior)
+    terms, last = learn(
+        terms, rounds=rounds, sweeps=_SWEEPS, init=labels, rng=rng, progress=progress
+    )
+    assert last.marginals is not None
+    return terms, last.marginals
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,6 +11,7 @@ from mrf.checks import Array, Seed, boolean_mask, generator, real_array
 from mrf.jobs.denoise import blocks
 from mrf.jobs.denoise.fitting import fit_two_levels
 from mrf.jobs.denoise.options import Options
+from mrf.jobs.denoise.palette import few_colours
 from mrf.jobs.denoise.restoring import restore
 from mrf.jobs.denoise.two_levels import TwoLevelField
 from mrf.lattice import Offset
@@ -132,8 +133,10 @@ def denoise(
 
     if lazy:
         pixels, inside = blocks.aligned(pixels, mask)
-        learned = _learn(*blocks.fetch_sample(pixels, inside), options, random, progress)
-        restored = blocks.restore_lazily(learned, pixels, inside, options, random)
+        sample = blocks.fetch_sample(pixels, inside)
+        learned = _learn(*sample, options, random, progress)
+        two_valued = options.levels is None and few_colours(*sample) is not None
+        restored = blocks.restore_lazily(learned, pixels, inside, options, two_valued, random)
     else:
         inside = boolean_mask(mask, pixels.shape[:-1])
         learned = _learn(pixels, inside, options, random, progress)

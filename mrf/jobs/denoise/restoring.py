@@ -7,7 +7,7 @@ import numpy as np
 
 from mrf.arrays import Tile, tiles
 from mrf.checks import Array
-from mrf.inference.methods import solve
+from mrf.inference.methods import WITHOUT_MARGINALS, solve
 from mrf.jobs.denoise.two_levels import TwoLevelField, first_guess
 from mrf.result import Progress
 from mrf.runtime.threads import parallel_map, thread_count
@@ -20,17 +20,12 @@ MARGIN = 12
 
 _TILE = {1: 1 << 18, 2: 1 << 18, 3: 1 << 21}
 _SITE_UPDATES = 3e7  # small images get more sweeps, which cost them little time
-_WITHOUT_MARGINALS = ("icm", "graph_cut")
 
 
 class Restored(NamedTuple):
     image: Array
     labels: Array | None = None
     marginals: Array | None = None
-
-
-def has_marginals(method: str) -> bool:
-    return method not in _WITHOUT_MARGINALS
 
 
 def restore(
@@ -45,13 +40,13 @@ def restore(
         return Restored(learned.restore(pixels, mask=mask, progress=progress))
     shape = pixels.shape[:-1]
     size, colours = math.prod(shape), learned.colours
-    marginals = np.empty(shape, np.float32) if has_marginals(method) else None
+    marginals = np.empty(shape, np.float32) if method not in WITHOUT_MARGINALS else None
     image, labels = np.empty(pixels.shape, pixels.dtype), np.empty(shape, np.int8)
     effort: dict[str, float] = {}
     if method in ("gibbs", "swendsen_wang"):
         sweeps = int(np.clip(_SITE_UPDATES / size, 24, 256))
         effort = {"sweeps": sweeps, "burn_in": sweeps // 4}
-    elif has_marginals(method):
+    elif method not in WITHOUT_MARGINALS:
         effort = {"sweeps": 200, "tol": 1e-3}
     # A cut is exact only in one piece.
     in_one = method == "graph_cut" or size <= 2 * _TILE[len(shape)]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mrf.arrays import box_sum, interpolate
+from mrf.arrays import box_sum, interpolate, neighbourhood
 from mrf.checks import Array, real_array
 from mrf.jobs.denoise.palette import Palette
 from mrf.lattice import Offset
@@ -96,11 +96,13 @@ def first_guess(field: Array) -> Array:
     Unlike a blur, this keeps thin lines where the noise is low enough to trust them.
     """
     # The neighbours get more say the less a pixel's own value can be trusted.
-    pull = np.clip(6 / max(np.abs(field).mean(), 1e-9), 2.8, 6)
-    box, local = (3,) * field.ndim, field
-    for _ in range(4):
+    evidence = float(np.abs(field).mean())
+    pull = 2.8 if evidence > 1.6 else np.clip(4.5 / max(evidence, 1e-9), 3.6, 6)
+    box, local = neighbourhood(field.shape), field
+    for _ in range(3):
         local = (
-            box_sum(box_sum(np.tanh(local), box), box) * np.float32(pull / 9**field.ndim) + field
+            box_sum(box_sum(np.tanh(local), box), box) * np.float32(pull / math.prod(box) ** 2)
+            + field
         )
     if not local.all():  # holes too wide for that take the level around them
         local = interpolate(np.where(local == 0, np.nan, np.tanh(local)))
