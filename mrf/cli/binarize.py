@@ -14,9 +14,8 @@ from mrf.cli.common.batch import Batch
 from mrf.cli.common.frames import Frame, read_matching
 from mrf.cli.common.options import batch_command, input_option, output_option, seed_option
 from mrf.cli.common.task import Task
-from mrf.inference.methods import METHODS
+from mrf.inference.methods import METHODS, WITHOUT_MARGINALS
 from mrf.jobs.binarize.page import brightness
-from mrf.jobs.binarize.result import WITHOUT_MARGINALS
 from mrf.jobs.binarize.score import f_measure, otsu_ink
 
 

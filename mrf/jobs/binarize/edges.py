@@ -60,10 +60,10 @@ class Relief:
         # An edge pixel is ink from this share of its stroke's darkness on. Readers count a soft
         # edge as ink, but on thin or crisp strokes that would fill in the letters.
         thin, crisp = (
-            np.interp(pen.width, (2.7, 3.6), (1, 0)),
+            np.interp(pen.width - 2.5 * (pen.smoothing - 0.6), (2.7, 3.6), (1, 0)),
             np.interp(pen.blur, (0.1, 0.35), (1, 0)),
         )
-        inked = 0.3 + 0.25 * float(max(thin, crisp))
+        inked = 0.33 + 0.22 * float(max(thin, crisp))
         kinds = np.zeros(self.slope.shape, np.uint8)
         given = self.darkness, self.slope, np.ascontiguousarray(floors), paper.block, least, inked
         in_bands(lambda start, stop: _crests(*given, start, stop, kinds), inner(kinds).shape)

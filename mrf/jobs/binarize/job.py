@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 
 from mrf.arrays import Tile, tiles
 from mrf.checks import Array, Seed, finite_number, generator, real_array
-from mrf.inference.methods import method_named, solve
+from mrf.inference.methods import WITHOUT_MARGINALS, method_named, solve
 from mrf.jobs.binarize.page import brightness, two_level_paper
-from mrf.jobs.binarize.result import WITHOUT_MARGINALS, Binarized
+from mrf.jobs.binarize.result import Binarized
 from mrf.jobs.binarize.terms import COUPLING, PageTerms, page_model
 from mrf.lattice import MAX_COUPLING
 from mrf.learning.loop import learn
@@ -102,7 +102,7 @@ def _as_it_is(paper: Array, method: str, coupling: float) -> Binarized:
 
 
 def _pinned(paper: Array, coupling: float) -> Ising:
-    return Ising(np.where(paper, np.float32(np.inf), np.float32(-np.inf)), np.float32(coupling))
+    return Ising(np.where(paper, np.float32(np.inf), np.float32(-np.inf)), coupling)
 
 
 def _solve_page(

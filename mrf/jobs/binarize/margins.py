@@ -73,14 +73,13 @@ def _from_the_top(blocks: _Blocks) -> Array:
     unbroken = _long_runs(ndimage.maximum_filter1d(blocks.inward > _STREAK, 3, axis=0), 11)
     writing = (along > _WRITING) & ~is_level
     writing |= (np.maximum(blocks.along, blocks.inward) > _STROKE) & ~unbroken
-    writing |= blocks.solid & ~(blocks.solid[0] | streak[0])
+    writing |= blocks.solid
 
     clutter = (blocks.seen < _DIM) | step | streak
     gap = rows - np.maximum.accumulate(np.where(clutter, rows, -1), axis=0)
     reached = np.logical_and.accumulate(~writing & (gap <= _LONGEST_GAP), axis=0)
     # Neither a soft shadow nor a ruled line on clean paper is a margin.
-    is_band = (blocks.seen < blocks.paper / 2) & (rows < 2)
-    is_margin = (reached & (step | is_band)).any(axis=0) | streak[0]
+    is_margin = (reached & step).any(axis=0)
     return _long_runs(reached & is_margin & (gap <= 1), _SHORTEST)
 
 

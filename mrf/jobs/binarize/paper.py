@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 
 from mrf.checks import Array
 from mrf.grids import block_sums, enlarge
-from mrf.jobs.binarize.morphology import closing, highest
+from mrf.jobs.binarize.morphology import closing
 from mrf.jobs.binarize.pen import Pen
+from mrf.jobs.binarize.solids import cover_solids
 
 _BROADEST = 5  # in stroke widths: anything narrower that is dark is not paper
 _DIMMEST = 0.2  # of the usual light; below it there is little left to amplify but noise
@@ -30,7 +30,7 @@ class Paper:
         block = int(np.clip(round(pen.width / 3), 2, 8))
         means = block_means(grey, block)
         levels = closing(means, (round((_BROADEST * pen.width + 3) / block / 2),) * 2)
-        solids = _cover_solids(levels, means, pen, block)
+        solids = cover_solids(levels, means, pen, block)
         some = np.s_[:: 1 + len(means) // 128, :: 1 + means.shape[1] // 128]
         levels -= np.quantile(levels[some] - means[some], 0.4)  # a closing rides on the grain
         return cls(levels, solids, block, max(float(np.quantile(levels[some], 0.75)), 1e-6))
@@ -65,35 +65,3 @@ def block_means(plane: Array, block: int) -> Array:
     sums /= tall.astype(np.float32)[:, None]
     sums /= wide.astype(np.float32)
     return sums
-
-
-def _cover_solids(levels: Array, means: Array, pen: Pen, block: int) -> Array:
-    """Carry the paper across shapes too broad for strokes that are ink, and say where they are.
-
-    Such a shape is dark, has a sharp outline and has nothing written on it.
-    """
-    step, reach = max(1, round(1.5 * pen.width / block)), int(1.5 * pen.blur / block) + 2
-    coarse = levels[::step, ::step]
-    around = closing(coarse, (min(coarse.shape) // 3,) * 2)
-    least_darkness = max(0.45 * pen.contrast, 0.3) if pen.is_measured else 0.5
-    regions, _ = ndimage.label(coarse < (1 - least_darkness) * around)
-    solids = np.zeros(levels.shape, bool)
-    for number, box in enumerate(ndimage.find_objects(regions), start=1):
-        near = tuple(slice(max(each.start - 3, 0), each.stop + 3) for each in box)
-        window = tuple(slice(step * each.start, step * each.stop) for each in near)
-        own, part = regions[near] == number, levels[window]
-        ink, paper = np.median(coarse[near][own]), np.median(around[near][own])
-        pieces, _ = ndimage.label(part < (ink + paper) / 2)
-        seeds = pieces[::step, ::step][own]
-        shape = np.isin(pieces, seeds[seeds > 0])
-        rim = shape & highest(~shape, 1)
-        if not rim.any():
-            continue
-        outside, inside = highest(part, reach)[rim], -highest(-part, reach)[rim]
-        is_sharp = np.quantile(outside - inside, 0.25) > 0.7 * (paper - ink)
-        darker = means[window] < (1 - pen.contrast / 2) * part - (paper - ink) / 5
-        if is_sharp and np.sum(darker & ~highest(~shape, reach)) < 0.005 * shape.sum():
-            grown = highest(shape, reach)
-            part[grown] = np.maximum(part[grown], np.median(outside))
-            solids[window] |= grown
-    return solids

@@ -10,6 +10,7 @@ from mrf.checks import Array
 from mrf.jobs.binarize.morphology import closing
 
 _SAMPLED = 1 << 17  # pixels in each direction
+_STRETCH = 128  # pixels of a line that are judged together
 _PROFILE_VARIANCE = 0.5 + 1 / 12  # the blur that smoothing and differencing add, in pixels²
 _SLANT = 0.75  # a stroke's width over the median length of a cut through it
 _LEAST_SMOOTHING, _MOST_SMOOTHING = 0.6, 4.0
@@ -45,7 +46,7 @@ class Pen:
         papers, dips = np.hstack([_dips(each) for each in samples])
         swings = _Swings.along(dips)
         papers = papers[swings.centre.astype(int).clip(0, len(papers) - 1)]
-        falls, rises = _strokes(swings.change, np.clip(0.04 * papers, 5 * noise, 15 * noise))
+        falls, rises = _strokes(swings, np.clip(0.04 * papers, 5 * noise, 15 * noise))
         if not len(falls):
             return cls()
         depths = -swings.change[falls]
@@ -97,14 +98,23 @@ def _dips(lines: Array) -> Array:
     return np.stack([paper.ravel(), (smooth - paper).ravel()])
 
 
-def _strokes(change: Array, floor: Array) -> tuple[Array, Array]:
+def _strokes(swings: _Swings, floor: Array) -> tuple[Array, Array]:
     """The swings into and out of strokes: strong falls that the next strong swing undoes."""
-    size = np.abs(change)
+    change, size = swings.change, np.abs(swings.change)
     strong = np.flatnonzero(size > floor)
+    if len(strong):
+        strong = strong[size[strong] < 1.3 * _widespread(size[strong], swings.centre[strong])]
     if len(strong) > 1:
-        strong = strong[size[strong] > 0.55 * np.median(_upper_class(size[strong]))]
+        strong = strong[size[strong] > 0.45 * np.median(_upper_class(size[strong]))]
     is_stroke = (change[strong[:-1]] < 0) & (change[strong[1:]] > 0)
     return strong[:-1][is_stroke], strong[1:][is_stroke]
+
+
+def _widespread(sizes: Array, places: Array) -> float:
+    """A size that a tenth of the written area reaches. One black stamp does not set it."""
+    stretches = places // _STRETCH
+    peaks = np.maximum.reduceat(sizes, np.flatnonzero(np.diff(stretches, prepend=-1)))
+    return float(np.quantile(peaks[peaks > peaks.max() / 6], 0.9))
 
 
 def _upper_class(values: Array) -> Array:

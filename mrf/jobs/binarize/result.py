@@ -11,8 +11,6 @@ from mrf.checks import Array
 from mrf.models import Ising
 from mrf.result import brief_repr
 
-WITHOUT_MARGINALS = ("icm", "graph_cut")
-
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Binarized:

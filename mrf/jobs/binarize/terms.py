@@ -84,14 +84,19 @@ class PageTerms:
         strengths = np.sqrt(marks.mean(squares))
         as_scanned = np.sqrt(marks.mean(squares * self.paper.gain(rows, columns) ** 2))
         # The rim of a stain or a shadow has different paper on its two sides.
-        steps = marks.mean(self.paper.step(rows, columns, 1.5 * pen.width))
-        kept = (as_scanned > _ABOVE_GRAIN * self.grain) & (steps < 0.9 * pen.contrast * strengths)
+        steps = marks.mean(
+            self.paper.step(rows, columns, min(1.5 * pen.width, 8 * max(pen.blur, 1)))
+        )
+        is_rim = steps > 0.9 * pen.contrast * strengths
+        kept = (as_scanned > _ABOVE_GRAIN * self.grain) & ~is_rim
 
         least = _LONE_MARK
         if pen.is_measured:
             least = least_strength(strengths[kept], marks.lengths[kept])
         # A small mark is strong by chance more often than a large one.
         kept &= strengths > least * (1 + 0.25 / np.sqrt(marks.areas / pen.width**2 + 0.3))
+        if not kept.any():
+            return replace(self, field=np.full(self.field.shape, np.inf, f32))
         field = self.field.copy()
         field.put(marks.sites[~kept[marks.owners]], np.inf)
         return replace(self, field=field)

@@ -1,0 +1,139 @@
+"""Scanned pages.
+
+The score is the mean F-measure of the ink over the ten pages of each contest, with one setting for
+all. The constants were chosen on alternate pages, and failures on the others were then looked at
+too, so the set is not a blind test. Rescaled pages are scored against a truth rescaled alike. The
+winners' scores are as published. Timed pages repeat the sample at twice its size: 200×320, A4 at
+300 dpi and ten times that. Memory is the peak of a whole process that has compiled before.
+"""
+
+import tempfile
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import doxapy
+import numpy as np
+from PIL import Image
+
+import mrf
+from benchmarks.harness import Row, duration, growth, python, seconds
+from mrf.inference.methods import METHODS
+from mrf.jobs.binarize.score import f_measure, otsu_ink
+
+WINNERS = {"2009": 91.24, "2016": 87.61, "2018": 88.34}
+TINY, A4, TENFOLD = (200, 320), (3508, 2480), (11093, 7843)
+
+PEAK = """
+import sys
+from benchmarks.harness import memory_status
+from mrf.cli import main
+main(sys.argv[1:], standalone_mode=False)
+print(memory_status("VmHWM"))
+"""
+
+Pages = dict[str, list[tuple[np.ndarray, np.ndarray]]]
+
+
+def our_ink(page: np.ndarray, **options: object) -> np.ndarray:
+    return mrf.binarize(page, **options).labels == 0
+
+
+def peer_ink(name: str, page: np.ndarray) -> np.ndarray:
+    binarization = doxapy.Binarization(getattr(doxapy.Binarization.Algorithms, name.upper()))
+    binarization.initialize(page)
+    binary = np.empty_like(page)
+    binarization.to_binary(binary)
+    return binary == 0
+
+
+def rescaled(image: np.ndarray, factor: float) -> np.ndarray:
+    size = [round(side * factor) for side in image.shape[::-1]]
+    return np.array(Image.fromarray(image).resize(size, Image.Resampling.BICUBIC))
+
+
+def sheet(shape: tuple[int, int]) -> np.ndarray:
+    page = rescaled(mrf.read_image(mrf.sample("page")), 2)
+    padding = [(0, max(0, side - own)) for side, own in zip(shape, page.shape, strict=True)]
+    return np.pad(page, padding, "symmetric")[: shape[0], : shape[1]].copy()
+
+
+def scores(find: Callable[[np.ndarray], np.ndarray], pages: Pages, factor: float = 1) -> list:
+    """The mean of each year."""
+    return [
+        np.mean(
+            [
+                f_measure(find(rescaled(page, factor)), rescaled(truth, factor) < 128)
+                for page, truth in year
+            ]
+        )
+        for year in pages.values()
+    ]
+
+
+def quality(folder: Path) -> Iterator[Row]:
+    def grey(path: Path) -> np.ndarray:
+        with Image.open(path) as image:
+            return np.array(image.convert("L"))
+
+    pages = {
+        year: [
+            (grey(path), grey(path.with_stem(f"{path.stem}_truth")))
+            for path in sorted(folder.glob(f"DIBCO{year}_*[0-9].png"))
+        ]
+        for year in WINNERS
+    }
+    sauvola = partial(peer_ink, "ISauvola")
+    ours, off, peer, otsu = (
+        scores(find, pages) for find in (our_ink, partial(our_ink, coupling=0), sauvola, otsu_ink)
+    )
+    cases = [*(f"DIBCO {year}" for year in WINNERS), "all 30 pages"]
+    winners = [*(f"winner {score}, " for score in WINNERS.values()), ""]
+    columns = ([*each, np.mean(each)] for each in (ours, off, peer, otsu))
+    for case, winner, *row in zip(cases, winners, *columns, strict=True):
+        rivals = f"{winner}doxapy ISauvola {row[2]:.1f}, Otsu {row[3]:.1f}"
+        yield Row(f"F, {case}", f"{row[0]:.1f} (coupling off {row[1]:.1f})", rivals)
+    for factor in (0.5, 2):
+        mine, theirs = (np.mean(scores(find, pages, factor)) for find in (our_ink, sauvola))
+        yield Row(f"F, rescaled by {factor}", f"{mine:.1f}", f"doxapy ISauvola {theirs:.1f}")
+
+
+def methods() -> Iterator[Row]:
+    page, truth = (mrf.read_image(mrf.sample(name)) for name in ("page", "page_truth"))
+    for method in METHODS:
+        call = partial(our_ink, page, method=method)
+        score = f_measure(call(), truth == 0)
+        yield Row(f"the sample by {method}", f"F {score:.1f} in {duration(seconds(call, 0.1))}")
+
+
+def speed() -> Iterator[Row]:
+    page = sheet(A4)
+    ours = seconds(partial(our_ink, page), 1)
+    for name in ("ISauvola", "Sauvola"):
+        peer = seconds(partial(peer_ink, name, page))
+        ratio = f"{max(peer / ours, ours / peer):.3g}x {'faster' if ours < peer else 'slower'}"
+        yield Row("A4 at 300 dpi", duration(ours), f"doxapy {name} {duration(peer)}", ratio)
+    tiny, tenfold = (seconds(partial(our_ink, sheet(shape)), 0.2) for shape in (TINY, TENFOLD))
+    yield growth("binarize", tiny, ours, tenfold)
+
+
+def command(folder: Path) -> Iterator[Row]:
+    def arguments(shape: tuple[int, int]) -> list[str]:
+        path = folder / f"{shape[0]}.tif"
+        mrf.write_image(path, sheet(shape))
+        return ["binarize", str(path), "-o", str(folder / "out.png"), "-q"]
+
+    calls = [partial(python, "-m", "mrf", *arguments(shape)) for shape in (TINY, A4, TENFOLD)]
+    yield growth("mrf binarize", *(seconds(call, 0) for call in calls))
+    for method in ("graph_cut", "gibbs"):
+        peak = int(python("-c", PEAK, *arguments(A4), "--method", method))
+        yield Row(f"memory of mrf binarize, A4, {method}", f"{peak / 1e6:.0f} MB")
+
+
+def rows(data: Path | None) -> Iterator[Row]:
+    if data is not None:
+        yield from quality(data / "documents")
+    yield from methods()
+    yield from speed()
+    with tempfile.TemporaryDirectory() as folder:
+        yield from command(Path(folder))

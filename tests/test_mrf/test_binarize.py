@@ -1,0 +1,235 @@
+"""`binarize` on drawn pages whose truth is known."""
+
+import io
+
+import numpy as np
+import pytest
+from PIL import Image
+from scipy import ndimage
+
+import mrf
+from mrf.inference.methods import METHODS
+from mrf.jobs.binarize import job
+from mrf.jobs.binarize.morphology import closing
+from mrf.runtime.threads import limit_threads
+from tests.test_mrf.pages import f_measure, scan, shadow, stain, writing
+
+SHAPE = (300, 500)
+COVER = writing(SHAPE)
+INK = COVER > 0.5
+NOTHING = np.zeros(SHAPE)
+
+
+def mottling(size, amount):
+    smooth = ndimage.gaussian_filter(np.random.default_rng(1).normal(size=SHAPE), size)
+    return 1 + amount * smooth / smooth.std()
+
+
+def framed(paper=220.0):
+    page = np.pad(np.full((SHAPE[0] - 30, SHAPE[1] - 22), paper), ((18, 12), (22, 0)))
+    return ndimage.gaussian_filter(np.maximum(page, 25), 1)
+
+
+def jpeg(page, quality):
+    file = io.BytesIO()
+    Image.fromarray(page).save(file, "JPEG", quality=quality)
+    return np.asarray(Image.open(file))
+
+
+def with_leaves():
+    """The edges of other leaves run down the side, as dark and as sharp as strokes."""
+    paper = framed()
+    paper[:, 8:11] = paper[:, 16:19] = 170
+    return paper
+
+
+PAPERS = {
+    "plain": 220.0,
+    "deep shadow": 230 * shadow(SHAPE, 0.9),
+    "soft stain": 220 * stain(SHAPE),
+    "hard stain": 220 * stain(SHAPE, 100, 0.25, 1.5),
+    "tide line": 220 * stain(SHAPE, 100, 0.22, 2, 0.16),
+    "spot": 220 * stain(SHAPE, 15, 0.4, 6),
+    "grain": 220 * mottling(1.5, 0.03),
+    "mottled": 190 * mottling(10, 0.08),
+    "clouded": 190 * mottling(25, 0.12),
+    "dark margins": framed(),
+    "leaves": with_leaves(),
+}
+
+
+@pytest.mark.parametrize("name", PAPERS)
+def test_writing_is_found_on_any_paper(name):
+    assert f_measure(mrf.binarize(scan(COVER, PAPERS[name])).labels, INK) > 92
+
+
+@pytest.mark.parametrize("noise", [0, 3, 20])
+@pytest.mark.parametrize("name", PAPERS)
+def test_a_blank_page_stays_blank(name, noise):
+    result = mrf.binarize(scan(NOTHING, PAPERS[name], noise=noise))
+    assert result.labels.all()
+    assert (result.kind, result.stroke_width) == ("blank", None)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_noise_alone_is_blank(seed):
+    rng = np.random.default_rng(seed)
+    pages = rng.random(SHAPE), rng.normal(size=SHAPE), rng.poisson(40, SHAPE)
+    blocky = jpeg(scan(NOTHING, 220 * stain(SHAPE) * shadow(SHAPE), noise=5, seed=seed), 20)
+    for page in (*pages, blocky, scan(NOTHING, 256.0, noise=5, seed=seed)):
+        assert mrf.binarize(page).labels.mean() > 0.9999
+
+
+def test_show_through_is_left_out():
+    back = ndimage.gaussian_filter(np.roll(COVER, 24, 0)[:, ::-1], 1.5)
+    labels = mrf.binarize(scan(COVER, 220 * (1 - 0.35 * back))).labels
+    assert f_measure(labels, INK) > 92
+    assert labels[~ndimage.binary_dilation(INK, iterations=3)].all()
+
+
+@pytest.mark.parametrize(
+    ("scanner", "least"),
+    [({"blur": 0, "noise": 0}, 97), ({"noise": 15}, 87), ({"contrast": 0.1, "noise": 1}, 87)],
+)
+def test_crisp_noisy_and_faint_scans(scanner, least):
+    assert f_measure(mrf.binarize(scan(COVER, **scanner)).labels, INK) > least
+
+
+@pytest.mark.parametrize("width", [5, 8, 12, 24])
+def test_the_strokes_are_measured(width):
+    rng, cover = np.random.default_rng(0), np.zeros((600, 600))
+    for y, x in np.ndindex(2 * (600 // (5 * width) - 1,)):
+        tall, wide = rng.permutation([width, 4 * width])
+        cover[5 * width * y + width :][:tall, 5 * width * x + width :][:, :wide] = 1
+    result = mrf.binarize(scan(cover, contrast=0.6, blur=1))
+    assert result.stroke_width == pytest.approx(width, rel=0.3)
+    assert result.contrast == pytest.approx(0.6, abs=0.15)
+    assert result.blur == pytest.approx(1, abs=0.3)
+    assert f_measure(result.labels, cover > 0) > 88
+
+
+@pytest.mark.parametrize("paper", ["plain", "deep shadow"])
+@pytest.mark.parametrize("with_text", [True, False])
+def test_solid_shapes_stay_solid_and_keep_their_holes(paper, with_text):
+    solid = np.zeros(SHAPE, bool)
+    solid[30:170, 40:100] = solid[30:80, 40:200] = solid[20:170, 270:460] = True
+    solid[70:120, 330:400] = False
+    cover = writing(SHAPE, 22) * with_text
+    cover[:190] = solid[:190]
+    labels = mrf.binarize(scan(cover, PAPERS[paper])).labels
+    assert not labels[ndimage.binary_erosion(solid, iterations=2)].any()
+    assert labels[75:115, 335:395].all()
+    assert f_measure(labels, cover > 0.5) > 94
+
+
+@pytest.mark.parametrize("size", range(60, 200, 17))
+def test_headings_of_any_weight_stay_solid(size):
+    cover = writing((500, 700), 24)
+    cover[:260] = ndimage.grey_dilation(writing((260, 700), size, 25, "HEAD Bog "), size // 8)
+    labels = mrf.binarize(scan(cover, 220 * shadow(cover.shape, 0.4))).labels
+    assert labels[ndimage.binary_erosion(cover > 0.5, iterations=2)].mean() < 0.002
+    assert np.mean(labels[260:][cover[260:] > 0.5] == 0) > 0.95
+
+
+def test_a_grey_box_behind_writing_is_paper():
+    paper = np.full(SHAPE, 220.0)
+    paper[70:220, 100:400] = 130
+    assert f_measure(mrf.binarize(scan(COVER, paper)).labels, INK) > 92
+
+
+@pytest.mark.parametrize("light", [1, shadow(SHAPE, 0.6)])
+def test_rules_and_letters_near_the_border_are_no_margin(light):
+    cover = COVER.copy()
+    cover[[8, 9, 290, 291], 8:492] = cover[8:292, [8, 9, 490, 491]] = 1
+    labels = mrf.binarize(scan(cover, 230 * light)).labels
+    assert np.mean(labels[cover == 1] == 0) > 0.995
+
+
+def test_a_second_paler_ink_is_kept():
+    cover = COVER.copy()
+    cover[165:] *= 0.55
+    assert f_measure(mrf.binarize(scan(cover)).labels[165:], INK[165:]) > 90
+
+
+def test_a_black_stamp_does_not_outshine_faint_writing():
+    cover = np.tile(COVER, (2, 2))
+    page = scan(cover, contrast=0.25)
+    page[40:120, 40:200] = np.where(np.arange(160) // 6 % 2, 220, 0)
+    assert f_measure(mrf.binarize(page).labels[140:], cover[140:] > 0.5) > 88
+
+
+def test_one_word_on_a_large_stained_page_is_found():
+    cover = np.zeros((1200, 900))
+    cover[600:660, 400:460] = writing((60, 60), 40, 8)
+    labels = mrf.binarize(scan(cover, 220 * stain(cover.shape, 300))).labels
+    assert f_measure(labels, cover > 0.5) > 80
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_gives_a_sensible_page(method):
+    page, truth = (mrf.read_image(mrf.sample(name)) for name in ("page", "page_truth"))
+    result = mrf.binarize(page, method=method)
+    assert f_measure(result.labels, truth == 0) > 86
+    assert mrf.binarize(scan(NOTHING, PAPERS["tide line"]), method=method).labels.all()
+    if method in ("icm", "graph_cut"):
+        assert result.marginals is None
+    else:
+        assert np.array_equal(result.labels, result.marginals > 0.5)
+        doubt = np.minimum(result.marginals, 1 - result.marginals)
+        wrong = result.labels != truth
+        assert doubt[wrong].mean() > 5 * doubt[~wrong].mean()
+
+
+def test_the_labels_are_the_most_probable_image_of_the_model():
+    result = mrf.binarize(mrf.read_image(mrf.sample("page")))
+    assert np.isposinf(result.model.field).any()
+    best = mrf.graph_cut(result.model).labels
+    assert result.model.energy(result.labels) == pytest.approx(result.model.energy(best), abs=1e-3)
+
+
+def test_a_given_coupling_is_the_models_and_the_field_helps():
+    cover = writing(SHAPE, 150)
+    page, ink = scan(cover, noise=10), cover > 0.5
+    given, off = mrf.binarize(page, coupling=0.7), mrf.binarize(page, coupling=0)
+    assert given.coupling == 0.7
+    assert np.unique(given.model.coupling) == pytest.approx([0, 0.7])
+    assert np.array_equal(off.labels, off.model.field > 0)
+    assert f_measure(mrf.binarize(page).labels, ink) > f_measure(off.labels, ink) + 5
+
+
+def test_tiles_leave_no_seams_and_report_progress(monkeypatch):
+    page, steps = scan(COVER, PAPERS["deep shadow"]), []
+    whole = mrf.binarize(page).labels
+    monkeypatch.setattr(job, "_TILE", 150**2)
+    tiled = mrf.binarize(page, progress=lambda *step: steps.append(step)).labels
+    assert np.mean(tiled != whole) < 1e-4
+    assert steps == [("graph_cut", done, 8) for done in range(1, 9)]
+
+
+def test_a_seed_gives_one_answer_on_any_number_of_threads(monkeypatch):
+    monkeypatch.setattr(job, "_TILE", 200**2)
+
+    def marginals(threads, rng):
+        with limit_threads(threads):
+            return mrf.binarize(scan(COVER), method="gibbs", rng=rng).marginals
+
+    assert np.array_equal(marginals(1, 5), marginals(3, 5))
+    assert not np.array_equal(marginals(1, 5), marginals(1, 6))
+
+
+@pytest.mark.parametrize("reaches", [(0, 3), (2, 2), (5, 1), (9, 9)])
+def test_closing_agrees_with_scipy(reaches):
+    plane = np.random.default_rng(0).random((13, 17))
+    expected = ndimage.grey_closing(np.pad(plane, 20, "edge"), [2 * each + 1 for each in reaches])
+    assert np.array_equal(closing(plane, reaches), expected[20:-20, 20:-20])
+
+
+def test_the_contest_pages(shared_data):
+    scores = {"2009": [], "2016": [], "2018": []}
+    for path in (shared_data / "documents").glob("*[0-9].png"):
+        truth = mrf.read_image(path.with_stem(path.stem + "_truth"))
+        labels = mrf.binarize(mrf.read_image(path)).labels
+        scores[path.name[5:9]].append(f_measure(labels, truth == 0))
+    assert np.mean(list(scores.values())) > 90.5
+    for year, winner in {"2009": 91.24, "2016": 87.61, "2018": 88.34}.items():
+        assert np.mean(scores[year]) > winner
