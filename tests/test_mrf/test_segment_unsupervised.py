@@ -92,6 +92,13 @@ def test_colours_of_equal_brightness():
     np.testing.assert_allclose(result.means, colours, atol=2)
 
 
+@pytest.mark.parametrize("imaging", ["noise", "ramp"])
+def test_grey_stored_as_rgba(imaging):
+    grey = IMAGING[imaging](SPOTS)
+    result = mrf.segment(np.dstack([grey, grey, grey, np.ones_like(grey)]), channel_axis=-1)
+    assert error(result, mrf.segment(grey).labels) < 0.003
+
+
 def test_a_loud_or_constant_channel_does_not_hide_a_quiet_one():
     image = np.array([noisy(0.01 * LARGE, 0.003), noisy(0 * LARGE, 1e4, 1), 0 * LARGE + 7])
     labels = mrf.segment(image, channel_axis=0).labels

@@ -76,7 +76,9 @@ class ClassTerms:
     def means(self, labels: Array) -> Array:
         """The image that these labels would give with no noise."""
         means = self.levels.T.astype(np.float32).take(labels, axis=1)
-        return means if self.background is None else self.background + self.gain * means
+        if self.background is None or self.gain is None:
+            return means
+        return self.background + self.gain * means
 
     def model(self) -> Model:
         scene, whiten = self.scene, np.linalg.inv(np.linalg.cholesky(2 * self.covariance))
@@ -112,9 +114,9 @@ class ClassTerms:
         covariance += (LEAST_NOISE**2 + 1e-6 * np.trace(covariance)) * np.eye(len(covariance))
         coupling = self.coupling
         if self.learns_coupling:
-            weights = tuple(2 / length for length in scene.lengths)  # Potts, for an Ising J of 1
-            lattice = Lattice(scene.shape, scene.offsets, weights, scene.mask)
-            coupling = potts_scale(draw, lattice, count, _MOST_PULL / sum(weights))
+            edges = tuple(2 / length for length in scene.lengths)  # Potts, for an Ising J of 1
+            lattice = Lattice(scene.shape, scene.offsets, edges, scene.mask)
+            coupling = potts_scale(draw, lattice, count, _MOST_PULL / sum(edges))
         return replace(terms, covariance=covariance, coupling=coupling)
 
     def _with_levels(self, labels: Array) -> "ClassTerms":

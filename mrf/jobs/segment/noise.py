@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mrf.checks import Array
+from mrf.grids import average
 from mrf.jobs.segment.probe import Probe
 from mrf.jobs.segment.scene import Scene
 from mrf.lattice import axis_offsets, edge_ends
@@ -58,6 +59,13 @@ def noise_level(planes: Array, probe: Probe) -> Array:
     return np.sqrt([_calm_variance(bend) for bend in bends]).clip(LEAST_NOISE)
 
 
+def loudest_noise(planes: Array, probe: Probe) -> float:
+    """The standard deviation along the noisiest mix of channels, whose noise may be shared."""
+    _, _, bends = roughness(planes, probe)
+    _, directions = np.linalg.eigh(bends @ bends.T)
+    return max(_calm_variance(directions[:, -1] @ bends) ** 0.5, LEAST_NOISE)
+
+
 def _calm_variance(bends: Array) -> float:
     """The variance of Gaussian values, of which the largest may be edges instead."""
     squares = np.sort(bends**2)[: 1 + len(bends) * 9 // 10].astype(float)
@@ -100,6 +108,15 @@ class Stabiliser:
     def undo(self, levels: Array) -> Array:
         """The inverse, for an array whose last axis is the channels."""
         return levels + self.growth / 4 * levels**2
+
+
+def matched_filter(scene: Scene, taps: list[Array], noise: Array) -> Array:
+    """If y = H·means + noise, the labels meet the data only through Hᵀy.
+
+    No pixel moves by more than the ``noise`` in its channel, so that thin structures survive.
+    """
+    change = average(scene.values, scene.inside, taps) - scene.values
+    return scene.values + change / np.sqrt(1 + (change.T / noise.astype(np.float32)).T ** 2)
 
 
 def blur_taps(values: Array, means: Array, probe: Probe) -> list[Array] | None:

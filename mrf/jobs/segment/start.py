@@ -9,6 +9,7 @@ import numpy as np
 from mrf.checks import Array
 from mrf.grids import average, gaussian_taps, smooth
 from mrf.jobs.segment.local import object_radius
+from mrf.jobs.segment.noise import loudest_noise, noise_level
 from mrf.jobs.segment.probe import Probe
 from mrf.jobs.segment.scene import Scene
 from mrf.jobs.segment.trend import DEGREE, Basis, Trend, trend_of_slopes, trend_of_values
@@ -50,16 +51,16 @@ class _Guess(NamedTuple):
     length: float
     """Nats a pixel that it takes to describe the image this way."""
     scatter: float
-    """The mean square of the residuals."""
+    """The mean square of the residuals, summed over the channels."""
 
 
-def first_labels(scene: Scene, count: int, noise: float) -> Start:
-    """For a scene whose channels all have white noise of about this size."""
+def first_labels(scene: Scene, count: int) -> Start:
+    """For a scene whose channels have about the same noise."""
     probe = Probe.over(scene, 6000 + 200 * count)
-    basis = Basis.on(probe)
+    basis, white = Basis.on(probe), float(np.sum(noise_level(scene.values, probe) ** 2))
     guesses = [
-        _best_lighting(guide, clustering, basis, probe, count, noise)
-        for guide, clustering in _guides(basis, probe, count, noise)
+        _best_lighting(guide, clustering, basis, probe, count, white)
+        for guide, clustering in _guides(basis, probe, count)
     ]
     guide, trend, *_ = min(guesses, key=_rank)
     planes, is_uneven = guide.planes, bool(trend.background.any() or trend.gain.any())
@@ -90,11 +91,9 @@ def _points(planes: Array, probe: Probe, trend: Trend | None = None) -> Array:
     return np.hstack([probe.read(planes), extremes])
 
 
-def _guides(
-    basis: Basis, probe: Probe, count: int, noise: float
-) -> Iterator[tuple[_Guide, Clustering]]:
+def _guides(basis: Basis, probe: Probe, count: int) -> Iterator[tuple[_Guide, Clustering]]:
     """The least smoothing that lifts the classes out of the noise, or shows a rare one."""
-    scene = probe.scene
+    scene, noise = probe.scene, loudest_noise(probe.scene.values, probe)
     for width in _WIDTHS:
         taps = gaussian_taps(width, scene.spacing)
         kept = np.prod([each @ each for each, n in zip(taps, scene.shape, strict=True) if n > 2])
@@ -130,11 +129,12 @@ def _shows_classes(
 
 
 def _best_lighting(
-    guide: _Guide, clustering: Clustering, basis: Basis, probe: Probe, count: int, noise: float
+    guide: _Guide, clustering: Clustering, basis: Basis, probe: Probe, count: int, white: float
 ) -> _Guess:
+    """``white`` is the variance of the noise, summed over the channels."""
     even = Trend.even(basis, clustering(_points(guide.planes, probe), count))
     flat = _polished(even, (0,), guide, probe)
-    leaves_only_noise = flat.is_clear and flat.scatter < 1.02 * noise**2
+    leaves_only_noise = flat.is_clear and flat.scatter < 1.02 * white
     if leaves_only_noise or len(even.levels) < 2 or not len(basis.powers):
         return flat
     guesses = [_polished(even, (1, 2, 2, 2, DEGREE, DEGREE), guide, probe)]
@@ -146,7 +146,7 @@ def _best_lighting(
         guesses.append(_polished(trend, (DEGREE,) * 4, guide, probe))
     best = min(guesses, key=_rank)
     # Two classes get local means later, which a polynomial that half fits would only mislead.
-    if count == 2 and best.scatter - noise**2 > (flat.scatter - noise**2) / 4:
+    if count == 2 and best.scatter - white > (flat.scatter - white) / 4:
         return flat
     return min(flat, best, key=_rank)
 
@@ -170,7 +170,7 @@ def _polished(trend: Trend, degrees: tuple[int, ...], guide: _Guide, probe: Prob
         length += 0.005 + (len(raw) + 1) * len(design) / len(labels)
     scatter = np.mean(trend.refitted(raw, labels, degree).residuals(raw, labels) ** 2, axis=1)
     length += np.log(scatter + 1e-8).sum() / 2
-    return _Guess(guide, trend, guide.tells_apart(trend.levels), length, float(scatter.mean()))
+    return _Guess(guide, trend, guide.tells_apart(trend.levels), length, float(scatter.sum()))
 
 
 def _small_objects(guide: _Guide, labels: Array, probe: Probe) -> Array | None:

@@ -5,9 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mrf.checks import Array
-from mrf.grids import average
 from mrf.jobs.segment.classes import ClassTerms
-from mrf.jobs.segment.noise import Stabiliser, blur_taps, noise_level, without_hot_pixels
+from mrf.jobs.segment.noise import (
+    Stabiliser,
+    blur_taps,
+    matched_filter,
+    noise_level,
+    without_hot_pixels,
+)
 from mrf.jobs.segment.probe import Probe
 from mrf.jobs.segment.scene import Scene, Units
 from mrf.jobs.segment.segmentation import Segmentation
@@ -88,20 +93,19 @@ def _learned(
     probe, values = Probe.over(scene, 1 << 14), without_hot_pixels(scene)
     full = Stabiliser.fitted(values, probe)
     stabiliser = Stabiliser(full.growth.clip(max=_GENTLE_GROWTH)) if n_labels == 2 else full
-    noise = noise_level(stabiliser.apply(values), probe)
-    audible = noise.clip(0.003)  # a noiseless channel must not drown the others
-    scale = _Scale(stabiliser, audible.min() / audible)
+    # The floor keeps a noiseless channel from drowning the others.
+    noise = noise_level(stabiliser.apply(values), probe).clip(0.003)
+    scale = _Scale(stabiliser, noise.min() / noise)
     scene = replace(scene, values=scale.apply(values))
 
-    start = first_labels(scene, n_labels, float(np.max(noise * scale.weights)))
+    start = first_labels(scene, n_labels)
     terms = ClassTerms.start(scene, probe, n_labels, start, coupling)
     labels = start.labels
     terms, result = learn(terms, rounds=ROUNDS, sweeps=10, init=labels, rng=rng, progress=progress)
 
     labels = result.labels
     if (taps := blur_taps(scene.values, terms.means(labels), probe)) is not None:
-        # If y = H·means + noise, the labels meet the data only through Hᵀy: the matched filter.
-        matched = average(scene.values, scene.inside, taps)
+        matched = matched_filter(scene, taps, np.sqrt(np.diag(terms.covariance)))
         weaker = terms.coupling * _COUPLING_UNDER_BLUR if coupling is None else coupling
         terms = replace(terms, matched=matched, coupling=weaker, learns_coupling=False)
     elif (full.growth > stabiliser.growth).any():

@@ -1,0 +1,35 @@
+"""Scores on the public sets, where they are at hand."""
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import mrf
+from tests.test_mrf.scenes import iou
+
+
+def each_image(folder, *suffixes):
+    for path in sorted(folder.glob("*_truth.png")):
+        names = (path.name.replace("_truth", end) for end in ("", "_truth", *suffixes))
+        yield [np.array(Image.open(folder / name)) for name in names]
+
+
+def test_nuclei(shared_data):
+    pairs = each_image(shared_data / "nuclei")
+    overlaps = np.array([iou(mrf.segment(image).labels == 1, truth > 0) for image, truth in pairs])
+    assert np.mean(2 * overlaps / (1 + overlaps)) > 0.885
+
+
+def test_brain(shared_data):
+    volume, truth = (mrf.read_image(shared_data / f"brain/t1{end}.tif") for end in ("", "_truth"))
+    labels = mrf.segment(volume, 3, mask=truth > 0).labels
+    assert np.mean((labels + 1 == truth)[truth > 0]) > 0.92
+
+
+@pytest.mark.parametrize(("strokes", "least"), [("_scribbles", 0.87), ("_scribbles2", 0.945)])
+def test_cutouts(shared_data, strokes, least):
+    scores = []
+    for image, truth, marks in each_image(shared_data / "cutouts", strokes):
+        labels = mrf.segment(image, scribbles=marks, channel_axis=-1).labels
+        scores.append(iou((labels == 1) & (truth != 128), truth == 255))
+    assert np.mean(scores) > least
