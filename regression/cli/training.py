@@ -38,12 +38,10 @@ class BasisChoice:
         if self.size is not None:
             bases = [kind(self.size)]
         else:
-            bases = [each for each in default_bases(rows, columns) if type(each) is kind] or [
-                kind(1)
-            ]
+            bases = [each for each in default_bases(rows, columns) if type(each) is kind]
         options = {"period": self.period, "monomials": self.monomials}
         given = {name: value for name, value in options.items() if value}
-        return [basis.set_params(**given) for basis in bases]
+        return [basis.set_params(**given) for basis in bases or [kind(1)]]
 
     def features(self, data: Dataset) -> list[int]:
         """Where the features to expand are. Categories never are."""
@@ -121,8 +119,7 @@ def train(data: Dataset, basis: Any, estimator: Any) -> Any:
     if hasattr(estimator, "fit_summary"):
         estimator.fit_summary(summarise(data, basis))
     elif data.held:
-        X, y, weights, sigmas = data.load()
-        estimator.fit(X, y, sample_weight=weights, y_std=sigmas)
+        estimator.fit(*data.load())
     else:
         raise ValueError("the table is too large for a kernel method; use --basis gaussian instead")
     return Pipeline([("basis", basis), ("estimator", estimator)]) if basis else estimator

@@ -2,8 +2,11 @@
 
 import copy
 import functools
+import inspect
+import itertools
 import math
 import sys
+import traceback
 import warnings
 from collections.abc import Iterator
 from typing import Any
@@ -24,6 +27,14 @@ from regression.spectrum import Spectrum
 
 class NoiseWarning(UserWarning):
     """The data cannot tell the noise from the signal, so the fitted noise level means little."""
+
+
+def warn(message: str, category: type[Warning]) -> None:
+    """Warn at the line that called into this package."""
+    frames = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
+    modules = (frame.f_globals.get("__name__", "") for frame in frames)
+    ours = itertools.takewhile(lambda name: name.startswith("regression."), modules)
+    warnings.warn(message, category, stacklevel=1 + len(list(ours)))
 
 
 def check_level(level: float) -> float:
@@ -79,19 +90,17 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
         if not solution.converged:
             self._warn_unconverged(f"in {self.n_iter_} iterations; raise max_iter")
         elif self._lacks_noise():
-            warnings.warn(
+            warn(
                 "the model can pass through every point and the evidence peaks at zero noise; "
                 "predict_interval still allows for noise, but return_std does not",
                 NoiseWarning,
-                stacklevel=5,
             )
 
     def _lacks_noise(self) -> bool:
         return lacks_noise(self._spectrum, *self._precisions())
 
     def _warn_unconverged(self, advice: str) -> None:
-        message = f"{type(self).__name__} did not converge {advice}"
-        warnings.warn(message, ConvergenceWarning, stacklevel=6)
+        warn(f"{type(self).__name__} did not converge {advice}", ConvergenceWarning)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "noise_precision_")

@@ -1,14 +1,13 @@
 """Regression with a prior that is given, not learned (PRML 3.3.1)."""
 
 import math
-import warnings
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from regression.axes import Design, decompose
 from regression.checks import Array, check_finite, covariance_root, positive
-from regression.estimators.base import NoiseWarning
+from regression.estimators.base import NoiseWarning, warn
 from regression.estimators.linear import LinearRegressor
 from regression.mixture import Mixture
 
@@ -92,11 +91,10 @@ class ConjugateRegression(LinearRegressor):
         else:
             beta, self._dof = 1 / spectrum.rough_noise_variance, spectrum.n_observations
             if spectrum.interpolates:
-                warnings.warn(
+                warn(
                     "the model can pass through every point, so the whole spread of y stands in "
                     "for the noise; give noise_precision, or use EvidenceRegression",
                     NoiseWarning,
-                    stacklevel=4,
                 )
             else:
                 self._dof -= len(spectrum.eigenvalues)

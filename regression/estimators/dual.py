@@ -1,7 +1,6 @@
 """The dual form of linear regression, and Gaussian processes (PRML 6.1 and 6.4)."""
 
 import math
-from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,7 +8,7 @@ from numpy.typing import ArrayLike
 from regression.checks import MAX_SIDE, Array, positive, whole
 from regression.estimators.kernel import KernelRegressor
 from regression.estimators.linear import Seed
-from regression.kernel_axes import KernelAxes
+from regression.kernel_axes import KernelAxes, Rows
 from regression.kernels import KERNELS, STATIONARY
 from regression.mixture import Mixture
 from regression.posterior import Projection
@@ -115,15 +114,7 @@ class DualRegression(DualRegressor):
         self.fit_intercept = fit_intercept
         self.standardize = standardize
 
-    def fit(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None = None,
-        y_std: ArrayLike | None = None,
-    ) -> Self:
-        """Fit to a table. `sample_weight` counts each row, and `y_std` is its error bar."""
-        rows, _ = self._training_rows(X, y, sample_weight, y_std)
+    def _solve(self, rows: Rows, positions: np.ndarray) -> None:
         kernel = self._kernel_for(rows, KERNELS, self.length_scale, self.degree, self.standardize)
         self._axes = KernelAxes(kernel, rows)
         if self.regularization is None:
@@ -137,7 +128,6 @@ class DualRegression(DualRegressor):
             solution = Solution(path, self._spectrum.log_evidence(*path.T), converged=True)
         self.dual_coef_, self.intercept_ = self._axes.solve(self.regularization_)
         self._keep(solution)
-        return self
 
     def _lacks_noise(self) -> bool:
         return self.regularization is None and super()._lacks_noise()
@@ -205,15 +195,7 @@ class GaussianProcessRegression(DualRegressor):
         self.max_iter = max_iter
         self.tol = tol
 
-    def fit(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None = None,
-        y_std: ArrayLike | None = None,
-    ) -> Self:
-        """Fit to a table. `sample_weight` counts each row, and `y_std` is its error bar."""
-        rows, _ = self._training_rows(X, y, sample_weight, y_std)
+    def _solve(self, rows: Rows, positions: np.ndarray) -> None:
         top, history, converged = length_scales.solve(
             rows,
             self._kernel_for(rows, STATIONARY),
@@ -226,7 +208,6 @@ class GaussianProcessRegression(DualRegressor):
         self.dual_coef_, self.intercept_ = top.coefficients, top.intercept
         self._keep(Solution(history[:, :2], history[:, 2], converged))
         self.log_evidence_ = top.log_evidence
-        return self
 
     def _lacks_noise(self) -> bool:
         # Smooth data with no noise need no warning. Only then is the spectrum worth finding.

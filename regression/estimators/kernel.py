@@ -1,7 +1,7 @@
 """What the kernel estimators share: their training rows, and a kernel in the data's own units."""
 
 import math
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,11 +21,28 @@ class KernelRegressor(BayesianRegressor):
     kernel: str
     nu: float
     fit_intercept: bool
+    _most_rows: float = MAX_SIDE
+
+    def _solve(self, rows: Rows, positions: np.ndarray) -> None:
+        """Set the axes, the coefficients and the precisions. `positions` are the rows' in X."""
+        raise NotImplementedError
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        y_std: ArrayLike | None = None,
+    ) -> Self:
+        """Fit to a table. `sample_weight` counts each row, and `y_std` is its error bar."""
+        self._solve(*self._training_rows(X, y, sample_weight, y_std))
+        return self
 
     def _training_rows(
-        self, X: Any, y: Any, sample_weight: Any, y_std: Any, limit: float = MAX_SIDE
+        self, X: Any, y: Any, sample_weight: Any, y_std: Any
     ) -> tuple[Rows, np.ndarray]:
         """The rows that carry weight, and their positions in X."""
+        limit = self._most_rows
         size = X.shape[0] if hasattr(X, "shape") and X.shape else 0
         if size <= limit:
             X, y = self._training_data(X, y, reset=True)

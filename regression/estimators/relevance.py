@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -80,6 +79,7 @@ class RelevanceVectorRegression(SparseRegressor, KernelRegressor):
     """
 
     _axes: KernelFeatures
+    _most_rows = math.inf
 
     def __init__(
         self,
@@ -102,15 +102,7 @@ class RelevanceVectorRegression(SparseRegressor, KernelRegressor):
         self.max_iter = max_iter
         self.tol = tol
 
-    def fit(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None = None,
-        y_std: ArrayLike | None = None,
-    ) -> Self:
-        """Fit to a table. `sample_weight` counts each row, and `y_std` is its error bar."""
-        rows, positions = self._training_rows(X, y, sample_weight, y_std, limit=math.inf)
+    def _solve(self, rows: Rows, positions: np.ndarray) -> None:
         kernel = self._kernel_for(rows, KERNELS, self.length_scale, self.degree)
         if self.length_scale is None and self.kernel in STATIONARY:
             sample = length_scales.sample_rows(rows, _SAMPLE_ROWS)
@@ -131,7 +123,6 @@ class RelevanceVectorRegression(SparseRegressor, KernelRegressor):
         self._axes = KernelFeatures(kernel, self.relevance_vectors_, axes)
         self.dual_coef_ = axes.weights(self._spectrum.means(1 / self.noise_precision_))
         self.intercept_ = axes.level - float(axes.centre @ self.dual_coef_)
-        return self
 
     def _choose(self, rows: Rows, kernel: Kernel, centres: Array) -> tuple[Summary, Array]:
         with one_blas_thread(len(centres) < SMALL_SIDE and len(rows.inputs) < _BLOCK_ROWS):

@@ -116,8 +116,18 @@ class ARDRegression(SparseRegressor, LinearRegressor):
         self.tol = tol
 
     def _solve(self, design: Design) -> None:
-        scale = self._select(design, overlapping=False)
+        scale = _shared_among_copies(design, self._select(design, overlapping=False))
         self.active_ = np.flatnonzero(scale)
         self._axes = self._settle(design, scale)
         if self.standardize:
             self.weight_precision_[self.active_] *= design.standard_scale()[self.active_] ** 2
+
+
+def _shared_among_copies(design: Design, scale: Array) -> Array:
+    """The data cannot choose between columns that repeat each other, so they share one prior."""
+    unit = design.standard_scale() / math.sqrt(design.summary.weight)
+    active = np.flatnonzero(scale)
+    likeness = (design.columns[:, active] * unit[active]).T @ design.columns * unit
+    copies = np.abs(likeness) > 1 - 1e-14
+    copies[np.arange(len(active)), active] = True
+    return unit * np.sqrt(((scale[active] / unit[active]) ** 2 / copies.sum(axis=1)) @ copies)

@@ -111,7 +111,7 @@ def _rough_fit(rows: Rows, base: Kernel, per_input: bool) -> Point:
     """The top of the evidence on a few rows."""
     x = _scan(rows, base)
     starts = [x]
-    if per_input:  # one length can miss a signal that lies along a few of many inputs
+    if per_input and len(base.lengths) > 1:  # one length can miss a signal along a few inputs
         neutral = math.log(rows.weight / len(rows.inputs))
         starts = [np.append(r, np.full(len(base.lengths), f)) for r, f in (x, (neutral, 0.0))]
     tops = [climb(_start(rows, base, each), base, 30, 1e-2).top for each in starts]
@@ -132,7 +132,7 @@ def _starts(rows: Rows, base: Kernel, per_input: bool) -> list[Array]:
     # Scattered rows cannot show detail finer than their spacing; a patch of neighbours can.
     z = base.scaled(rows.inputs)
     nearest = np.argsort(((z - np.median(z, axis=0)) ** 2).sum(axis=1).round(9), kind="stable")
-    ratio, fine = _scan(rows.subset(nearest[:_SCAN_ROWS]), base)
+    ratio, fine = _scan(rows.subset(nearest[: min(_SCAN_ROWS, len(z) // 4)]), base)
     return [x, np.append(ratio, np.full(len(x) - 1, fine))] if fine < x[1:].max() - 1 else [x]
 
 

@@ -160,3 +160,10 @@ def test_sample_weights_count_rows_and_error_bars_do_not(estimator):
     assert_allclose(barred.predict_interval(X), plain.predict_interval(X), atol=1e-6)
     wider = barred.predict(X, True, y_std=0.02)[1] ** 2 - plain.predict(X, True)[1] ** 2
     assert_allclose(wider, 3 * plain.noise_std_**2, rtol=1e-5)
+
+
+@pytest.mark.parametrize("estimator", [ConjugateRegression, EvidenceRegression, KERNEL[0]])
+def test_a_warning_points_at_the_caller(estimator):
+    with pytest.warns(regression.NoiseWarning) as caught:
+        estimator().fit([[1, 0], [0, 0.1], [-1, 0]], [1, 0, -1])
+    assert caught[0].filename == __file__

@@ -108,3 +108,10 @@ def test_rows_beyond_the_candidates_still_inform_the_fit(monkeypatch):
     monkeypatch.setattr("regression.estimators.relevance.MAX_CANDIDATES", 60)
     x, y = wave(20_000, noise=0.5)
     assert np.std(RelevanceVectorRegression().fit(x, y).predict(x) - np.sin(x[:, 0])) < 0.025
+
+
+def test_columns_that_repeat_each_other_share_their_weight():
+    X = np.random.default_rng(0).normal(size=(100, 3))
+    model = ARDRegression().fit(np.column_stack([X, -2 * X[:, 0]]) * 1e4, X @ [1, 2, 3] * 1e4)
+    assert_allclose(model.coef_, [0.5, 2, 3, -0.25])
+    assert model.coef_std_[3] > 0.1  # the data cannot say which of the two it is
