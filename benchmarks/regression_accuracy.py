@@ -4,9 +4,10 @@ Coverage is the share of new points inside the 95% intervals, over 400 tables (1
 the kernel estimators) with standard normal X and weights and R² uniform from 0.2 to 0.9; ± is one
 standard error. Digits are those of the worst least-squares weight against NIST's certified values.
 The log score is the mean held-out log density under `predict(return_std=True)`, over 50 random
-90/10 splits; higher is better.
+90/10 splits and over every row left out in turn, which no seed affects; higher is better.
 """
 
+import itertools
 import re
 import warnings
 from collections.abc import Iterator
@@ -15,7 +16,7 @@ from pathlib import Path
 import numpy as np
 from scipy import stats
 from sklearn import linear_model
-from sklearn.model_selection import ShuffleSplit
+from sklearn.model_selection import LeaveOneOut, ShuffleSplit
 
 import regression
 from benchmarks.harness import Row
@@ -75,9 +76,9 @@ def digits(path):
     return Row(f"digits, {path.stem}", correct(regression.ConjugateRegression(0)), peer)
 
 
-def log_score(model, X, y):
+def log_score(model, X, y, splits):
     scores = []
-    for train, test in ShuffleSplit(50, test_size=0.1, random_state=0).split(X):
+    for train, test in splits.split(X):
         mean, std = model.fit(X[train], y[train]).predict(X[test], return_std=True)
         scores.append(stats.norm.logpdf(y[test], mean, std).mean())
     return np.array(scores)
@@ -89,12 +90,13 @@ def rows(data: Path | None) -> Iterator[Row]:
     if data is None:
         return
     yield from map(digits, sorted((data / "strd").glob("*.dat")))
-    for path in sorted((data / "tables").glob("*.csv")):
+    splits = {"90/10": ShuffleSplit(50, test_size=0.1, random_state=0), "one out": LeaveOneOut()}
+    for path, split in itertools.product(sorted((data / "tables").glob("*.csv")), splits):
         cells = np.loadtxt(path, delimiter=",", skiprows=1)
         ours, peer = (
-            log_score(model, cells[:, :-1], cells[:, -1])
+            log_score(model, cells[:, :-1], cells[:, -1], splits[split])
             for model in (regression.EvidenceRegression(), linear_model.BayesianRidge())
         )
-        gain = f"{(ours - peer).mean():+.4f} ± {stats.sem(ours - peer):.4f}"
-        case = f"log score, {path.stem}"
+        gain = f"{(ours - peer).mean():+.5f} ± {stats.sem(ours - peer):.5f}"
+        case = f"log score, {path.stem}, {split}"
         yield Row(case, f"{ours.mean():.4f}", f"BayesianRidge {peer.mean():.4f}", gain)
