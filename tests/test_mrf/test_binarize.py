@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from scipy import ndimage
+from skimage import data
 
 import mrf
 from mrf.inference.methods import METHODS
@@ -145,6 +146,23 @@ def test_rules_and_letters_near_the_border_are_no_margin(light):
     assert np.mean(labels[cover == 1] == 0) > 0.995
 
 
+@pytest.mark.parametrize("blur", [0, 0.5])
+def test_hairlines_and_full_stops_are_kept(blur):
+    cover = writing(SHAPE, 20, text="Ill, till i fill it. ")
+    cover[15, 30:470] = cover[30:270, 15] = 1
+    labels = mrf.binarize(scan(cover, blur=blur)).labels
+    assert not labels[15, 32:468].any()
+    assert not labels[32:268, 15].any()
+    marks, count = ndimage.label(cover > 0.7)
+    assert np.all(ndimage.minimum(labels, marks, np.arange(1, count + 1)) == 0)
+
+
+def test_soft_writing_in_a_dark_corner_is_no_margin():
+    ink = mrf.binarize(data.page()).labels == 0
+    assert ink[168:182, 15:65].mean() > 0.15  # ">>> mark", blurred and deep in the shadow
+    assert ink[128:140, 200:].sum() == 0
+
+
 def test_a_second_paler_ink_is_kept():
     cover = COVER.copy()
     cover[165:] *= 0.55
@@ -181,7 +199,8 @@ def test_every_method_gives_a_sensible_page(method):
 
 
 def test_the_labels_are_the_most_probable_image_of_the_model():
-    result = mrf.binarize(mrf.read_image(mrf.sample("page")))
+    back = np.roll(COVER, 24, 0)[:, ::-1]
+    result = mrf.binarize(scan(np.maximum(COVER, 0.3 * back)))
     assert np.isposinf(result.model.field).any()
     best = mrf.graph_cut(result.model).labels
     assert result.model.energy(result.labels) == pytest.approx(result.model.energy(best), abs=1e-3)

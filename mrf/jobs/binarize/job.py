@@ -44,7 +44,8 @@ def binarize(
     method : str, optional
         The name of an inference function; by default "graph_cut".
     coupling : float, optional
-        The Ising J, at least 0, between neighbours that no edge parts. 0 switches the field off.
+        The Ising J, at least 0, between neighbours that no edge parts. 0 switches it off.
+        By default it follows from the stroke width.
     rng : int or numpy.random.Generator
         For the methods that sample.
     progress : function, optional
@@ -64,13 +65,12 @@ def binarize(
     ('scan', True)
     """
     method_named(method := "graph_cut" if method is None else method)
-    if coupling is None:
-        coupling = COUPLING
-    coupling, rng = finite_number(coupling, "coupling", 0, MAX_COUPLING / 2), generator(rng)
-    array = real_array(page, "page")
+    if coupling is not None:
+        coupling = finite_number(coupling, "coupling", 0, MAX_COUPLING / 2)
+    rng, array = generator(rng), real_array(page, "page")
     grey = brightness(array)
     if (paper := two_level_paper(grey, array.dtype)) is not None:
-        return _as_it_is(paper, method, coupling)
+        return _as_it_is(paper, method, COUPLING if coupling is None else coupling)
 
     terms = PageTerms.of(grey, coupling)
     del grey
@@ -85,8 +85,8 @@ def binarize(
         contrast=pen.contrast if has_writing else None,
         blur=pen.blur if has_writing else None,
         method=method,
-        coupling=coupling,
-        _build_model=partial(page_model, terms.field, terms.bonds, coupling),
+        coupling=terms.coupling,
+        _build_model=partial(page_model, terms.field, terms.bonds, terms.coupling),
     )
 
 

@@ -80,7 +80,9 @@ def _from_the_top(blocks: _Blocks) -> Array:
     reached = np.logical_and.accumulate(~writing & (gap <= _LONGEST_GAP), axis=0)
     # Neither a soft shadow nor a ruled line on clean paper is a margin.
     is_margin = (reached & step).any(axis=0)
-    return _long_runs(reached & is_margin & (gap <= 1), _SHORTEST)
+    # Elsewhere in the dim, what looks like ink may be blurred writing, so it is judged as a mark.
+    near_streak = ndimage.maximum_filter1d(streak & unbroken, 3, axis=0)
+    return _long_runs(reached & is_margin & (gap <= 1), _SHORTEST) & near_streak
 
 
 def _long_runs(flags: Array, length: int) -> Array:

@@ -45,6 +45,13 @@ class Marks:
     def areas(self) -> Array:
         return np.bincount(self.owners, minlength=self.count)
 
+    def steepest(self, slope: Array) -> Array:
+        """The slope along the `outline`, or just past it: the middle of a hairline is level."""
+        y, x = self.outline
+        below, right = np.minimum(y + 1, len(slope) - 1), np.minimum(x + 1, self.width - 1)
+        own, beside = slope[y, x], np.maximum(slope[below, x], slope[y, right])
+        return np.where(2 * own < beside, beside, own)
+
     def mean(self, values: Array) -> Array:
         """For each mark, the mean of values along its `outline`."""
         return np.bincount(self._outline_owners, values, self.count) / np.maximum(self.lengths, 1)

@@ -59,9 +59,10 @@ class Pen:
         is_writing = not is_mottling and _is_crowded(swings.centre[falls], crossing, grey.shape)
         if contrast < _SURELY_INK and not is_writing:
             return cls()
-        # The slope of noise falls as 1/smoothing²; this much leaves a tenth of an edge's.
-        smoothing = max(0.45 * blur, math.sqrt(7 * noise / np.median(depths)), _LEAST_SMOOTHING)
         width = float(np.clip(_SLANT * crossing, 1, min(grey.shape) / 2))
+        least = min(_LEAST_SMOOTHING, max(width, 2) / 4.2)  # more would fill in the finest print
+        # The slope of noise falls as 1/smoothing²; this much leaves a tenth of an edge's.
+        smoothing = max(0.45 * blur, math.sqrt(7 * noise / np.median(depths)), least)
         return cls(width, contrast, blur, min(smoothing, _MOST_SMOOTHING), is_measured=True)
 
 

@@ -48,8 +48,10 @@ class PageTerms:
     origin: tuple[int, int] = (0, 0)
 
     @classmethod
-    def of(cls, grey: Array, coupling: float) -> "PageTerms":
+    def of(cls, grey: Array, coupling: float | None) -> "PageTerms":
         pen = Pen.of(grey)
+        if coupling is None:  # weaker for fine print, whose dots could not pay for their outlines
+            coupling = COUPLING * min(pen.width / 4, 1)
         paper = Paper.of(grey, pen)
         relief = Relief.of(grey, paper, pen)
         kinds = relief.edges(paper, pen)
@@ -80,7 +82,7 @@ class PageTerms:
         """Learn how strong the marks of ink are, and pin the other marks to paper."""
         marks, pen = Marks.of(result.labels == 0), self.pen
         rows, columns = marks.outline[0] + self.origin[0], marks.outline[1] + self.origin[1]
-        squares = self.strength[marks.outline] ** 2
+        squares = marks.steepest(self.strength) ** 2
         strengths = np.sqrt(marks.mean(squares))
         as_scanned = np.sqrt(marks.mean(squares * self.paper.gain(rows, columns) ** 2))
         # The rim of a stain or a shadow has different paper on its two sides.
