@@ -15,15 +15,7 @@ Method = TypeVar("Method", bound=Callable[..., Result])
 
 def any_model(method: Method) -> Method:
     """Decorate a method that takes an `Ising`, or a `Potts` of more than two labels."""
-    return _front_door(method, many_labels=True)
 
-
-def binary_only(method: Method) -> Method:
-    """Decorate a method that takes an `Ising`. It then takes a two-label `Potts` too."""
-    return _front_door(method, many_labels=False)
-
-
-def _front_door(method: Method, many_labels: bool) -> Method:
     @functools.wraps(method)
     def checked(model: Model, **options: Any) -> Result:
         if not isinstance(model, Model):
@@ -34,11 +26,6 @@ def _front_door(method: Method, many_labels: bool) -> Method:
         if isinstance(model, Potts) and model.n_labels == 2:
             ising, shift = model.to_ising()
             return _as_potts(method(ising, **options), model, shift)
-        if model.n_labels > 2 and not many_labels:
-            raise ValueError(
-                f"{method.__name__} solves models of two labels, and this has {model.n_labels}; "
-                "use mean_field, gibbs, icm or graph_cut"
-            )
         return method(model, **options)
 
     return cast(Method, checked)
