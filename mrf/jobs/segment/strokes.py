@@ -14,6 +14,7 @@ from mrf.models import Model
 from mrf.result import Result
 
 _PULL = 0.6
+_MURKY = 0.7  # a colour photograph has a clarity of about 1
 _STEP_COST = 0.45  # against 1 for crossing an edge of the usual contrast
 _COLOUR_COST = 0.5
 _STROKES_SAY = 0.35
@@ -95,9 +96,12 @@ class StrokeTerms:
         sure = nearness > 0.1
         sure[ground] = nearness[ground] > 0.5
         # Where colours say little, a strong coupling would shrink each region to its strokes.
-        clarity = float(-best_rival(colour).min(axis=0)[scene.inside].mean()) / 4
-        couplings = edge_couplings(scene, paths.contrasts, coupling * clarity * (1 + is_bare))
-        pull = 0.0 if is_bare else _PULL
+        # Where they say very little, as in grey, the strokes must reach farther instead.
+        clarity = max(float(-best_rival(colour).min(axis=0)[scene.inside].mean()) / 4, 0.1)
+        reach = max(_MURKY / clarity, 1)
+        strength = coupling * clarity * reach**0.5 * (1 + is_bare)
+        couplings = edge_couplings(scene, paths.contrasts, strength)
+        pull = 0.0 if is_bare else _PULL * reach
         first = cls(
             paths, pins, seeds, ground, couplings, pull, colour, seeds, mixtures, colour, nearness
         )
