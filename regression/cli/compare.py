@@ -88,13 +88,14 @@ def _neutral_start(summary: "Summary") -> tuple[float, float]:
 
 def _timed_fit(estimator: Any, summary: "Summary") -> float:
     """The seconds of one solution, after a rehearsal that pays for whatever it imports."""
+    import numpy as np
     from sklearn.base import clone
 
     rehearsal = clone(estimator)
     if "n_samples" in rehearsal.get_params():
         rehearsal.set_params(n_samples=16, burn_in=0)
     with warnings.catch_warnings(action="ignore"):
-        rehearsal.set_params(init=None).fit([[0], [1], [2], [3]], [0, 2, 1, 3])
+        rehearsal.set_params(init=None).fit(np.eye(40, 20), np.arange(40))
     begun = time.perf_counter()
     estimator.fit_summary(summary)
     return time.perf_counter() - begun

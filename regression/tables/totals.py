@@ -22,6 +22,7 @@ _TOTALS, _MEANS = {"total", "totals", "sum"}, {"mean", "average", "avg"}
 _LABELLED_COLUMNS = 50
 _FEWEST_SUMMED = 4  # with fewer rows, a sum can be chance
 _ROUNDING, _LABELLED_ROUNDING = 1e-3, 1e-2
+_ODDS = 100  # against chance, for a row with no label
 _MOST_DOUBTS = 20  # a label whose numbers disagree this often is an ordinary one
 
 
@@ -42,8 +43,8 @@ class _Run:
         self.high = np.fmax(self.high, np.fmax.reduce(values, axis=1, initial=-np.inf))
 
     def explains(self, row: np.ndarray, label: str) -> bool:
-        """Whether a row with this likely label, or none, sums these rows up. Zeros say nothing."""
-        row = np.where(row == 0, np.nan, row)
+        """Whether a row with this likely label, or none, sums these rows up."""
+        row = np.where((row == 0) & (self.sums == 0), np.nan, row)  # such a column says nothing
         filled = np.count_nonzero(~np.isnan(row))
         if _is_mean(label):
             means = _close(row, self.sums / max(self.count, 1), _LABELLED_ROUNDING)
@@ -55,7 +56,9 @@ class _Run:
             return bool(sums.sum() == filled > 0 or (beyond and 2 * sums.sum() >= min(filled, 4)))
         exact = filled > 1 or _close(row, self.sums, 1e-9).any()
         most = sums.sum() >= min(filled, max(3, filled / 2))
-        return bool(beyond and most and exact)
+        # A whole number n is some run's sum about once in n times, and a fraction far more rarely.
+        odds = np.where(row[sums] % 1, _ODDS, np.abs(row[sums])).prod()
+        return bool(beyond and most and exact and odds >= _ODDS)
 
 
 class Totals:
@@ -73,7 +76,8 @@ class Totals:
     def without_named(self, block: Block, last: bool) -> Block:
         """Leave out rows by their label alone, before their other cells can raise an error."""
         self._labels = {}
-        for cells in block.cells[:_LABELLED_COLUMNS]:
+        searched = last or len(self._doubts) < _MOST_DOUBTS
+        for cells in block.cells[:_LABELLED_COLUMNS] if searched else ():
             if is_text(cells) and _may_hold_words(cells):
                 found = pc.indices_nonzero(pc.match_substring_regex(cells, _LIKELY))
                 labels = cells.take(found).to_pylist()

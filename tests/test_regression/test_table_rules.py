@@ -202,6 +202,13 @@ def test_ordinary_rows_are_not_taken_for_totals(table):
         assert data.notes[0].startswith(f"kept row {list(labels).index('Total') + 2}:")
 
 
+def test_small_counts_are_not_taken_for_sums(table):
+    for seed in range(100):
+        counts = np.random.default_rng(seed).poisson(0.5, (20, 2))
+        data = Dataset(table("x,y\n" + "".join(f"{x},{y}\n" for x, y in counts)))
+        assert len(data.load().y) == 20
+
+
 def test_streaming_memory_does_not_grow_with_the_rows(table, small_blocks):
     peaks = []
     for rows in (10_000, 100_000):
