@@ -237,8 +237,9 @@ def test_a_seed_gives_one_answer_on_any_number_of_threads(monkeypatch):
 
 
 @pytest.mark.parametrize("reaches", [(0, 3), (2, 2), (5, 1), (9, 9)])
-def test_closing_agrees_with_scipy(reaches):
-    plane = np.random.default_rng(0).random((13, 17))
+@pytest.mark.parametrize("shape", [(13, 17), (400, 1000)])
+def test_closing_agrees_with_scipy(reaches, shape):
+    plane = np.random.default_rng(0).random(shape)
     expected = ndimage.grey_closing(np.pad(plane, 20, "edge"), [2 * each + 1 for each in reaches])
     assert np.array_equal(closing(plane, reaches), expected[20:-20, 20:-20])
 

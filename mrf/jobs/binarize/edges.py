@@ -56,7 +56,8 @@ class Relief:
     def edges(self, paper: Paper, pen: Pen) -> Array:
         """`INKED` or `BARE` where the slope peaks, and 0 elsewhere."""
         least = _FAINTEST * pen.slope
-        floors = _ABOVE_GRAIN * self.grain * paper.usual / paper.light(paper.levels)
+        floors = paper.light(paper.levels)
+        np.divide(_ABOVE_GRAIN * self.grain * paper.usual, floors, out=floors)
         # An edge pixel is ink from this share of its stroke's darkness on. Readers count a soft
         # edge as ink, but on thin or crisp strokes that would fill in the letters.
         thin, crisp = (
@@ -65,7 +66,7 @@ class Relief:
         )
         inked = 0.33 + 0.22 * float(max(thin, crisp))
         kinds = np.zeros(self.slope.shape, np.uint8)
-        given = self.darkness, self.slope, np.ascontiguousarray(floors), paper.block, least, inked
+        given = self.darkness, self.slope, floors, paper.block, least, inked
         in_bands(lambda start, stop: _crests(*given, start, stop, kinds), inner(kinds).shape)
         return kinds
 

@@ -19,7 +19,8 @@ from mrf.result import Progress, Result
 from mrf.runtime.threads import limit_threads, parallel_map, thread_count
 
 _TILE = 1 << 20
-_TILES_AT_ONCE = 3  # bounds the memory, however many cores there are
+# Tiles in hand at once, which bounds the memory however many cores there are.
+_CUTS_AT_ONCE, _OTHERS_AT_ONCE = 3, 2
 _SWEEPS, _BURN_IN = 60, 10  # few, since the methods start from the cut that learning made
 
 
@@ -125,7 +126,8 @@ def _solve_page(
                 progress(method, next(finished), len(parts))
 
     seeds = rng.integers(1 << 62, size=len(parts)).tolist()
-    with limit_threads(min(thread_count(), _TILES_AT_ONCE)):
+    at_once = _CUTS_AT_ONCE if method == "graph_cut" else _OTHERS_AT_ONCE
+    with limit_threads(min(thread_count(), at_once)):
         parallel_map(lambda pair: fill(*pair), zip(parts, seeds, strict=True))
     terms.field[pinned] = np.inf
     return labels, marginals

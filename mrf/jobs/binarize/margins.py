@@ -8,6 +8,7 @@ from scipy import ndimage
 from mrf.checks import Array
 from mrf.jobs.binarize.morphology import closing
 from mrf.jobs.binarize.paper import Paper, block_means
+from mrf.runtime.threads import parallel_spans
 
 # In blocks, which are about two strokes wide.
 _LONGEST_GAP = 2
@@ -46,17 +47,28 @@ def margins(grey: Array, darkness: Array, slope: float, paper: Paper, width: flo
             for each, size in zip(starts, grey.shape, strict=True)
         )
     )
-    halved = darkness[::2, ::2] / np.float32(2 * slope)
     blocks = _Blocks(
         block_means(grey, 2 * half) / paper.usual,
         paper.levels[centres] / paper.usual,
         paper.solids[centres],
-        *(block_means(np.square(np.gradient(halved, axis=axis)), half) for axis in (1, 0)),
+        *_squared_slopes(darkness[::2, ::2], half) / np.float32(2 * slope) ** 2,
     )
     found = np.zeros(blocks.seen.shape, bool)
     for _ in range(4):
         found, blocks = np.rot90(found | _from_the_top(blocks)), blocks.turned()
     return found.repeat(2 * half, 1)[:, : grey.shape[1]].repeat(2 * half, 0)[: len(grey)]
+
+
+def _squared_slopes(plane: Array, block: int) -> Array:
+    """The mean over each block, across the page and then down it."""
+
+    def band(start: int, stop: int) -> list[Array]:
+        first = max(start * block - 1, 0)
+        rows = np.ascontiguousarray(plane[first : stop * block + 1])
+        own = slice(start * block - first, stop * block - first)
+        return [block_means(np.gradient(rows, axis=axis)[own] ** 2, block) for axis in (1, 0)]
+
+    return np.concatenate(parallel_spans(band, -(-len(plane) // block), 32), axis=1)
 
 
 def _from_the_top(blocks: _Blocks) -> Array:

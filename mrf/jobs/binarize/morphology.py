@@ -3,6 +3,9 @@
 import numpy as np
 
 from mrf.checks import Array
+from mrf.runtime.threads import parallel_spans
+
+_BAND = 1 << 17  # values that stay in the cache from pass to pass
 
 
 def closing(plane: Array, reaches: tuple[int, int]) -> Array:
@@ -10,8 +13,16 @@ def closing(plane: Array, reaches: tuple[int, int]) -> Array:
 
     The border is continued outward, so a dark band along it is no dip, however thin.
     """
-    padded = np.pad(plane, [(2 * reach,) for reach in reaches], "edge")
-    return _slide(np.minimum, _slide(np.maximum, padded, reaches), reaches)
+    closed, (down, across) = np.empty(plane.shape, plane.dtype), (2 * each for each in reaches)
+
+    def close(start: int, stop: int) -> None:
+        first, last = max(start - down, 0), min(stop + down, len(plane))
+        beyond = (first - start + down, stop + down - last), (across, across)
+        padded = np.pad(plane[first:last], beyond, "edge")
+        closed[start:stop] = _slide(np.minimum, _slide(np.maximum, padded, reaches), reaches)
+
+    parallel_spans(close, len(plane), max(1, 8 * down, _BAND // plane.shape[1]))
+    return closed
 
 
 def highest(plane: Array, reach: int) -> Array:
