@@ -1,6 +1,7 @@
 """The whole model for a few channels, from a block of pixels to its estimate."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,6 +22,7 @@ from mrf.runtime.threads import parallel_map
 AREAS = {1: (64, 64, 48), 2: (49, 64, 48), 3: (36, 48, 32), 4: (25, 48, 32)}
 """The pixels in a patch of the mixture and of each later pass, by the number of channels."""
 
+PASSES = len(AREAS[1])
 _PATCHES = 1 << 17  # to learn from, shared among the channels
 _STEP, _FILL_STEP = 3, 2  # between the mixture's patches
 _FILL_ROUNDS = 8
@@ -49,8 +51,11 @@ class Bundle:
     contrast: float
     smeared: bool
 
-    def restore(self, block: Array, wanted: Array | None) -> Array:
-        """Denoise what `read_block` gave. Outside ``wanted`` the answer may be rough."""
+    def restore(self, block: Array, wanted: Array | None, tell: Callable[[int], None]) -> Array:
+        """Denoise what `read_block` gave, and ``tell`` of the passes done so far.
+
+        Outside ``wanted`` the answer may be rough.
+        """
         stable = _stabilise(self.sensors, block)
         missing = np.isnan(stable)
         noisy = any(sensor.sigma for sensor in self.sensors)
@@ -68,7 +73,8 @@ class Bundle:
         if noisy:
             planes = _mix(self.colours, stable)
             estimate = self.mixture.filter(planes, _STEP)
-            for patch in self.patches:
+            for done, patch in enumerate(self.patches, 1):
+                tell(done)
                 estimate = filter_groups(planes, estimate, patch)
             stable = _mix(back, estimate)
         return np.array(

@@ -1,5 +1,6 @@
 """The field for photographs: learned once from a sample, then applied tile by tile."""
 
+import functools
 import itertools
 import math
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ import numpy as np
 from mrf.arrays import Shape, tiles
 from mrf.checks import Array, Seed, finite_number
 from mrf.patches.blas import one_blas_thread
-from mrf.patches.bundle import AREAS, Bundle, learn_bundle
+from mrf.patches.bundle import AREAS, PASSES, Bundle, learn_bundle
 from mrf.patches.matching import WINDOWS
 from mrf.patches.sample import draw_sample, read_block
 from mrf.result import Progress
@@ -83,7 +84,7 @@ class PatchField:
         mask : array of bool, optional
             Pixels outside it are neither used nor changed.
         progress : callable, optional
-            Told of each tile.
+            Told of each pass over each tile.
 
         Returns
         -------
@@ -99,29 +100,28 @@ class PatchField:
             )
         restored = np.array(image)
         pieces = tiles(image.shape[:-1], _TILE, self._margins)
-        for done, (core, outer, inner) in enumerate(pieces):
+        jobs = list(itertools.product(pieces, zip(self.bundles, channels, strict=False)))
+
+        def tell(job: int, passes: int) -> None:
             if progress:
-                progress("denoising", done, len(pieces))
-            inside = None if mask is None else mask[core] != 0
+                progress("denoising", job * PASSES + passes, len(jobs) * PASSES)
+
+        for job, ((core, outer, inner), (bundle, first)) in enumerate(jobs):
+            tell(job, 0)
+            wanted = None if mask is None else mask[outer] != 0
+            inside = None if wanted is None else wanted[inner]
             if inside is not None and not inside.any():
                 continue
-            for bundle, span in zip(self.bundles, itertools.pairwise(channels), strict=True):
-                block = read_block(image[..., slice(*span)], mask, outer)
-                wanted = None if mask is None else mask[outer] != 0
-                estimate = self._restore_block(bundle, block, wanted)
-                for channel, plane in enumerate(estimate, span[0]):
-                    target = restored[core][..., channel]
-                    _write(plane[inner], block[channel - span[0]][inner], target, inside)
-        if progress:
-            progress("denoising", len(pieces), len(pieces))
+            block = read_block(image[..., first : first + len(bundle.sensors)], mask, outer)
+            lacking = np.maximum(np.subtract(self._smallest, block.shape[1:]), 0)
+            if lacking.any():
+                block = np.pad(block, [(0, 0), *((0, n) for n in lacking)], "symmetric")
+                wanted = None
+            estimate = bundle.restore(block, wanted, functools.partial(tell, job))
+            for channel, (plane, before) in enumerate(zip(estimate, block, strict=True), first):
+                _write(plane[inner], before[inner], restored[core][..., channel], inside)
+        tell(len(jobs), 0)
         return restored
-
-    def _restore_block(self, bundle: Bundle, block: Array, wanted: Array | None) -> Array:
-        shape = block.shape[1:]
-        lacking = [(0, max(side - n, 0)) for side, n in zip(self._smallest, shape, strict=True)]
-        if not np.any(lacking):
-            return bundle.restore(block, wanted)
-        return bundle.restore(np.pad(block, [(0, 0), *lacking], "symmetric"), None)
 
 
 def learn_patch_field(

@@ -8,14 +8,17 @@ import math
 
 import numpy as np
 
+from mrf.arrays import interpolate
 from mrf.checks import Array
 from mrf.patches.cliques import patch_shape
+from mrf.patches.lettering import quiet_variance
 from mrf.patches.level import Level, Spectra, estimate_level
 from mrf.patches.sample import Windows
 
 _PATCHES = 1 << 14
 _LEAST_SIDE = 64
 _LOST = 0.75  # of the level at half size, at most, is seen at full size
+_LEFT = 0.35  # of the level at half size, at least, is seen along the quietest lines
 _PLATEAU = 1.3  # times the level at half size, at most, is seen at quarter size
 _EVERYWHERE = 0.7  # of the level at half size, at least, is seen at every brightness
 
@@ -52,6 +55,12 @@ def is_smeared(sample: Array, sigma: float, windows: Windows, rng: np.random.Gen
     brightness, unclipped = (np.array(usual) - dark) / span, [np.zeros(plane.shape, bool)] * 2
     half = level_at(2, plane, unclipped, windows, rng)
     if sigma / span > _LOST * half.at(brightness[1]) or half.quietest < _EVERYWHERE:
+        return False
+    # Small print is as white as noise at half size, but leaves quiet lines, which noise does not.
+    patch = patch_shape(64, windows.shape)
+    spectra = Spectra(patch, plane.shape, windows.corners(patch, np.isnan(plane), 2048, rng))
+    patches = spectra.pixels(interpolate(plane))[: len(spectra.corners), : spectra.area]
+    if math.sqrt(quiet_variance(patches.reshape(-1, *patch))) < _LEFT * half.at(brightness[1]):
         return False
     ratios = level_at(4, plane, unclipped, windows, rng).at(brightness) / half.at(brightness)
     return bool(np.all((ratios > 1 / _PLATEAU) & (ratios < _PLATEAU)))

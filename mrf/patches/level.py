@@ -16,6 +16,7 @@ from mrf.checks import Array
 from mrf.patches.algebra import AS_IS, multiply, whole_rows
 from mrf.patches.cliques import cliques_of, gather
 from mrf.patches.lanes import aligned, aligned_zeros, whole_lanes
+from mrf.patches.lettering import noise_ceiling, quantum_of, repeats
 
 _MEAN, _LOW, _MIDDLE, _HIGH = range(4)
 _HIGH_SHARE, _MIDDLE_SHARE = 0.35, 0.25  # of a patch's frequencies
@@ -24,6 +25,7 @@ _BINS = 8
 _TEXTURE_LEAK = 0.5  # how much of a mid-frequency excess may have reached the high frequencies
 _EVIDENCE = 10.0  # the fall in misfit that lets the level depend on brightness
 _GOOD_FIT = 3.0  # in standard errors per bin
+_WHITE = 2.5  # low over high frequencies' power, at most, in patches of noise alone
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +56,7 @@ class Spectra:
 
     def __init__(self, patch: Shape, shape: Shape, corners: Array) -> None:
         self.area, self.corners, self.cliques = math.prod(patch), corners, cliques_of(patch, shape)
-        self.basis = _cosine_basis(patch)
+        self.patch, self.basis = patch, _cosine_basis(patch)
         self.first_high = self.area - max(1, round(_HIGH_SHARE * (self.area - 1)))
         self.first_middle = self.first_high - round(_MIDDLE_SHARE * (self.area - 1))
 
@@ -85,8 +87,7 @@ def estimate_level(
     bands = spectra.split(pixels)
     means, roughness = bands[_MEAN][:, 0], _energy(bands[_LOW])
     pixels = pixels[: len(means), : spectra.area]
-    repeats = np.count_nonzero(pixels[:, 1:] == pixels[:, :-1], axis=1)
-    live = np.flatnonzero(2 * repeats < spectra.area - 1)  # the rest are drawn, padded or saturated
+    live = np.flatnonzero(repeats(pixels) < 0.5)  # the rest are drawn, padded or saturated
     if len(live) <= len(means) // 100:
         return Level.constant(0.0)
     probes = []
@@ -105,23 +106,29 @@ def estimate_level(
     ]
 
     independent = min(1.0, 2 * plane.size / spectra.area / len(means))
-    bins = []
+    quantum, bins = quantum_of(plane), []
     for members in _by_brightness(means, live):
         count = max(round(_FLAT_SHARE * len(members)), min(len(members), 16))
         flat = members[np.argsort(roughness[members])[:count]]
         variance, lower = power(_HIGH, flat), power(_MIDDLE, flat)
-        if variance > 0:
-            below, above = (float(share[flat].mean()) for share in shares)
-            chance = math.sqrt(2 / (count * independent * len(axes[_HIGH])))
-            excess = lower / variance - 1
-            # A spectrum that is still falling has not yet reached the noise.
-            variance /= 1 + (_TEXTURE_LEAK * max(excess - 3 * chance, 0)) ** 2
-            error = math.hypot(chance, 0.03, 0.5 * (below + above))
-            texture = math.hypot(
-                error, _TEXTURE_LEAK * max(excess, variance / (lower or variance) - 1)
-            )
-            variance /= _clipped_variance(above)
-            bins.append((means[flat].mean(), variance, _clipped_variance(below), error, texture))
+        if not variance > 0:
+            continue
+        below, above = (float(share[flat].mean()) for share in shares)
+        is_white = roughness[flat].mean() < _WHITE * variance
+        patches = pixels[flat].reshape(-1, *spectra.patch)
+        ceiling = noise_ceiling(patches, variance, quantum, below + above, is_white)
+        if not ceiling:
+            continue
+        chance = math.sqrt(2 / (count * independent * len(axes[_HIGH])))
+        excess = lower / variance - 1
+        # A spectrum that is still falling has not yet reached the noise.
+        variance /= 1 + (_TEXTURE_LEAK * max(excess - 3 * chance, 0)) ** 2
+        error = math.hypot(chance, 0.03, 0.5 * (below + above))
+        texture = math.hypot(error, _TEXTURE_LEAK * max(excess, variance / (lower or variance) - 1))
+        if variance > ceiling:
+            variance, texture = ceiling, max(texture, 1.0)
+        variance /= _clipped_variance(above)
+        bins.append((means[flat].mean(), variance, _clipped_variance(below), error, texture))
     return _fit_level(*np.array(bins, np.float64).T) if bins else Level.constant(0.0)
 
 

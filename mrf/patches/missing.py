@@ -63,8 +63,14 @@ def impulse_rates(
         far = (np.abs(value - mean) > least) & (touching != value).all(axis=0)
         reached = (centre[far] - mean[far]) / (value - mean[far])
         struck = np.count_nonzero(reached == 1)
-        if struck > np.count_nonzero((reached > _NEARLY) & (reached != 1)) + 2:
-            rates[value] = float(struck / len(reached))
+        strays, trials = int(np.sum((reached > _NEARLY) & (reached != 1))), len(reached)
+        if value in ends and ends[0] < ends[1]:  # pepper falls on blank paper too, salt on black
+            blank = (others == ends[int(value == ends[0])]).all(axis=0) & ~np.isnan(centre)
+            if blank.sum() > trials:
+                struck, strays = np.sum(centre[blank] == value), 0
+                trials = int(blank.sum())
+        if struck > strays + 2:
+            rates[value] = float(struck / trials)
     return rates
 
 

@@ -254,7 +254,7 @@ def test_tiles_leave_no_seams_and_report_progress(usual, monkeypatch):
     noisy, steps = with_noise(GREY), []
     field = pickle.loads(pickle.dumps(learn_patch_field(noisy)))
     tiled = field.restore(noisy, progress=lambda stage, done, total: steps.append((done, total)))
-    assert steps == [(done, 9) for done in range(10)]
+    assert steps == [(done, 9 * 3) for done in range(9 * 3 + 1)]  # three passes over nine tiles
     seams = np.s_[:, [63, 64, 127, 128]]
     assert psnr(tiled, GREY) == pytest.approx(psnr(usual, GREY), abs=0.1)
     assert np.std((tiled - usual)[seams]) < 1.3 * np.std(tiled - usual)

@@ -2,10 +2,13 @@
 
 import numpy as np
 import pytest
+from PIL import Image, ImageDraw, ImageFont
 from scipy import integrate, ndimage, stats
 from skimage import data
 
 from mrf.arrays import box_sum, interpolate
+from mrf.patches.field import learn_patch_field
+from mrf.patches.lettering import quiet_variance
 from mrf.patches.level import _clipped_variance
 from mrf.patches.sample import draw_sample
 from mrf.patches.sensor import learn_sensor
@@ -80,6 +83,37 @@ def test_level_follows_brightness(noisy, deviation):
 def test_a_drawing_has_no_noise_and_no_impulses():
     sensor = sensor_of(as_bytes(255 * data.shepp_logan_phantom()))
     assert (sensor.sigma, sensor.impulses) == (0, {})
+
+
+def lettering(size):
+    page = Image.new("L", (400, 300), 255)
+    words = "The quick, brown fox jumps over 31.4 lazy dogs; it is in. " * 3
+    for top in range(4, 300 - size, size * 7 // 5):
+        ImageDraw.Draw(page).text((top % 7, top), words, 0, ImageFont.load_default(size))
+    return np.array(page)
+
+
+@pytest.mark.parametrize("size", [9, 12, 14, 20, 36])
+@pytest.mark.parametrize(("ink", "paper"), [(0, 255), (230, 40)])
+def test_clean_lettering_comes_back_as_it_was(size, ink, paper):
+    page = as_bytes(ink + (paper - ink) / 255 * lettering(size))[..., None]
+    np.testing.assert_array_equal(learn_patch_field(page).restore(page), page)
+
+
+@pytest.mark.parametrize("size", [10, 12, 20])
+@pytest.mark.parametrize("sigma", [3, 10])
+def test_small_print_is_not_taken_for_noise(size, sigma):
+    for clean in (lettering(size), 50 + 0.6 * lettering(size)):
+        field = learn_patch_field(as_bytes(with_noise(clean, sigma))[..., None])
+        assert field.sigma == pytest.approx(sigma, rel=0.35)
+
+
+def test_pepper_is_counted_on_blank_paper():
+    assert sensor_of(with_impulses(lettering(20), 0.04)).impulses[0] == pytest.approx(0.02, rel=0.3)
+
+
+def test_quiet_lines_give_the_variance_of_white_noise():
+    assert quiet_variance(with_noise(np.zeros((4000, 8, 8)), 3)) == pytest.approx(9, rel=0.05)
 
 
 @pytest.mark.parametrize("rate", [0.002, 0.05, 0.5])
