@@ -1,10 +1,14 @@
 """Seeded noise for experiments."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mrf.checks import Array, Seed, generator, real_array
 from mrf.learning.noise import Flip, Gaussian, Noise, checked_noise
+
+_RUN = 1 << 16  # values at a time, since the draws of a whole scan would take gigabytes
 
 
 def corrupt(image: ArrayLike, noise: Noise, *, rng: Seed = 0) -> Array:
@@ -24,40 +28,52 @@ def corrupt(image: ArrayLike, noise: Noise, *, rng: Seed = 0) -> Array:
     >>> corrupt(np.uint8([0, 0, 0, 255, 255, 255]), Flip(0.2))
     array([  0,   0, 255,   0, 255, 255], dtype=uint8)
     """
-    clean, random = real_array(image, "image"), generator(rng)
-    if isinstance(checked_noise(noise), Flip):
-        assert isinstance(noise, Flip)
-        return _flipped(clean, noise, random)
-    assert isinstance(noise, Gaussian)
-    noisy = _with_gaussian(clean, noise.sigma, random) if noise.sigma else clean.copy()
+    clean, noise, random = real_array(image, "image"), checked_noise(noise), generator(rng)
+    if isinstance(noise, Gaussian) and noise.sigma and clean.dtype == bool:
+        raise ValueError("a boolean image cannot hold Gaussian noise; convert it to floats first")
+    noisy = np.array(clean, order="C")
+    runs = np.array_split(noisy.reshape(-1), 1 + noisy.size // _RUN)
+    if isinstance(noise, Flip):
+        low, high = _extremes(clean)
+        ends = np.array((low, high) if low < high else _full_range(clean), clean.dtype)
+        for run in runs:
+            _flip(run, noise, ends[0], ends[1], random)
+        return noisy
+    for run in runs if noise.sigma else ():
+        _add_gaussian(run, noise.sigma, random)
     if noise.salt_pepper:
         pepper, salt = _full_range(clean)
-        draws = random.random(clean.shape)
-        noisy[draws < noise.salt_pepper] = salt
-        noisy[draws < noise.salt_pepper / 2] = pepper
+        for run in runs:
+            draws = random.random(len(run))
+            run[draws < noise.salt_pepper] = salt
+            run[draws < noise.salt_pepper / 2] = pepper
     return noisy
 
 
-def _flipped(clean: Array, noise: Flip, rng: np.random.Generator) -> Array:
-    low, high = np.nanmin(clean), np.nanmax(clean)
-    low, high = np.array(_full_range(clean), clean.dtype) if low == high else (low, high)
-    mirrored = ~clean if clean.dtype == bool else np.where(clean == low, high, low + (high - clean))
-    is_bright = clean > float(low) / 2 + float(high) / 2
-    flips = rng.random(clean.shape) < np.where(is_bright, noise.rates[1], noise.rates[0])
-    return np.where(flips, mirrored, clean).astype(clean.dtype)
+def _flip(run: Array, noise: Flip, low: Any, high: Any, rng: np.random.Generator) -> None:
+    is_bright = run > float(low) / 2 + float(high) / 2
+    flips = rng.random(len(run)) < np.where(is_bright, noise.rates[1], noise.rates[0])
+    old = run[flips]
+    run[flips] = ~old if run.dtype == bool else np.where(old == low, high, low + (high - old))
 
 
-def _with_gaussian(clean: Array, sigma: float, rng: np.random.Generator) -> Array:
-    if clean.dtype == bool:
-        raise ValueError("a boolean image cannot hold Gaussian noise; convert it to floats first")
-    noisy = clean + rng.normal(0, sigma, clean.shape)
-    if clean.dtype.kind != "f":
-        noisy = np.clip(np.rint(noisy), np.iinfo(clean.dtype).min, np.iinfo(clean.dtype).max)
-    return noisy.astype(clean.dtype)
+def _add_gaussian(run: Array, sigma: float, rng: np.random.Generator) -> None:
+    values = run + rng.normal(0, sigma, len(run))
+    if run.dtype.kind == "f":
+        most = np.finfo(run.dtype).max
+        np.copyto(run, np.clip(values, -most, most), where=np.isfinite(run))
+    else:  # float64 rounds the greatest 64-bit integer up
+        limits = np.iinfo(run.dtype)
+        run[:] = np.clip(np.rint(values), limits.min, np.nextafter(limits.max + 1.0, 0))
 
 
-def _full_range(clean: Array) -> tuple[float, float]:
+def _extremes(clean: Array) -> tuple[Any, Any]:
+    finite = clean[np.isfinite(clean)] if clean.dtype.kind == "f" else clean
+    return (finite.min(), finite.max()) if finite.size else (0, 0)
+
+
+def _full_range(clean: Array) -> tuple[Any, Any]:
     if clean.dtype.kind == "u" and clean.itemsize <= 2:
         return 0, np.iinfo(clean.dtype).max
-    low, high = np.nanmin(clean), np.nanmax(clean)
+    low, high = _extremes(clean)
     return (low, high) if low < high else (min(low, 0), max(high, 1))
