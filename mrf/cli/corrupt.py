@@ -9,6 +9,7 @@ import numpy as np
 import mrf
 from mrf.checks import Array
 from mrf.cli.common.batch import Batch
+from mrf.cli.common.coding import decoded
 from mrf.cli.common.noise import noise_options
 from mrf.cli.common.options import batch_command, seed_option
 from mrf.cli.common.task import Task
@@ -34,11 +35,10 @@ def corrupt(batch: Batch, noise: Any, seed: int) -> None:
         bitmaps = all(page.pixels.dtype == bool for page in task.picture.pages)
         output = task.restored(batch.output, np.uint8 if deepen and bitmaps else None)
         rng = np.random.default_rng(seed)
-        for frame in task.frames:
+        flips = isinstance(noise, mrf.Flip)
+        for frame in map(decoded, task.frames) if flips else task.frames:
             clean = as_bytes(frame.pixels) if deepen else frame.pixels
-            add = (
-                _flip_colours if frame.channel_axis and isinstance(noise, mrf.Flip) else mrf.corrupt
-            )
+            add = _flip_colours if flips and frame.channel_axis else mrf.corrupt
             noisy = add(clean, noise, rng=rng)
             output.add(frame, noisy)
             changed = np.count_nonzero((noisy != clean) & (clean == clean)) / clean.size

@@ -10,16 +10,16 @@ import numpy as np
 
 import mrf
 from mrf.checks import Array
-from mrf.cli.common.batch import Batch
+from mrf.cli.common.batch import Batch, agreed
+from mrf.cli.common.coding import decoded, without_filler
 from mrf.cli.common.frames import Frame, read_masks
 from mrf.cli.common.noise import noise_options
 from mrf.cli.common.options import batch_command, input_option, output_option, seed_option
 from mrf.cli.common.task import Task
-from mrf.inference.methods import METHODS
+from mrf.inference.methods import METHODS, WITHOUT_MARGINALS
 from mrf.plots.maps import uncertainty as uncertainty_map
 
-_NO_PROBABILITIES = ("icm", "graph_cut")
-_DETAILS = ("offsets", "rate", "bright_rate", "salt_pepper", "patch", "components")
+_SHOWN = ("kind", "method", "levels", "noise", "sigma_varies", "smeared", "neighbours", "couplings")
 
 
 @batch_command
@@ -61,7 +61,7 @@ def denoise(
     mrf denoise scan.png -o clean.png --figure before_after.png
     mrf denoise scans/ -o cleaned/
     """
-    if (uncertainty or probability) and options["method"] in _NO_PROBABILITIES:
+    if (uncertainty or probability) and options["method"] in WITHOUT_MARGINALS:
         raise click.UsageError(
             f"{options['method']} gives no probabilities; use mean_field or gibbs"
         )
@@ -73,10 +73,11 @@ def denoise(
         doubts = task.probabilities(uncertainty, "uncertainty") if uncertainty else None
         chances = task.probabilities(probability, "probability") if probability else None
         drawing = task.figure(figure) if figure else None
-        for frame, inside in zip(task.frames, read_masks(mask, task.frames), strict=True):
+        masks = read_masks(mask, task.frames)
+        for frame, inside in zip(map(decoded, task.frames), masks, strict=True):
             parts, axis = _parts(frame)
             given: dict[str, Any] = options | {
-                "mask": inside,
+                "mask": without_filler(frame, inside),
                 "rng": seed,
                 "progress": task.progress,
             }
@@ -90,8 +91,7 @@ def denoise(
                     chances.add(frame, first.marginals)
             if drawing:
                 drawing.add(partial(_figure, first, parts[0], task.path.name))
-            summaries = [_summary(result, batch.as_json) for result in results]
-            yield summaries[0] if len(results) == 1 else {"channels": summaries}
+            yield _summary(results, batch.as_json)
 
     batch.run(work)
 
@@ -103,8 +103,14 @@ def _parts(frame: Frame) -> tuple[list[Array], int | None]:
     return list(np.moveaxis(frame.pixels, -1, 0)), None
 
 
-def _summary(result: Any, whole: bool) -> dict[str, Any]:
-    return {key: value for key, value in result.summary().items() if whole or key not in _DETAILS}
+def _summary(results: list[Any], whole: bool) -> dict[str, Any]:
+    """All that was learned, or what a person wants of it. There is a result for each part."""
+    summaries = [result.summary() | {"noise": repr(result.noise)} for result in results]
+    if whole:
+        return summaries[0] if len(results) == 1 else agreed(summaries) | {"channels": summaries}
+    if len(results) == 1:
+        return {key: summaries[0][key] for key in _SHOWN if summaries[0].get(key)}
+    return {f"channel {n}": f"{each.kind}, {each.noise}" for n, each in enumerate(results, 1)}
 
 
 def _figure(result: Any, noisy: Array, title: str) -> Any:

@@ -61,8 +61,8 @@ class Page:
         Upright, with larger values brighter.
     colour : bool
         Whether channels are grey or RGB with perhaps alpha, and not separate measurements.
-    packed_bits : int or None
-        The file's depth where it is less than the dtype's. The pixels are stretched to fill that.
+    stored_white : int or None
+        The file's value for white, where it is less than the dtype's. The pixels are stretched.
     pixel_size : (height, width) or None
         In ``unit``; with no unit, it gives only the shape of a pixel.
     min_is_white : bool
@@ -75,7 +75,7 @@ class Page:
 
     pixels: Array
     colour: bool = True
-    packed_bits: int | None = None
+    stored_white: int | None = None
     pixel_size: tuple[float, float] | None = None
     unit: str | None = None
     min_is_white: bool = False
@@ -91,6 +91,12 @@ class Page:
     @property
     def has_alpha(self) -> bool:
         return self.colour and self.channels in (2, 4)
+
+    @property
+    def packed_bits(self) -> int | None:
+        """The file's depth, where its values fill fewer bits than the dtype has."""
+        top = self.stored_white
+        return top.bit_length() if top and (top + 1).bit_count() == 1 else None
 
     @property
     def bit_depth(self) -> int:

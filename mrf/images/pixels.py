@@ -27,10 +27,10 @@ def stretched(stored: Array, top: int) -> Array:
 
 
 def stored_values(page: Page) -> Array:
-    """The inverse of `stretched`: a page's pixels at the depth of its file."""
-    if page.packed_bits is None:
+    """The inverse of `stretched`: a page's pixels on the scale of its file."""
+    if page.stored_white is None:
         return page.pixels
-    scale = (2**page.packed_bits - 1) / white(page.pixels.dtype)
+    scale = page.stored_white / white(page.pixels.dtype)
     return np.rint(page.pixels * scale).astype(page.pixels.dtype)
 
 

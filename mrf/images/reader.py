@@ -10,7 +10,7 @@ from mrf.images.picture import Picture, UnreadableError
 
 READABLE = frozenset(
     {".png", ".tif", ".tiff", ".jpg", ".jpeg", ".gif", ".bmp", ".webp", ".npy"}
-    | {".pbm", ".pgm", ".ppm", ".pnm"}
+    | {".pbm", ".pgm", ".ppm", ".pnm", ".jfif"}
 )
 
 # Each module of `mrf.images.formats` is imported, with its library, when a file first needs it.

@@ -165,3 +165,56 @@ def test_the_demo_improves_every_sample():
     assert nuclei["score"]["dice"] > 0.9 > nuclei["otsu_score"]["dice"]
     assert page["binarize"] > 85 > page["otsu"]
     assert 40 < report["segment_coffee"]["percent"]["cup"] < 60
+
+
+@pytest.mark.parametrize("top", [2, 100, 1000, 4095])
+def test_a_pgm_keeps_its_white_and_its_values(top):
+    stored = (NOISY * (top - 1) + 1).astype(">u2" if top > 255 else "u1")
+    header = b"P5\n%d %d\n%d\n" % (*NOISY.shape[::-1], top)
+    Path("in.pgm").write_bytes(header + stored.tobytes())
+    run("denoise in.pgm -o out.pgm")
+    expected = (mrf.denoise(NOISY).image * (top - 1) + 1).astype(stored.dtype)
+    assert Path("out.pgm").read_bytes() == header + expected.tobytes()
+
+
+@pytest.mark.parametrize("form", ["alpha alone", "a transparent colour", "a palette"])
+def test_ink_on_a_transparent_ground_is_restored_as_it_shows(form):
+    if form == "alpha alone":
+        Image.fromarray(np.dstack([0 * BYTES] * 3 + [~BYTES])).save("in.png")
+    else:
+        image = Image.fromarray(BYTES)
+        (image.convert("P") if form == "a palette" else image).save("in.png", transparency=255)
+    run("denoise in.png -o out.png")
+    assert np.array_equal(mrf.read_image("out.png")[..., -1] == 0, mrf.denoise(NOISY).image)
+    run("corrupt in.png -o worse.png --flip 0.2")
+    flipped = (mrf.read_image("worse.png")[..., -1] == 0) != NOISY
+    assert flipped.mean() == pytest.approx(0.2, abs=4 * np.sqrt(0.16 / NOISY.size))
+
+
+def test_the_filler_under_transparent_pixels_is_no_third_level():
+    pixels = np.dstack([BYTES, np.full_like(BYTES, 255)])
+    pixels[:, :40] = 128, 0
+    Image.fromarray(pixels).save("in.png")
+    assert run("denoise in.png -o out.png")["kind"] == "binary"
+    restored = mrf.read_image("out.png")
+    assert np.array_equal(restored[:, :40], pixels[:, :40]) and restored[:, 40:, 1].all()
+    assert np.mean((restored[..., 0] > 0) != CLEAN, where=pixels[..., 1] > 0) < 0.01
+
+
+def test_a_micrograph_under_false_colours_keeps_its_measurements():
+    measured = mrf.read_image(mrf.sample("camera_noisy"))[PHOTO]
+    ramp = np.arange(256)
+    table = 257 * np.uint16([np.minimum(2 * ramp, 255), ramp // 2, 255 - ramp])
+    tifffile.imwrite("in.tif", measured, imagej=True, colormap=table)
+    run("denoise in.tif -o out.tif")
+    with tifffile.TiffFile("out.tif") as tiff:
+        assert np.array_equal(tiff.asarray(), mrf.denoise(measured).image)
+        assert np.array_equal(tiff.pages[0].colormap, table)
+
+
+def test_a_folder_tells_of_the_images_that_it_cannot_read():
+    Path("phone.HEIC").touch()
+    Path("notes.txt").touch()
+    result = CliRunner().invoke(main, "corrupt . -o out --flip 0.1 -q")
+    assert result.exit_code == 0
+    assert "phone.HEIC is left out" in result.stderr and "notes" not in result.stderr

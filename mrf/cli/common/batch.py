@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -104,13 +104,16 @@ class Batch:
             _print_summary(report, list(written.values()), summaries, unit)
         if len(frames) == 1:
             return report | dict(summaries[0])
-        names = {key: value for key, value in summaries[0].items() if isinstance(value, str)}
-        agreed = {
-            key: value
-            for key, value in names.items()
-            if all(each.get(key) == value for each in summaries)
-        }
-        return report | agreed | {"results": summaries}
+        return report | agreed(summaries) | {"results": summaries}
+
+
+def agreed(summaries: Sequence[Mapping[str, Any]]) -> dict[str, str]:
+    """The text fields that are the same in every summary."""
+    return {
+        key: value
+        for key, value in summaries[0].items()
+        if isinstance(value, str) and all(each.get(key) == value for each in summaries)
+    }
 
 
 def _print_summary(

@@ -8,14 +8,20 @@ from pathlib import Path
 
 import click
 
+from mrf.cli.common.terminal import note
 from mrf.images import READABLE
 from mrf.images.atomic import check_writable
+
+_OTHER_IMAGES = (".avif", ".czi", ".dcm", ".dng", ".fits", ".heic", ".jp2", ".jxl", ".nd2", ".pdf")
 
 
 def images_in(folder: Path) -> list[Path]:
     """The images of a folder, without its hidden files or its subfolders."""
-    named = (path for path in folder.iterdir() if path.suffix.lower() in READABLE)
-    found = sorted(path for path in named if not (path.name.startswith(".") or path.is_dir()))
+    files = sorted(each for each in folder.iterdir() if each.name[0] != "." and not each.is_dir())
+    found = [path for path in files if path.suffix.lower() in READABLE]
+    for path in files:
+        if path.suffix.lower() in _OTHER_IMAGES:
+            note(f"{path} is left out: {path.suffix} is not among the formats read")
     if not found:
         raise ValueError(f"{folder} holds no image files")
     return found

@@ -82,7 +82,7 @@ class Task:
         path = self._path(where, "output", like)
         if _is_lossy(path) and _two_valued(like.pages[0].pixels):
             raise ValueError(f"cannot write {path}: it would blur the two levels; use .png or .tif")
-        return self._image("output", path, like, Frame.restored)
+        return self._image("output", path, like, lambda frame, pixels: frame.restored(pixels))
 
     def derived(self, where: str, name: str, dtype: DTypeLike, channels: int = 1) -> ImageOutput:
         """Another picture of the same size, such as a bitmap: ``add(frame, array)``."""

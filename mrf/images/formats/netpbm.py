@@ -58,8 +58,7 @@ def _levels(file: BinaryIO, kind: int, shape: tuple[int, ...], top: int) -> Page
     else:
         values = np.fromfile(file, dtype.newbyteorder(">"), math.prod(shape))
     pixels = stretched(_shaped(values, shape, top).astype(dtype, copy=False), top)
-    packed = top.bit_length() < 8 * dtype.itemsize
-    return Page(pixels, packed_bits=top.bit_length() if packed else None)
+    return Page(pixels, stored_white=top if top < white(dtype) else None)
 
 
 def _shaped(values: Array, shape: tuple[int, ...], top: int) -> Array:
@@ -81,6 +80,6 @@ def write(file: BinaryIO, picture: Picture, suffix: str) -> None:
     values = as_bytes(stored_values(page))
     if suffix == ".ppm" and page.channels == 1:
         values = np.dstack([values] * 3)
-    top = 2**page.packed_bits - 1 if page.packed_bits else white(values.dtype)
+    top = page.stored_white or white(values.dtype)
     file.write(b"P%d\n%b\n%d\n" % (6 if values.ndim == 3 else 5, size, top))
     file.write(values.astype(values.dtype.newbyteorder(">"), copy=False).tobytes())

@@ -34,8 +34,8 @@ def read(path: Path) -> Picture:
             page = Page(_bitmap(data, *image.size))
         else:
             pixels = imagecodecs.png_decode(data)
-            shallow = depth if depth < 8 and pixels.ndim == 2 else None
-            page = Page(pixels > 0) if shallow == 1 else Page(pixels, packed_bits=shallow)
+            top = 2**depth - 1 if depth < 8 and pixels.ndim == 2 else None
+            page = Page(pixels > 0) if top == 1 else Page(pixels, stored_white=top)
         # Pillow decodes the whole file to look for EXIF, so ask only if there may be some.
         return Picture((pillow.described(page, image, exif=b"eXIf" in data),))
 

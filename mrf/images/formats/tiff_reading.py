@@ -163,7 +163,7 @@ def _shown(stored: Array, header: Any) -> Page:
         elif alpha and extra[0] == EXTRASAMPLE.ASSOCALPHA:
             pixels = unmultiplied(pixels)
         colour = pixels.ndim == 2 or alpha or (kind not in _GREY and pixels.shape[2] == 3)
-        page = Page(pixels, colour, bits if packed else None)
+        page = Page(pixels, colour, 2**bits - 1 if packed else None)
         if kind == PHOTOMETRIC.MINISWHITE:
             page = replace(inverted(page), min_is_white=True)
     across, down = header.resolution if "XResolution" in header.tags else (0, 0)

@@ -57,7 +57,7 @@ def _storage(page: Page) -> dict[str, Any]:
     if negative:
         page = inverted(page)
     tags["photometric"] = "rgb" if rgb else "miniswhite" if negative else "minisblack"
-    tags["data"] = stored_values(page)
+    tags["data"] = stored_values(page) if page.packed_bits else page.pixels
     if page.channels > 1:
         tags |= {"data": as_bytes(tags["data"]), "planarconfig": "contig"}
         tags["extrasamples"] = ["unassalpha"] if page.has_alpha else None

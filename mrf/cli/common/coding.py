@@ -1,0 +1,88 @@
+"""Files whose colours only stand for something else, and pixels that nobody sees."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from mrf.checks import Array
+from mrf.cli.common.frames import Frame
+from mrf.images import Page
+from mrf.images.pixels import white
+
+_RAMP_STEP = 12  # the most that a false-colour table changes from one entry to the next
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _CodedFrame(Frame):
+    """One grey byte a pixel, shown through a table of 256 colours."""
+
+    codes: Array = field(repr=False)
+    table: Array = field(repr=False)
+
+    @property
+    def pixels(self) -> Array:
+        return self.codes
+
+    @property
+    def alpha(self) -> None:
+        return None
+
+    @property
+    def channel_axis(self) -> None:
+        return None
+
+    def restored(self, pixels: Array) -> list[Page]:
+        return [
+            replace(
+                page,
+                pixels=self.table[plane],
+                indices=plane if page.palette is self.table else None,
+            )
+            for page, plane in zip(self.pages, self._planes(pixels), strict=True)
+        ]
+
+
+def decoded(frame: Frame) -> Frame:
+    """A frame whose pixels are what the noise struck, where that is not the colour on show."""
+    found = _false_colours(frame) or _ink_on_glass(frame)
+    if found is None:
+        return frame
+    return _CodedFrame(frame.pages, frame.is_volume, codes=found[0], table=found[1])
+
+
+def _false_colours(frame: Frame) -> tuple[Array, Array] | None:
+    """A measurement under a smooth lookup table, as ImageJ saves it. Its ends may be marked."""
+    table = frame.pages[0].palette
+    if table is None or table.shape != (256, 3) or (indices := frame.indices) is None:
+        return None
+    steps = np.abs(np.diff(table[1:-1].astype(int), axis=0)).max(axis=1)
+    is_ramp = steps.max() <= _RAMP_STEP and np.mean(steps > 0) > 0.5 and indices.max() > 1
+    shared = all(np.array_equal(table, np.asarray(page.palette)) for page in frame.pages)
+    return (indices, table) if is_ramp and shared else None
+
+
+def _ink_on_glass(frame: Frame) -> tuple[Array, Array] | None:
+    """Two colours that differ in opacity, so that the noise lies in the alpha channel too."""
+    if (alpha := frame.alpha) is None or alpha.min() == alpha.max():
+        return None
+    from mrf.jobs.denoise.palette import few_colours
+
+    pixels = np.concatenate([frame.pixels.reshape(*frame.shape, -1), alpha[..., None]], axis=-1)
+    if (colours := few_colours(pixels, None)) is None or len(colours) != 2:
+        return None
+    full = white(alpha.dtype)
+    # The darker on a white page comes first; white ink is the brighter by its opacity.
+    dark, bright = sorted(colours, key=lambda c: ((c[:-1].mean() - full) * c[-1], c[-1]))
+    table = np.empty((2, frame.pages[0].channels), alpha.dtype)
+    table[:, :-1], table[:, -1] = [dark[:-1], bright[:-1]], [dark[-1], bright[-1]]
+    return (alpha == bright[-1]) * np.uint8(255), table.repeat(128, axis=0)
+
+
+def without_filler(frame: Frame, mask: Array | None) -> Array | None:
+    """The mask, less transparent pixels that hold one colour, which would pass for a level."""
+    if (alpha := frame.alpha) is None or alpha.all() or not alpha.any():
+        return mask
+    hidden = frame.pixels[alpha == 0]
+    if (hidden != hidden[0]).any():
+        return mask
+    return (alpha != 0) & (True if mask is None else mask)
