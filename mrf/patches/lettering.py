@@ -15,7 +15,7 @@ _QUIET_SHARE, _LEAST_LINE = 0.1, 8  # of the lines through patches, and their le
 _UNEVEN, _UNEVEN_IF_WHITE = 3.0, 10.0  # the most that noise's variance is, over its quiet lines'
 _MOSTLY_CLIPPED = 0.7  # from this share on, clipping alone leaves quiet lines
 _STRAY_REPEATS = 0.05  # the share of equal neighbours that needs no explaining
-_FAINT, _FINE = 2.0, 0.1  # a deviation in quanta, and a quantum as a share of the range
+_FAINT, _FINE = 1.5, 0.1  # a deviation in quanta, and a quantum as a share of the range
 
 
 def noise_ceiling(
@@ -31,7 +31,8 @@ def noise_ceiling(
     quiet = max(quiet_variance(patches), quantum**2)
     is_blank = is_white and (clipped > _MOSTLY_CLIPPED or variance < _UNEVEN_IF_WHITE * quiet)
     # Noise leaves neighbours equal only by rounding, or by clipping where it is all there is.
-    explained = _STRAY_REPEATS + quantum / math.sqrt(2 * math.pi * variance) + is_blank * clipped
+    rounded = quantum / math.sqrt(2 * math.pi * variance) if is_white or quantum < _FINE else 0
+    explained = _STRAY_REPEATS + rounded + is_blank * clipped
     if repeats(patches.reshape(len(patches), -1)).mean() > explained:
         return 0.0
     return math.inf if is_blank or variance < _UNEVEN * quiet else quiet

@@ -8,6 +8,7 @@ import functools
 import math
 from dataclasses import dataclass
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 
@@ -106,30 +107,48 @@ def estimate_level(
     ]
 
     independent = min(1.0, 2 * plane.size / spectra.area / len(means))
-    quantum, bins = quantum_of(plane), []
+    quantum, bins, drawn = quantum_of(plane), [], []
     for members in _by_brightness(means, live):
         count = max(round(_FLAT_SHARE * len(members)), min(len(members), 16))
         flat = members[np.argsort(roughness[members])[:count]]
-        variance, lower = power(_HIGH, flat), power(_MIDDLE, flat)
-        if not variance > 0:
+        high, middle = power(_HIGH, flat), power(_MIDDLE, flat)
+        if not high > 0:
             continue
         below, above = (float(share[flat].mean()) for share in shares)
-        is_white = roughness[flat].mean() < _WHITE * variance
+        is_white = roughness[flat].mean() < _WHITE * high
         patches = pixels[flat].reshape(-1, *spectra.patch)
-        ceiling = noise_ceiling(patches, variance, quantum, below + above, is_white)
-        if not ceiling:
-            continue
-        chance = math.sqrt(2 / (count * independent * len(axes[_HIGH])))
-        excess = lower / variance - 1
-        # A spectrum that is still falling has not yet reached the noise.
-        variance /= 1 + (_TEXTURE_LEAK * max(excess - 3 * chance, 0)) ** 2
-        error = math.hypot(chance, 0.03, 0.5 * (below + above))
-        texture = math.hypot(error, _TEXTURE_LEAK * max(excess, variance / (lower or variance) - 1))
-        if variance > ceiling:
-            variance, texture = ceiling, max(texture, 1.0)
-        variance /= _clipped_variance(above)
-        bins.append((means[flat].mean(), variance, _clipped_variance(below), error, texture))
-    return _fit_level(*np.array(bins, np.float64).T) if bins else Level.constant(0.0)
+        if ceiling := noise_ceiling(patches, high, quantum, below + above, is_white):
+            chance = math.sqrt(2 / (count * independent * len(axes[_HIGH])))
+            error = math.hypot(chance, 0.03, 0.5 * (below + above))
+            variance, texture = _less_texture(high, middle, ceiling, chance, error)
+            bins.append(_Bin(means[flat].mean(), variance, below, above, error, texture))
+        else:
+            drawn.append((len(members), high))
+    if 2 * sum(size for size, _ in drawn) > len(live):  # in a drawing, rougher is crowded lines
+        bins = [each for each in bins if each.variance < min(high for _, high in drawn)]
+    return _fit_level(bins) if bins else Level.constant(0.0)
+
+
+class _Bin(NamedTuple):
+    """The flattest patches of one brightness: the shares clipped, and errors of a log variance."""
+
+    brightness: float
+    variance: float
+    below: float
+    above: float
+    error: float
+    texture: float
+
+
+def _less_texture(
+    high: float, middle: float, ceiling: float, chance: float, error: float
+) -> tuple[float, float]:
+    """The noise's variance from two bands' power, and how much of its log may still be picture."""
+    excess = middle / high - 1
+    # A spectrum that is still falling has not yet reached the noise.
+    variance = high / (1 + (_TEXTURE_LEAK * max(excess - 3 * chance, 0)) ** 2)
+    texture = math.hypot(error, _TEXTURE_LEAK * max(excess, variance / (middle or variance) - 1))
+    return (ceiling, max(texture, 1.0)) if variance > ceiling else (variance, texture)
 
 
 def noise_correlation(planes: Array, spectra: Spectra) -> Array:
@@ -178,15 +197,16 @@ def _clipped_variance(share: float) -> float:
     return z * z * share + 1 - share + z * density - (z * share + density) ** 2
 
 
-def _fit_level(
-    brightness: Array, variance: Array, left_by_clip: Array, error: Array, texture: Array
-) -> Level:
+def _fit_level(bins: list[_Bin]) -> Level:
     """A constant level, unless a linear variance (photons) or deviation (speckle) fits far better.
 
     Texture can only add to a bin's log variance, so a curve may pass below it by ``texture`` but
     above it only by ``error``. A level that varies takes the fall towards black as its own, and
     not as the work of clipping.
     """
+    brightness, variance, below, above, error, texture = np.array(bins, np.float64).T
+    variance /= [_clipped_variance(share) for share in above]
+    left_by_clip = np.array([_clipped_variance(share) for share in below])
 
     def best_height(logs: Array) -> tuple[Array, Array]:
         gaps = logs[..., None, :] - logs[..., :, None]  # absolute errors are least at some bin

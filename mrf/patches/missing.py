@@ -15,6 +15,7 @@ _LEAST_JUMP = 0.15  # of the range of the other values
 _NEARLY = 0.75  # of the way to an impulse value
 _CHANCE_CLUSTER = 1e-5
 _LINE = 11
+_FEW_COUNTS = 16
 
 
 def piled_values(ordered: Array) -> list[float]:
@@ -35,6 +36,8 @@ def impulse_rates(
     far from the value and none that touches the pixel has it, and only if that finds more pixels
     than stray nearly as far on their own.
     """
+    if ends[1] - ends[0] < _FEW_COUNTS and not np.any(np.floor(values) < values):
+        return {}  # labels or a few photons, which reach their extremes in the usual way
     suspects = sorted(v for v in {*ends, *piles[:2]} if np.count_nonzero(values == v) > 2)
     box = _NEIGHBOURHOOD[values.ndim]
     box = tuple(min(side, n - 1 + n % 2) for side, n in zip(box, values.shape, strict=True))
@@ -63,15 +66,27 @@ def impulse_rates(
         far = (np.abs(value - mean) > least) & (touching != value).all(axis=0)
         reached = (centre[far] - mean[far]) / (value - mean[far])
         struck = np.count_nonzero(reached == 1)
-        strays, trials = int(np.sum((reached > _NEARLY) & (reached != 1))), len(reached)
+        is_common = struck > np.count_nonzero((reached > _NEARLY) & (reached != 1)) + 2
+        rate = float(struck / len(reached)) if is_common else 0.0
         if value in ends and ends[0] < ends[1]:  # pepper falls on blank paper too, salt on black
-            blank = (others == ends[int(value == ends[0])]).all(axis=0) & ~np.isnan(centre)
-            if blank.sum() > trials:
-                struck, strays = np.sum(centre[blank] == value), 0
-                trials = int(blank.sum())
-        if struck > strays + 2:
-            rates[value] = float(struck / trials)
+            ground = ends[int(value == ends[0])]
+            on_ground, trials = _rate_on_ground(centre, others, value, ground)
+            rate = on_ground if trials > len(reached) else rate
+        if rate:
+            rates[value] = rate
     return rates
+
+
+def _rate_on_ground(centre: Array, others: Array, value: float, ground: float) -> tuple[float, int]:
+    """How often a value falls at random where all around is ``ground``, and of how many pixels.
+
+    Chance also puts impulses near one another, which the dots of a dotted line never are.
+    """
+    marks, hit = np.count_nonzero(others == value, axis=0), centre == value
+    bare = (marks + np.count_nonzero(others == ground, axis=0) == len(others)) & ~np.isnan(centre)
+    alone, paired = hit[bare & (marks == 0)], hit[bare & (marks == 1)]
+    rate = float(alone.sum() / max(len(alone), 1))
+    return rate if paired.sum() > max(2, rate * len(paired) / 3) else 0.0, len(alone)
 
 
 def find_impulses(values: Array, rates: dict[float, float]) -> Array:

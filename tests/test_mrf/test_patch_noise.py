@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 from scipy import integrate, ndimage, stats
-from skimage import data
+from skimage import data, draw
 
 from mrf.arrays import box_sum, interpolate
 from mrf.patches.field import learn_patch_field
@@ -106,6 +106,38 @@ def test_small_print_is_not_taken_for_noise(size, sigma):
     for clean in (lettering(size), 50 + 0.6 * lettering(size)):
         field = learn_patch_field(as_bytes(with_noise(clean, sigma))[..., None])
         assert field.sigma == pytest.approx(sigma, rel=0.35)
+
+
+def crossing_lines():
+    page = np.full((300, 300), 255.0)
+    for ends in np.random.default_rng(0).integers(0, 300, (110, 4)):
+        *where, ink = draw.line_aa(*ends)
+        page[*where] = np.minimum(page[*where], 255 * (1 - ink))
+    return as_bytes(page)
+
+
+def dotted_grid():
+    page = np.full((200, 200), 255, np.uint8)
+    page[::20, ::4] = page[::4, ::20] = 0
+    page[90:100] = 128
+    return page
+
+
+def four_labels():
+    smooth = ndimage.gaussian_filter(with_noise(np.zeros((200, 200)), 1), 1)
+    return np.digitize(smooth, [-0.2, 0, 0.2])
+
+
+@pytest.mark.parametrize(
+    "make", [crossing_lines, dotted_grid, four_labels, lambda: lettering(12) // 85 * 85]
+)
+def test_a_clean_drawing_comes_back_as_it_was(make):
+    drawing = make()[..., None]
+    np.testing.assert_array_equal(learn_patch_field(drawing).restore(drawing), drawing)
+
+
+def test_noise_is_measured_between_crowded_lines():
+    assert sensor_of(as_bytes(with_noise(crossing_lines(), 10))).sigma == pytest.approx(10, rel=0.2)
 
 
 def test_pepper_is_counted_on_blank_paper():
