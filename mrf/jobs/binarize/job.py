@@ -9,11 +9,12 @@ from numpy.typing import ArrayLike
 from mrf.arrays import Tile, tiles
 from mrf.checks import Array, Seed, finite_number, generator, real_array
 from mrf.inference.methods import WITHOUT_MARGINALS, method_named, solve
+from mrf.jobs.binarize.inks import page_terms
 from mrf.jobs.binarize.page import brightness, two_level_paper
+from mrf.jobs.binarize.pen import COUPLING, Pen
 from mrf.jobs.binarize.result import Binarized
-from mrf.jobs.binarize.terms import COUPLING, PageTerms, page_model
+from mrf.jobs.binarize.terms import PageTerms, page_model
 from mrf.lattice import MAX_COUPLING
-from mrf.learning.loop import learn
 from mrf.models import Ising
 from mrf.result import Progress, Result
 from mrf.runtime.threads import limit_threads, parallel_map, thread_count
@@ -73,7 +74,7 @@ def binarize(
     if (paper := two_level_paper(grey, array.dtype)) is not None:
         return _as_it_is(paper, method, COUPLING if coupling is None else coupling)
 
-    terms = PageTerms.of(grey, coupling)
+    terms = page_terms(grey, Pen.of(grey), coupling)
     del grey
     labels, marginals = _solve_page(terms, method, rng, progress)
     pen, is_blank = terms.pen, bool(labels.all())
@@ -134,10 +135,8 @@ def _solve_page(
 
 
 def _solve_tile(terms: PageTerms, method: str, seed: int) -> tuple[Result, Array]:
-    terms, cut = learn(terms, rounds=1, by="graph_cut")
+    terms, best = terms.learned()
     pins = terms.field == np.inf
-    # Pinning whole marks moves no other pixel of a minimum cut, so this is the new model's cut.
-    best = cut.labels | pins
     if method == "graph_cut":
         return Result(labels=best), pins
     return solve(terms.model(), method, init=best, sweeps=_SWEEPS, burn_in=_BURN_IN, rng=seed), pins

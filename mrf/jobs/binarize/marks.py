@@ -7,8 +7,10 @@ import numpy as np
 from scipy import ndimage
 
 from mrf.checks import Array
+from mrf.jobs.binarize.morphology import highest
 
 _CLEAR = 0.5  # the strength of marks that are taken to be ink when measuring the ink
+_SLENDER = 22  # a stroke's squared outline over its area; twice that of a round speck
 _SPREADS = 3.5
 _LOWEST_BAR, _HIGHEST_BAR = 0.3, 0.43  # of the ink's mean strength
 
@@ -21,8 +23,7 @@ class Marks:
     """For each site, its mark, counted from 0."""
     on_outline: Array
     count: int
-    width: int
-    """Of the image."""
+    shape: tuple[int, ...]
 
     @classmethod
     def of(cls, ink: Array) -> "Marks":
@@ -30,25 +31,47 @@ class Marks:
         around = np.pad(ink, 1, "edge")
         enclosed = around[2:, 1:-1] & around[:-2, 1:-1] & around[1:-1, 2:] & around[1:-1, :-2]
         sites = np.flatnonzero(ink)
-        return cls(sites, numbers.take(sites) - 1, ~enclosed.take(sites), count, ink.shape[1])
+        return cls(sites, numbers.take(sites) - 1, ~enclosed.take(sites), count, ink.shape)
 
     @cached_property
     def outline(self) -> tuple[Array, Array]:
         """Rows and columns."""
-        return np.divmod(self.sites[self.on_outline].astype(np.int32), self.width)
+        return np.divmod(self.sites[self.on_outline].astype(np.int32), self.shape[1])
 
     @cached_property
     def lengths(self) -> Array:
         return np.bincount(self._outline_owners, minlength=self.count)
 
-    @property
+    @cached_property
     def areas(self) -> Array:
         return np.bincount(self.owners, minlength=self.count)
+
+    @property
+    def are_strokes(self) -> Array:
+        return self.lengths**2 > _SLENDER * self.areas
+
+    def image(self, chosen: Array) -> Array:
+        """True on these marks."""
+        ink = np.zeros(self.shape, bool)
+        ink.put(self.sites[chosen[self.owners]], True)
+        return ink
+
+    def lone_specks(self, chosen: Array, gap: float) -> Array:
+        """Those of these marks that have no stroke within the gap, and one other speck at most."""
+        groups, _ = ndimage.label(highest(self.image(chosen), round(gap / 2)))
+        group = np.zeros(self.count, np.intp)
+        group[self.owners] = groups.take(self.sites)
+        return chosen & (np.bincount(group, chosen * (1 + 2 * self.are_strokes))[group] < 3)
+
+    def are_writing(self, chosen: Array) -> bool:
+        """Whether these marks are mostly strokes, and not specks."""
+        strokes = self.lengths[chosen & self.are_strokes]
+        return len(strokes) > 1 and bool(strokes.sum() > 0.75 * self.lengths[chosen].sum())
 
     def steepest(self, slope: Array) -> Array:
         """The slope along the `outline`, or just past it: the middle of a hairline is level."""
         y, x = self.outline
-        below, right = np.minimum(y + 1, len(slope) - 1), np.minimum(x + 1, self.width - 1)
+        below, right = np.minimum(y + 1, len(slope) - 1), np.minimum(x + 1, self.shape[1] - 1)
         own, beside = slope[y, x], np.maximum(slope[below, x], slope[y, right])
         return np.where(2 * own < beside, beside, own)
 

@@ -30,6 +30,23 @@ def highest(plane: Array, reach: int) -> Array:
     return _slide(np.maximum, np.pad(plane, reach, "edge"), (reach, reach))
 
 
+def block_extremes(plane: Array, block: int) -> Array:
+    """The maximum over each block. Those at the far ends may be cut short."""
+
+    def band(start: int, stop: int) -> Array:
+        part = plane[start * block : stop * block]
+        for _ in range(2):
+            peaks = part[::block].copy("K")
+            for shift in range(1, block):
+                rest = part[shift::block]
+                np.maximum(peaks[: len(rest)], rest, out=peaks[: len(rest)])
+            part = peaks.T
+        return part
+
+    rows = -(-len(plane) // block)
+    return np.concatenate(parallel_spans(band, rows, max(1, _BAND // plane.shape[1])))
+
+
 def _slide(extreme: np.ufunc, plane: Array, reaches: tuple[int, int]) -> Array:
     """Only whole windows count, so the result is smaller by a reach on every side."""
     for reach in reaches:

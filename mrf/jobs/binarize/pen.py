@@ -9,12 +9,14 @@ import numpy as np
 from mrf.checks import Array
 from mrf.jobs.binarize.morphology import closing
 
+COUPLING = 1.2
+SURELY_INK = 0.5  # a contrast that stains seldom reach
+
 _SAMPLED = 1 << 17  # pixels in each direction
 _STRETCH = 128  # pixels of a line that are judged together
 _PROFILE_VARIANCE = 0.5 + 1 / 12  # the blur that smoothing and differencing add, in pixels²
 _SLANT = 0.75  # a stroke's width over the median length of a cut through it
 _LEAST_SMOOTHING, _MOST_SMOOTHING = 0.6, 4.0
-_SURELY_INK = 0.5  # a contrast that stains seldom reach
 _NEAR = 8  # in writing, most strokes have another within this many widths
 
 
@@ -35,6 +37,16 @@ class Pen:
     def slope(self) -> float:
         """The steepest slope across an edge, once it is smoothed and differenced."""
         return self.contrast / math.sqrt(2 * math.pi * (self.blur**2 + self.smoothing**2 + 0.5))
+
+    @property
+    def fringe(self) -> int:
+        """How many pixels beyond its outline a smoothed stroke still darkens the paper."""
+        return math.ceil(2.5 * math.hypot(self.blur, self.smoothing))
+
+    @property
+    def coupling(self) -> float:
+        """The default. It is weaker for fine print, whose dots could not pay for their outlines."""
+        return COUPLING * min(self.width / 4, 1)
 
     @classmethod
     def of(cls, grey: Array) -> "Pen":
@@ -57,7 +69,7 @@ class Pen:
         blur = math.sqrt(max(softness - _PROFILE_VARIANCE, 0))
         is_mottling = contrast < 0.015 * blur**2  # faint, and too soft for that to be a fine scan
         is_writing = not is_mottling and _is_crowded(swings.centre[falls], crossing, grey.shape)
-        if contrast < _SURELY_INK and not is_writing:
+        if contrast < SURELY_INK and not is_writing:
             return cls()
         width = float(np.clip(_SLANT * crossing, 1, min(grey.shape) / 2))
         least = min(_LEAST_SMOOTHING, max(width, 2) / 4.2)  # more would fill in the finest print

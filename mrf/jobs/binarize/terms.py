@@ -14,14 +14,14 @@ from mrf.jobs.binarize.edges import BARE, BORDER, INKED, Relief, in_bands, inner
 from mrf.jobs.binarize.margins import margins
 from mrf.jobs.binarize.marks import Marks, least_strength
 from mrf.jobs.binarize.paper import Paper
-from mrf.jobs.binarize.pen import Pen
+from mrf.jobs.binarize.pen import SURELY_INK, Pen
+from mrf.learning.loop import learn
 from mrf.models import Ising
 from mrf.result import Result
 from mrf.runtime.jit import at, inline, kernel
 
 f32 = np.float32
 
-COUPLING = 1.2
 DOWN, RIGHT = 1, 2
 
 _OUTLINE = 0.4  # the field that a region gains from each pixel of typical edge around it
@@ -48,12 +48,10 @@ class PageTerms:
     origin: tuple[int, int] = (0, 0)
 
     @classmethod
-    def of(cls, grey: Array, coupling: float | None) -> "PageTerms":
-        pen = Pen.of(grey)
-        if coupling is None:  # weaker for fine print, whose dots could not pay for their outlines
-            coupling = COUPLING * min(pen.width / 4, 1)
-        paper = Paper.of(grey, pen)
-        relief = Relief.of(grey, paper, pen)
+    def of(
+        cls, grey: Array, pen: Pen, paper: Paper, relief: Relief, coupling: float | None
+    ) -> "PageTerms":
+        """The relief's slope is used up: it becomes the ``strength``."""
         kinds = relief.edges(paper, pen)
         slope = relief.typical_slope(kinds, pen)
         outside = margins(grey, inner(relief.darkness), slope, paper, pen.width)
@@ -62,9 +60,10 @@ class PageTerms:
         given = relief.darkness, kinds, f32(_OUTLINE / slope), f32(pull), f32(1 / middle)
         field, bonds = np.empty(grey.shape, f32), np.empty(grey.shape, np.uint8)
         in_bands(lambda start, stop: _terms(*given, start, stop, field, bonds), grey.shape)
-        field[outside] = pull
-        strength = np.divide(relief.slope, slope, out=relief.slope)
-        return cls(field, bonds, coupling, inner(strength), relief.grain / slope, pen, paper)
+        strength = inner(np.divide(relief.slope, slope, out=relief.slope))
+        field[outside], strength[outside] = pull, 0
+        coupling = pen.coupling if coupling is None else coupling
+        return cls(field, bonds, coupling, strength, relief.grain / slope, pen, paper)
 
     def within(self, window: Window) -> "PageTerms":
         return replace(
@@ -77,6 +76,12 @@ class PageTerms:
 
     def model(self) -> Ising:
         return page_model(self.field, self.bonds, self.coupling)
+
+    def learned(self) -> tuple["PageTerms", Array]:
+        """These terms with their pins, and their most probable labels."""
+        terms, cut = learn(self, rounds=1, by="graph_cut")
+        # Pinning whole marks moves no other pixel of a minimum cut, so this is the new model's cut.
+        return terms, cut.labels | (terms.field == np.inf)
 
     def refit(self, result: Result) -> "PageTerms":
         """Learn how strong the marks of ink are, and pin the other marks to paper."""
@@ -97,6 +102,9 @@ class PageTerms:
             least = least_strength(strengths[kept], marks.lengths[kept])
         # A small mark is strong by chance more often than a large one.
         kept &= strengths > least * (1 + 0.25 / np.sqrt(marks.areas / pen.width**2 + 0.3))
+        if kept.any() and not marks.are_writing(kept):
+            is_pale = strengths * pen.contrast < SURELY_INK
+            kept &= ~(is_pale & marks.lone_specks(kept, 4 * pen.width + 8))
         if not kept.any():
             return replace(self, field=np.full(self.field.shape, np.inf, f32))
         field = self.field.copy()
