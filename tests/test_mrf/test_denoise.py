@@ -164,11 +164,9 @@ def test_pixels_outside_the_mask_are_neither_used_nor_changed():
 @pytest.mark.parametrize("colours", [[[0] * 3, [255] * 3], [[20, 30, 160], [250, 220, 10]]])
 def test_two_colours_give_the_plain_answer_and_keep_alpha(colours):
     colours, alpha = np.uint8(colours), np.arange(HORSE.size, dtype=np.uint8).reshape(HORSE.shape)
-    result = mrf.denoise(
-        np.dstack([colours[FLIPPED * 1], alpha]).transpose(2, 0, 1), channel_axis=0
-    )
+    result = mrf.denoise(np.dstack([colours[FLIPPED * 1], alpha]), channel_axis=-1)
     expected = np.dstack([colours[mrf.denoise(FLIPPED).labels], alpha])
-    assert np.array_equal(result.image, expected.transpose(2, 0, 1))
+    assert np.array_equal(result.image, expected)
 
 
 @pytest.mark.parametrize("shape", [(20_000,), (40, 50, 60)])
@@ -232,7 +230,7 @@ def test_three_levels_are_not_two(widths, sigma):
         (FLIPPED, {"channel_axis": 2}, "channel_axis is 2"),
         (np.zeros((0, 4)), {}, "empty"),
         ("picture.png", {}, "real numbers"),
-        (np.full((4, 4), np.nan), {}, "every pixel is NaN"),
+        (np.full((4, 4), np.nan), {}, "has a NaN"),
         ([[0, np.inf]], {}, "infinity"),
         (FLIPPED, {"kind": "grey"}, "kind must be"),
         (FLIPPED, {"method": "exact"}, "method must be one of"),
@@ -240,6 +238,7 @@ def test_three_levels_are_not_two(widths, sigma):
         (FLIPPED, {"noise": 0.1}, r"mrf\.Flip"),
         (FLIPPED, {"noise": mrf.Flip(0.5)}, "below 0.5"),
         (FLIPPED, {"neighbours": 6}, "neighbours must be"),
+        (FLIPPED, {"levels": (0, 255)}, "range, 0 to 1"),
         (FLIPPED, {"levels": (1, 1)}, "levels must differ"),
         (FLIPPED, {"coupling": -1, "method": "graph_cut"}, "negative"),
         (FLIPPED, {"mask": np.ones(3)}, "mask has shape"),
@@ -303,3 +302,14 @@ def test_salt_and_pepper_alone_leaves_the_levels_exact(levels):
 def test_a_dark_photograph_with_salt_is_not_two_levels():
     noisy = mrf.corrupt(data.camera()[100:260, 150:310] // 5, mrf.Gaussian(2, salt_pepper=0.05))
     assert mrf.denoise(noisy).kind == "photo"
+
+
+def test_fine_fringes_are_not_two_levels():
+    fringes = np.sin(np.add.outer(np.arange(128) * 1.3, np.arange(128) * 0.7))
+    assert mrf.denoise(mrf.corrupt(fringes, mrf.Gaussian(0.2))).kind == "photo"
+
+
+def test_leading_channels_are_all_restored():
+    clean = np.stack([data.camera()[100:228, 100:228], data.text()[:128, :128]]).astype(float)
+    errors = mrf.denoise(mrf.corrupt(clean, mrf.Gaussian(20)), channel_axis=0).image - clean
+    assert errors.std(axis=(1, 2)).max() < 10

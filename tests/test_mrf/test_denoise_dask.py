@@ -41,15 +41,15 @@ def test_only_a_sample_is_read_before_anything_is_computed():
 
 
 def test_colour_alpha_masks_and_methods_without_marginals():
-    layers = np.stack([*[NOISY * np.uint8(200)] * 3, np.full(NOISY.shape, 7, np.uint8)])
+    layers = np.stack([*[NOISY * np.uint8(200)] * 3, np.full(NOISY.shape, 7, np.uint8)], -1)
     inside = np.indices(NOISY.shape)[1] > 150
-    lazy = da.from_array(layers, (1, 300, 395))
-    result = mrf.denoise(lazy, channel_axis=0, mask=inside, method="icm")
+    lazy = da.from_array(layers, (300, 395, 1))
+    result = mrf.denoise(lazy, channel_axis=-1, mask=inside, method="icm")
     image = result.image.compute()
     assert result.marginals is None
-    assert np.array_equal(image[:, ~inside], layers[:, ~inside])
-    assert (image[3] == 7).all()
-    assert np.mean((image[1] > 0) != TRUTH, where=inside) < 0.015
+    assert np.array_equal(image[~inside], layers[~inside])
+    assert (image[..., 3] == 7).all()
+    assert np.mean((image[..., 1] > 0) != TRUTH, where=inside) < 0.015
 
 
 def test_a_photograph_matches_memory():
@@ -81,3 +81,9 @@ def test_a_worker_killed_midway_changes_nothing(tmp_path):
         found = restored.map_blocks(die_once, meta=NOISY[:0, :0]).compute()
     assert (tmp_path / "died").exists()
     assert np.array_equal(found, expected)
+
+
+def test_a_block_with_no_data_takes_the_commoner_level():
+    holed = NOISY[:400, :400].astype(np.float32)
+    holed[:150, :150] = np.nan
+    assert mrf.denoise(da.from_array(holed, 64)).image[:64, :64].compute().all()

@@ -55,7 +55,7 @@ def _fit(
 ) -> TwoLevelField | None:
     colours = few_colours(pixels, mask)
     if colours == []:
-        raise ValueError("image has nothing to learn from: every pixel is NaN or outside the mask")
+        raise ValueError("nothing to learn from: every pixel is outside the mask or has a NaN")
     sample, inside = draw_sample(pixels, mask)
     present = is_present(sample, inside)
     ends = colours if options.levels is None else options.levels
@@ -71,16 +71,17 @@ def _fit(
     else:
         term = _first_term(values, palette, options, two_valued=colours is not None)
 
-    def structure(term: DataTerm, chances: Array) -> float:
+    def structure(term: DataTerm, chances: Array, is_guess: bool = False) -> float:
         assert isinstance(term, GaussianTerm)
-        return residual_structure(sample, present, term.is_impulse(values), chances)
+        return residual_structure(sample, present, term.is_impulse(values), chances, is_guess)
 
-    if undecided and structure(term, first_guess(term.field(values))) > _PLAINLY_PHOTO:
+    if undecided and structure(term, first_guess(term.field(values)), True) > _PLAINLY_PHOTO:
         return None
     terms, chances = _stochastic_em(values, inside, term, options, rng, progress)
     # Each round sees one random draw, so the last rounds are averaged.
     couplings = tuple(np.mean(terms.history[-len(terms.history) // 3 :], axis=0).tolist())
-    field = TwoLevelField(palette, terms.term, terms.offsets, couplings, pixels.dtype)
+    commoner = int(chances[present].mean() > 0.5)
+    field = TwoLevelField(palette, terms.term, terms.offsets, couplings, pixels.dtype, commoner)
     if undecided and (
         structure(field.term, chances) > _PHOTO or has_third_level(pixels, mask, field)
     ):

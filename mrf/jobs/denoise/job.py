@@ -63,7 +63,7 @@ class Denoised:
     def summary(self) -> dict[str, Any]:
         """What was decided and learned, in types that JSON can hold."""
         method = {"method": self.method} if self.method else {}
-        return {"kind": self.kind, **method, **self.learned.summary()}
+        return {"kind": self.kind, **method, "noise": repr(self.noise), **self.learned.summary()}
 
     def __repr__(self) -> str:
         return brief_repr(self)
@@ -105,7 +105,7 @@ def denoise(
         True where a pixel takes part. The others come back unchanged.
     channel_axis : int or None
         Needed where the last of three axes has length 3 or 4: None says that it is a volume. Of 2
-        or 4 channels the last is alpha, and is kept as it is.
+        or 4 channels along the last axis, the last is alpha, and is kept as it is.
     rng : int or numpy.random.Generator
     progress : function, optional
         Called with a stage's name, the steps done and the steps in all.
@@ -123,12 +123,12 @@ def denoise(
     array: Array = image if lazy else real_array(image, "image")  # type: ignore[assignment]
     axis = checked_channel_axis(array.shape, channel_axis)
     everything = array[..., None] if axis is None else np.moveaxis(array, axis, -1)
-    has_alpha = everything.shape[-1] in (2, 4)
+    has_alpha = axis == array.ndim - 1 and array.shape[-1] in (2, 4)
     pixels = everything[..., :-1] if has_alpha else everything
     channels = pixels.shape[-1]
     if not lazy and np.ndim(levels) < 2 and _is_grey(pixels):  # type: ignore[arg-type]
         pixels = pixels[..., :1]
-    options = Options.checked(kind, method, noise, levels, coupling, neighbours, pixels.shape[-1])
+    options = Options.checked(kind, method, noise, levels, coupling, neighbours, pixels)
     random = generator(rng)
 
     if lazy:

@@ -15,7 +15,9 @@ _LEAST_GAP = 0.4  # in standard deviations of the noise
 _FEWEST = 30  # pixels of each level; fewer cannot show that they hold no picture
 
 
-def residual_structure(pixels: Array, present: Array, impulses: Array, chances: Array) -> float:
+def residual_structure(
+    pixels: Array, present: Array, impulses: Array, chances: Array, may_ripple: bool = False
+) -> float:
     """How much picture two levels leave unexplained, as a share of what they leave in all.
 
     Independent noise leaves nearby residuals uncorrelated, so their covariance is picture. It is
@@ -36,6 +38,8 @@ def residual_structure(pixels: Array, present: Array, impulses: Array, chances: 
         values = ((channel - channel.min()) / (span or 1)).astype(np.float32)
         levels = [np.sum(weight * values) / weight.sum() for weight in weights]
         residuals[counted] = own = values - levels[0] - (levels[1] - levels[0]) * bright
+        if not may_ripple and _ripples(residuals, len(own)):
+            return math.inf
         products = own * (box_sum(residuals, box)[counted] - own) / company
         gap, noise = gap + (levels[1] - levels[0]) ** 2, max(noise, np.mean(own**2))
         for members in (bright < 0.5, bright >= 0.5):
@@ -58,7 +62,9 @@ def are_smudged_flips(pixels: Array, values: Array) -> bool:
     present = ~np.isnan(values)
     if np.count_nonzero(np.abs(values - 0.5) < 0.25) > 1e-3 * np.count_nonzero(present):
         return False
-    structure = residual_structure(pixels, present, np.zeros_like(present), values > 0.5)
+    structure = residual_structure(
+        pixels, present, np.zeros_like(present), values > 0.5, may_ripple=True
+    )
     return structure < 0.05 and min(FlipTerm.estimated(values).noise.rates) > 0.002
 
 
@@ -75,6 +81,13 @@ def has_third_level(pixels: Array, mask: Array | None, field: TwoLevelField) -> 
         return bool(np.count_nonzero(far) >= 6 and box_sum(far, box).max() >= 6)
 
     return any(parallel_map(search, tiles(pixels.shape[:-1], 1 << 17, 1)))
+
+
+def _ripples(residuals: Array, count: int) -> bool:
+    """Whether residuals correlate at some short lag. In fine fringes the lags cancel in a mean."""
+    limit = (0.04 + 3 / math.sqrt(count)) * np.sum(residuals**2) + 1e-9 * count
+    lines = (np.moveaxis(residuals, axis, 0) for axis in range(residuals.ndim))
+    return any(abs(np.sum(line[lag:] * line[:-lag])) > limit for line in lines for lag in (1, 2))
 
 
 def _cling_together(impulses: Array, present: Array) -> bool:

@@ -40,7 +40,7 @@ class Options:
         levels: ArrayLike | None,
         coupling: float | None,
         neighbours: int | None,
-        channels: int,
+        pixels: Array,
     ) -> "Options":
         if kind not in KINDS:
             raise ValueError(f"kind must be one of {', '.join(KINDS)}; got {kind!r}")
@@ -57,7 +57,7 @@ class Options:
             neighbours = _FEWER_NEIGHBOURS.get(method, 44) if coupling is None else 4
         if neighbours not in tuple(_REACH):
             raise ValueError(f"neighbours must be 4, 8, 24 or 44; got {neighbours!r}")
-        rows = None if levels is None else _checked_levels(levels, channels)
+        rows = None if levels is None else _checked_levels(levels, pixels.shape[-1], pixels.dtype)
         return cls("binary" if given else kind, method, noise, rows, coupling, neighbours)
 
     def stencil(self, field: Array) -> tuple[tuple[Offset, ...], StencilPrior | Array]:
@@ -73,10 +73,14 @@ class Options:
         return offsets, StencilPrior.of(offsets, self.method in ATTRACTIVE_ONLY, evidence)
 
 
-def _checked_levels(levels: ArrayLike, channels: int) -> Array:
+def _checked_levels(levels: ArrayLike, channels: int, dtype: np.dtype) -> Array:
     array = real_array(levels, "levels").astype(np.float64)
     if array.shape not in ((2,), (2, channels)) or not np.isfinite(array).all():
         raise ValueError(f"levels must be the dark and the bright level or colour; got {levels!r}")
+    if dtype.kind != "f":
+        low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+        if array.min() < low or array.max() > high:
+            raise ValueError(f"levels {levels!r} lie outside this image's range, {low} to {high}")
     rows = np.broadcast_to(array.reshape(2, -1), (2, channels))
     if (rows[0] == rows[1]).all():
         raise ValueError(f"levels must differ from each other; got {levels!r}")

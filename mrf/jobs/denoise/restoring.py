@@ -56,6 +56,8 @@ def restore(
         (core, outer, inner), tile_rng = work
         model = learned.model(pixels[outer], None if mask is None else mask[outer])
         init = None if method == "graph_cut" else first_guess(model.field)
+        if not model.field.any():
+            init = np.full(model.shape, learned.commoner, np.int8)
         told = progress if in_one else None
         result = solve(model, method, told, init=init, rng=tile_rng, **effort)
         labels[core] = result.labels[inner]

@@ -30,6 +30,8 @@ class TwoLevelField:
     offsets: tuple[Offset, ...]
     couplings: tuple[float, ...]
     dtype: np.dtype
+    commoner: int
+    """The label of most of the sample, which fills a tile that has no data."""
 
     @property
     def noise(self) -> Noise:
