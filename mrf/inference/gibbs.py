@@ -73,10 +73,10 @@ def gibbs(
 class GibbsChain(Chain):
     def advance(self, count: int, totals: Array, first_kept: int) -> None:
         rule = _spin_kernel if isinstance(self.sweeper.model, Ising) else _label_kernel
-        self.sweeper.sweep(rule, _Draws(self.key, totals, first_kept), count)
+        self.sweeper.sweep(rule, Draws(self.key, totals, first_kept), count)
 
 
-class _Draws(NamedTuple):
+class Draws(NamedTuple):
     key: np.uint64
     totals: Array
     """Sums of the conditional probabilities over the kept sweeps."""
@@ -84,7 +84,7 @@ class _Draws(NamedTuple):
 
 
 @inline
-def _update_spins(tile: Tile, draws: _Draws) -> bool:
+def draw_spins(tile: Tile, draws: Draws) -> bool:
     local, spins, start, count = tile.local, tile.state, tile.start, tile.count
     uniform, totals, kept = tile.scratch[0], draws.totals, tile.sweep >= draws.first_kept
     fill_uniforms(uniform, draws.key, tile.sweep, start, count)
@@ -96,7 +96,7 @@ def _update_spins(tile: Tile, draws: _Draws) -> bool:
 
 
 @inline
-def _update_labels(tile: Tile, draws: _Draws) -> bool:
+def draw_labels(tile: Tile, draws: Draws) -> bool:
     local, chosen, start, count = tile.local, tile.state, tile.start, tile.count
     totals, kept = draws.totals, tile.sweep >= draws.first_kept
     total, below, target = tile.scratch
@@ -118,10 +118,10 @@ def _update_labels(tile: Tile, draws: _Draws) -> bool:
 
 
 @kernel
-def _spin_kernel(batch: Batch, draws: _Draws) -> None:
-    sweep_tiles(_update_spins, batch, draws)
+def _spin_kernel(batch: Batch, draws: Draws) -> None:
+    sweep_tiles(draw_spins, batch, draws)
 
 
 @kernel
-def _label_kernel(batch: Batch, draws: _Draws) -> None:
-    sweep_tiles(_update_labels, batch, draws)
+def _label_kernel(batch: Batch, draws: Draws) -> None:
+    sweep_tiles(draw_labels, batch, draws)

@@ -73,7 +73,7 @@ def icm(
 
 
 @inline
-def _update_spins(tile: Tile, _: tuple[()]) -> bool:
+def _update_spins(tile: Tile, settings: tuple[()]) -> bool:
     local, spins, start = tile.local, tile.state, tile.start
     changes = np.int8(0)
     for i in range(tile.count):
@@ -85,7 +85,7 @@ def _update_spins(tile: Tile, _: tuple[()]) -> bool:
 
 
 @inline
-def _update_labels(tile: Tile, _: tuple[()]) -> bool:
+def _update_labels(tile: Tile, settings: tuple[()]) -> bool:
     local, chosen, start, count = tile.local, tile.state, tile.start, tile.count
     best, winner, _ = tile.scratch
     highest(local, len(chosen), count, best)

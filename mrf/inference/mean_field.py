@@ -10,6 +10,7 @@ from mrf.engine.layout import TILE
 from mrf.engine.site_rules import mean_spin
 from mrf.engine.sweeper import Batch, Sweeper, Tile, sweep_tiles
 from mrf.inference.dispatch import any_model
+from mrf.inference.settling import settle
 from mrf.inference.watching import Watcher
 from mrf.models import Ising, Model
 from mrf.result import Callback, Result
@@ -67,15 +68,7 @@ def mean_field(
         sweeps, sweeper.labels, lambda: mean_field_bound(model, marginals()), trace, callback
     )
     rule = _spin_kernel if is_ising else _label_kernel
-    converged = moving = False
-    while sweeper.sweeps_done < sweeps and not (converged and tol):
-        # Settled regions are passed over, so only a sweep of everything can confirm the end.
-        partial = moving and tol > 0
-        count = 1 if tol or watcher.is_watching else sweeps
-        last_move = sweeper.sweep(rule, np.float32(tol), count, skip_settled=partial)
-        moving = last_move == sweeper.sweeps_done
-        converged = not (moving or partial)
-        watcher.after_sweep()
+    converged = settle(sweeper, rule, np.float32(tol), sweeps, tol > 0, watcher)
     final = marginals()
     return Result(
         labels=sweeper.labels(),
