@@ -1,13 +1,16 @@
 """Loopy sum-product belief propagation (Pearl 1988; PRML 8.4.7)."""
 
+from typing import Any, cast
+
 from mrf.checks import finite_number, whole_number
 from mrf.inference.dispatch import any_model
 from mrf.inference.settling import settle
 from mrf.inference.watching import Watcher
 from mrf.lattice import fits
 from mrf.messages.labels import LabelMessages
+from mrf.messages.odds import OddsMessages
 from mrf.messages.passing import Messages
-from mrf.messages.spins import SpinMessages, precision_for
+from mrf.messages.spins import SpinMessages
 from mrf.models import Ising, Model
 from mrf.result import Callback, Result
 
@@ -76,6 +79,9 @@ def belief_propagation(
 
 
 def _messages(model: Model, damping: float, tol: float, accuracy: float) -> Messages:
-    if isinstance(model, Ising) and (dtype := precision_for(model, accuracy)):
-        return SpinMessages(model, dtype, damping, tol)
+    """The quickest form of message that is accurate for these couplings."""
+    form: Any = SpinMessages if isinstance(model, Ising) else OddsMessages
+    for limits in form.LIMITS:
+        if limits.admit(model, accuracy):
+            return cast(Messages, form(model, limits.dtype, damping, tol))
     return LabelMessages(model, damping, tol)

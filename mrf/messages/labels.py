@@ -1,4 +1,4 @@
-"""Messages as logarithms, one for each label: for Potts models, and for couplings of any strength.
+"""Messages as logarithms, one for each label: slow, but sound for couplings of any strength.
 
 A site's cavity c is its belief without one neighbour's message. To that neighbour it sends
 m(x) = exp(J)·c(x) + Σ_{y≠x} c(y), scaled so that the largest is 1. Each loop runs along a tile's
@@ -12,7 +12,7 @@ import numpy as np
 from mrf.checks import Array
 from mrf.engine.layout import TILE
 from mrf.engine.sweeper import Batch, Tile, sweep_tiles
-from mrf.messages.passing import Messages, Wiring, strength_at, summed_sizes
+from mrf.messages.passing import Messages, Wiring, best_scores, strength_at, summed_sizes
 from mrf.models import Ising, Model, Potts
 from mrf.runtime.jit import at, inline, kernel
 from mrf.runtime.vector_math import exp64, log64
@@ -32,7 +32,7 @@ class LabelMessages(Messages):
             self._offset = summed_sizes(model.field) + sum(_total(np.abs(j), n) for j, n in edges)
         else:
             assert isinstance(model, Potts)
-            self._offset = float(model.log_likelihood.max(axis=-1).sum(dtype=np.float64))
+            self._offset = best_scores(model)
             self._offset += sum(_total(np.maximum(j, 0), n) for j, n in edges)
         self.sweeper.graph = self.sweeper.graph._replace(field=field.clip(_EXCLUDED, out=field))
 

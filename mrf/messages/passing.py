@@ -1,9 +1,10 @@
-"""What both forms of message share: where they are stored, and in what order they are sent.
+"""What all forms of message share: where they are stored, and in what order they are sent.
 
 The messages are the sweeper's state. Each is stored at its sender, in the row ``2·edge`` if it goes
-to the site ahead and ``2·edge + 1`` if to the site behind. Padding sends the neutral message, 0.
+to the site ahead and ``2·edge + 1`` if to the site behind. Padding sends the neutral message.
 """
 
+import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import NamedTuple
@@ -15,7 +16,7 @@ from mrf.checks import Array
 from mrf.engine.graph import Graph
 from mrf.engine.layout import TILE
 from mrf.engine.sweeper import Batch, Sweeper
-from mrf.models import Model
+from mrf.models import Model, Potts
 from mrf.runtime.jit import Jitted, inline
 from mrf.runtime.threads import parallel_map
 
@@ -38,6 +39,26 @@ class Wiring(NamedTuple):
     tol: float
 
 
+class Limits(NamedTuple):
+    """The models for which a form of message is accurate in one type."""
+
+    dtype: type
+    lowest: float
+    highest: float
+    """Of any one coupling."""
+    summed: float
+    """The most that the sizes of a site's couplings may add up to."""
+    finest: float
+    """The least tolerance."""
+
+    def admit(self, model: Model, tol: float) -> bool:
+        return (
+            all(self.lowest <= np.min(j) and np.max(j) <= self.highest for j in model.coupling)
+            and summed_couplings(model) <= self.summed
+            and not 0 < tol < self.finest
+        )
+
+
 @inline
 def strength_at(wiring: Wiring, edge: int, place: int) -> int:
     """Where to read the strengths of the edges that run ahead from a tile at ``place``."""
@@ -49,8 +70,16 @@ class Messages(ABC):
 
     kernel: Jitted
 
-    def __init__(self, model: Model, dtype: DTypeLike, width: int, damping: float, tol: float):
-        """Each message is ``width`` numbers."""
+    def __init__(
+        self,
+        model: Model,
+        dtype: DTypeLike,
+        width: int,
+        damping: float,
+        tol: float,
+        neutral: int = 0,
+    ) -> None:
+        """Each message is ``width`` numbers, and starts as ``neutral``."""
         self.sweeper = sweeper = Sweeper(model, dtype)
         field, shifts, couplings, varying = sweeper.graph
         shifts = np.delete(shifts, np.flatnonzero(couplings == 0), axis=1).copy()
@@ -62,7 +91,7 @@ class Messages(ABC):
         self.wiring = Wiring(shifts, strengths, table, order, plane, 1 - damping, tol)
         # With no couplings in its graph, the engine hands a rule the bare field.
         sweeper.graph = Graph(field, shifts, couplings[:0], varying[:0])
-        sweeper.state = sweeper.layout.filled(0, dtype, max(1, 2 * len(rows)) * width)
+        sweeper.state = sweeper.layout.filled(neutral, dtype, max(1, 2 * len(rows)) * width)
 
     @abstractmethod
     def conclude(self) -> tuple[Array, Array, float]:
@@ -91,6 +120,18 @@ class Messages(ABC):
             for first in range(0, layout.length, _RUN)
         ]
         return float(sum(parallel_map(lambda run: function(*run), runs)))
+
+
+def summed_couplings(model: Model) -> float:
+    """A bound on the sum of the sizes of any one site's couplings."""
+    return 2 * sum(float(max(np.max(each), -np.min(each))) for each in model.coupling)
+
+
+def best_scores(model: Potts) -> float:
+    """The sum of each site's highest log-likelihood, which the engine leaves out of its field."""
+    by_label = np.moveaxis(model.log_likelihood, -1, 0)
+    # NumPy is slow to reduce along a short last axis.
+    return float(functools.reduce(np.maximum, by_label).sum(dtype=np.float64))
 
 
 def summed_sizes(field: Array) -> float:

@@ -5,7 +5,7 @@ over what it receives, and to a neighbour that sent it t it answers
 
     tanh(J) · (P·(1 − t) − M·(1 + t)) / (P·(1 − t) + M·(1 + t)).
 
-As |J| grows, 1 − |t| loses digits, so this serves only the couplings that `precision_for` admits.
+As |J| grows, 1 − |t| loses digits, so this serves only the couplings that `LIMITS` admits.
 """
 
 import numpy as np
@@ -13,38 +13,28 @@ import numpy as np
 from mrf.checks import Array
 from mrf.engine.layout import TILE
 from mrf.engine.sweeper import Batch, Tile, sweep_tiles
-from mrf.messages.passing import Messages, Wiring, strength_at, summed_sizes
+from mrf.messages.passing import (
+    Limits,
+    Messages,
+    Wiring,
+    strength_at,
+    summed_couplings,
+    summed_sizes,
+)
 from mrf.models import Ising
 from mrf.runtime.jit import at, inline, kernel, reducing_kernel
 from mrf.runtime.vector_math import log64
 
-# The strongest coupling, the most that a site's couplings add up to, and the finest tolerance.
-_LIMITS: dict[type, tuple[float, float, float]] = {
-    np.float32: (2.5, 16.0, 2e-6),
-    np.float64: (8.0, 100.0, 0.0),
-}
-
-
-def precision_for(model: Ising, tol: float) -> type | None:
-    """The cheapest type in which these messages are accurate, if there is one."""
-    sizes = _sizes(model)
-    for dtype, (strongest, summed, finest) in _LIMITS.items():
-        if max(sizes, default=0) <= strongest and 2 * sum(sizes) <= summed and not 0 < tol < finest:
-            return dtype
-    return None
-
-
-def _sizes(model: Ising) -> list[float]:
-    return [float(max(np.max(each), -np.min(each))) for each in model.coupling]
-
 
 class SpinMessages(Messages):
+    LIMITS = (Limits(np.float32, -2.5, 2.5, 16.0, 2e-6), Limits(np.float64, -8.0, 8.0, 100.0, 0.0))
+
     def __init__(self, model: Ising, dtype: type, damping: float, tol: float) -> None:
         super().__init__(model, dtype, 1, damping, tol)
         self.kernel, self._offset = _kernel, summed_sizes(model.field)
         np.tanh(self.wiring.strengths, out=self.wiring.strengths)
         # Past this, a site is as sure as the type can say, whatever its neighbours tell it.
-        decisive = 2 * sum(_sizes(model)) - float(np.log(np.finfo(dtype).eps)) / 2 + 1
+        decisive = summed_couplings(model) - float(np.log(np.finfo(dtype).eps)) / 2 + 1
         odds = self.sweeper.graph.field
         np.exp(np.multiply(odds.clip(-decisive, decisive, out=odds), 2, out=odds), out=odds)
 
@@ -57,13 +47,8 @@ class SpinMessages(Messages):
 
 @inline
 def _update(tile: Tile, wiring: Wiring) -> bool:
-    plus, minus, sent, start, count = (
-        tile.local,
-        tile.scratch[0],
-        tile.state,
-        tile.start,
-        tile.count,
-    )
+    plus, minus = tile.local, tile.scratch[0]
+    sent, start, count = tile.state, tile.start, tile.count
     shifts, strengths, real = wiring.shifts, wiring.strengths, sent.dtype.type
     one, step, colour = real(1), real(wiring.step), start // wiring.plane
     for i in range(count):

@@ -108,6 +108,28 @@ def test_watching_and_threads_change_nothing(coupling):
     assert watched.trace[-1] == plain.log_z
 
 
+@pytest.mark.parametrize("shape", [(30, 30), (700, 900)])
+def test_it_stops_at_the_same_sweep_whether_or_not_it_is_watched(shape):
+    model = mrf.Ising(np.random.default_rng(0).normal(1, 1, shape), 0.5)
+    plain, watched = (mrf.belief_propagation(model, callback=each) for each in (None, id))
+    assert plain.converged
+    assert plain.sweeps == watched.sweeps
+    np.testing.assert_array_equal(plain.marginals, watched.marginals)
+
+
+@pytest.mark.parametrize("coupling", [-2.4, -11.0, 1.5, 14.9, 70.0])
+def test_factors_agree_with_logarithms_up_to_their_limits(coupling, monkeypatch):
+    rng = np.random.default_rng(0)
+    scores = rng.normal(size=(9, 11, 5)) * rng.choice([1, 4 * coupling], (9, 11, 1))
+    scores[rng.random(scores.shape) < [0, 0.2, 0.2, 0.2, 0.2]] = -np.inf
+    model = mrf.Potts(scores, [coupling, coupling * rng.random((9, 11))])
+    quick = mrf.belief_propagation(model, sweeps=6, tol=0, damping=0)
+    monkeypatch.setattr("mrf.messages.odds.OddsMessages.LIMITS", ())
+    sound = mrf.belief_propagation(model, sweeps=6, tol=0, damping=0)
+    np.testing.assert_allclose(quick.marginals, sound.marginals, atol=1e-4)
+    assert quick.log_z == pytest.approx(sound.log_z, abs=1e-3)
+
+
 @pytest.mark.parametrize("damping", [-0.1, 1, np.nan])
 def test_bad_damping_is_refused(damping):
     with pytest.raises(ValueError, match="damping"):
