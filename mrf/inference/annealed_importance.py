@@ -15,6 +15,7 @@ from mrf.inference.gibbs import gibbs
 from mrf.inference.graph_cut import graph_cut
 from mrf.inference.mean_field import mean_field
 from mrf.inference.watching import Watcher
+from mrf.messages.passing import summed_couplings
 from mrf.models import Ising, Model, Potts
 from mrf.result import Callback, Result
 from mrf.runtime.threads import parallel_map, thread_count
@@ -22,6 +23,8 @@ from mrf.runtime.threads import parallel_map, thread_count
 _BUDGET = 1 << 31  # site updates in all, by default: a few seconds
 _BRIEF = 1 << 27  # updates in a run that is short enough to be given a thread of its own
 _ENOUGH = 10_000  # steps, unless the trial runs differ widely
+_STRONG = 5.0  # the summed Ising couplings of a site
+_AGREEING, _CLEAR_LEAD, _TOO_LUCKY = 0.3, 0.5, 7.0  # in log weight
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -35,7 +38,7 @@ class AnnealedResult(Result):
     ess : float
         How many equally weighted runs the runs are worth. ``converged`` says whether that is at
         least half of them; if not, ``log_z`` takes the log weights to be Gaussian, and the
-        marginals weigh all runs alike.
+        marginals weigh all runs alike. It is also False if a trial run found far more weight.
     log_weights : array
         Each run's own estimate of log Z.
     """
@@ -56,8 +59,8 @@ def annealed_importance(
 ) -> AnnealedResult:
     """Estimate log Z by turning independent sites into the model, a little with each Gibbs sweep.
 
-    With couplings of at least 0, a short trial chooses between a start from the field alone and
-    one from the mean-field solution, which is far better at strong coupling.
+    Short trials choose the start: the field alone, no field at all, or, with couplings of at least
+    0, the mean-field solution.
 
     Parameters
     ----------
@@ -99,31 +102,56 @@ def annealed_importance(
     def trial(path: Path) -> Array:
         return np.array([weight for weight, _ in anneal(path, max(runs // 8, 3), -(-steps // 2))])
 
-    tried = trial(path := Path(model))
-    if tried.std() > 0.3 and model.lattice.is_attractive:
-        cold = Path(model, mean_field(model, sweeps=50, init=graph_cut(model).labels).marginals)
-        # A mean log weight is a lower bound on log Z, so the higher one has the better path.
-        if (other := trial(cold)).mean() > tried.mean():
-            path, tried = cold, other
+    tried = trial(path := Path.plain(model))
+    highest = tried.max()
+    for other in _other_paths(model, is_easy=tried.std() <= _AGREEING):
+        weights = trial(other)
+        highest = max(highest, weights.max())
+        if _is_better(weights, tried):
+            path, tried = other, weights
     if tried.std() > 1:
         steps = min(most, 10 * steps)
     for weight, end in anneal(path, runs, steps):
         tail = gibbs(model, sweeps=min(-(-steps // 8), 256), burn_in=0, rng=random, init=end)
         pool.add(weight, tail.marginals)
         watcher.after_sweep()
-    log_z, error, ess = _estimate(log_weights := np.array(pool.log_weights))
+    log_weights = np.array(pool.log_weights)
+    log_z, error, ess = _estimate(log_weights, model.lattice.n_sites * math.log(model.n_labels))
+    # A run overshoots Z by a factor e^t with a chance below e^-t, so a trial may prove a shortfall.
+    missed = highest - log_z if highest - log_z > _TOO_LUCKY + 3 * error else 0.0
     marginals = pool.weighted if ess >= runs / 2 else pool.plain
     return AnnealedResult(
         labels=pool.labels(marginals),
         marginals=marginals,
-        log_z=log_z,
+        log_z=float(log_z + missed),
         sweeps=steps,
-        converged=ess >= runs / 2,
+        converged=ess >= runs / 2 and not missed,
         # Cold runs look alike but for rare ones, and one rarer than 1 / runs goes unseen.
-        standard_error=math.hypot(error, path.is_cold / runs),
+        standard_error=math.hypot(error, path.is_cold / runs, missed),
         ess=ess,
         log_weights=log_weights,
     )
+
+
+def _other_paths(model: Model, is_easy: bool) -> Iterator[Path]:
+    """Runs that agree prove little under strong couplings, where all may fall into one trap."""
+    is_strong = summed_couplings(model) > _STRONG * (1 if isinstance(model, Ising) else 2)
+    if model.lattice.is_attractive and (is_strong or not is_easy):
+        order = mean_field(model, sweeps=50, init=graph_cut(model).labels).marginals
+        assert order is not None
+        yield Path.cold(model, order)
+    if is_strong:
+        yield Path.hot(model)
+
+
+def _is_better(weights: Array, tried: Array) -> bool:
+    """A mean log weight is a lower bound on log Z, so the higher one has the better path.
+
+    Runs that agree are either right or all in one trap, and a few clearly higher runs tell which.
+    """
+    if tried.std() > _AGREEING:
+        return bool(weights.mean() > tried.mean())
+    return bool(np.logaddexp.reduce(weights) - math.log(len(weights)) > tried.mean() + _CLEAR_LEAD)
 
 
 class _Pool:
@@ -146,8 +174,8 @@ class _Pool:
         return np.where(inside, best, -1).astype(np.int8)
 
 
-def _estimate(log_weights: Array) -> tuple[float, float, float]:
-    """Log Z, its standard error and the effective number of runs."""
+def _estimate(log_weights: Array, entropy: float) -> tuple[float, float, float]:
+    """Log Z, its standard error and the effective number of runs. ``entropy`` is ln K^N."""
     runs, top = len(log_weights), log_weights.max()
     weights = np.exp(log_weights - top)
     ess = float(weights.sum() ** 2 / np.sum(weights**2))
@@ -161,4 +189,6 @@ def _estimate(log_weights: Array) -> tuple[float, float, float]:
     # A spread that is low by chance would lower the estimate and its error together.
     ample = spread * (1 + 2 * math.sqrt(2 / (runs - 1)))
     error = math.sqrt(ample / runs + ample**2 / (2 * runs - 2))
+    if gaussian > plain + entropy:  # more than all images could add: the runs ended in a few traps
+        return plain, math.sqrt(spread), ess
     return gaussian, max(error, abs(gaussian - plain) / 2), ess

@@ -1,9 +1,13 @@
 """One path of annealed importance sampling, from independent sites to the model.
 
-At β the exponent is Σ (field + pull)·x + β·(Σ_edges J·x·x − Σ pull·x). Without a pull the path
-starts hot, from each site's own field. With the mean-field pull of the neighbours it starts cold,
-already in order, and so need not cross the transition at which domain walls freeze in. The
-last hundredth of the pull is taken away afterwards, with cluster moves.
+At β the exponent is Σ (field + pull)·x + β·(Σ_edges J·x·x − Σ pull·x). There are three starts:
+
+- Plain, with no pull: each site follows its own field.
+- Hot, with a pull that cancels the field. Strong fields then cannot hold the sites in an image that
+  the couplings, once they are stronger still, would neither choose nor leave.
+- Cold, with the mean-field pull of the neighbours. It is already in order, and so need not cross
+  the transition at which domain walls freeze in. The last hundredth of that pull is taken away
+  afterwards, with cluster moves.
 
 A run's log weight is Σ (β[t + 1] − β[t])·U[t], where U is the bracket. Summed by parts that is
 Σ (1 − β[t])·(U[t] − U[t − 1]), and a Gibbs update knows its change of U from its local field.
@@ -18,8 +22,9 @@ import numpy as np
 from mrf.checks import Array, generator
 from mrf.engine.layout import TILE
 from mrf.engine.sweeper import Batch, Sweeper, Tile, sweep_tiles
-from mrf.inference.gibbs import _Draws, _update_labels, _update_spins
+from mrf.inference.gibbs import Draws, draw_labels, draw_spins
 from mrf.inference.swendsen_wang import NEVER, ClusterChain
+from mrf.messages.passing import summed_couplings
 from mrf.models import Ising, Model, Potts
 from mrf.runtime.jit import at, inline, kernel, reducing_kernel
 from mrf.runtime.philox import new_key
@@ -28,22 +33,39 @@ _HELD = 0.01  # the share of the pull that is left for cluster moves to take awa
 
 
 class Path:
-    def __init__(self, model: Model, marginals: Array | None = None) -> None:
-        """The cold path needs mean field's ``marginals``, and couplings of at least 0."""
-        own, self._model, self.is_cold = _site_terms(model), model, marginals is not None
-        pull = np.zeros(own.shape, np.float32) if marginals is None else _pull(model, marginals)
+    def __init__(self, model: Model, pull: Array, is_cold: bool = False) -> None:
+        own, self._model, self.is_cold = _site_terms(model), model, is_cold
+        if isinstance(model, Ising):
+            pull = np.where(np.isfinite(own), pull, 0)  # a pin has no term that could hold it
         kind = Ising if isinstance(model, Ising) else Potts
         build = functools.partial(kind, offsets=model.offsets, mask=model.mask)
         base = build(np.add(own, pull, dtype=np.float64), 0.0)
         self._base_field, self._base_log_z = Sweeper(base).graph.field, _independent_log_z(base)
-        self._bracket = build((_HELD - 1) * pull, model.coupling)
+        self._bracket = build((_HELD * is_cold - 1) * pull, model.coupling)
+
+    @classmethod
+    def plain(cls, model: Model) -> "Path":
+        return cls(model, np.zeros(_site_terms(model).shape, np.float32))
+
+    @classmethod
+    def hot(cls, model: Model) -> "Path":
+        """What a field has beyond the reach of the couplings stays, since it decides its site."""
+        own, reach = _site_terms(model), summed_couplings(model)
+        if isinstance(model, Potts):
+            own = own - own.max(axis=-1, keepdims=True)
+        return cls(model, -own.clip(-reach, reach).astype(np.float32))
+
+    @classmethod
+    def cold(cls, model: Model, marginals: Array) -> "Path":
+        """It needs mean field's marginals, and couplings of at least 0."""
+        return cls(model, _pull(model, marginals), is_cold=True)
 
     def run(self, steps: int, seed: int) -> tuple[float, Array]:
         """The logarithm of one unbiased estimate of Z, and the labels at the end."""
         sweeper, rng = Sweeper(self._bracket), generator(seed)
         sweeper.state = sweeper.layout.filled(0, np.int8, len(self._base_field))  # so U starts at 0
         work, totals = np.zeros(sweeper.layout.size // TILE), sweeper.new_totals()
-        run = _Run(_Draws(new_key(rng), totals, steps), self._base_field, self._betas(steps), work)
+        run = _Run(Draws(new_key(rng), totals, steps), self._base_field, self._betas(steps), work)
         is_ising = isinstance(self._model, Ising)
         sweeper.sweep(_spin_kernel if is_ising else _label_kernel, run, steps)
         rest = self._release(sweeper, min(max(steps // 16, 8), 128), rng) if self.is_cold else 0
@@ -54,7 +76,7 @@ class Path:
         time = np.arange(steps) / steps
         if self.is_cold:
             return (1 - (1 - time) ** 2).astype(np.float32)
-        rate = np.log1p(1e-3 + 2 * sum(np.abs(each).max() for each in self._model.coupling))
+        rate = np.log1p(1e-3 + summed_couplings(self._model))
         return (np.expm1(rate * time) / np.expm1(rate)).astype(np.float32)
 
     def _release(self, sweeper: Sweeper, steps: int, rng: np.random.Generator) -> float:
@@ -137,10 +159,10 @@ def _tempered_update(tile: Tile, settings: tuple[Any, _Run, Array]) -> bool:
 
 @kernel
 def _spin_kernel(batch: Batch, run: _Run) -> None:
-    sweep_tiles(_tempered_update, batch, (_update_spins, run, np.empty(TILE, np.float32)))
+    sweep_tiles(_tempered_update, batch, (draw_spins, run, np.empty(TILE, np.float32)))
 
 
 @kernel
 def _label_kernel(batch: Batch, run: _Run) -> None:
     bracket = np.empty(len(batch.state) * TILE, np.float32)
-    sweep_tiles(_tempered_update, batch, (_update_labels, run, bracket))
+    sweep_tiles(_tempered_update, batch, (draw_labels, run, bracket))

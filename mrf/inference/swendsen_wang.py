@@ -9,6 +9,7 @@ from mrf.engine.sweeper import Sweeper
 from mrf.inference.chains import sample
 from mrf.inference.dispatch import any_model
 from mrf.inference.gibbs import GibbsChain
+from mrf.inference.graph_cut import graph_cut
 from mrf.models import Model
 from mrf.result import Callback, SamplerResult
 from mrf.runtime.philox import new_key
@@ -39,7 +40,8 @@ def swendsen_wang(
     model : Ising or Potts
         With couplings of at least 0.
     sweeps, burn_in, chains, rng, init, trace, callback
-        As for `gibbs`.
+        As for `gibbs`, but a lone chain starts by default from the image that `graph_cut` finds,
+        since strong data and strong couplings together can trap it anywhere else.
 
     Returns
     -------
@@ -58,6 +60,8 @@ def swendsen_wang(
             "swendsen_wang needs couplings of at least 0, and this model has a negative one; "
             "use gibbs"
         )
+    if init is None and chains == 1:
+        init = graph_cut(model).labels
     chain = ClusterChain(Sweeper(model), generator(rng))
     return sample(chain, sweeps, burn_in, chains, init, trace, callback)
 

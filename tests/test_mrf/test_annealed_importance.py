@@ -7,6 +7,7 @@ import mrf
 from mrf.inference.annealing import Path
 from mrf.runtime.threads import limit_threads
 from tests.test_mrf.enumeration import enumerate_model, random_model
+from tests.test_mrf.test_exact import read_uai
 
 
 def test_defaults_on_a_20_by_20_grid():
@@ -18,11 +19,12 @@ def test_defaults_on_a_20_by_20_grid():
 
 
 @pytest.mark.parametrize("n_labels", [None, 3])
-@pytest.mark.parametrize("is_cold", [False, True])
+@pytest.mark.parametrize("start", ["plain", "hot", "cold"])
 @pytest.mark.parametrize("seed", range(1, 8))
-def test_each_path_is_unbiased_even_in_a_few_steps(seed, is_cold, n_labels):
-    model = random_model(seed, n_labels, strength=0.3, attractive=is_cold)
-    path = Path(model, mrf.mean_field(model).marginals if is_cold else None)
+def test_each_path_is_unbiased_even_in_a_few_steps(seed, start, n_labels):
+    model = random_model(seed, n_labels, strength=0.3, attractive=start == "cold")
+    order = [mrf.mean_field(model).marginals] * (start == "cold")
+    path = getattr(Path, start)(model, *order)
     logs = np.array([path.run(6, 100 * seed + run)[0] for run in range(60)])
     ratios = np.exp(logs - enumerate_model(model).log_z)
     assert ratios.mean() == pytest.approx(1, abs=4 * ratios.std() / np.sqrt(60) + 1e-5)
@@ -40,6 +42,13 @@ def test_errors_are_as_large_as_stated(shape, coupling, spread, sweeps):
     assert 0.3 < np.sqrt(np.mean(np.square(scores))) < 1.7  # uneven weights get a cautious error
 
 
+@pytest.mark.parametrize("start", ["hot", "cold"])
+def test_a_pin_adds_no_weight_on_any_path(start):
+    model = mrf.Ising([[np.inf, 0.3, -0.2], [0.1, 0.5, -np.inf]], 1.0)
+    path = getattr(Path, start)(model, *[mrf.mean_field(model).marginals] * (start == "cold"))
+    assert path.run(5000, 0)[0] == pytest.approx(enumerate_model(model).log_z, abs=0.3)
+
+
 def test_the_walls_of_an_ordered_strip_are_counted():
     model = mrf.Ising(np.zeros((4, 1000)), 0.8)
     result = mrf.annealed_importance(model, runs=16, sweeps=2000, rng=0)
@@ -51,6 +60,28 @@ def test_marginals_weigh_both_phases_of_a_frozen_model():
     model = mrf.Ising(np.full((10, 10), 0.005), 1.0)
     result = mrf.annealed_importance(model, runs=200, sweeps=300, rng=0)
     assert np.abs(result.marginals - mrf.exact(model).marginals).max() < 2 / np.sqrt(result.ess)
+
+
+@pytest.mark.parametrize("n_labels", [None, 3])
+@pytest.mark.parametrize("coupling", [300.0, -300.0])
+def test_strong_data_do_not_trap_the_runs_under_stronger_couplings(coupling, n_labels):
+    # The first column is surest, and the other two outvote it only together.
+    field = np.array([[100, -70, -70], [90, -70, -70]]) * np.sign(coupling) ** np.indices(
+        (2, 3)
+    ).sum(0)
+    model = mrf.Ising(field, coupling)
+    if n_labels:
+        model = mrf.Potts(np.stack([-field, field, 0 * field - np.inf], -1), 2 * coupling)
+    result, truth = mrf.annealed_importance(model, sweeps=500, rng=0), enumerate_model(model)
+    assert result.log_z == pytest.approx(truth.log_z, abs=4 * result.standard_error + 1e-3)
+    assert result.standard_error < 100
+
+
+def test_a_hard_spin_glass_is_reported_as_hard(shared_data):
+    model, _ = read_uai(shared_data / "uai/Grids_16.uai")
+    result = mrf.annealed_importance(model, sweeps=10_000, rng=0)
+    assert result.converged is False
+    assert result.log_z == pytest.approx(mrf.exact(model).log_z, abs=3 * result.standard_error)
 
 
 def test_too_few_steps_are_not_converged():

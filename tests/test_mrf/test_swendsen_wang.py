@@ -59,3 +59,10 @@ def test_a_start_that_breaks_the_pins_is_mended():
 def test_negative_couplings_are_refused():
     with pytest.raises(ValueError, match="at least 0"):
         mrf.swendsen_wang(mrf.Ising([0.0, 0.0], -0.1))
+
+
+def test_strong_data_do_not_trap_a_lone_chain():
+    model = mrf.Ising([[100, 100, -90, -90, -90]] * 2, 150.0)
+    np.testing.assert_allclose(
+        mrf.swendsen_wang(model, rng=0).marginals, mrf.exact(model).marginals, atol=1e-6
+    )
