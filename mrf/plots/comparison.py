@@ -18,6 +18,7 @@ from mrf.studies.comparison import Comparison
 from mrf.studies.runs import TITLES
 
 _WRONG = (255, 0, 0)
+_CLOSE_UP = 400  # pixels across
 _FEWEST_PIXELS = 20  # in a bin that is worth drawing
 _LEAST_ERROR = 1e-6  # below this a logarithmic axis would show only rounding
 
@@ -43,10 +44,31 @@ def restorations(found: Comparison, title: str = "") -> Figure:
     doubts = [uncertainty_panel(chances[name], found.results[name].labels) for name in chances]
     rows = [plain, [labels(name) for name in chances], doubts]
     title = title or ("" if truth is None else "Wrong pixels in red, and their share")
-    # A volume shows its middle slice, and a signal becomes a stripe.
+    part, note = _shown_part(found)
+    title = "; ".join(each for each in (title, note) if each)
+    return panel_grid([[each.part(part) for each in row] for row in rows], title, width=3.0)
+
+
+def _shown_part(found: Comparison) -> tuple[Any, str]:
+    """A signal as a stripe, a volume's middle slice, and of a large image the crop's surroundings.
+
+    Shrunk to a panel, a large image would hide the single pixels in which the methods differ.
+    """
     shape = found.model.shape
-    plane = {1: None, 2: ..., 3: shape[0] // 2}[len(shape)]
-    return panel_grid([[each.part(plane) for each in row] for row in rows], title, width=3.0)
+    if len(shape) == 1:
+        return None, ""
+    plane = [size // 2 for size in shape[:-2]]
+    if max(shape[-2:]) <= 2 * _CLOSE_UP:
+        return (*plane, ...), ""
+    rows, columns = (
+        slice(
+            first := max(0, min(start - _CLOSE_UP // 2, size - _CLOSE_UP)),
+            min(first + _CLOSE_UP, size),
+        )
+        for (start, _), size in zip(found.crop.window[-2:], shape[-2:], strict=True)
+    )
+    note = f"rows {rows.start}:{rows.stop}, columns {columns.start}:{columns.stop}"
+    return (*plane, rows, columns), note
 
 
 def against_time(found: Comparison, title: str = "") -> Figure:

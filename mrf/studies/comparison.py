@@ -16,11 +16,11 @@ from mrf.models import Model
 from mrf.result import Progress, Result
 from mrf.studies import subject as subjects
 from mrf.studies.crop import COUPLINGS, CropStudy, cropped, doubtful_window, study_crop
-from mrf.studies.runs import METHODS, SAMPLERS, run, timed
+from mrf.studies.effort import allowance, short_runs
+from mrf.studies.runs import METHODS, run, timed
 from mrf.studies.scores import Calibration, Score, Stage, table
 
-_ITERATIVE = ("icm", "mean_field", "belief_propagation", *SAMPLERS)
-_SHORT_RUNS = (1, 2, 4, 10, 30, 100)  # sweeps
+_WARM_UP_SITES = 1 << 18
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -75,6 +75,9 @@ def compare(
     progress: Progress | None = None,
 ) -> Comparison:
     """Run every method on one model of an image, and on a crop of it against the exact answer.
+
+    On a large model the methods get fewer sweeps than their defaults, and those that would still
+    take long are run only on the crop.
 
     Parameters
     ----------
@@ -151,34 +154,41 @@ class _Judge:
         self.scores[name] = Score(**asdict(stage), stages=[stage])
 
     def add_method(self, name: str) -> None:
-        solve = partial(run, name, self.model, rng=self._seed)
-        # Compiling must not be timed. Cuts have kernels that only a large image reaches.
-        corner = cropped(self.model, (slice(2),) * len(self.model.shape))
-        run(name, self.model if name == "graph_cut" else corner, sweeps=2)
-        result, seconds = timed(solve)
+        model, options = self.model, allowance(name, self.model)
+        result = None
+        if options is not None:
+            # Its own start is a graph cut, which would hide what the sampler does.
+            start = subjects.own_labels(model) if name == "swendsen_wang" else None
+            solve = partial(run, name, model, rng=self._seed, init=start)
+            self._warm_up(name)
+            result, seconds = timed(partial(solve, **options))
         if result is None:
             self.scores[name] = Score()
             return
         stages = []
-        for sweeps in _SHORT_RUNS if name in _ITERATIVE else ():
-            if sweeps < result.sweeps:
-                burn_in = sweeps // 4 * (name in SAMPLERS)
-                short, taken = timed(partial(solve, sweeps=sweeps - burn_in, burn_in=burn_in))
-                assert short is not None
-                stages.append(self._stage(short.labels, taken))
+        for shorter in short_runs(name, model, result.sweeps):
+            short, taken = timed(partial(solve, **shorter))
+            assert short is not None
+            stages.append(self._stage(short.labels, taken))
         last, calibration = self._stage(result.labels, seconds), None
         if self.truth is not None and result.marginals is not None:
             calibration = Calibration.of(result.labels, result.marginals, self.truth)
         self.results[name] = result
         self.scores[name] = Score(
             **asdict(last),
-            sweeps=result.sweeps if name in (*_ITERATIVE, "annealed_importance") else None,
+            sweeps=None if name in ("graph_cut", "exact", "brute_force") else result.sweeps,
             converged=result.converged,
             log_z=result.log_z,
             log_z_standard_error=getattr(result, "standard_error", None),
             calibration=calibration,
             stages=[*stages, last],
         )
+
+    def _warm_up(self, name: str) -> None:
+        """Compiling must not be timed. Cuts have kernels that only a large image reaches."""
+        axes = len(self.model.shape)
+        side = round(_WARM_UP_SITES ** (1 / axes)) if name == "graph_cut" else 2
+        run(name, cropped(self.model, (slice(side),) * axes), sweeps=2)
 
     def doubt(self) -> Array:
         chances = self.results["gibbs"].marginals

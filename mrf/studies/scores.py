@@ -52,12 +52,12 @@ class Stage:
 
 @dataclass(frozen=True, kw_only=True)
 class Score:
-    """How a method did. What it lacks is None, and all is None if it refused the model.
+    """How a method did. What it lacks is None, and so is all if it could not take the model.
 
     Attributes
     ----------
     seconds, sweeps, converged, log_z
-        Of the call with default settings.
+        Of the longest call.
     log_z_standard_error : float
         For annealed importance sampling.
     energy, wrong : float
@@ -68,7 +68,7 @@ class Score:
         The share of right labels among those given a probability of 85% to 95%.
     calibration : Calibration
     stages : list of Stage
-        Shorter runs, and then the default one.
+        Shorter runs, and then the longest.
     """
 
     seconds: float | None = None

@@ -10,7 +10,8 @@ from scipy import ndimage
 import mrf
 from mrf.cli import main
 from mrf.plots.comparison import FIGURES
-from mrf.studies import crop, subject
+from mrf.studies import crop, effort, subject
+from mrf.studies.runs import METHODS
 from mrf.studies.scores import Calibration
 from tests.test_mrf.enumeration import enumerate_model
 
@@ -27,7 +28,7 @@ def found():
 def quickly(monkeypatch):
     """One coupling on the crop, and brief annealing."""
     monkeypatch.setattr(crop, "COUPLINGS", (0.6,))
-    monkeypatch.setattr("mrf.inference.annealed_importance._BUDGET", 1)
+    monkeypatch.setattr(effort, "_MOST_STEPS", 40)
 
 
 def test_the_scores_are_those_of_the_results(found):
@@ -66,6 +67,41 @@ def test_sampling_error_falls_as_the_root_while_mean_field_stays(found):
         assert np.polyfit(np.log(draws), np.log(errors), 1)[0] == pytest.approx(-0.5, abs=0.08)
         assert found.crop.by_coupling[coupling]["mean_field"].marginals > 5 * errors[-1]
     assert all(each["mean_field"].log_z < 0 for each in found.crop.by_coupling.values())
+
+
+@pytest.mark.parametrize(
+    ("shape", "left_out"),
+    [
+        ((5, 5), set()),
+        ((20, 20), {"brute_force"}),
+        ((20, 2000), {"brute_force", "exact"}),
+        ((1500, 2000), {"brute_force", "exact", "annealed_importance"}),
+    ],
+)
+def test_only_what_would_take_long_is_left_out(shape, left_out):
+    model = mrf.Ising(np.zeros(shape, np.float32), 0.5)
+    assert {name for name in METHODS if effort.allowance(name, model) is None} == left_out
+    assert (effort.allowance("swendsen_wang", model) == {}) == (shape[0] < 1000)
+
+
+def test_a_comparison_with_no_effort_to_spare_is_whole(quickly, monkeypatch, tmp_path):
+    monkeypatch.setattr(effort, "_size", lambda model: 1 << 40)
+    result = mrf.compare(NOISY, CLEAN)
+    assert result.scores["gibbs"].sweeps < 100
+    assert result.scores["gibbs"].wrong < 0.02
+    assert result.scores["annealed_importance"].log_z is None
+    assert abs(result.scores["annealed_importance"].crop_log_z_error) < 1
+    for name, figure in FIGURES.items():
+        mrf.plots.save(figure(result), tmp_path / f"{name}.png")
+
+
+def test_a_large_image_is_drawn_close_up(found, monkeypatch):
+    monkeypatch.setattr("mrf.plots.comparison._CLOSE_UP", 16)
+    figure = mrf.plots.show(found)
+    assert "columns" in figure.get_suptitle()
+    assert {axes.images[0].get_array().shape[:2] for axes in figure.axes if axes.images} == {
+        (16, 16)
+    }
 
 
 def test_calibration_tells_honest_probabilities_from_overconfident_ones():

@@ -1,0 +1,72 @@
+"""How long a comparison lets each method run, so that none takes much over a second.
+
+Effort is counted in updates and not in seconds, so that a seed repeats the results.
+"""
+
+import math
+
+import numpy as np
+
+from mrf.models import Ising, Model, Potts
+from mrf.studies.runs import SAMPLERS
+from mrf.summation.answers import IntractableError
+from mrf.summation.graph import free_sites, links_between
+from mrf.summation.ordering import best_order, refuse_if_huge
+
+# The updates allowed, the fewest sweeps, and the method's own default, burn-in included.
+_SWEEPS = {
+    "icm": (1 << 32, 100, 10_000),
+    "mean_field": (1 << 31, 50, 2000),
+    "belief_propagation": (1 << 29, 30, 1000),
+    "gibbs": (1 << 30, 60, 600),
+    "swendsen_wang": (1 << 26, 10, 250),
+}
+_SHORT_RUNS = (1, 2, 4, 10, 30, 100)  # sweeps
+_ANNEALING, _FEWEST_STEPS, _MOST_STEPS = 1 << 27, 32, 2000
+_MOST_BITS = 31  # of the number of terms in an exact sum
+
+
+def allowance(name: str, model: Model) -> dict[str, int] | None:
+    """The options that keep a method quick: none if its defaults do, and None if none can."""
+    size = _size(model)
+    if name in _SWEEPS:
+        updates, fewest, default = _SWEEPS[name]
+        sweeps = max(updates // size, fewest)
+        return {} if sweeps >= default else _in_all(name, sweeps)
+    if name == "annealed_importance":
+        runs = 16 if size <= 1 << 14 else 8 if size <= 1 << 18 else 4
+        steps = min(_ANNEALING // (runs * size), _MOST_STEPS)
+        return {"runs": runs, "sweeps": steps} if steps >= _FEWEST_STEPS else None
+    return None if name in ("exact", "brute_force") and _bits(name, model) > _MOST_BITS else {}
+
+
+def short_runs(name: str, model: Model, longest: int) -> list[dict[str, int]]:
+    """The options of some shorter calls, which show a method on its way."""
+    if name not in _SWEEPS:
+        return []
+    most = min(longest - 1, max(_SWEEPS[name][0] // (4 * _size(model)), 2))
+    return [_in_all(name, sweeps) for sweeps in _SHORT_RUNS if sweeps <= most]
+
+
+def _in_all(name: str, sweeps: int) -> dict[str, int]:
+    burn_in = sweeps // 4 if name in SAMPLERS else 0
+    return {"sweeps": sweeps - burn_in, "burn_in": burn_in}
+
+
+def _size(model: Model) -> int:
+    """The updates in a sweep, where one is a spin with four neighbours."""
+    channels = 1 if model.n_labels == 2 else model.n_labels
+    return math.prod(model.shape) * channels * max(2, len(model.offsets)) // 2
+
+
+def _bits(name: str, model: Model) -> float:
+    """Log2 of the terms that an exact method would add up."""
+    assert isinstance(model, Ising | Potts)
+    free, labels = free_sites(model), model.n_labels
+    if name == "brute_force":
+        return int(np.count_nonzero(free)) * math.log2(labels)
+    try:
+        refuse_if_huge(free, model.lattice, labels)
+        return best_order(free, links_between(free, model.lattice), labels).log_terms / math.log(2)
+    except IntractableError:
+        return math.inf
