@@ -24,6 +24,14 @@ def block_factors(size: float, spacing: Sequence[float], shape: Sequence[int]) -
     return tuple(min(n, max(1, round(size / step))) for step, n in zip(spacing, shape, strict=True))
 
 
+def factors_leaving(most: int, spacing: Sequence[float], shape: Sequence[int]) -> Factors:
+    """The smallest `block_factors` that leave about ``most`` blocks, or fewer."""
+    size = 1.0
+    while math.prod(shape) > most * math.prod(block_factors(size, spacing, shape)):
+        size *= 1.1
+    return block_factors(size, spacing, shape)
+
+
 def block_sums(planes: Array, factors: Factors) -> Array:
     """Sums over blocks. Those at the far ends may be cut short."""
     shape = [-(-size // factor) for size, factor in zip(planes.shape[1:], factors, strict=True)]

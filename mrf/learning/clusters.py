@@ -76,6 +76,13 @@ def far_centres(points: Array, count: int) -> Array:
     return _lloyd(points, np.unique(chosen, axis=0).astype(float))
 
 
+def ward_costs(sizes: Array, centres: Array) -> Array:
+    """For each pair of clusters, the scatter that merging them adds; infinite on the diagonal."""
+    cost = np.sum((centres[:, None] - centres) ** 2, axis=-1) / (1 / sizes[:, None] + 1 / sizes)
+    np.fill_diagonal(cost, np.inf)
+    return cost
+
+
 def _scatters(points: Array, labels: Array, count: int) -> Array:
     sizes, _, covariances = moments(points, labels, count)
     return sizes * np.trace(covariances, axis1=1, axis2=2).clip(0)
@@ -86,9 +93,7 @@ def _merged(points: Array, labels: Array, count: int) -> Array:
     sizes, centres, _ = moments(points, labels, labels.max() + 1)
     sizes, centres = sizes[sizes > 0], centres[sizes > 0]
     while len(sizes) > count:
-        apart = np.sum((centres[:, None] - centres) ** 2, axis=-1)
-        cost = apart / (1 / sizes[:, None] + 1 / sizes)
-        np.fill_diagonal(cost, np.inf)
+        cost = ward_costs(sizes, centres)
         kept, gone = divmod(int(cost.argmin()), len(cost))
         sizes[kept] += sizes[gone]
         centres[kept] += (centres[gone] - centres[kept]) * sizes[gone] / sizes[kept]

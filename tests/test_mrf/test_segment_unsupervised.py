@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 from scipy import ndimage
+from skimage import data
 
 import mrf
 from mrf.inference.methods import METHODS
@@ -45,6 +46,34 @@ def test_many_classes_come_dark_to_bright(count):
     assert error(result, truth) < 0.005
     np.testing.assert_allclose(result.means, 10 * np.arange(count), atol=1)
     np.testing.assert_allclose(result.noise, 2.5, rtol=0.05)
+
+
+@pytest.mark.parametrize("sigma", [0, 2])
+@pytest.mark.parametrize(("count", "channels"), [(12, 1), (32, 1), (32, 3)])
+@pytest.mark.parametrize("layout", ["cells", "spots"])
+def test_any_palette_on_regions_of_any_size(layout, count, channels, sigma):
+    rng = np.random.default_rng(count)
+    spots = (disc(10 + 21 * (k // 6), 10 + 21 * (k % 6), 3 + k % 4) * k for k in range(count))
+    truth = cells(count) if layout == "cells" else sum(spots)
+    palette = np.array([4 * rng.permutation(64)[:count] for _ in range(channels)]).T
+    result = mrf.segment(noisy(palette[truth], sigma), count, channel_axis=-1)
+    assert np.mean(np.abs(result.means[result.labels] - palette[truth]) > 2) < 0.004
+    assert result.background is None
+
+
+def test_small_classes_on_a_large_shaded_ground():
+    truth = np.kron(
+        sum(k * disc(20 * k, 25 * k - 10, 4) for k in range(1, 6)), np.ones((3, 3), int)
+    )
+    image = noisy(truth + np.linspace(0, 3, len(truth)), 0.3)
+    assert error(mrf.segment(image, 6), truth) < 0.001
+
+
+def test_coins_on_a_ground_that_brightens_to_their_own_level():
+    pieces, _ = ndimage.label(mrf.segment(data.coins()).labels)
+    areas = np.bincount(pieces.ravel())[1:]
+    assert np.count_nonzero(areas > 200) == 24
+    assert areas.max() < 3500
 
 
 def test_a_staircase_is_not_taken_for_a_ramp():

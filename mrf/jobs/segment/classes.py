@@ -13,7 +13,7 @@ from mrf.jobs.segment.start import Start
 from mrf.jobs.segment.trend import GAIN_RANGE, Trend
 from mrf.lattice import Lattice
 from mrf.learning.clusters import moments
-from mrf.learning.couplings import potts_scale
+from mrf.learning.potts_scale import potts_scale
 from mrf.models import Model
 from mrf.result import Result, SamplerResult
 

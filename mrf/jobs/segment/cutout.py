@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from mrf.arrays import Window
 from mrf.checks import Array
-from mrf.grids import Factors, block_factors, block_sums, enlarge, smooth
+from mrf.grids import Factors, block_sums, enlarge, factors_leaving, smooth
 from mrf.jobs.segment.colours import ColourSpace, colour_scores, contrast, edge_couplings, shrunk
 from mrf.jobs.segment.marks import Marks
 from mrf.jobs.segment.scene import Scene, Units
@@ -22,7 +22,7 @@ from mrf.result import Progress
 # Colours are far from independent between neighbours, so no likelihood can estimate this.
 COUPLING = 12.0
 _DRAFT_COUPLING_SHARE = 0.375
-_DRAFT_PIXELS = 30_000
+_DRAFT_PIXELS = 42_000  # at most
 _LEAST_SUPPORT = 1e-3
 
 
@@ -134,13 +134,8 @@ def _drafted(
 
 
 def _factors(scene: Scene, window: Window) -> Factors:
-    """Blocks, as near to cubes as they can be, that leave about `_DRAFT_PIXELS` of a window."""
-    sides, size = [side.stop - side.start for side in window], 1.0
-    while True:
-        factors = block_factors(size, scene.spacing, sides)
-        if math.prod(sides) <= 1.4 * _DRAFT_PIXELS * math.prod(factors):
-            return factors
-        size *= 1.1
+    sides = [side.stop - side.start for side in window]
+    return factors_leaving(_DRAFT_PIXELS, scene.spacing, sides)
 
 
 def _widened(window: Window, share: float, shape: tuple[int, ...]) -> Window:

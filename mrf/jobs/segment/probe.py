@@ -17,12 +17,14 @@ class Probe:
 
     @classmethod
     def over(cls, scene: Scene, most: int) -> "Probe":
-        sites = np.flatnonzero(scene.inside)
-        if len(sites) > most:
-            # One from each stretch, at a random place: a fixed stride could follow a stripe.
-            places = np.arange(most) + np.random.default_rng(0).random(most)
-            sites = sites[(places * (len(sites) / most)).astype(int)]
-        return cls(scene, sites)
+        return cls(scene, np.flatnonzero(scene.inside)).thinned(most)
+
+    def thinned(self, most: int) -> "Probe":
+        if len(self.sites) <= most:
+            return self
+        # One from each stretch, at a random place: a fixed stride could follow a stripe.
+        places = np.arange(most) + np.random.default_rng(0).random(most)
+        return Probe(self.scene, self.sites[(places * (len(self.sites) / most)).astype(int)])
 
     @cached_property
     def coordinates(self) -> tuple[Array, ...]:

@@ -8,8 +8,10 @@ import numpy as np
 
 from mrf.checks import Array
 from mrf.grids import average, gaussian_taps, smooth
+from mrf.jobs.segment.edges import Edges
 from mrf.jobs.segment.local import object_radius
 from mrf.jobs.segment.noise import loudest_noise, noise_level
+from mrf.jobs.segment.plateaus import plateaus
 from mrf.jobs.segment.probe import Probe
 from mrf.jobs.segment.scene import Scene
 from mrf.jobs.segment.trend import DEGREE, Basis, Trend, trend_of_slopes, trend_of_values
@@ -53,27 +55,43 @@ class _Guess(NamedTuple):
     scatter: float
     """The mean square of the residuals, summed over the channels."""
 
+    def labels(self, scene: Scene) -> Array:
+        return scene.masked(nearest(self.trend.evenly_lit(self.guide.planes), self.trend.levels))
+
+    def leaves_only_noise(self, white: float) -> bool:
+        return self.is_clear and self.scatter < 1.02 * white
+
 
 def first_labels(scene: Scene, count: int) -> Start:
     """For a scene whose channels have about the same noise."""
     probe = Probe.over(scene, 6000 + 200 * count)
     basis, white = Basis.on(probe), float(np.sum(noise_level(scene.values, probe) ** 2))
-    guesses = [
-        _best_lighting(guide, clustering, basis, probe, count, white)
+    rivals = [
+        _lightings(guide, clustering, basis, probe, count, white)
         for guide, clustering in _guides(basis, probe, count)
     ]
-    guide, trend, *_ = min(guesses, key=_rank)
-    planes, is_uneven = guide.planes, bool(trend.background.any() or trend.gain.any())
-    if is_uneven:
-        planes = trend.evenly_lit(planes)
-    labels = scene.masked(nearest(planes, trend.levels))
-    local = _small_objects(guide, labels, probe) if count == 2 else None
-    if local is not None:
-        labels, is_uneven = local, False
+    guess, is_local = min((guesses[0] for guesses in rivals), key=_rank), False
+    trend, labels = guess.trend, guess.labels(scene)
+    if count == 2:
+        edges = Edges.of(scene, guess.guide.planes)
+        share = edges.followed_by(labels)
+        for other in next(guesses for guesses in rivals if guesses[0] is guess)[1:]:
+            if 1 - (score := edges.followed_by(lit := other.labels(scene))) < 0.85 * (1 - share):
+                trend, labels, share = other.trend, lit, score
+        if (local := _small_objects(guess.guide, edges, share, probe)) is not None:
+            labels, is_local = local, True
+    elif trend.is_uneven or not guess.leaves_only_noise(white):
+        most = min(1.15 * white, guess.scatter if guess.is_clear else np.inf)
+        flat = plateaus(scene, basis, count, loudest_noise(scene.values, probe), trend, most)
+        # Where most classes are not told apart, the noise has hidden the regions' outlines.
+        if flat is not None and flat.distinct >= 2 + count // 3:
+            labels, trend = flat.labels, flat.trend
     present = np.bincount(labels[labels >= 0], minlength=len(trend.levels)) > 0
     renumbered = np.append(present.cumsum() - 1, -1).astype(np.int8)
-    lighting = replace(trend, levels=trend.levels[present]) if is_uneven else None
-    return Start(renumbered[labels], lighting, local is not None)
+    lighting = replace(trend, levels=trend.levels[present])
+    return Start(
+        renumbered[labels], lighting if trend.is_uneven and not is_local else None, is_local
+    )
 
 
 def _rank(guess: _Guess) -> tuple[bool, float]:
@@ -128,15 +146,17 @@ def _shows_classes(
     return guide.tells_apart(clustering(points, count), gap)
 
 
-def _best_lighting(
+def _lightings(
     guide: _Guide, clustering: Clustering, basis: Basis, probe: Probe, count: int, white: float
-) -> _Guess:
-    """``white`` is the variance of the noise, summed over the channels."""
+) -> list[_Guess]:
+    """The best guess, and a lit one that is too weak to win unless the edges bear it out.
+
+    ``white`` is the variance of the noise, summed over the channels.
+    """
     even = Trend.even(basis, clustering(_points(guide.planes, probe), count))
     flat = _polished(even, (0,), guide, probe)
-    leaves_only_noise = flat.is_clear and flat.scatter < 1.02 * white
-    if leaves_only_noise or len(even.levels) < 2 or not len(basis.powers):
-        return flat
+    if flat.leaves_only_noise(white) or len(even.levels) < 2 or not len(basis.powers):
+        return [flat]
     guesses = [_polished(even, (1, 2, 2, 2, DEGREE, DEGREE), guide, probe)]
     for trend in (
         trend_of_values(basis, guide.planes, probe),
@@ -144,11 +164,10 @@ def _best_lighting(
     ):
         trend = replace(trend, levels=clustering(_points(guide.planes, probe, trend), count))
         guesses.append(_polished(trend, (DEGREE,) * 4, guide, probe))
-    best = min(guesses, key=_rank)
+    best = min(flat, *guesses, key=_rank)
     # Two classes get local means later, which a polynomial that half fits would only mislead.
-    if count == 2 and best.scatter - white > (flat.scatter - white) / 4:
-        return flat
-    return min(flat, best, key=_rank)
+    is_weak = count == 2 and best.scatter - white > (flat.scatter - white) / 4
+    return [flat, best] if is_weak and best is not flat else [best]
 
 
 def _polished(trend: Trend, degrees: tuple[int, ...], guide: _Guide, probe: Probe) -> _Guess:
@@ -173,32 +192,14 @@ def _polished(trend: Trend, degrees: tuple[int, ...], guide: _Guide, probe: Prob
     return _Guess(guide, trend, guide.tells_apart(trend.levels), length, float(scatter.sum()))
 
 
-def _small_objects(guide: _Guide, labels: Array, probe: Probe) -> Array | None:
+def _small_objects(guide: _Guide, edges: Edges, share: float, probe: Probe) -> Array | None:
     """Two classes from a high-pass image, if their outline follows the image's edges far better.
 
     This finds cells on a glowing tissue, where a threshold finds the tissue.
     """
     scene = probe.scene
-    taps = gaussian_taps(1.5, scene.spacing)
-
-    def slopes(planes: Array) -> Array:
-        smoothed = average(planes, scene.inside, taps)
-        steps = [
-            np.diff(smoothed, axis=axis + 1)
-            * (~np.diff(scene.inside, axis=axis) / np.float32(step))
-            for axis, step in enumerate(scene.spacing)
-        ]
-        return np.hstack([each.reshape(len(planes), -1) for each in steps])
-
-    edges = slopes(guide.planes)
-
-    def explained(candidate: Array) -> float:
-        (outline,) = slopes(candidate[None] > 0)
-        return float(np.sum((edges @ outline) ** 2) / max(outline @ outline, 1e-30))
-
-    total, share = float(np.vdot(edges, edges)), explained(labels)
     # To win it must explain far more of the edges, or leave half as much unexplained.
-    best, most = None, min(1.4 * share, (total + share) / 2)
+    best, most = None, min(1.4 * share, (1 + share) / 2)
     width = 5.0
     while width < max(scene.shape) / 8:
         detail = guide.planes - smooth(guide.planes, scene.inside, width, scene.spacing)
@@ -206,7 +207,7 @@ def _small_objects(guide: _Guide, labels: Array, probe: Probe) -> Array | None:
         if guide.tells_apart(centres):
             candidate = scene.masked(nearest(detail, centres))
             is_speckle = object_radius(scene, candidate) <= 3 + guide.width
-            if not is_speckle and (score := explained(candidate)) > most:
+            if not is_speckle and (score := edges.followed_by(candidate)) > most:
                 best, most = candidate, score
         width *= 2
     return best

@@ -82,6 +82,10 @@ class Trend:
         weights = np.zeros((levels.shape[1] + 1, len(basis.powers)))
         return cls(basis, levels, levels.mean(axis=0), weights[:-1], weights[-1])
 
+    @property
+    def is_uneven(self) -> bool:
+        return bool(self.background.any() or self.gain.any())
+
     def flattened(self, values: Array, design: Array) -> Array:
         """Values at some sites as they would be under even light."""
         base, gain = self.base[:, None], (1 + self.gain @ design).clip(*GAIN_RANGE)
@@ -94,6 +98,8 @@ class Trend:
         return planes[:-1] + np.multiply.outer(self.base.astype(np.float32), 1 - gain), gain
 
     def evenly_lit(self, planes: Array) -> Array:
+        if not self.is_uneven:
+            return planes
         background, gain = self.fields()
         return (planes - background) / gain
 

@@ -1,4 +1,4 @@
-"""Couplings from a labelling, by maximum pseudo-likelihood (Besag 1975).
+"""The strength of a Potts field from a labelling, by maximum pseudo-likelihood (Besag 1975).
 
 The pseudo-likelihood is Π p(x[i] | neighbours of i). It needs no Z and is concave in the couplings.
 """
@@ -11,7 +11,7 @@ from mrf.lattice import Lattice
 _MOST_SITES = 1 << 14
 
 
-def potts_scale(labels: Array, lattice: Lattice, n_labels: int, most: float = 10.0) -> float:
+def potts_scale(labels: Array, lattice: Lattice, n_labels: int, most: float) -> float:
     """The factor, from 0 to ``most``, on a lattice's edge weights that best explains the labels.
 
     Give it a draw from the posterior: the most probable labels are smoother than the field is.
