@@ -12,7 +12,7 @@ from mrf.jobs.binarize.pen import Pen
 from mrf.jobs.binarize.terms import PageTerms
 
 _MOST_INKS = 3
-_CLUTTER = 0.25  # the slope beside writing, over its edges'; stains and show-through have more
+_CLUTTER = 0.3  # the slope beside writing, over its edges'; stains and show-through have more
 
 
 def page_terms(grey: Array, pen: Pen, coupling: float | None, inks: int = _MOST_INKS) -> PageTerms:
@@ -48,7 +48,7 @@ def _add_ink(terms: PageTerms, part: Array, patch: PalePatch, inks: int) -> None
     marks = Marks.of(labels == 0)
     chosen = marks.mean(patch.likely[marks.outline]) > 0.5
     # What hugs the darker ink is its own fringe.
-    chosen &= marks.mean(highest(patch.hidden, 2)[marks.outline]) < 0.3
+    chosen &= marks.mean(highest(patch.hidden, 1)[marks.outline]) < 0.4
     if not marks.are_writing(chosen):
         return
     ink = marks.image(chosen)

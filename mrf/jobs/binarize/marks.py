@@ -10,7 +10,7 @@ from mrf.checks import Array
 from mrf.jobs.binarize.morphology import highest
 
 _CLEAR = 0.5  # the strength of marks that are taken to be ink when measuring the ink
-_SLENDER = 22  # a stroke's squared outline over its area; twice that of a round speck
+SLENDER = 22  # a stroke's squared outline over its area; twice that of a round speck
 _SPREADS = 3.5
 _LOWEST_BAR, _HIGHEST_BAR = 0.3, 0.43  # of the ink's mean strength
 
@@ -48,7 +48,7 @@ class Marks:
 
     @property
     def are_strokes(self) -> Array:
-        return self.lengths**2 > _SLENDER * self.areas
+        return self.lengths**2 > SLENDER * self.areas
 
     def image(self, chosen: Array) -> Array:
         """True on these marks."""
@@ -65,8 +65,9 @@ class Marks:
 
     def are_writing(self, chosen: Array) -> bool:
         """Whether these marks are mostly strokes, and not specks."""
-        strokes = self.lengths[chosen & self.are_strokes]
-        return len(strokes) > 1 and bool(strokes.sum() > 0.75 * self.lengths[chosen].sum())
+        return bool(
+            self.lengths[chosen & self.are_strokes].sum() > 0.75 * self.lengths[chosen].sum()
+        )
 
     def steepest(self, slope: Array) -> Array:
         """The slope along the `outline`, or just past it: the middle of a hairline is level."""

@@ -36,7 +36,8 @@ def pale_patches(terms: PageTerms, darkness: Array) -> Iterator[PalePatch]:
     """Windows of bounded size around each group of pale, crisp edges."""
     reach = terms.pen.fringe + 1
     cell = max(4, reach)
-    crisp, limit = _crisp_cells(terms, darkness, cell)
+    depths = highest(block_extremes(darkness, cell), 1)
+    crisp, limit = _crisp_cells(terms, depths, cell)
     if np.count_nonzero(crisp) < _FEWEST:
         return
     groups, _ = ndimage.label(highest(crisp, _GAP))
@@ -49,15 +50,16 @@ def pale_patches(terms: PageTerms, darkness: Array) -> Iterator[PalePatch]:
                 slice(cell * (whole.start + each.start), cell * (whole.start + each.stop))
                 for whole, each in zip(box, part.outer, strict=True)
             )
-            hidden = highest(darkness[window] > limit, reach)
+            depth = np.median(depths[box][part.outer][own[part.outer]])
+            hidden = highest(darkness[window] > max(limit, 1.3 * depth), reach)
             likely = highest(own[part.outer], 2).repeat(cell, 0).repeat(cell, 1)
             yield PalePatch(window, likely[: len(hidden), : hidden.shape[1]], hidden)
 
 
-def _crisp_cells(terms: PageTerms, darkness: Array, cell: int) -> tuple[Array, float]:
+def _crisp_cells(terms: PageTerms, depths: Array, cell: int) -> tuple[Array, float]:
     """True for the cells on a pale, crisp edge; and the darkness up to which ink is pale."""
     pen, slopes = terms.pen, block_extremes(terms.strength, cell)
-    steepest, depths = highest(slopes, 1), highest(block_extremes(darkness, cell), 1)
+    steepest = highest(slopes, 1)
     on_edge = (slopes > _ABOVE_GRAIN * terms.grain) & (slopes > 0.7 * steepest) & (depths > 0)
     main = on_edge & (slopes > 0.6)
     if not main.any():
@@ -65,7 +67,7 @@ def _crisp_cells(terms: PageTerms, darkness: Array, cell: int) -> tuple[Array, f
     limit = _PALE * float(np.median(depths[main]))
     least = _CRISP * float(np.median(steepest[main] / depths[main]))
 
-    pale = on_edge & ~highest(depths > limit, 1)
+    pale = on_edge & ~highest((depths > limit) & (steepest > _PALE), 1)
     if np.count_nonzero(pale) > 2 * np.count_nonzero(main):
         least *= replace(pen, blur=max(pen.blur, _USUAL_BLUR)).slope / pen.slope
     crisp = pale & (steepest > least * depths)
