@@ -23,6 +23,7 @@ from mrf.runtime.threads import parallel_map, thread_count
 _BUDGET = 1 << 31  # site updates in all, by default: a few seconds
 _BRIEF = 1 << 27  # updates in a run that is short enough to be given a thread of its own
 _ENOUGH = 10_000  # steps, unless the trial runs differ widely
+_FEWEST_RUNS = 3.0  # effective ones; with fewer, weights add more noise to marginals than they mend
 _STRONG = 5.0  # the summed Ising couplings of a site
 _AGREEING, _CLEAR_LEAD, _TOO_LUCKY = 0.3, 0.5, 7.0  # in log weight
 
@@ -37,8 +38,8 @@ class AnnealedResult(Result):
         Of ``log_z``.
     ess : float
         How many equally weighted runs the runs are worth. ``converged`` says whether that is at
-        least half of them; if not, ``log_z`` takes the log weights to be Gaussian, and the
-        marginals weigh all runs alike. It is also False if a trial run found far more weight.
+        least half of them, and no trial run found far more weight. With fewer, ``log_z`` takes the
+        log weights to be Gaussian; and with under three, the marginals weigh all runs alike.
     log_weights : array
         Each run's own estimate of log Z.
     """
@@ -89,7 +90,10 @@ def annealed_importance(
     runs = whole_number((64 if size <= 4096 else 16) if runs is None else runs, "runs", 4)
     most = max(_BUDGET // (runs * size), 100) if sweeps is None else sweeps
     most, random = whole_number(most, "sweeps", 1), generator(rng)
-    steps = min(most, max(25 * size, 500), _ENOUGH) if sweeps is None else most
+    is_strong = summed_couplings(model) > _STRONG * (1 if isinstance(model, Ising) else 2)
+    steps = (
+        min(most, max(25 * size, 5000 if is_strong else 500), _ENOUGH) if sweeps is None else most
+    )
     pool = _Pool(model)
     watcher = Watcher(runs, lambda: pool.labels(pool.plain), float, False, callback)
 
@@ -104,7 +108,7 @@ def annealed_importance(
 
     tried = trial(path := Path.plain(model))
     highest = tried.max()
-    for other in _other_paths(model, is_easy=tried.std() <= _AGREEING):
+    for other in _other_paths(model, is_strong, is_easy=tried.std() <= _AGREEING):
         weights = trial(other)
         highest = max(highest, weights.max())
         if _is_better(weights, tried):
@@ -119,7 +123,7 @@ def annealed_importance(
     log_z, error, ess = _estimate(log_weights, model.lattice.n_sites * math.log(model.n_labels))
     # A run overshoots Z by a factor e^t with a chance below e^-t, so a trial may prove a shortfall.
     missed = highest - log_z if highest - log_z > _TOO_LUCKY + 3 * error else 0.0
-    marginals = pool.weighted if ess >= runs / 2 else pool.plain
+    marginals = pool.weighted if ess >= min(runs / 2, _FEWEST_RUNS) else pool.plain
     return AnnealedResult(
         labels=pool.labels(marginals),
         marginals=marginals,
@@ -133,9 +137,8 @@ def annealed_importance(
     )
 
 
-def _other_paths(model: Model, is_easy: bool) -> Iterator[Path]:
+def _other_paths(model: Ising | Potts, is_strong: bool, is_easy: bool) -> Iterator[Path]:
     """Runs that agree prove little under strong couplings, where all may fall into one trap."""
-    is_strong = summed_couplings(model) > _STRONG * (1 if isinstance(model, Ising) else 2)
     if model.lattice.is_attractive and (is_strong or not is_easy):
         order = mean_field(model, sweeps=50, init=graph_cut(model).labels).marginals
         assert order is not None

@@ -133,12 +133,12 @@ class _Run(NamedTuple):
 
 @reducing_kernel
 def _overlap(local: Array, state: Array, start: int, count: int) -> float:
-    total = 0.0
+    total: Any = 0.0
     for channel in range(len(state)):
         for i in range(count):
             value = local[at(channel * TILE + i)]
             total += state[at(channel), at(start + i)] * (value if value == value else 0.0)
-    return total
+    return float(total)
 
 
 @inline

@@ -24,7 +24,8 @@ class Diagnostics:
         self._records: list[tuple[int, int]] = []
         self._draws = 0
         self._halves = 0
-        self._mean = self._scatter = np.zeros((), np.float32)
+        self._mean: Array = np.zeros((), np.float32)
+        self._scatter: Array = np.zeros((), np.float32)
 
     def record(self, labels: Array) -> None:
         unlike = sum(np.count_nonzero(labels[one] != labels[other]) for one, other in self._ends)

@@ -10,7 +10,7 @@ from mrf.inference.chains import sample
 from mrf.inference.dispatch import any_model
 from mrf.inference.gibbs import GibbsChain
 from mrf.inference.graph_cut import graph_cut
-from mrf.models import Model
+from mrf.models import Ising, Potts
 from mrf.result import Callback, SamplerResult
 from mrf.runtime.philox import new_key
 
@@ -19,7 +19,7 @@ NEVER = 1 << 62  # as the first kept sweep
 
 @any_model
 def swendsen_wang(
-    model: Model,
+    model: Ising | Potts,
     *,
     sweeps: int = 200,
     burn_in: int = 50,

@@ -22,7 +22,7 @@ _SWEEPS = {
     "swendsen_wang": (1 << 26, 10, 250),
 }
 _SHORT_RUNS = (1, 2, 4, 10, 30, 100)  # sweeps
-_ANNEALING, _FEWEST_STEPS, _MOST_STEPS = 1 << 27, 32, 2000
+_ANNEALING, _FEWEST_STEPS, _MOST_STEPS = 1 << 28, 64, 2000
 _MOST_BITS = 31  # of the number of terms in an exact sum
 
 

@@ -84,6 +84,12 @@ def test_a_hard_spin_glass_is_reported_as_hard(shared_data):
     assert result.log_z == pytest.approx(mrf.exact(model).log_z, abs=3 * result.standard_error)
 
 
+def test_runs_that_end_in_a_poor_phase_count_for_little():
+    model = mrf.Ising(np.random.default_rng(2).normal(0, 4, (8, 8)), -3.0)
+    result = mrf.annealed_importance(model, sweeps=3000, rng=0)
+    assert np.abs(result.marginals - mrf.exact(model).marginals).mean() < 0.5 / np.sqrt(result.ess)
+
+
 def test_too_few_steps_are_not_converged():
     model = mrf.Ising(np.zeros((100, 100)), -0.4)
     result = mrf.annealed_importance(model, sweeps=10, rng=0)

@@ -28,7 +28,7 @@ def found():
 def quickly(monkeypatch):
     """One coupling on the crop, and brief annealing."""
     monkeypatch.setattr(crop, "COUPLINGS", (0.6,))
-    monkeypatch.setattr(effort, "_MOST_STEPS", 40)
+    monkeypatch.setattr(effort, "_MOST_STEPS", 64)
 
 
 def test_the_scores_are_those_of_the_results(found):
