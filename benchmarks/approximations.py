@@ -7,6 +7,7 @@ commands run in a fresh process with their kernels compiled.
 """
 
 import tempfile
+import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -28,7 +29,7 @@ def sweep_rows() -> Iterator[Row]:
         "`belief_propagation`, 3 MP": (propagate, model, 50),
         "`belief_propagation`, 512², coupling 4": (propagate, mrf.Ising(small, 4.0), 50),
         "`belief_propagation`, 512², 4 labels": (propagate, four, 10),
-        "`swendsen_wang`, 3 MP": (partial(mrf.swendsen_wang, burn_in=0), model, 10),
+        "`swendsen_wang`, 3 MP": (partial(mrf.swendsen_wang, burn_in=0, init=field > 0), model, 10),
     }
     for name, (method, each, sweeps) in cases.items():
         taken = warm_seconds(partial(method, each, sweeps=sweeps)) / sweeps / np.prod(each.shape)
@@ -44,14 +45,17 @@ def sweep_rows() -> Iterator[Row]:
 
 
 def annealing_rows() -> Iterator[Row]:
-    for shape, coupling, seeds in (((20, 20), 0.4, 10), ((12, 1000), 0.8, 2)):
+    mrf.annealed_importance(mrf.Ising(np.zeros((9, 9)), 2.0), sweeps=10)  # compiles
+    for shape, coupling, seeds in (((20, 20), 0.4, 5), ((12, 300), 0.8, 1)):
         model = mrf.Ising(np.zeros(shape), coupling)
+        start = time.perf_counter()
         results = [mrf.annealed_importance(model, rng=seed) for seed in range(seeds)]
+        taken = (time.perf_counter() - start) / seeds
         worst = np.abs(np.array([each.log_z for each in results]) - mrf.exact(model).log_z).max()
         stated = np.mean([each.standard_error for each in results])
         yield Row(
             f"`annealed_importance`, {shape[0]}×{shape[1]}, coupling {coupling}",
-            duration(seconds(partial(mrf.annealed_importance, model))),
+            duration(taken),
             "",
             f"worst error of {seeds} seeds {worst:.2g}; standard error {stated:.2g}",
         )
@@ -62,7 +66,7 @@ def growth_rows() -> Iterator[Row]:
     methods = {
         "`belief_propagation`": mrf.belief_propagation,
         "`swendsen_wang`, 10 sweeps": partial(mrf.swendsen_wang, sweeps=10, burn_in=0),
-        "`annealed_importance`, 4 runs of 20": partial(mrf.annealed_importance, runs=4, sweeps=20),
+        "`annealed_importance`, 4 runs of 10": partial(mrf.annealed_importance, runs=4, sweeps=10),
     }
     for name, method in methods.items():
         times = [seconds(partial(method, mrf.Ising(field, COUPLING))) for field in fields]
@@ -80,10 +84,10 @@ def command_rows() -> Iterator[Row]:
             return seconds(partial(python, "-m", "mrf", *map(str, words), "-o", folder), budget=0)
 
         times = []
-        for side in (32, 32, 200, 632):  # the first compiles
+        for side in (32, 32, 512, 1619):  # the first compiles
             mrf.write_image(path := Path(folder) / "noisy.npy", noisy_horse((side, side)))
             times.append(command("compare", path))
-        yield growth("`mrf compare`, at 32², 200², 632²", *times[1:])
+        yield growth("`mrf compare`, at 32², 512², 1619²", *times[1:])
         mrf.intractable(seconds=0)
         yield Row("`mrf intractable`", duration(command("intractable")))
 

@@ -87,14 +87,14 @@ def our_time(model: mrf.Ising | mrf.Potts) -> float:
 
 def against_peer(case: str, model: mrf.Ising | mrf.Potts) -> Row:
     answers = [our_labels(model)]
-    peer = seconds(lambda: answers.append(peer_labels(model)), budget=1.0)
+    peer = seconds(lambda: answers.append(peer_labels(model)), budget=0.3)
     tolerance = 1e-3 if isinstance(model, mrf.Potts) else 1e-9
     np.testing.assert_allclose(*(model.energy(each) for each in answers[:2]), rtol=tolerance)
     return race(case, our_time(model), "PyMaxflow", peer)
 
 
 def print_bytes_per_pixel(solver: str, sigma: float) -> None:
-    solve, model = {"ours": mrf.graph_cut, "peer": peer_labels}[solver], horse(PHOTOGRAPH, sigma)
+    solve, model = {"ours": mrf.graph_cut, "peer": peer_labels}[solver], horse((768, 1024), sigma)
     solve(horse((64, 64), sigma))
     print(peak_bytes(lambda: solve(model)) / model.field.size)
 
@@ -115,7 +115,6 @@ def rows(data: Path | None) -> Iterator[Row]:
     strong, weak = horse(PHOTOGRAPH, 1), horse(PHOTOGRAPH, 4)
     with limit_threads(1):
         yield against_peer("strong data: horse, 3 MP, σ = 1", strong)
-        yield against_peer("horse, 3 MP, σ = 2", horse(PHOTOGRAPH, 2))
         yield against_peer("weak data: horse, 3 MP, σ = 4", weak)
         yield against_peer("strong data: horse, 512², σ = 1", horse((512, 512), 1))
         yield against_peer("weak data: horse, 512², σ = 4", horse((512, 512), 4))
