@@ -143,7 +143,6 @@ def test_the_thread_count_follows_numba_s_variable():
 def test_ctrl_c_stops_an_endless_run(side):
     code = (
         f"import mrf, numpy; model = mrf.Ising(numpy.zeros(({side}, {side})), 0.4)\n"
-        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "mrf.gibbs(model, sweeps=1); print(flush=True); mrf.gibbs(model, burn_in=10**12)"
     )
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
