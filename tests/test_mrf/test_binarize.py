@@ -250,6 +250,6 @@ def test_the_contest_pages(shared_data):
         truth = mrf.read_image(path.with_stem(path.stem + "_truth"))
         labels = mrf.binarize(mrf.read_image(path)).labels
         scores[path.name[5:9]].append(f_measure(labels, truth == 0))
-    assert np.mean(list(scores.values())) > 90.5
+    assert np.mean(list(scores.values())) > 91
     for year, winner in {"2009": 91.24, "2016": 87.61, "2018": 88.34}.items():
         assert np.mean(scores[year]) > winner

@@ -19,6 +19,7 @@ INKED, BARE = 1, 2
 _BAND = 1 << 17  # pixels that stay in the cache from step to step
 _FAINTEST = 0.18  # an edge's least slope, over the pen's
 _ABOVE_GRAIN = 2.5  # and over the median slope of bare paper
+_ROUGHEST = 0.25  # a contrast that the grain of paper does not reach
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +52,10 @@ class Relief:
         in_bands(flatten, grey.shape)
         darkness[:BORDER], darkness[-BORDER:] = darkness[BORDER], darkness[-BORDER - 1]
         in_bands(lambda start, stop: _slopes(darkness, start, stop, slope), grey.shape)
-        return cls(darkness, slope, _grain(inner(slope), paper))
+        grain = _grain(inner(slope), paper)
+        if pen.is_measured and pen.contrast > _ROUGHEST:  # dense ink may leave no paper bare
+            grain = min(grain, pen.slope / 6)
+        return cls(darkness, slope, grain)
 
     def edges(self, paper: Paper, pen: Pen) -> Array:
         """`INKED` or `BARE` where the slope peaks, and 0 elsewhere."""

@@ -36,7 +36,8 @@ def binarize(
     """Separate the ink of a scanned page from its paper, stains, shadows and show-through.
 
     The strokes' width, contrast and blur, the paper's brightness and the noise are measured on
-    the page itself. A blank page stays blank, and one of two levels comes back as it is.
+    the page itself. Crisp pale ink beside darker ink is kept. A blank page stays blank, and one of
+    two levels comes back as it is.
 
     Parameters
     ----------

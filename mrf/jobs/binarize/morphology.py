@@ -30,7 +30,7 @@ def highest(plane: Array, reach: int) -> Array:
     return _slide(np.maximum, np.pad(plane, reach, "edge"), (reach, reach))
 
 
-def block_extremes(plane: Array, block: int) -> Array:
+def block_maxima(plane: Array, block: int) -> Array:
     """The maximum over each block. Those at the far ends may be cut short."""
 
     def band(start: int, stop: int) -> Array:

@@ -12,7 +12,7 @@ from scipy import ndimage
 
 from mrf.arrays import Window, box_sum, tiles
 from mrf.checks import Array
-from mrf.jobs.binarize.morphology import block_extremes, highest
+from mrf.jobs.binarize.morphology import block_maxima, highest
 from mrf.jobs.binarize.terms import PageTerms
 
 _PALE = 0.6  # of the main ink's darkness
@@ -36,7 +36,7 @@ def pale_patches(terms: PageTerms, darkness: Array) -> Iterator[PalePatch]:
     """Windows of bounded size around each group of pale, crisp edges."""
     reach = terms.pen.fringe + 1
     cell = max(4, reach)
-    depths = highest(block_extremes(darkness, cell), 1)
+    depths = highest(block_maxima(darkness, cell), 1)
     crisp, limit = _crisp_cells(terms, depths, cell)
     if np.count_nonzero(crisp) < _FEWEST:
         return
@@ -58,7 +58,7 @@ def pale_patches(terms: PageTerms, darkness: Array) -> Iterator[PalePatch]:
 
 def _crisp_cells(terms: PageTerms, depths: Array, cell: int) -> tuple[Array, float]:
     """True for the cells on a pale, crisp edge; and the darkness up to which ink is pale."""
-    pen, slopes = terms.pen, block_extremes(terms.strength, cell)
+    pen, slopes = terms.pen, block_maxima(terms.strength, cell)
     steepest = highest(slopes, 1)
     on_edge = (slopes > _ABOVE_GRAIN * terms.grain) & (slopes > 0.7 * steepest) & (depths > 0)
     main = on_edge & (slopes > 0.6)
@@ -70,7 +70,9 @@ def _crisp_cells(terms: PageTerms, depths: Array, cell: int) -> tuple[Array, flo
     pale = on_edge & ~highest((depths > limit) & (steepest > _PALE), 1)
     if np.count_nonzero(pale) > 2 * np.count_nonzero(main):
         least *= replace(pen, blur=max(pen.blur, _USUAL_BLUR)).slope / pen.slope
-    crisp = pale & (steepest > least * depths)
+    # A broad edge seems softer than a thin stroke's, but solids have been found sharp already.
+    corners = (np.arange(size) * cell // terms.paper.block for size in pale.shape)
+    crisp = pale & ((steepest > least * depths) | terms.paper.solids[np.ix_(*corners)])
     if np.count_nonzero(crisp) >= _FEWEST:  # a soft stroke has crisp spots, so neighbours vote
         crisp &= box_sum(2 * crisp.view(np.int8) - pale, (2 * _GAP + 1,) * 2) > 0
     return crisp, limit

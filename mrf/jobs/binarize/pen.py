@@ -63,7 +63,7 @@ class Pen:
         if not len(falls):
             return cls()
         depths = -swings.change[falls]
-        contrast = float(np.median(depths / papers[falls]))
+        contrast = float(np.median(depths / np.maximum(papers[falls], depths)))
         crossing = float(np.median(swings.centre[rises] - swings.centre[falls]))
         # Edges that a line meets at a slant look softer than they are, hence the lower quartile.
         softness = np.quantile(depths / swings.steepest[falls], 0.25) ** 2 / (2 * np.pi)

@@ -13,6 +13,7 @@ from mrf.jobs.binarize.morphology import closing, highest
 from mrf.jobs.binarize.pen import SURELY_INK, Pen
 
 _PALEST = 0.12  # the least darkness of a heading
+_SHORTEST_RIM = 8  # coarse cells around the smallest shape that is too broad for a stroke
 
 
 def cover_solids(levels: Array, means: Array, pen: Pen, block: int) -> Array:
@@ -45,11 +46,21 @@ def _dips(levels: Array, step: int, pen: Pen) -> Iterator[tuple[Window, Array, A
     coarse = levels[::step, ::step]
     dark = max(0.45 * pen.contrast, 0.3) if pen.is_measured else SURELY_INK
     reach = min(coarse.shape) // 3
-    while reach > 2:
-        around = np.maximum(closing(coarse, (reach, reach)), 1e-6)
+    while reach > 1:
+        skip = 1 + reach // 40  # a broad closing needs no fine grid
+        closed = closing(coarse[skip // 2 :: skip, skip // 2 :: skip], (reach // skip,) * 2)
+        around = np.maximum(enlarge(closed[None], (skip, skip), coarse.shape)[0], 1e-6)
+        nearby = highest(coarse, 2)
         for least in (dark, _PALEST) if pen.is_measured else (dark,):
-            regions, _ = ndimage.label(coarse < (1 - least) * around)
+            below = coarse < (1 - least) * around
+            on_rim = below & (coarse < (1 - least) * nearby)
+            if not on_rim.any():
+                continue
+            regions, count = ndimage.label(below)
+            is_sharp = np.bincount(regions[on_rim], minlength=count + 1) >= _SHORTEST_RIM
             for number, box in enumerate(ndimage.find_objects(regions), start=1):
+                if not is_sharp[number]:
+                    continue
                 near = tuple(slice(max(each.start - 4, 0), each.stop + 4) for each in box)
                 window = tuple(slice(step * each.start, step * each.stop) for each in near)
                 seeds = np.zeros(levels[window].shape, bool)
