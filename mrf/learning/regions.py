@@ -24,7 +24,7 @@ def flat_regions(planes: Array, inside: Array, noise: float) -> Array:
     sizes, parents = np.ones(len(means)), np.arange(len(means))
     for cost in _OUTLINE_COSTS:
         _fuse(edges, cost, means, sizes, parents)
-        edges = edges[: _contract(edges, parents)]
+        edges = edges[: _contract(edges, sizes, parents)]
     numbers = np.cumsum(parents == np.arange(len(parents))) - 1
     regions[inside] = numbers[parents]
     return regions
@@ -57,14 +57,15 @@ def _fuse(edges: Array, cost: float, means: Array, sizes: Array, parents: Array)
 
 
 @kernel
-def _contract(edges: Array, parents: Array) -> int:
+def _contract(edges: Array, sizes: Array, parents: Array) -> int:
     """Move one edge for each pair of touching regions to the front, and count them."""
     latest, earlier, count = np.zeros(len(parents), np.int64), np.zeros(len(edges), np.int64), 0
     for edge in range(len(edges)):
         a, b, length = parents[at(edges[edge, 0])], parents[at(edges[edge, 1])], edges[edge, 2]
         if a == b:
             continue
-        owner, other = max(a, b), min(a, b)
+        # The smaller region owns the edge, which keeps the lists short.
+        owner, other = (a, b) if (sizes[at(a)], a) < (sizes[at(b)], b) else (b, a)
         known = latest[at(owner)]  # each owner's edges are a list, linked from 1
         while known and edges[at(known - 1), 1] != other:
             known = earlier[at(known - 1)]

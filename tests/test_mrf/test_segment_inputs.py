@@ -1,11 +1,13 @@
 """Awkward and bad inputs to ``mrf.segment``, among them those that other libraries get wrong."""
 
 import json
+import tracemalloc
 
 import numpy as np
 import pytest
 
 import mrf
+from mrf.jobs.segment import limits
 from tests.test_mrf.scenes import SHAPES, noisy
 
 TRUTH = SHAPES["large"][::2, :96:2]
@@ -28,6 +30,12 @@ def test_a_volume_that_is_nearly_all_masked(kept):
     inside = np.zeros((20, 20, 20), bool)
     inside.flat[np.random.default_rng(0).choice(inside.size, kept, replace=False)] = True
     check_sound(mrf.segment(noisy(np.zeros(inside.shape), 1), 3, mask=inside), inside)
+
+
+def test_a_large_image_masked_to_its_odd_rows():
+    image = mrf.read_image(mrf.sample("coffee"))[..., 0]
+    inside = np.indices(image.shape)[0] % 2 == 1
+    check_sound(mrf.segment(image, 3, mask=inside), inside)
 
 
 def test_a_volume_that_is_constant_or_nearly():
@@ -155,3 +163,20 @@ def test_any_small_input_gives_a_sound_result(seed):
 def test_bad_input_names_its_fault(options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         mrf.segment(**{"image": IMAGE} | options)
+
+
+def test_an_image_that_memory_cannot_hold_is_refused(monkeypatch):
+    monkeypatch.setattr(limits, "installed_memory", lambda: 8e9)
+    with pytest.raises(ValueError, match=r"21\.8 GB of memory"):
+        mrf.segment(np.broadcast_to(np.uint8(0), (10000, 20000)))
+
+
+@pytest.mark.parametrize(("channels", "count"), [(1, 2), (3, 2), (1, 5)])
+def test_the_memory_estimate_holds(channels, count):
+    mrf.segment(IMAGE, count)  # compiling is not counted
+    photo = mrf.read_image(mrf.sample("coffee"))[..., :channels].repeat(2, axis=0)
+    tracemalloc.start()
+    mrf.segment(photo, count, channel_axis=-1)
+    peak = tracemalloc.get_traced_memory()[1] / photo[..., 0].size
+    tracemalloc.stop()
+    assert 0.5 < peak / limits.bytes_per_pixel(channels, count, "gibbs") < 1

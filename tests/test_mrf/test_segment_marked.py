@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy import ndimage
+from skimage import data
 
 import mrf
 from mrf.inference.methods import METHODS
@@ -56,6 +57,28 @@ def test_a_hole_shows_the_ground():
 def test_grey_sixteen_bits(sigma):
     image = noisy(20000 + 4000 * OBJECT, sigma).astype(np.uint16)
     assert iou(mrf.segment(image, scribbles=STROKES).labels == 1, OBJECT) > 0.9
+
+
+def test_grey_regions_that_differ_only_in_texture():
+    rough = ndimage.gaussian_filter(noisy(np.zeros(OBJECT.shape), 1, 1), 0.7)
+    clouds = ndimage.gaussian_filter(noisy(np.zeros(OBJECT.shape), 1, 2), 5)
+    image = np.where(OBJECT, rough / rough.std(), clouds / clouds.std())
+    assert iou(mrf.segment(image, scribbles=STROKES).labels == 1, OBJECT) > 0.9
+
+
+def test_a_short_stroke_selects_one_coin():
+    strokes = np.zeros(data.coins().shape, np.uint8)
+    strokes[50, 35:55], strokes[195, 340:360], strokes[90, 20:360] = 200, 200, 7
+    chosen = mrf.segment(data.coins(), scribbles=strokes).labels == 200
+    assert 1000 < np.count_nonzero(chosen[:90]) < 1600  # a disc of radius 20
+
+
+def test_a_click_in_the_middle_is_not_taken_for_the_ground():
+    truth = np.kron(disc(64, 64, 38), np.ones((3, 3), int))
+    strokes = np.zeros_like(truth)
+    strokes[189:195, 189:195], strokes[12:18, 12:18] = 1, 2
+    for seed in range(4):
+        assert error(mrf.segment(noisy(truth, 0.8, seed), scribbles=strokes), 2 - truth) < 0.03
 
 
 @pytest.mark.parametrize("shape", [(128, 128), (24, 48, 48)])

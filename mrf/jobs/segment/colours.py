@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mrf.checks import Array
-from mrf.grids import Factors, block_sums
+from mrf.grids import Factors, block_sums, smooth
 from mrf.jobs.segment.geodesic import edge_exists, squared_steps
 from mrf.jobs.segment.scene import Scene
 from mrf.learning.clusters import moments
@@ -64,6 +64,20 @@ class ColourSpace:
         return replace(scene, values=values.reshape(-1, *scene.shape))
 
 
+def with_texture(scene: Scene, contrasts: Array) -> Scene:
+    """Grey values say little, so a grey scene gets a second channel: how rough it is nearby.
+
+    For a scene in a `ColourSpace`, whose last channel is the one that varies most.
+    """
+    spreads = scene.values[:, scene.inside].var(axis=1)
+    if spreads[:-1].sum() > 0.01 * spreads[-1]:
+        return scene
+    # The calmest direction, since an outline is smooth along itself and texture is not.
+    calmest = np.where(edge_exists(scene), contrasts, 1).min(axis=0)
+    rough = smooth(np.log(calmest + 0.001)[None] / 2, scene.inside, 1.5, scene.spacing)
+    return replace(scene, values=np.concatenate([scene.values[-1:], rough]))
+
+
 def colour_mixtures(scene: Scene, regions: Array) -> list[Mixture]:
     """A mixture for each region.
 
@@ -76,12 +90,14 @@ def colour_mixtures(scene: Scene, regions: Array) -> list[Mixture]:
         return points.take(sites[:: 1 + len(sites) // _MOST_POINTS], axis=1)
 
     broad = Mixture.fitted(sample(scene.inside), 1, _BLUR)
-    return [
-        Mixture.fitted(sample(region), _COMPONENTS, _BLUR).blended(broad, _STRAY_SHARE)
-        if region.any()
-        else broad
-        for region in regions
-    ]
+
+    def fitted(region: Array) -> Mixture:
+        own = sample(region)
+        count = own.shape[1]  # the few pixels of a click show a region's colours only roughly
+        components, blur = min(_COMPONENTS, 1 + count // 8), max(_BLUR, 3 / (count + 6))
+        return Mixture.fitted(own, components, blur).blended(broad, _STRAY_SHARE)
+
+    return [fitted(region) if region.any() else broad for region in regions]
 
 
 def colour_scores(scene: Scene, mixtures: list[Mixture]) -> Array:

@@ -9,7 +9,14 @@ from scipy import ndimage
 from mrf.arrays import Window
 from mrf.checks import Array
 from mrf.grids import Factors, block_sums, enlarge, factors_leaving, smooth
-from mrf.jobs.segment.colours import ColourSpace, colour_scores, contrast, edge_couplings, shrunk
+from mrf.jobs.segment.colours import (
+    ColourSpace,
+    colour_mixtures,
+    colour_scores,
+    contrast,
+    edge_couplings,
+    shrunk,
+)
 from mrf.jobs.segment.marks import Marks
 from mrf.jobs.segment.scene import Scene, Units
 from mrf.jobs.segment.segmentation import Segmentation
@@ -63,7 +70,7 @@ def segment_marked(
     coupling = COUPLING if coupling is None else coupling
     draft = _best_draft(scene, marks, coupling * _DRAFT_COUPLING_SHARE, progress)
     coloured, terms = draft.space.convert(scene), draft.terms
-    colour = colour_scores(coloured, terms.mixtures)
+    colour = colour_scores(coloured, colour_mixtures(terms.paths.scene, terms.regions))
     prior = np.log(draft.support(1.5) + _LEAST_SUPPORT) + terms.pull * terms.nearness
     scores = pinned(draft.at_full_size(prior, scene.shape), marks.pins)
     start = _best(scores)

@@ -8,14 +8,13 @@ from numpy.typing import ArrayLike
 from mrf.arrays import UNSTATED, Window, checked_channel_axis
 from mrf.checks import Seed, finite_number, generator, real_array, whole_number
 from mrf.inference.methods import method_named
+from mrf.jobs.segment.limits import check_size
 from mrf.jobs.segment.marks import checked_marks
 from mrf.jobs.segment.scene import checked_scene
 from mrf.jobs.segment.segmentation import Segmentation
 from mrf.jobs.segment.unsupervised import segment_unsupervised
 from mrf.models import MAX_LABELS
 from mrf.result import Progress
-
-MAX_PIXEL_LABELS = 1 << 30
 
 
 def segment(
@@ -91,8 +90,8 @@ def segment(
     method_named(method)
     if coupling is not None:
         coupling = finite_number(coupling, "coupling", 0, 1e6)
-    pixels = array.size // (1 if axis is None else array.shape[axis])
-    _check_size(pixels, n_labels)
+    channels = 1 if axis is None else array.shape[axis]
+    check_size(array.size // channels, channels, n_labels, method)
     options = method, coupling, generator(rng), progress
     scene, units = checked_scene(array, axis, mask, spacing)
 
@@ -102,19 +101,11 @@ def segment(
         marks = checked_marks(scene, scribbles, box)
         if n_labels not in (2, len(marks.classes)):
             raise ValueError(f"n_labels is {n_labels}, but the marks give {len(marks.classes)}")
-        _check_size(pixels, len(marks.classes))
+        check_size(array.size // channels, channels, len(marks.classes), method)
         result = segment_marked(scene, units, marks, *options)
     else:
         result = segment_unsupervised(scene, units, n_labels, *options)
     return _on_channel_axis(result, axis)
-
-
-def _check_size(pixels: int, n_labels: int) -> None:
-    if pixels * n_labels > MAX_PIXEL_LABELS:
-        raise ValueError(
-            f"{pixels:,} pixels with {n_labels} labels are past the limit of "
-            f"{MAX_PIXEL_LABELS:,} pixels times labels; segment the image in parts"
-        )
 
 
 def _on_channel_axis(result: Segmentation, axis: int | None) -> Segmentation:

@@ -49,6 +49,7 @@ def plateaus(
     if regions is None:
         return None
     best = regions.classes(count, degree=0)
+    # Close to the limit, a slope of light may be hiding in the scatter.
     if len(basis.powers) and best.scatter > 0.92 * most:
         for trend in [regions.lighting()] + [replace(guess, basis=thinned)] * guess.is_uneven:
             lit = _under(trend, small, count, noise)
@@ -90,7 +91,7 @@ class _Regions(NamedTuple):
             same = (numbers[here] == numbers[there]) | (numbers[here] < 0) | (numbers[there] < 0)
             core[here] &= same
             core[there] &= same
-        if 3 * np.count_nonzero(core) < np.count_nonzero(scene.inside):
+        if 3 * np.count_nonzero(core) <= np.count_nonzero(scene.inside):
             return None
         return cls(numbers, Probe(scene, np.flatnonzero(core)), planes, trend, noise)
 

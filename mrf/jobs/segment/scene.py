@@ -11,8 +11,6 @@ from mrf.checks import Array, boolean_mask, real_array
 from mrf.lattice import Offset, axis_offsets, box_offsets
 from mrf.models import Ising, Model, Potts
 
-MAX_CHANNELS = 256
-
 
 @dataclass(frozen=True, eq=False)
 class Scene:
@@ -88,8 +86,6 @@ def checked_scene(
 ) -> tuple[Scene, Units]:
     planes = image[None] if channel_axis is None else np.moveaxis(image, channel_axis, 0)
     shape = planes.shape[1:]
-    if len(planes) > MAX_CHANNELS:
-        raise ValueError(f"image has {len(planes)} channels, and the limit is {MAX_CHANNELS}")
     inside = boolean_mask(mask, shape)
     if inside is not None and not inside.any():
         raise ValueError("mask leaves no pixel to segment")

@@ -6,10 +6,15 @@ import numpy as np
 from scipy import ndimage
 
 from mrf.checks import Array
-from mrf.jobs.segment.colours import colour_mixtures, colour_scores, contrast, edge_couplings
+from mrf.jobs.segment.colours import (
+    colour_mixtures,
+    colour_scores,
+    contrast,
+    edge_couplings,
+    with_texture,
+)
 from mrf.jobs.segment.geodesic import distance, edge_exists
 from mrf.jobs.segment.scene import Scene, border
-from mrf.learning.mixtures import Mixture
 from mrf.models import Model
 from mrf.result import Result
 
@@ -57,6 +62,8 @@ class StrokeTerms:
     """Arrays with a first axis of labels, on a scene small enough to be cut several times."""
 
     paths: Paths
+    looks: Scene
+    """What the mixtures describe: the colours, and for a grey image its texture too."""
     pins: Array
     """True where a label is marked."""
     seeds: Array
@@ -69,7 +76,6 @@ class StrokeTerms:
     marked_colour: Array
     """Scores under the strokes' own colours. They keep a say, so a leak cannot feed on itself."""
     regions: Array
-    mixtures: list[Mixture]
     colour: Array
     nearness: Array
 
@@ -80,16 +86,17 @@ class StrokeTerms:
         """``outside`` is the label that is pinned round a box, if there is one."""
         paths, free = Paths.through(scene), scene.inside & ~pins.any(axis=0)
         is_bare = outside == 0 and len(pins) == 2 and not pins[1].any() and free.any()
-        examples = np.array([pins[0], _strangest(scene, pins[0], free)]) if is_bare else pins
-        mixtures, seeds = colour_mixtures(scene, examples), pins.copy()
-        colour = colour_scores(scene, mixtures)
+        looks, seeds = with_texture(scene, paths.contrasts), pins.copy()
+        examples = np.array([pins[0], _strangest(looks, pins[0], free)]) if is_bare else pins
+        colour = colour_scores(looks, colour_mixtures(looks, examples))
         if is_bare:
             depth = paths.distances(seeds, colour)[0].clip(max=1e12)
             seeds[1] = examples[1] & (depth >= np.median(depth[examples[1]]))
         nearness, ground = paths.nearness(seeds, colour), outside
         if ground is None:
             rim = border(scene.inside)
-            ground = int(nearness[:, rim].sum(axis=1).argmax())
+            # Colour has a say: a click in the middle is nearer most of the rim than one on it.
+            ground = int((nearness + colour / 4)[:, rim].sum(axis=1).argmax())
             seeds[ground] |= rim & free & (nearness[ground] > 0) & (colour[ground] > -1)
             nearness = paths.nearness(seeds, colour)
         # The ground's paths come from all sides, so it needs a wider lead to be believed.
@@ -103,7 +110,7 @@ class StrokeTerms:
         couplings = edge_couplings(scene, paths.contrasts, strength)
         pull = 0.0 if is_bare else _PULL * reach
         first = cls(
-            paths, pins, seeds, ground, couplings, pull, colour, seeds, mixtures, colour, nearness
+            paths, looks, pins, seeds, ground, couplings, pull, colour, seeds, colour, nearness
         )
         return first._fitted((sure | seeds) & scene.inside)
 
@@ -134,11 +141,11 @@ class StrokeTerms:
         return one_hot(np.where(strays, heirs, labels), len(self.seeds))
 
     def _fitted(self, regions: Array) -> "StrokeTerms":
-        mixtures = colour_mixtures(self.paths.scene, regions)
+        mixtures = colour_mixtures(self.looks, regions)
         colour = _STROKES_SAY * self.marked_colour
-        colour += (1 - _STROKES_SAY) * colour_scores(self.paths.scene, mixtures)
+        colour += (1 - _STROKES_SAY) * colour_scores(self.looks, mixtures)
         nearness = self.paths.nearness(self.seeds, colour)
-        return replace(self, regions=regions, mixtures=mixtures, colour=colour, nearness=nearness)
+        return replace(self, regions=regions, colour=colour, nearness=nearness)
 
 
 def _strangest(scene: Scene, outside: Array, inside: Array) -> Array:
@@ -155,6 +162,9 @@ def one_hot(labels: Array, count: int) -> Array:
 def pinned(scores: Array, pins: Array) -> Array:
     """Exclude, in place, every label but the marked one wherever there is a mark."""
     scores[pins.any(axis=0) & ~pins] = -np.inf
+    is_marked = pins.reshape(len(pins), -1).any(axis=1)
+    if np.count_nonzero(is_marked) > 1:  # unlike a box's object, the rest are hidden by the mask
+        scores[~is_marked] = -np.inf
     return scores
 
 
