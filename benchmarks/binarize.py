@@ -1,8 +1,8 @@
 """Scanned pages.
 
 The score is the mean F-measure of the ink over the ten pages of each contest, with one setting for
-all. The constants were chosen on alternate pages, and failures on the others were then looked at
-too, so the set is not a blind test. Rescaled pages are scored against a truth rescaled alike. The
+all. The constants were checked against these same pages while they were chosen, so the set is not
+a blind test. Rescaled pages are scored against a truth rescaled alike. The
 winners' scores are as published. Timed pages repeat the sample at twice its size: 200×320, A4 at
 300 dpi and ten times that. Memory is the peak of a whole process that has compiled before.
 """

@@ -57,6 +57,12 @@ def test_a_large_pasted_stamp_erases_no_writing(name, contrast):
     assert found(labels, INK & ~ndimage.binary_dilation(stamp, iterations=12)) > 0.93
 
 
+def test_the_steps_between_grey_levels_are_no_ink():
+    light = 200.5 + (COLUMNS - 590) / 200
+    labels = mrf.binarize(scan(COVER, light, noise=0.08)).labels
+    assert labels[~ndimage.binary_dilation(INK, iterations=3)].all()
+
+
 def test_three_inks():
     cover = COVER * np.select([ROWS < 155, ROWS < 280], [1, 0.4], 0.12)
     labels = mrf.binarize(scan(cover, contrast=0.95, noise=1.5)).labels

@@ -16,6 +16,7 @@ from mrf.jobs.binarize.morphology import block_maxima, highest
 from mrf.jobs.binarize.terms import PageTerms
 
 _PALE = 0.6  # of the main ink's darkness
+_PALEST = 0.03  # fainter edges may be the steps between grey levels
 _CRISP = 0.9  # of its crispness
 _ABOVE_GRAIN = 5.0
 _USUAL_BLUR = 0.8  # pixels; a sharper outline may have been pasted on after the scan
@@ -60,7 +61,8 @@ def _crisp_cells(terms: PageTerms, depths: Array, cell: int) -> tuple[Array, flo
     """True for the cells on a pale, crisp edge; and the darkness up to which ink is pale."""
     pen, slopes = terms.pen, block_maxima(terms.strength, cell)
     steepest = highest(slopes, 1)
-    on_edge = (slopes > _ABOVE_GRAIN * terms.grain) & (slopes > 0.7 * steepest) & (depths > 0)
+    on_edge = (slopes > _ABOVE_GRAIN * terms.grain) & (slopes > 0.7 * steepest)
+    on_edge &= depths > _PALEST
     main = on_edge & (slopes > 0.6)
     if not main.any():
         return main, 0.0
@@ -68,7 +70,8 @@ def _crisp_cells(terms: PageTerms, depths: Array, cell: int) -> tuple[Array, flo
     least = _CRISP * float(np.median(steepest[main] / depths[main]))
 
     pale = on_edge & ~highest((depths > limit) & (steepest > _PALE), 1)
-    if np.count_nonzero(pale) > 2 * np.count_nonzero(main):
+    # Thin strokes always read as sharp, so only broad ones can be told to be pasted on.
+    if pen.width > 5 and np.count_nonzero(pale) > 2 * np.count_nonzero(main):
         least *= replace(pen, blur=max(pen.blur, _USUAL_BLUR)).slope / pen.slope
     # A broad edge seems softer than a thin stroke's, but solids have been found sharp already.
     corners = (np.arange(size) * cell // terms.paper.block for size in pale.shape)
