@@ -124,7 +124,7 @@ def command(folder: Path) -> Iterator[Row]:
         return ["binarize", str(path), "-o", str(folder / "out.png"), "-q"]
 
     calls = [partial(python, "-m", "mrf", *arguments(shape)) for shape in (TINY, A4, TENFOLD)]
-    yield growth("mrf binarize", *(seconds(call, 0) for call in calls))
+    yield growth("mrf binarize", *(seconds(call) for call in calls))
     for method in ("graph_cut", "gibbs"):
         peak = int(python("-c", PEAK, *arguments(A4), "--method", method))
         yield Row(f"memory of mrf binarize, A4, {method}", f"{peak / 1e6:.0f} MB")

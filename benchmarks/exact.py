@@ -53,7 +53,7 @@ def numpy_answers(model: mrf.Ising) -> tuple[float, np.ndarray]:
 
 def against(case: str, method, model: mrf.Ising, peer_name: str, peer) -> Row:
     ours, answers = method(model), []
-    peer_time = seconds(lambda: answers.extend(peer(model)), budget=0)
+    peer_time = seconds(lambda: answers.extend(peer(model)))
     np.testing.assert_allclose(ours.log_z, answers[0], rtol=1e-9)
     np.testing.assert_allclose(ours.marginals.ravel(), answers[1], atol=1e-9)
     return race(case, our_time(method, model, budget=1.5), peer_name, peer_time)

@@ -26,15 +26,17 @@ class Row(NamedTuple):
 
 
 def seconds(call: Callable[[], object], budget: float = 0.5) -> float:
-    """The best time of as many calls as fit the budget, and at least one. Compile beforehand."""
-    best, stop = float("inf"), time.perf_counter() + budget
-    while True:
+    """The best time of as many calls as fit the budget, and at least two; one if it is 0.
+
+    The first call may be the first to touch its memory, which on a virtual machine can cost
+    many times the work itself.
+    """
+    times: list[float] = []
+    while len(times) < (2 if budget else 1) or sum(times) < budget:
         start = time.perf_counter()
         call()
-        end = time.perf_counter()
-        best = min(best, end - start)
-        if end > stop:
-            return best
+        times.append(time.perf_counter() - start)
+    return min(times)
 
 
 def duration(time_taken: float) -> str:
@@ -46,7 +48,8 @@ def duration(time_taken: float) -> str:
 
 def race(case: str, ours: float, peer_name: str, peer: float) -> Row:
     """A row that sets our time beside a peer's, both in seconds."""
-    return Row(case, duration(ours), f"{peer_name} {duration(peer)}", f"{peer / ours:.3g}x faster")
+    ratio = f"{peer / ours:.3g}x faster" if peer >= ours else f"{ours / peer:.3g}x slower"
+    return Row(case, duration(ours), f"{peer_name} {duration(peer)}", ratio)
 
 
 def growth(case: str, tiny: float, usual: float, tenfold: float) -> Row:

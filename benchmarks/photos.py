@@ -135,7 +135,7 @@ def scale_rows() -> Iterator[Row]:
     yield growth("32² / 1 MP / 10 MP", *(seconds(lambda y=image: ours(y)) for image in images))
     for repeats in ((4, 5), (12, 16)):
         image, times = np.tile(tile, repeats), []
-        peak = peak_bytes(lambda y=image, t=times: t.append(seconds(lambda: ours(y), budget=0)))
+        peak = peak_bytes(lambda y=image, t=times: t.append(seconds(lambda: ours(y))))
         yield Row(
             f"{image.size / 1e6:.0f} MP: time, memory beyond input and output",
             f"{duration(times[0])}, {(peak - image.nbytes) / 1e6:.0f} MB",

@@ -50,7 +50,7 @@ def write_csv(table: pd.DataFrame, path: Path, repeats: int = 1) -> Path:
 
 
 def command(*arguments: object) -> float:
-    return seconds(partial(python, "-m", "regression", *map(str, arguments)), budget=0)
+    return seconds(partial(python, "-m", "regression", *map(str, arguments)))
 
 
 def reading(folder: Path, table: pd.DataFrame) -> Iterator[Row]:
@@ -84,7 +84,7 @@ def rows(data: Path | None) -> Iterator[Row]:
             command("fit", path, "-o", model) for path, model in zip(sizes, models, strict=True)
         ]
         yield growth("`fit`", *fits)
-        peer = seconds(partial(python, "-c", PEER, str(tenfold)), budget=0)
+        peer = seconds(partial(python, "-c", PEER, str(tenfold)))
         yield race("`fit`, 1,000,000 rows", fits[-1], "pandas + BayesianRidge", peer)
         yield growth("`fit --basis auto`", *(command("fit", path, "-b", "auto") for path in sizes))
         yield growth("`compare`", *(command("compare", path) for path in sizes))
