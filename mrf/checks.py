@@ -18,7 +18,7 @@ def real_array(values: ArrayLike, name: str) -> Array:
     if array.size == 0:
         raise ValueError(f"{name} is empty: its shape is {array.shape}")
     if np.ma.is_masked(values):
-        return np.where(np.ma.getmaskarray(values), np.float32("nan"), array)
+        return np.where(np.ma.asarray(values).mask, np.float32("nan"), array)
     if array.dtype == bool and array.view(np.uint8).max() > 1:  # Pillow stores True as 255
         return array.view(np.uint8) != 0
     return array

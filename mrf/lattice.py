@@ -129,7 +129,7 @@ def _offsets(offsets: ArrayLike, ndim: int) -> tuple[Offset, ...]:
 
 
 def _couplings(coupling: Coupling, count: int, shape: tuple[int, ...]) -> tuple[float | Array, ...]:
-    if not isinstance(coupling, list | tuple) and np.ndim(coupling) == 0:
+    if not isinstance(coupling, list | tuple) and np.asarray(coupling).ndim == 0:
         return (_coupling(coupling, shape),) * count
     if isinstance(coupling, np.ndarray) and coupling.ndim not in (1, len(shape) + 1):
         raise ValueError("a coupling for each edge goes in a list, with one array for each offset")

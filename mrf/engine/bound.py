@@ -89,5 +89,5 @@ def _pair_sum(
             for x in range(box[2]):
                 one = chances[at(ends[0] + row + x)] * scale + shift
                 other = chances[at(ends[1] + row + x)] * scale + shift
-                total += weights[at(weight_row + x)] * one * other
+                total += float(weights[at(weight_row + x)] * one * other)
     return total

@@ -103,7 +103,7 @@ def _bond(
 def _root(parent: Array, site: int) -> int:
     while parent[at(site)] != site:
         parent[at(site)] = parent[at(parent[at(site)])]
-        site = parent[at(site)]
+        site = int(parent[at(site)])
     return site
 
 
@@ -155,8 +155,8 @@ def _sum_fields(sums: Array, cluster: Array, field: Array, line: Line, low: int,
                 number = cluster[at(along * period + colour)]
                 if number != current:
                     sums[at(channel), at(current)] += run
-                    current, run = number, 0.0
-                run += field[at(channel), at(colour * plane + margin + along)]
+                    current, run = int(number), 0.0
+                run += float(field[at(channel), at(colour * plane + margin + along)])
             sums[at(channel), at(current)] += run
 
 

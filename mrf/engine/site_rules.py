@@ -1,4 +1,4 @@
-"""What each method does to one spin, given its local field. The CPU and the GPU both call these.
+"""What each method does to one spin, given its local field.
 
 A local field of NaN marks a place that takes no part; it fails every comparison and stays 0.
 """

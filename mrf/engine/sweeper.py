@@ -116,10 +116,6 @@ class Sweeper:
         """Zeros in the state's shape, for a rule to add to."""
         return self.layout.filled(0, np.float32, len(self.state))
 
-    def fetch(self, packed: Array) -> Array:
-        """The state or totals, as a NumPy array."""
-        return packed
-
     def sweep(
         self, kernel: Jitted, settings: Any, sweeps: int = 1, skip_settled: bool = False
     ) -> int:
@@ -147,7 +143,7 @@ class Sweeper:
 
         An Ising model's label is 1 where its one channel is above ``middle``.
         """
-        channels = self.fetch(self.state) if packed is None else packed
+        channels = self.state if packed is None else packed
         is_ising = isinstance(self.model, Ising)
         best = (channels[0] > middle).view(np.int8) if is_ising else self._highest(channels)
         return self._inside(self.layout.unpack(best, np.empty(self.model.shape, np.int8)), -1, True)

@@ -110,7 +110,6 @@ class _Stretch:
                 done = now + count - first
                 if diagnostics is not None and done > 0 and done % every == 0:
                     diagnostics.record(sweeper.labels())
-            part = sweeper.fetch(totals)
-            sums = part if sums is None else np.add(sums, part, dtype=np.float64)
+            sums = totals if sums is None else np.add(sums, totals, dtype=np.float64)
         assert sums is not None
         return sums

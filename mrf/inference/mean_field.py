@@ -62,7 +62,7 @@ def mean_field(
     sweeper.start_from_marginals(None if init is None else _starting_marginals(model, init))
 
     def marginals() -> Array:
-        return sweeper.marginals(sweeper.fetch(sweeper.state), *((0.5, 0.5) if is_ising else ()))
+        return sweeper.marginals(sweeper.state, *((0.5, 0.5) if is_ising else ()))
 
     watcher = Watcher(
         sweeps, sweeper.labels, lambda: mean_field_bound(model, marginals()), trace, callback
@@ -114,7 +114,7 @@ def _update_labels(tile: Tile, tol: np.float32) -> bool:
     for label in range(len(chances)):
         for i in range(count):
             new = local[at(label * TILE + i)] / max(total[i], np.float32(1))
-            moved |= abs(new - chances[at(label), at(start + i)]) > tol
+            moved |= bool(abs(new - chances[at(label), at(start + i)]) > tol)
             chances[at(label), at(start + i)] = new
     return moved
 

@@ -40,7 +40,7 @@ def inline(function: Jitted) -> Jitted:
 
 
 @inline
-def at(index: int) -> Any:
+def at(index: int) -> np.uint64:
     """An index known not to be negative. Numba's wrap-around check would stop vectorisation."""
     return np.uint64(index)
 
