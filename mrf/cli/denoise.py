@@ -105,7 +105,7 @@ def _parts(frame: Frame) -> tuple[list[Array], int | None]:
 
 def _summary(results: list[Any], whole: bool) -> dict[str, Any]:
     """All that was learned, or what a person wants of it. There is a result for each part."""
-    summaries = [result.summary() | {"noise": repr(result.noise)} for result in results]
+    summaries = [result.summary() for result in results]
     if whole:
         return summaries[0] if len(results) == 1 else agreed(summaries) | {"channels": summaries}
     if len(results) == 1:

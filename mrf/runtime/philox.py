@@ -38,16 +38,11 @@ def signed_uniform(word: np.uint64) -> np.float32:
 
 
 @inline
-def four_uniforms(key: np.uint64, sweep: int, group: int) -> tuple[np.float32, ...]:
-    """The draws of sites ``4 * group`` onward in one sweep."""
-    a, b, c, d = philox(key, u64(group), u64(sweep))
-    return signed_uniform(a), signed_uniform(b), signed_uniform(c), signed_uniform(d)
-
-
-@inline
 def fill_uniforms(out: Array, key: np.uint64, sweep: int, start: int, count: int) -> None:
     """`signed_uniform` draws for ``count`` sites from ``start``, both taken in whole fours."""
     for group in range((count + 3) >> 2):
-        a, b, c, d = four_uniforms(key, sweep, (start >> 2) + group)
-        out[at(4 * group)], out[at(4 * group + 1)] = a, b
-        out[at(4 * group + 2)], out[at(4 * group + 3)] = c, d
+        a, b, c, d = philox(key, u64((start >> 2) + group), u64(sweep))
+        out[at(4 * group)] = signed_uniform(a)
+        out[at(4 * group + 1)] = signed_uniform(b)
+        out[at(4 * group + 2)] = signed_uniform(c)
+        out[at(4 * group + 3)] = signed_uniform(d)

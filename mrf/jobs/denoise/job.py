@@ -63,7 +63,7 @@ class Denoised:
     def summary(self) -> dict[str, Any]:
         """What was decided and learned, in types that JSON can hold."""
         method = {"method": self.method} if self.method else {}
-        return {"kind": self.kind, **method, "noise": repr(self.noise), **self.learned.summary()}
+        return {"kind": self.kind, **method, **self.learned.summary(), "noise": repr(self.noise)}
 
     def __repr__(self) -> str:
         return brief_repr(self)
