@@ -15,6 +15,8 @@ from typing import NamedTuple
 
 ROOT = Path(__file__).parent.parent
 
+Call = Callable[[], object]
+
 
 class Row(NamedTuple):
     """One line of a table, each cell already formatted."""
@@ -25,7 +27,7 @@ class Row(NamedTuple):
     ratio: str = ""
 
 
-def seconds(call: Callable[[], object], budget: float = 0.5) -> float:
+def seconds(call: Call, budget: float = 0.5) -> float:
     """The best time of as many calls as fit the budget, and at least two; one if it is 0.
 
     The first call may be the first to touch its memory, which on a virtual machine can cost
@@ -58,6 +60,24 @@ def growth(case: str, tiny: float, usual: float, tenfold: float) -> Row:
     return Row(case, times, "", f"{tenfold / usual:.3g}x for ten times")
 
 
+def scaling(case: str, tiny: Call, usual: Call, tenfold: Call) -> Row:
+    """Time calls on a tiny, a usual and a ten-times input.
+
+    The best of many short runs falls in a quiet moment of a shared machine, which no long run can.
+    So the usual call is repeated for as long as the large one takes, and the two take turns.
+    """
+    small, once, long = seconds(tiny, 0.2), seconds(usual, 1e-9), seconds(tenfold, 0)
+    repeats = max(1, min(10, round(long / once)))
+
+    def repeated() -> None:
+        for _ in range(repeats):
+            usual()
+
+    turns = max(2, min(20, round(1 / long)))
+    pairs = [(seconds(repeated, 0) / repeats, seconds(tenfold, 0)) for _ in range(turns)]
+    return growth(case, small, *map(min, zip(*pairs, strict=True)))
+
+
 def python(*arguments: str, **environment: str) -> str:
     """Run a fresh interpreter, with extra environment variables, and return what it printed."""
     return subprocess.run(
@@ -76,7 +96,7 @@ def memory_status(key: str) -> int:
     return next(1024 * int(line.split()[1]) for line in lines if line.startswith(key))
 
 
-def peak_bytes(call: Callable[[], object]) -> int:
+def peak_bytes(call: Call) -> int:
     """How far a call raises the resident memory above what is in use now."""
     Path("/proc/self/clear_refs").write_text("5")  # resets the high-water mark
     before = memory_status("VmRSS")
