@@ -6,7 +6,7 @@ from scipy import ndimage, sparse, special, stats
 from skimage.measure import block_reduce
 
 from mrf import grids
-from mrf.jobs.segment.geodesic import distance, edge_exists, squared_steps
+from mrf.jobs.segment.marked.geodesic import distance, edge_exists, squared_steps
 from mrf.jobs.segment.scene import Scene
 from mrf.jobs.segment.scores import scores_beside_otsu
 from mrf.lattice import edge_ends

@@ -9,7 +9,7 @@ from skimage import data
 
 import mrf
 from mrf.inference.methods import METHODS
-from mrf.jobs.segment import unsupervised
+from mrf.jobs.segment.unsupervised import job as unsupervised
 from tests.test_mrf.scenes import ACROSS, COLUMNS, DOWN, SHAPES, cells, disc, error, iou, noisy
 
 LARGE, SPOTS = SHAPES["large"], SHAPES["spots"]

@@ -1,1 +1,1 @@
-"""Segmentation. `job` is the way in; `unsupervised` and `strokes` each supply a field to learn."""
+"""Segmentation. `job` is the way in; `unsupervised` and `marked` each supply a field to solve."""

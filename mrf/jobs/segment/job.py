@@ -9,10 +9,10 @@ from mrf.arrays import UNSTATED, Window, checked_channel_axis
 from mrf.checks import Seed, finite_number, generator, real_array, whole_number
 from mrf.inference.methods import method_named
 from mrf.jobs.segment.limits import check_size
-from mrf.jobs.segment.marks import checked_marks
+from mrf.jobs.segment.marked.marks import checked_marks
 from mrf.jobs.segment.scene import checked_scene
 from mrf.jobs.segment.segmentation import Segmentation
-from mrf.jobs.segment.unsupervised import segment_unsupervised
+from mrf.jobs.segment.unsupervised.job import segment_unsupervised
 from mrf.models import MAX_LABELS
 from mrf.result import Progress
 
@@ -96,7 +96,7 @@ def segment(
     scene, units = checked_scene(array, axis, mask, spacing)
 
     if is_marked:
-        from mrf.jobs.segment.cutout import segment_marked  # only this path needs SciPy
+        from mrf.jobs.segment.marked.job import segment_marked  # only this path needs SciPy
 
         marks = checked_marks(scene, scribbles, box)
         if n_labels not in (2, len(marks.classes)):

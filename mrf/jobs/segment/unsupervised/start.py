@@ -8,13 +8,19 @@ import numpy as np
 
 from mrf.checks import Array
 from mrf.grids import average, gaussian_taps, smooth
-from mrf.jobs.segment.edges import Edges
-from mrf.jobs.segment.local import object_radius
-from mrf.jobs.segment.noise import loudest_noise, noise_level
-from mrf.jobs.segment.plateaus import plateaus
-from mrf.jobs.segment.probe import Probe
 from mrf.jobs.segment.scene import Scene
-from mrf.jobs.segment.trend import DEGREE, Basis, Trend, trend_of_slopes, trend_of_values
+from mrf.jobs.segment.unsupervised.edges import Edges
+from mrf.jobs.segment.unsupervised.local import object_radius
+from mrf.jobs.segment.unsupervised.noise import loudest_noise, noise_level
+from mrf.jobs.segment.unsupervised.plateaus import plateaus
+from mrf.jobs.segment.unsupervised.probe import Probe
+from mrf.jobs.segment.unsupervised.trend import (
+    DEGREE,
+    Basis,
+    Trend,
+    trend_of_slopes,
+    trend_of_values,
+)
 from mrf.learning.clusters import far_centres, k_means, nearest
 
 Clustering = Callable[[Array, int], Array]

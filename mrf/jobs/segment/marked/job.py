@@ -9,7 +9,7 @@ from scipy import ndimage
 from mrf.arrays import Window
 from mrf.checks import Array
 from mrf.grids import Factors, block_sums, enlarge, factors_leaving, smooth
-from mrf.jobs.segment.colours import (
+from mrf.jobs.segment.marked.colours import (
     ColourSpace,
     colour_mixtures,
     colour_scores,
@@ -17,11 +17,11 @@ from mrf.jobs.segment.colours import (
     edge_couplings,
     shrunk,
 )
-from mrf.jobs.segment.marks import Marks
+from mrf.jobs.segment.marked.marks import Marks
+from mrf.jobs.segment.marked.strokes import StrokeTerms, best_rival, one_hot, pinned
 from mrf.jobs.segment.scene import Scene, Units
 from mrf.jobs.segment.segmentation import Segmentation
 from mrf.jobs.segment.solving import solved
-from mrf.jobs.segment.strokes import StrokeTerms, best_rival, one_hot, pinned
 from mrf.learning.clusters import moments
 from mrf.learning.loop import learn
 from mrf.result import Progress

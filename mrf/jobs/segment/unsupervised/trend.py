@@ -7,7 +7,7 @@ import numpy as np
 from numpy.polynomial import legendre
 
 from mrf.checks import Array
-from mrf.jobs.segment.probe import Probe
+from mrf.jobs.segment.unsupervised.probe import Probe
 
 DEGREE = 4
 GAIN_RANGE = (0.4, 2.5)  # near a gain of 0 the classes would merge

@@ -6,8 +6,8 @@ import numpy as np
 
 from mrf.checks import Array
 from mrf.grids import average
-from mrf.jobs.segment.probe import Probe
 from mrf.jobs.segment.scene import Scene
+from mrf.jobs.segment.unsupervised.probe import Probe
 from mrf.lattice import axis_offsets, edge_ends
 
 LEAST_NOISE = 1e-4  # of the image's range; keeps a noiseless image's log-likelihood finite

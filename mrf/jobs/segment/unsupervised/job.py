@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mrf.checks import Array
-from mrf.jobs.segment.classes import ClassTerms
-from mrf.jobs.segment.noise import (
+from mrf.jobs.segment.scene import Scene, Units
+from mrf.jobs.segment.segmentation import Segmentation
+from mrf.jobs.segment.solving import solved
+from mrf.jobs.segment.unsupervised.classes import ClassTerms
+from mrf.jobs.segment.unsupervised.noise import (
     Stabiliser,
     blur_taps,
     matched_filter,
     noise_level,
     without_hot_pixels,
 )
-from mrf.jobs.segment.probe import Probe
-from mrf.jobs.segment.scene import Scene, Units
-from mrf.jobs.segment.segmentation import Segmentation
-from mrf.jobs.segment.solving import solved
-from mrf.jobs.segment.start import first_labels
+from mrf.jobs.segment.unsupervised.probe import Probe
+from mrf.jobs.segment.unsupervised.start import first_labels
 from mrf.learning.loop import learn
 from mrf.result import Progress
 

@@ -11,9 +11,9 @@ import numpy as np
 
 from mrf.checks import Array
 from mrf.grids import factors_leaving
-from mrf.jobs.segment.probe import Probe
 from mrf.jobs.segment.scene import Scene
-from mrf.jobs.segment.trend import DEGREE, Basis, Trend
+from mrf.jobs.segment.unsupervised.probe import Probe
+from mrf.jobs.segment.unsupervised.trend import DEGREE, Basis, Trend
 from mrf.lattice import axis_offsets, edge_ends
 from mrf.learning.clusters import k_means, nearest, ward_costs
 from mrf.learning.regions import flat_regions

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mrf.checks import Array
-from mrf.jobs.segment.local import local_variation, object_radius
-from mrf.jobs.segment.noise import LEAST_NOISE
-from mrf.jobs.segment.probe import Probe
 from mrf.jobs.segment.scene import Scene
-from mrf.jobs.segment.start import Start
-from mrf.jobs.segment.trend import GAIN_RANGE, Trend
+from mrf.jobs.segment.unsupervised.local import local_variation, object_radius
+from mrf.jobs.segment.unsupervised.noise import LEAST_NOISE
+from mrf.jobs.segment.unsupervised.probe import Probe
+from mrf.jobs.segment.unsupervised.start import Start
+from mrf.jobs.segment.unsupervised.trend import GAIN_RANGE, Trend
 from mrf.lattice import Lattice
 from mrf.learning.clusters import moments
 from mrf.learning.potts_scale import potts_scale

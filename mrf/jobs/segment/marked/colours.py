@@ -6,7 +6,7 @@ import numpy as np
 
 from mrf.checks import Array
 from mrf.grids import Factors, block_sums, smooth
-from mrf.jobs.segment.geodesic import edge_exists, squared_steps
+from mrf.jobs.segment.marked.geodesic import edge_exists, squared_steps
 from mrf.jobs.segment.scene import Scene
 from mrf.learning.clusters import moments
 from mrf.learning.mixtures import Mixture

@@ -6,14 +6,14 @@ import numpy as np
 from scipy import ndimage
 
 from mrf.checks import Array
-from mrf.jobs.segment.colours import (
+from mrf.jobs.segment.marked.colours import (
     colour_mixtures,
     colour_scores,
     contrast,
     edge_couplings,
     with_texture,
 )
-from mrf.jobs.segment.geodesic import distance, edge_exists
+from mrf.jobs.segment.marked.geodesic import distance, edge_exists
 from mrf.jobs.segment.scene import Scene, border
 from mrf.models import Model
 from mrf.result import Result

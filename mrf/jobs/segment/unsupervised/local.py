@@ -4,9 +4,9 @@ import numpy as np
 
 from mrf.checks import Array
 from mrf.grids import block_factors, block_sums, convolve, enlarge, gaussian_taps
-from mrf.jobs.segment.noise import roughness
-from mrf.jobs.segment.probe import Probe
 from mrf.jobs.segment.scene import Scene
+from mrf.jobs.segment.unsupervised.noise import roughness
+from mrf.jobs.segment.unsupervised.probe import Probe
 from mrf.learning.clusters import moments
 
 _LEAST_COVER = 0.1  # a class that fills this share of a window gets half the say there
