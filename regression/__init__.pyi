@@ -21,4 +21,4 @@ from .model_file import load_metadata as load_metadata
 from .model_file import save as save
 from .pipelines import PartialBasis as PartialBasis
 from .ranking import rank_bases as rank_bases
-from .summary import Summary as Summary
+from .reduction.summary import Summary as Summary

@@ -20,7 +20,6 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from regression import basis
-from regression.axes import Axes
 from regression.estimators.conjugate import ConjugateRegression
 from regression.estimators.dual import DualRegression, GaussianProcessRegression
 from regression.estimators.evidence import EMRegression, EvidenceRegression
@@ -28,12 +27,14 @@ from regression.estimators.hierarchical import GibbsRegression, VariationalRegre
 from regression.estimators.relevance import KernelFeatures, RelevanceVectorRegression
 from regression.estimators.sparse import ARDRegression
 from regression.files import atomic_write
-from regression.kernel_axes import KernelAxes, Rows
 from regression.kernels import Kernel
-from regression.mixture import Mixture
+from regression.kernels.axes import KernelAxes
+from regression.kernels.rows import Rows
 from regression.pipelines import PartialBasis
-from regression.spectrum import Spectrum
-from regression.summary import Summary
+from regression.posterior.mixture import Mixture
+from regression.reduction.axes import Axes
+from regression.reduction.spectrum import Spectrum
+from regression.reduction.summary import Summary
 
 FORMAT_VERSION = 1
 #: What these store is the format. The tests hold a file of each, and fail if any of it changes.

@@ -12,7 +12,7 @@ import regression
 from regression.checks import check_size
 from regression.pipelines import PartialBasis
 from regression.ranking import Ranking, default_bases
-from regression.summary import Summary
+from regression import Summary
 from regression.tables import Batch, Dataset
 from regression.tables.batch import join, sample
 from regression.tables.table import block_rows, listing, name_key

@@ -18,11 +18,12 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from regression.checks import Array, check_size, check_unmasked, per_row, positive
-from regression.mixture import Mixture
-from regression.posterior import Posterior, Projection
+from regression.posterior.mixture import Mixture
+from regression.posterior.weights import Posterior
+from regression.reduction.axes import Projection
+from regression.reduction.spectrum import Spectrum
 from regression.solvers.curve import evidence_mixture
 from regression.solvers.iteration import Solution, lacks_noise
-from regression.spectrum import Spectrum
 
 
 class NoiseWarning(UserWarning):
@@ -142,7 +143,7 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
 
     def _lazily(self, name: str, X: Any, y_std: Any, outputs: int, **options: Any) -> Any:
         """Apply a method to each block of a Dask array, as the model stands now."""
-        from regression.blockwise import predict_blocks
+        from regression.reduction.blockwise import predict_blocks
 
         check_is_fitted(self)
         validate_data(self, X, reset=False, skip_check_array=True)

@@ -5,11 +5,12 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from regression.axes import Design, decompose
 from regression.checks import Array, check_finite, covariance_root, positive
 from regression.estimators.base import NoiseWarning, warn
 from regression.estimators.linear import LinearRegressor
-from regression.mixture import Mixture
+from regression.posterior.mixture import Mixture
+from regression.reduction.decomposition import decompose
+from regression.reduction.design import Design
 
 
 class ConjugateRegression(LinearRegressor):

@@ -8,14 +8,15 @@ from numpy.typing import ArrayLike
 from regression.checks import MAX_SIDE, Array, positive, whole
 from regression.estimators.kernel import KernelRegressor
 from regression.estimators.linear import Seed
-from regression.kernel_axes import KernelAxes, Rows
 from regression.kernels import KERNELS, STATIONARY
-from regression.mixture import Mixture
-from regression.posterior import Projection
+from regression.kernels.axes import KernelAxes
+from regression.kernels.rows import Rows
+from regression.posterior.mixture import Mixture
+from regression.reduction.axes import Projection
+from regression.reduction.spectrum import Spectrum
 from regression.solvers import evidence, length_scales
 from regression.solvers.curve import Curve
 from regression.solvers.iteration import Solution
-from regression.spectrum import Spectrum
 
 
 class DualRegressor(KernelRegressor):

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from regression.axes import Design, decompose
 from regression.checks import positive, positive_pair, whole
 from regression.estimators.linear import LinearRegressor
+from regression.reduction.decomposition import decompose
+from regression.reduction.design import Design
 from regression.solvers import em, evidence
 from regression.solvers.iteration import Precisions
 

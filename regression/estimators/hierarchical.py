@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from regression.axes import Design
 from regression.checks import Array, whole
 from regression.estimators.evidence import IterativeRegressor, SharedPrecisionRegressor
 from regression.estimators.linear import Seed
-from regression.mixture import Mixture
+from regression.posterior.mixture import Mixture
+from regression.reduction.design import Design
 from regression.solvers import gibbs, variational
 from regression.solvers.iteration import Precisions
 from regression.solvers.priors import Priors

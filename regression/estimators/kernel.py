@@ -6,13 +6,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from regression.axes import Design
 from regression.checks import MAX_SIDE, check_finite, whole
 from regression.estimators.base import BayesianRegressor
 from regression.estimators.linear import check_rows
-from regression.kernel_axes import Rows
 from regression.kernels import SMOOTHNESS, STATIONARY, Kernel
-from regression.summary import Summary, row_weights
+from regression.kernels.rows import Rows
+from regression.reduction.design import Design
+from regression.reduction.summary import Summary, row_weights
 
 
 class KernelRegressor(BayesianRegressor):

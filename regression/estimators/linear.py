@@ -6,11 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import validate_data
 
-from regression.axes import Axes, Design
 from regression.checks import MAX_SIDE, Array, whole
 from regression.estimators.base import BayesianRegressor, check_level, is_dask_array
-from regression.posterior import Posterior
-from regression.summary import Summary
+from regression.posterior.weights import Posterior
+from regression.reduction.axes import Axes
+from regression.reduction.design import Design
+from regression.reduction.summary import Summary
 from regression.threads import SMALL_SIDE, one_blas_thread
 
 Seed = int | np.random.Generator | np.random.RandomState | None
@@ -88,7 +89,7 @@ class LinearRegressor(BayesianRegressor):
     def _summarise(self, X: Any, y: Any, sample_weight: Any, y_std: Any, reset: bool) -> Summary:
         if not is_dask_array(X):
             return Summary.of(*self._training_data(X, y, reset=reset), sample_weight, y_std)
-        from regression.blockwise import summarise_blocks
+        from regression.reduction.blockwise import summarise_blocks
 
         if reset:
             self._forget()

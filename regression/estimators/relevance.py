@@ -6,16 +6,16 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from regression.axes import Axes, Design
 from regression.checks import Array
 from regression.estimators.kernel import KernelRegressor
 from regression.estimators.linear import Seed, draw_weights
 from regression.estimators.sparse import SparseRegressor
-from regression.kernel_axes import Rows
 from regression.kernels import KERNELS, STATIONARY, Kernel
-from regression.posterior import Projection
+from regression.kernels.rows import Rows
+from regression.reduction.axes import Axes, Projection
+from regression.reduction.design import Design
+from regression.reduction.summary import Summary
 from regression.solvers import length_scales
-from regression.summary import Summary
 from regression.threads import SMALL_SIDE, one_blas_thread
 
 #: The most rows that are offered as relevance vectors. All rows are used to choose among them.

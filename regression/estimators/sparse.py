@@ -5,10 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from regression.axes import Axes, Design, decompose
 from regression.checks import Array, positive, whole
 from regression.estimators.base import BayesianRegressor
 from regression.estimators.linear import LinearRegressor
+from regression.reduction.axes import Axes
+from regression.reduction.decomposition import decompose
+from regression.reduction.design import Design
 from regression.solvers import sparse
 from regression.solvers.curve import Curve
 from regression.solvers.sparse_model import Problem

@@ -13,9 +13,9 @@ import numpy as np
 from scipy import special
 
 from regression.checks import Array
-from regression.mixture import Mixture
+from regression.posterior.mixture import Mixture
+from regression.reduction.spectrum import Spectrum
 from regression.solvers.priors import FLAT, Priors
-from regression.spectrum import Spectrum
 
 #: A ratio this many times beyond every eigenvalue stands for no signal, or for no noise.
 FAR = 1e10

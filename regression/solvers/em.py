@@ -1,8 +1,8 @@
 """Expectation-maximisation, with the weights as the latent variables (PRML 9.3.4)."""
 
+from regression.reduction.spectrum import Spectrum
 from regression.solvers.curve import Curve
 from regression.solvers.iteration import Precisions, Solution, iterate
-from regression.spectrum import Spectrum
 
 
 def solve(spectrum: Spectrum, start: Precisions | None, max_iter: int, tol: float) -> Solution:

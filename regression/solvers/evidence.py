@@ -2,9 +2,9 @@
 
 import math
 
+from regression.reduction.spectrum import Spectrum
 from regression.solvers.curve import Curve
 from regression.solvers.iteration import Precisions, Solution, iterate, keep_finite
-from regression.spectrum import Spectrum
 
 
 def solve(spectrum: Spectrum, start: Precisions | None, max_iter: int, tol: float) -> Solution:

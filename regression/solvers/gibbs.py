@@ -3,11 +3,11 @@
 import numpy as np
 
 from regression.checks import Array
-from regression.mixture import Mixture
+from regression.posterior.mixture import Mixture
+from regression.reduction.spectrum import Spectrum
 from regression.solvers.curve import Curve
 from regression.solvers.iteration import Precisions
 from regression.solvers.priors import Priors
-from regression.spectrum import Spectrum
 
 CHAINS = 4
 _BINS = 32

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from regression.checks import Array
+from regression.reduction.spectrum import Spectrum
 from regression.solvers.curve import FAR
-from regression.spectrum import Spectrum
 
 Precisions = tuple[float, float]
 Update = Callable[[float, float], Precisions]

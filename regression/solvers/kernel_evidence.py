@@ -11,8 +11,8 @@ from scipy.linalg import blas, lapack
 from scipy.spatial.distance import cdist
 
 from regression.checks import Array
-from regression.kernel_axes import Rows
 from regression.kernels import Kernel
+from regression.kernels.rows import Rows
 
 _BLOCK = 64
 

@@ -13,8 +13,9 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from regression.checks import Array
-from regression.kernel_axes import KernelAxes, Rows
 from regression.kernels import Kernel
+from regression.kernels.axes import KernelAxes
+from regression.kernels.rows import Rows
 from regression.solvers.curve import Curve
 from regression.solvers.kernel_evidence import Point
 from regression.threads import SMALL_SIDE, one_blas_thread

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from regression.checks import positive_pair
-from regression.spectrum import Spectrum
+from regression.reduction.spectrum import Spectrum
 
 #: The shape of a default prior, which is then worth 0.002 observations.
 _VAGUE = 1e-3

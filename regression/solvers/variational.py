@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from regression.mixture import Mixture
+from regression.posterior.mixture import Mixture
+from regression.reduction.spectrum import Spectrum
 from regression.solvers.curve import Curve
 from regression.solvers.iteration import Precisions, Solution, iterate
 from regression.solvers.priors import Priors
-from regression.spectrum import Spectrum
 
 
 def shapes(spectrum: Spectrum, priors: Priors) -> tuple[float, float]:

@@ -9,7 +9,7 @@ import dask.array as da
 import numpy as np
 
 from regression.checks import MAX_SIDE, check_size
-from regression.summary import Summary
+from regression.reduction.summary import Summary
 
 _FAN_IN = 8
 

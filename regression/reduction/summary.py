@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.linalg import lapack
 
 from regression.checks import Array, check_finite, check_size, check_unmasked, per_row
-from regression.scatter import scatter_root
+from regression.reduction.scatter import scatter_root
 from regression.threads import SMALL_SIDE, one_blas_thread
 
 #: Up to this many cells, a QR decomposition of the whole table is quicker than a pass in blocks.

@@ -6,12 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from regression.checks import Array
-from regression.mixture import Mixture
-from regression.spectrum import Spectrum
-
-#: Linear functions of the weights: for each, its prior mean, its coordinates on the principal
-#: axes, and its squared length in the directions that the data do not touch.
-Projection = tuple[Array, Array, Array]
+from regression.posterior.mixture import Mixture
+from regression.reduction.axes import Projection
+from regression.reduction.spectrum import Spectrum
 
 
 @dataclass(frozen=True, eq=False, repr=False)

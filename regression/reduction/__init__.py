@@ -1,0 +1,1 @@
+"""A table reduced once: rows → `Summary` → `Design` → the `Spectrum` and its `Axes`."""
