@@ -42,7 +42,10 @@ class FourierBasis(Basis):
         turns = self._unit(X) / 1.5 if self.period is None else X % self.period / self.period
         first = np.exp(2j * np.pi * turns)[:, :, None]
         waves = np.cumprod(np.broadcast_to(first, (*X.shape, self.n)), axis=-1)
-        return np.stack([waves.imag, waves.real], axis=-1).reshape(len(X), -1)
+        values = np.stack([waves.imag, waves.real], axis=-1).reshape(len(X), -1)
+        # On evenly spaced inputs a wave can be constant but for rounding, as sin πx is on whole
+        # numbers. It must be exactly so, or standardising would blow the rounding up.
+        return values.round(10, out=values)
 
     def _names(self, inputs: list[str]) -> list[str]:
         harmonics = itertools.product(inputs, range(1, self.n + 1), ("sin", "cos"))

@@ -17,13 +17,17 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from regression.checks import Array, check_size, check_unmasked, per_row, positive
+from regression.checks import Array, check_finite, check_size, check_unmasked, per_row, positive
 from regression.posterior.mixture import Mixture
 from regression.posterior.weights import Posterior
 from regression.reduction.axes import Projection
 from regression.reduction.spectrum import Spectrum
 from regression.solvers.curve import evidence_mixture
 from regression.solvers.iteration import Solution, lacks_noise
+
+#: A block of this many numbers stays in a core's cache, with a few temporaries like it. Wide
+#: blocks outgrow it, because a matrix product is slow on fewer than a few hundred rows.
+_BLOCK_CELLS = 1 << 16
 
 
 class NoiseWarning(UserWarning):
@@ -46,6 +50,13 @@ def check_level(level: float) -> float:
 
 def is_dask_array(X: object) -> bool:
     return isinstance(X, getattr(sys.modules.get("dask.array"), "Array", ()))
+
+
+def _is_plain(values: Any, ndim: int = 2) -> bool:
+    """Whether scikit-learn's checks, which cost more than a small fit, would change nothing."""
+    if type(values) is not np.ndarray:
+        return False
+    return values.dtype.kind == "f" and values.ndim == ndim and values.size > 0
 
 
 class BayesianRegressor(RegressorMixin, BaseEstimator):
@@ -115,9 +126,8 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
         """Arrays of matching shapes. Their cells are checked later, in the pass that sums them."""
         if reset:
             self._forget()
-        plain = type(X) is type(y) is np.ndarray and X.dtype.kind == y.dtype.kind == "f"
-        if reset and plain and X.ndim == 2 and X.size and y.shape == X.shape[:1]:
-            self.n_features_in_ = X.shape[1]  # scikit-learn's checks cost more than a small fit
+        if reset and _is_plain(X) and _is_plain(y, ndim=1) and len(X) == len(y):
+            self.n_features_in_ = X.shape[1]
             return X, y
         check_unmasked("X", X)
         check_unmasked("y", y)
@@ -127,19 +137,33 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
             check_size(*X.shape)
         return validate_data(self, X, y, reset=reset, y_numeric=True, ensure_all_finite=False)
 
-    def _inputs(self, X: ArrayLike) -> NDArray[Any]:
-        check_is_fitted(self)
+    def _inputs(self, X: Any) -> NDArray[Any]:
+        """New rows of the right width. Their cells are checked later, as `_blocks` reads them."""
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        unnamed = not hasattr(self, "feature_names_in_")
+        if unnamed and _is_plain(X) and X.shape[1] == self.n_features_in_:
+            return X
         check_unmasked("X", X)
-        inputs = validate_data(self, X, reset=False)
+        inputs = validate_data(self, X, reset=False, ensure_all_finite=False)
         return inputs.astype(np.float64) if inputs.dtype == object else inputs
 
-    def _blocks(self, X: NDArray[Any]) -> Iterator[tuple[slice, Array]]:
-        """Float64 blocks of rows, which keep the memory of a prediction near that of its answer."""
-        width = max(X.shape[1], len(getattr(self, "dual_coef_", ())), 32)
-        height = max(16, min(256, (1 << 22) // width), (1 << 17) // width)
+    def _blocks(self, X: NDArray[Any], width: int = 1) -> Iterator[tuple[slice, Array]]:
+        """Checked float64 blocks of rows, for work that makes `width` numbers of each row."""
+        width = max(width, X.shape[1], len(getattr(self, "dual_coef_", ())))
+        height = max(_BLOCK_CELLS // width, min(256, 64 * _BLOCK_CELLS // width), 16)
         for start in range(0, len(X), height):
             rows = slice(start, start + height)
-            yield rows, X[rows].astype(np.float64, copy=False)
+            block = X[rows].astype(np.float64, copy=False)
+            if not np.isfinite(block).all():
+                check_finite("X", X)
+            yield rows, block
+
+    def _one_block(self, X: ArrayLike) -> Array:
+        """New rows that are needed all at once."""
+        inputs = self._inputs(X).astype(np.float64, copy=False)
+        check_finite("X", inputs)
+        return inputs
 
     def _lazily(self, name: str, X: Any, y_std: Any, outputs: int, **options: Any) -> Any:
         """Apply a method to each block of a Dask array, as the model stands now."""
@@ -190,14 +214,16 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
             lazy = self._lazily("predict", X, y_std, 1 + bool(return_std), return_std=return_std)
             return lazy if return_std else lazy[0]
         inputs = self._inputs(X)
-        mean = np.concatenate([self._mean(block) for _, block in self._blocks(inputs)])
-        if not return_std:
-            return mean
-        posterior, axes = self._posterior(full=False), self._axes
-        noise, std = self._noise(y_std, len(inputs)), np.empty(len(inputs))
+        mean = np.empty(len(inputs))
         for rows, block in self._blocks(inputs):
-            std[rows] = posterior.std(self._project(block), axes.level_variance, noise[rows])
-        return mean, std
+            mean[rows] = self._mean(block)
+        return (mean, self._std(inputs, self._noise(y_std, len(inputs)))) if return_std else mean
+
+    def _std(self, X: NDArray[Any], noise: Array) -> Array:
+        posterior, std = self._posterior(full=False), np.empty(len(X))
+        for rows, block in self._blocks(X, 2 * len(posterior.mixture.ratios)):
+            std[rows] = posterior.std(self._project(block), self._axes.level_variance, noise[rows])
+        return std
 
     def predict_interval(
         self,
@@ -230,7 +256,7 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
         inputs, posterior, axes = self._inputs(X), self._posterior(full=True), self._axes
         squares = self._noise(y_std if noise else 0.0, len(inputs))
         low, high = np.empty((2, len(inputs)))
-        for rows, block in self._blocks(inputs):
+        for rows, block in self._blocks(inputs, 4 * len(posterior.mixture.ratios)):
             parts = posterior.components(self._project(block), axes.level_variance, squares[rows])
             low[rows], high[rows] = posterior.mixture.interval(*parts, level)
         return low, high

@@ -1,9 +1,10 @@
 """The dual form of linear regression, and Gaussian processes (PRML 6.1 and 6.4)."""
 
 import math
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from regression.checks import MAX_SIDE, Array, positive, whole
 from regression.estimators.kernel import KernelRegressor
@@ -47,7 +48,7 @@ class DualRegressor(KernelRegressor):
 
     def draw_functions(self, X: ArrayLike, n: int, random_state: Seed = None) -> Array:
         """Draw noise-free functions from the posterior, as values of shape (n, rows)."""
-        inputs, axes = self._inputs(X).astype(np.float64), self._axes
+        inputs, axes = self._one_block(X), self._axes
         if len(inputs) > MAX_SIDE:
             raise ValueError(f"functions can be drawn at up to {MAX_SIDE:,} inputs at once")
         rng = np.random.default_rng(random_state)
@@ -208,7 +209,15 @@ class GaussianProcessRegression(DualRegressor):
         self.regularization_ = top.ratio
         self.dual_coef_, self.intercept_ = top.coefficients, top.intercept
         self._keep(Solution(history[:, :2], history[:, 2], converged))
-        self.log_evidence_ = top.log_evidence
+        self.log_evidence_, self.noise_precision_ = top.log_evidence, top.beta
+        self.weight_precision_ = top.ratio * top.beta
+
+    def _std(self, X: NDArray[Any], noise: Array) -> Array:
+        # At one λ a Cholesky factor is enough, for a tenth of the eigenvectors' cost.
+        factor, variances = self._axes.factor(self.regularization_), noise / self.noise_precision_
+        for rows, block in self._blocks(X):
+            variances[rows] += factor.variances(block) / self.weight_precision_
+        return np.sqrt(variances)
 
     def _lacks_noise(self) -> bool:
         # Smooth data with no noise need no warning. Only then is the spectrum worth finding.

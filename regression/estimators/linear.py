@@ -142,7 +142,7 @@ class LinearRegressor(BayesianRegressor):
         if contrasts is None:
             projection = self._axes.project_weights()
         else:
-            projection = self._axes.project_changes(self._inputs(contrasts))
+            projection = self._axes.project_changes(self._one_block(contrasts))
         return posterior.mixture.interval(*posterior.components(projection), check_level(level))
 
     def intercept_interval(self, level: float = 0.95) -> tuple[float, float]:
@@ -159,9 +159,10 @@ class LinearRegressor(BayesianRegressor):
 
     def draw_functions(self, X: ArrayLike, n: int, random_state: Seed = None) -> Array:
         """Draw noise-free functions from the posterior, as values of shape (n, rows)."""
-        weights, intercepts = self.draw_weights(n, random_state)
-        functions = weights @ self._inputs(X).T
-        functions += intercepts[:, None]
+        inputs, (weights, intercepts) = self._inputs(X), self.draw_weights(n, random_state)
+        functions = np.empty((n, len(inputs)))
+        for rows, block in self._blocks(inputs, n):
+            np.add(weights @ block.T, intercepts[:, None], out=functions[:, rows])
         return functions
 
 

@@ -105,7 +105,7 @@ class RelevanceVectorRegression(SparseRegressor, KernelRegressor):
     def _solve(self, rows: Rows, positions: np.ndarray) -> None:
         kernel = self._kernel_for(rows, KERNELS, self.length_scale, self.degree)
         if self.length_scale is None and self.kernel in STATIONARY:
-            sample = length_scales.sample_rows(rows, _SAMPLE_ROWS)
+            sample = rows.sample(_SAMPLE_ROWS)
             kernel = length_scales.solve(sample, kernel, True, max_iter=30, tol=0.1).top.kernel
         candidates = _candidates(kernel.scaled(rows.inputs))
         if len(candidates) > MAX_CANDIDATES:
@@ -137,7 +137,7 @@ class RelevanceVectorRegression(SparseRegressor, KernelRegressor):
 
     def draw_functions(self, X: ArrayLike, n: int, random_state: Seed = None) -> Array:
         """Draw noise-free functions from the posterior, as values of shape (n, rows)."""
-        inputs, posterior = self._inputs(X), self._posterior(full=True)
+        inputs, posterior = self._one_block(X), self._posterior(full=True)
         weights, intercepts = draw_weights(posterior, self._axes.axes, n, random_state)
         return weights @ self._features(inputs).T + intercepts[:, None]
 

@@ -12,6 +12,7 @@ import numpy as np
 from scipy import linalg
 
 from regression.checks import EPS, Array
+from regression.kernels.factor import Factor
 from regression.kernels.kernel import Kernel
 from regression.kernels.rows import Rows
 from regression.reduction.axes import Projection
@@ -23,7 +24,7 @@ class _Eigen(NamedTuple):
     vectors: Array  # of the weighted, centred kernel matrix
     means: Array  # each training row's mean kernel value, or zeros with no intercept
     grand_mean: float
-    noise_floor: float  # eigenvalues below this are rounding, and are left out
+    floor: float  # eigenvalues below this are rounding, and are left out
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,30 +42,48 @@ class KernelAxes:
     def spectrum(self) -> Spectrum:
         return self._eigen.spectrum
 
+    def factor(self, ratio: float) -> Factor:
+        """The Cholesky factor at λ = `ratio`, which is kept for the next call."""
+        if ratio not in self._factors:
+            self._factors[ratio] = Factor(self.kernel, self.rows, ratio)
+        return self._factors[ratio]
+
+    @functools.cached_property
+    def _factors(self) -> dict[float, Factor]:
+        return {}
+
     @functools.cached_property
     def _eigen(self) -> _Eigen:
-        rows = self.rows
+        rows, kernel = self.rows, self.kernel
+        size, shares = len(rows.inputs), rows.roots**2 * self.level_variance
         with np.errstate(over="ignore"):
-            matrix = self.kernel(rows.inputs, rows.inputs)
-        floor = 8 * EPS * float(matrix.diagonal() @ rows.roots**2)
+            floor = 8 * EPS * float(kernel.diagonal(rows.inputs) @ rows.roots**2)
         if not floor < 1e200:
             raise ValueError("the kernel overflows; lower its degree or standardize the columns")
-        shares = rows.roots**2 * self.level_variance
-        means = matrix @ shares
-        grand_mean = float(means @ shares)
-        matrix -= means
-        matrix -= means[:, None] - grand_mean
-        matrix *= rows.roots
-        matrix *= rows.roots[:, None]
-        most = len(matrix) - rows.has_intercept
-        values, vectors = _leading_eigenpairs(matrix, floor, most)
+        most = size - rows.has_intercept
+        if (
+            kernel.name == "linear" and rows.inputs.shape[1] < size / 2
+        ):  # K = ZZᵀ need not be formed
+            z = kernel.scaled(rows.inputs)
+            means = z @ (shares @ z)
+            pairs = _eigenpairs_of_square((z - shares @ z) * rows.roots[:, None])
+        else:
+            matrix = kernel(rows.inputs, rows.inputs)
+            means = matrix @ shares
+            matrix -= means
+            matrix -= means[:, None] - means @ shares
+            matrix *= rows.roots
+            matrix *= rows.roots[:, None]
+            pairs = _eigenpairs(matrix, floor)
+        kept = min(most, np.count_nonzero(pairs[0] > floor))
+        values, vectors = (each[..., :kept].copy() for each in pairs)
         projections = rows.targets @ vectors
         rest = rows.targets - vectors @ projections
         residual = float(rest @ rest) if len(values) < most else 0.0
         spectrum = Spectrum(
-            values, projections, residual, rows.n_observations, len(matrix), rows.log_jacobian
+            values, projections, residual, rows.n_observations, size, rows.log_jacobian
         )
-        return _Eigen(spectrum.above(rows.rounding), vectors, means, grand_mean, floor)
+        return _Eigen(spectrum.above(rows.rounding), vectors, means, float(means @ shares), floor)
 
     def solve(self, ratio: float) -> tuple[Array, float]:
         """a = (K + λI)⁻¹(t − intercept) and the intercept, for λ = `ratio` (PRML 6.8)."""
@@ -100,24 +119,24 @@ class KernelAxes:
         coordinates, lowering = self._centred(X)
         outside = self.kernel(X, X) - lowering - lowering[:, None] - coordinates @ coordinates.T
         floor = 64 * EPS * math.fsum(self.kernel.diagonal(X))
-        values, vectors = _leading_eigenpairs(outside, floor, len(X))
-        return coordinates, vectors * np.sqrt(values)
+        values, vectors = _eigenpairs(outside, floor)
+        return coordinates, vectors[:, values > floor] * np.sqrt(values[values > floor])
 
 
-def _leading_eigenpairs(matrix: Array, floor: float, most: int) -> tuple[Array, Array]:
-    """The eigenpairs above `floor`, largest first. A smooth kernel has few, and they come cheap."""
+def _eigenpairs(matrix: Array, floor: float) -> tuple[Array, Array]:
+    """At least those above `floor`, largest first. A smooth kernel has few, and they come cheap."""
     size = len(matrix)
     packed, order, rank, _ = linalg.lapack.dpstrf(matrix.T, tol=floor / size, lower=True)
-    if rank == 0:
-        return np.zeros(0), np.zeros((size, 0))
     if rank < size / 2:
         root = np.empty((size, rank))
         root[order - 1] = np.tril(packed[:, :rank])
-        vectors, singular, _ = linalg.svd(root, full_matrices=False, check_finite=False)
-        values = singular**2
-    else:
-        del packed
-        values, vectors = linalg.eigh(matrix.T, overwrite_a=True, check_finite=False, driver="evd")
-        values, vectors = values[::-1], vectors[:, ::-1]
-    kept = min(most, np.count_nonzero(values > floor))
-    return values[:kept].copy(), vectors[:, :kept].copy()
+        return _eigenpairs_of_square(root)
+    del packed
+    values, vectors = linalg.eigh(matrix.T, overwrite_a=True, check_finite=False, driver="evd")
+    return values[::-1], vectors[:, ::-1]
+
+
+def _eigenpairs_of_square(root: Array) -> tuple[Array, Array]:
+    """Those of root · rootᵀ, largest first."""
+    vectors, singular, _ = linalg.svd(root, full_matrices=False, check_finite=False)
+    return singular**2, vectors

@@ -1,6 +1,6 @@
 """The training rows of a kernel model, which has no summary to stand in for them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -42,3 +42,28 @@ class Rows:
             0.0,
             self.rounding,
         )
+
+    def sample(self, size: int) -> "Rows":
+        """At most `size` of the rows, the same ones every time."""
+        if len(self.inputs) <= size:
+            return self
+        return self.subset(np.random.default_rng(0).permutation(len(self.inputs))[:size])
+
+    def without_copies(self) -> "Rows":
+        """With each input counted once if all its repeats have the very same target.
+
+        Noise would have made them differ, so they are copies of one observation.
+        """
+        _, first, group = np.unique(self.inputs, axis=0, return_index=True, return_inverse=True)
+        values, counts = self.targets / self.roots, np.bincount(group, self.counts)
+        differs = ~np.isclose(values, values[first][group], rtol=1e-12, atol=0)
+        copied = ((np.bincount(group, differs) == 0) & (counts > 1))[group]
+        if not copied.any() or len(first) == 1:
+            return self
+        roots = np.where(
+            copied, np.sqrt(np.bincount(group, self.roots**2) / counts)[group], self.roots
+        )
+        once = replace(
+            self, targets=values * roots, roots=roots, counts=np.where(copied, 1.0, self.counts)
+        )
+        return once.subset(np.union1d(first, np.flatnonzero(~copied)))

@@ -8,6 +8,9 @@ from scipy import special
 
 from regression.checks import Array
 
+#: The error allowed in the end of an interval, in spreads of the components.
+_TOLERANCE = 5e-4
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Mixture:
@@ -20,9 +23,9 @@ class Mixture:
     ratios : ndarray
         α/β, which fixes the Gaussian's mean and shape.
     variances : ndarray
-        The 1/β that scales its covariance.
+        1/β, which scales its covariance and is the noise of a new observation.
     noise_variances : ndarray
-        The 1/β of a new observation. Only a factorised posterior sets it apart from `variances`.
+        The same. Model files of format 1 hold both.
     dof : float
         If finite, β has been integrated out and each component is a Student t.
     """
@@ -40,31 +43,51 @@ class Mixture:
         return cls(np.ones(1), np.array([alpha / beta]), variance, variance, dof)
 
     def interval(self, means: Array, variances: Array, level: float) -> tuple[Array, Array]:
-        """The central interval of each row, whose components lie along the last axis."""
-        tail = (1 - level) / 2
-        low = self._lower_quantile(means, variances, tail)
-        return low, -self._lower_quantile(-means, variances, tail)
+        """The central interval of each column, whose components lie along the first axis."""
+        tail, spreads = (1 - level) / 2, np.sqrt(variances)
+        standard = float(special.stdtrit(self.dof, tail))
+        if len(means) == 1:
+            return means[0] + standard * spreads[0], means[0] - standard * spreads[0]
+        ends = []
+        for sign, (end, error) in zip((1, -1), self._series(means, spreads, standard), strict=True):
+            # A function that is known exactly, or not at all, has no series.
+            plain = np.flatnonzero(np.isnan(error))
+            end[plain] = self.probabilities @ (
+                means[:, plain] + sign * standard * spreads[:, plain]
+            )
+            hard = np.flatnonzero(error > _TOLERANCE)
+            if len(hard):
+                mirrored = sign * means[:, hard].T
+                end[hard] = sign * self._newton(
+                    mirrored, spreads[:, hard].T, tail, sign * end[hard]
+                )
+            ends.append(end)
+        return ends[0], ends[1]
 
-    def _lower_quantile(self, means: Array, variances: Array, tail: float) -> Array:
-        shares = self.probabilities
-        standard = special.stdtrit(self.dof, tail)
-        mean, variance = means @ shares, variances @ shares
-        offsets = means - mean[:, None]
-        between = offsets**2 @ shares
-        quantile = mean + standard * np.sqrt(variance + between)
-        # Where the components nearly agree, one distribution with their moments is right to four
-        # digits. That is the case for almost every row once there is much data.
-        with np.errstate(divide="ignore", invalid="ignore"):
-            unlike = between / variance + (variances / variance[:, None] - 1) ** 2 @ shares
-        rows = np.flatnonzero(unlike > 3e-4)
-        if len(rows):
-            start = quantile[rows] - mean[rows]
-            spreads = np.sqrt(variances[rows])
-            quantile[rows] = mean[rows] + self._newton(offsets[rows], spreads, tail, start)
-        return quantile
+    def _series(self, means: Array, spreads: Array, standard: float) -> list[tuple[Array, Array]]:
+        """The low and the high end, each with a bound on its error, from a Taylor series.
+
+        Each component's distribution function is expanded to second order about its own quantile.
+        That is enough where the components are alike, as they are with more than a few dozen rows.
+        """
+        shares, found = self.probabilities, []
+        with np.errstate(all="ignore"):
+            inverse = 1 / spreads
+            spread = 1 / (shares @ inverse)
+            offsets = means - means[0]
+            centre = shares @ (offsets * inverse) * spread
+            offsets -= centre
+            for z in (standard, -standard):
+                squares = ((z * spread - offsets) * inverse - z) ** 2
+                bend = z * (1 + 1 / self.dof) / (1 + z * z / self.dof)  # −f′/f at z
+                end = means[0] + centre + spread * (z + bend / 2 * (shares @ squares))
+                found.append((end, (1 + z * z) / 6 * (shares @ squares**2) ** 0.75))
+        return found
 
     def _newton(self, means: Array, spreads: Array, tail: float, point: Array) -> Array:
-        """Solve ln F(x) = ln tail, bisecting whenever a step leaves the bracket."""
+        """Solve ln F(x) = ln tail for each row, bisecting whenever a step leaves the bracket."""
+        origin = means @ self.probabilities
+        means, point = means - origin[:, None], point - origin
         own = means + special.stdtrit(self.dof, tail) * spreads
         low, high = own.min(axis=1), own.max(axis=1)
         point = point.clip(low, high)
@@ -80,10 +103,10 @@ class Mixture:
                 step = here - error * mass / slope
             inside = (low[rows] <= step) & (step <= high[rows])
             point[rows] = np.where(inside, step, (low[rows] + high[rows]) / 2)
-            rows = rows[~(inside & (np.abs(error) < 2e-2))]  # the step squares that error
+            rows = rows[~(inside & (error**2 < _TOLERANCE))]  # the step squares that error
             if not len(rows):
                 break
-        return point
+        return origin + point
 
     def _standard(self, z: Array) -> tuple[Array, Array]:
         """The distribution function and the density of one standardised component."""

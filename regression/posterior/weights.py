@@ -1,5 +1,6 @@
 """The distribution over weights and predictions that every estimator shares (PRML 3.3)."""
 
+import functools
 import math
 from dataclasses import dataclass
 
@@ -21,33 +22,40 @@ class Posterior:
     spectrum: Spectrum
     mixture: Mixture
 
-    def mean(self) -> Array:
-        """The mean of the coordinates."""
-        return self.mixture.probabilities.dot(self.spectrum.means(self.mixture.ratios))
+    @functools.cached_property
+    def _axis_means(self) -> Array:
+        return self.spectrum.means(self.mixture.ratios)
 
+    @functools.cached_property
     def _axis_variances(self) -> Array:
         shifted = np.add.outer(self.mixture.ratios, self.spectrum.eigenvalues)
         return self.mixture.variances[:, None] / shifted
 
-    def _off_axes(self, outside: Array) -> Array:
-        """`outside` / α for each component. Zero stays zero under a flat prior."""
-        with np.errstate(divide="ignore", invalid="ignore"):
-            variances = np.multiply.outer(outside, self.mixture.variances / self.mixture.ratios)
-        variances[outside == 0] = 0.0
-        return variances
+    def _prior_variances(self) -> Array:
+        """1/α for each component, which is infinite under a flat prior."""
+        with np.errstate(divide="ignore"):
+            return self.mixture.variances / self.mixture.ratios
+
+    def mean(self) -> Array:
+        """The mean of the coordinates."""
+        return self.mixture.probabilities.dot(self._axis_means)
 
     def components(
         self, projection: Projection, level_variance: float = 0.0, noise: Array | float = 0.0
     ) -> tuple[Array, Array]:
-        """The mean and variance of each function under each component, PRML (3.58) and (3.59).
+        """The mean and variance of each function, a row a component; PRML (3.58) and (3.59).
 
         `noise` is the squared error bar of each new observation, which 1/β multiplies.
         """
         base, coordinates, outside = projection
-        means = base[:, None] + coordinates @ self.spectrum.means(self.mixture.ratios).T
-        variances = coordinates**2 @ self._axis_variances().T + self._off_axes(outside)
-        variances += level_variance * self.mixture.variances
-        return means, variances + np.multiply.outer(noise, self.mixture.noise_variances)
+        means = self._axis_means @ coordinates.T
+        means += base
+        variances = self._axis_variances @ (coordinates**2).T
+        variances += self.mixture.variances[:, None] * (level_variance + noise)
+        if outside.any():
+            prior = self._prior_variances()[:, None]
+            variances += np.multiply(prior, outside, where=outside != 0, out=np.zeros_like(means))
+        return means, variances
 
     def std(
         self, projection: Projection, level_variance: float = 0.0, noise: Array | float = 0.0
@@ -55,17 +63,17 @@ class Posterior:
         """The standard deviation of each function, for Gaussian components."""
         means, variances = self.components(projection, level_variance, noise)
         shares = self.mixture.probabilities
-        return np.sqrt((variances + (means - (means @ shares)[:, None]) ** 2) @ shares)
+        return np.sqrt(shares @ (variances + (means - shares @ means) ** 2))
 
     def covariance(self, coordinates: Array, outside: Array) -> Array:
         """The covariance of functions, given their inner products off the axes."""
         shares = self.mixture.probabilities
-        within = coordinates * np.sqrt(shares @ self._axis_variances())
-        offsets = self.spectrum.means(self.mixture.ratios) - self.mean()
+        within = coordinates * np.sqrt(shares @ self._axis_variances)
+        offsets = self._axis_means - self.mean()
         between = coordinates @ offsets.T * np.sqrt(shares)
         covariance = within @ within.T + between @ between.T
         touched = outside != 0
-        covariance[touched] += outside[touched] * (self._off_axes(np.ones(1))[0] @ shares)
+        covariance[touched] += outside[touched] * (shares @ self._prior_variances())
         return covariance
 
     def draw(self, n: int, rng: np.random.Generator) -> tuple[Array, Array, Array]:

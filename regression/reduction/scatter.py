@@ -95,17 +95,18 @@ def scatter_root(X: NDArray[Any], y: Array, weights: Array | None) -> tuple[Arra
 
     def measure(directions: Array) -> Array:
         """Zᵀ[table, Z] for Z = table · directions, with the table's columns of unit length."""
-        lift = np.zeros((len(mean) + 1, directions.shape[1]))
-        lift[:-1][live] = directions / norms[:, None]
+        lift = np.zeros((len(mean) + 1, directions.shape[1] + 1))
+        lift[:-1, :-1][live] = directions / norms[:, None]
+        lift[-1, -1] = 1.0  # carries the column of ones along
 
         def term(block: Array) -> Array:
             projected = block @ lift
             return np.hstack([projected.T @ block, projected.T @ projected])
 
+        # The mean is rounded, which shows in a column of little spread, so centre the sums again.
         sums = _sum_blocks(X, y, weights, mean, term)
-        across, ones, within = np.split(sums, [len(mean), len(mean) + 1], axis=1)
-        within -= ones @ ones.T / (len(X) if weights is None else weights.sum())
-        return np.hstack([across[:, live] / norms, within])
+        sums = sums[:-1, :-1] - np.outer(sums[:-1, -1], sums[-1, :-1] / sums[-1, -1])
+        return np.hstack([sums[:, : len(mean)][:, live] / norms, sums[:, len(mean) + 1 :]])
 
     with one_blas_thread(len(norms) < SMALL_SIDE):
         factor[:, live] = _refined_root(correlation, measure) * norms

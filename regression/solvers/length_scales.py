@@ -119,15 +119,8 @@ def _rough_fit(rows: Rows, base: Kernel, per_input: bool) -> Point:
     return max(tops, key=lambda top: top.objective)
 
 
-def sample_rows(rows: Rows, size: int) -> Rows:
-    """At most `size` of the rows, the same ones every time."""
-    if len(rows.inputs) <= size:
-        return rows
-    return rows.subset(np.random.default_rng(0).permutation(len(rows.inputs))[:size])
-
-
 def _starts(rows: Rows, base: Kernel, per_input: bool) -> list[Array]:
-    x = _rough_fit(sample_rows(rows, _SCAN_ROWS), base, per_input).x
+    x = _rough_fit(rows.sample(_SCAN_ROWS), base, per_input).x
     if len(rows.inputs) <= _SCAN_ROWS:
         return [x]
     # Scattered rows cannot show detail finer than their spacing; a patch of neighbours can.
@@ -138,9 +131,15 @@ def _starts(rows: Rows, base: Kernel, per_input: bool) -> list[Array]:
 
 
 def solve(rows: Rows, base: Kernel, per_input: bool, max_iter: int, tol: float) -> Ascent:
-    """Learn a factor on the lengths of `base`, or one for each input, and the noise."""
+    """Learn a factor on the lengths of `base`, or one for each input, and the noise.
+
+    Copies of rows take no part. A kernel short enough to tell all inputs apart would explain them
+    with no noise, so the evidence would grow without bound and the fit would predict nothing.
+    """
+    distinct = rows.without_copies()
     with one_blas_thread():
-        starts = _starts(rows, base, per_input)
+        starts = _starts(distinct, base, per_input)
     with one_blas_thread(len(rows.inputs) < SMALL_SIDE):
-        best = max((_start(rows, base, each) for each in starts), key=lambda at: at.objective)
-        return climb(best, base, max_iter, tol)
+        best = max((_start(distinct, base, x) for x in starts), key=lambda at: at.objective)
+        ascent = climb(best, base, max_iter, tol)
+        return ascent if distinct is rows else ascent._replace(top=_start(rows, base, ascent.top.x))

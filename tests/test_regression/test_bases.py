@@ -40,7 +40,7 @@ def test_the_formulas():
     assert_allclose(GaussianBasis(5, width=1.5).fit_transform(x), np.exp(-(offsets**2) / 18))
     assert_allclose(SigmoidBasis(5).fit_transform(x), 1 / (1 + np.exp(-offsets)))
     waves = [wave(2 * np.pi * k * x / 7) for k in (1, 2) for wave in (np.sin, np.cos)]
-    assert_allclose(FourierBasis(2, period=7).fit_transform(x), np.hstack(waves), atol=1e-12)
+    assert_allclose(FourierBasis(2, period=7).fit_transform(x), np.hstack(waves), atol=1e-10)
 
 
 @pytest.mark.parametrize("columns", [1, 3])
@@ -66,6 +66,16 @@ def test_predictions_stay_on_the_scale_of_y_in_a_gap_of_the_data(basis):
     model = make_pipeline(basis, EvidenceRegression()).fit(x[ends], y[ends])
     mean, std = model.predict(x, return_std=True)
     assert np.abs(mean).max() < 10 and std.max() < 10
+
+
+@pytest.mark.parametrize(("origin", "period"), [(0, 12), (1960, 1)])
+def test_a_harmonic_that_vanishes_at_every_row_gets_no_weight(origin, period):
+    turns = np.arange(120) / 12
+    y = np.sin(2 * np.pi * turns) + np.random.default_rng(0).normal(0, 0.1, 120)
+    x = origin + period * turns[:, None]
+    model = make_pipeline(FourierBasis(6, period=period), EvidenceRegression()).fit(x, y)
+    halfway = model.predict(x + period / 24)
+    assert_allclose(halfway, np.sin(2 * np.pi * (turns + 1 / 24)), atol=0.1)
 
 
 def test_gaussian_bumps_fit_a_surface():

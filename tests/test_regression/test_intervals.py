@@ -30,6 +30,10 @@ def test_evidence_intervals_cover(shape):
     assert 0.92 < share < 0.98 and error < 0.01
 
 
+def test_variational_intervals_cover_on_a_handful_of_rows():
+    assert 0.92 < coverage(VariationalRegression(), 6, 1, trials=400)[0] < 0.98
+
+
 @pytest.mark.parametrize("relevant", [3, 50])
 @pytest.mark.parametrize("name", ["ARDRegression", "RelevanceVectorRegression"])
 def test_sparse_intervals_cover_with_more_columns_than_rows(name, relevant):
@@ -55,7 +59,7 @@ def test_least_squares_intervals_are_the_classical_ones():
         assert_allclose(model.predict_interval(X, 0.9, noise=noise), expected)
 
 
-@pytest.mark.parametrize("shape", [(6, 1), (8, 15), (400, 3)])
+@pytest.mark.parametrize("shape", [(6, 1), (8, 15), (60, 5), (400, 3)])
 @pytest.mark.parametrize("level", [0.5, 0.95, 0.999])
 def test_evidence_intervals_match_a_fine_dense_integral_over_r_squared(shape, level):
     (X, y), n, row = table(*shape), shape[0], np.full(shape[1], 0.7)
@@ -122,7 +126,7 @@ def test_variational_intervals_integrate_over_q_of_beta():
     model = VariationalRegression(**TEXTBOOK).fit(X, y)
     mean, variance = X[0] @ model.coef_, X[0] @ model.covariance_ @ X[0]
     betas = model.noise_precision_posterior_.ppf((np.arange(20_000) + 0.5) / 20_000)
-    spreads = np.sqrt(variance + 1 / betas)
+    spreads = np.sqrt((1 + variance * model.noise_precision_) / betas)
     end = optimize.brentq(lambda t: stats.norm.cdf(t, 0, spreads).mean() - 0.975, 0, 100)
     assert_allclose(np.ravel(model.predict_interval(X[:1])) - mean, [-end, end], rtol=1e-3)
 

@@ -3,7 +3,12 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
-from regression import DualRegression, EvidenceRegression, GaussianProcessRegression
+from regression import (
+    DualRegression,
+    EvidenceRegression,
+    GaussianProcessRegression,
+    RelevanceVectorRegression,
+)
 from regression.solvers.kernel_evidence import Point
 
 from .reference import dense_log_evidence, dense_prediction, table, wave
@@ -90,6 +95,26 @@ def test_a_length_for_each_input_finds_the_one_that_matters():
     y = np.sin(3 * X[:, 1]) + np.random.default_rng(1).normal(0, 0.1, 150)
     lengths = GaussianProcessRegression(per_input=True).fit(X, y).length_scale_
     assert lengths[1] < 1 and (np.delete(lengths, 1) > 20).all()
+
+
+@pytest.mark.parametrize("estimator", [GaussianProcessRegression, RelevanceVectorRegression])
+def test_copied_rows_are_no_evidence_against_noise(estimator):
+    X, y = surface(300)
+    again = np.r_[:100, :30]
+    once, twice = (estimator().fit(X[rows], y[rows]) for rows in (slice(100), again))
+    assert_allclose(twice.length_scale_, once.length_scale_, rtol=0.1)
+    assert twice.score(X[100:], y[100:]) > once.score(X[100:], y[100:]) - 0.05
+
+
+def test_repeats_that_differ_still_show_the_noise():
+    x = np.linspace(-3, 3, 13)
+    chance = 1 / (1 + np.exp(-2 * x))
+    heads = np.random.default_rng(0).binomial(40, chance)
+    model = GaussianProcessRegression().fit(
+        np.tile(x, 2)[:, None], np.repeat([1, 0], 13), np.r_[heads, 40 - heads]
+    )
+    assert np.abs(model.predict(x[:, None]) - chance).max() < 0.12
+    assert model.noise_std_**2 == pytest.approx(np.mean(chance * (1 - chance)), rel=0.2)
 
 
 def test_detail_too_fine_for_a_sample_of_the_rows_is_found():

@@ -63,6 +63,16 @@ def test_a_tall_table_keeps_the_digits_of_its_weak_directions():
     assert_allclose(found, np.linalg.svd(rows - rows.mean(axis=0), compute_uv=False), rtol=1e-4)
 
 
+def test_columns_that_vary_only_in_their_last_digits_explain_nothing():
+    rng = np.random.default_rng(0)
+    levels = np.eye(6)[rng.integers(0, 6, 600)]
+    X = np.hstack([levels, 1 + 1e-15 * levels @ rng.normal(size=(6, 30))])
+    y = levels @ np.arange(6) + rng.normal(size=600)
+    expected = np.linalg.lstsq(levels, y)[1][0] / 594
+    assert ConjugateRegression(0).fit(X, y).noise_std_ ** 2 == pytest.approx(expected, rel=0.06)
+    assert EvidenceRegression().fit(X, y).noise_std_ ** 2 == pytest.approx(expected, rel=0.01)
+
+
 def test_a_close_fit_keeps_its_noise():
     X, y = table(20_000, 5, noise=1e-11)
     assert EvidenceRegression().fit(X, y).noise_std_ == pytest.approx(1e-11, rel=0.02)
