@@ -1,7 +1,7 @@
 """The `regression` command. Each subcommand imports the library only once it runs."""
 
-import atexit
-import gc
+from collections.abc import Sequence
+from typing import Any
 
 import click
 
@@ -9,14 +9,22 @@ from regression.cli.compare import compare
 from regression.cli.demo import demo
 from regression.cli.fit import fit
 from regression.cli.predict import predict
+from regression.cli.startup import shorten_imports
 from regression.cli.terminal import OneLineErrors
 
 
-@click.group(cls=OneLineErrors, context_settings={"help_option_names": ["-h", "--help"]})
+class _Command(OneLineErrors):
+    def main(self, args: Sequence[str] | None = None, *more: Any, **options: Any) -> Any:
+        # A program that calls the command has other uses for its process.
+        if args is None and options.get("standalone_mode", True):
+            shorten_imports()
+        return super().main(args, *more, **options)
+
+
+@click.group(cls=_Command, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="mrf-bayes")
 def main() -> None:
     """Bayesian regression on CSV, TSV, spreadsheet and Parquet tables, with nothing to tune."""
-    atexit.register(gc.freeze)  # the last collection would take a sixth of a small fit's time
 
 
 for command in (fit, predict, compare, demo):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+from threadpoolctl import threadpool_limits
 
 from regression.cli.saved import SavedModel
 from regression.pipelines import expand, final_estimator
@@ -14,7 +15,10 @@ from regression.tables import Format
 from regression.tables.design import Column, Design, NewRows
 from regression.tables.formats import open_table
 from regression.tables.output import csv_header, csv_rows
-from regression.tables.table import block_rows, counted, name_key
+from regression.tables.parallel import in_threads
+from regression.tables.spelling import name_key
+from regression.tables.table import block_rows
+from regression.tables.wording import counted
 
 ADDED = ("prediction", "std", "low", "high")
 
@@ -35,7 +39,7 @@ class Predictions:
         design = saved.design or self._every_column()
         numbers = (column.name for column in design.columns if column.kind == "number")
         self.numbers = set(map(self.table.find, numbers))
-        self.new_rows = design.read(self.table, stated.decimal, sigma)
+        self.new_rows = design.read(self.table, sigma)
 
     def _every_column(self) -> Design:
         if len(self.table.names) != self.model.n_features_in_:
@@ -56,29 +60,33 @@ class Predictions:
         )
         # Held back, so that a table whose first rows are refused writes nothing.
         header = csv_header([*self.table.names, *added], delimiter)
-        for rows in self.new_rows:
+
+        def work(rows: NewRows) -> tuple[NewRows, bytes]:
             answers = np.zeros((len(ADDED), len(rows.usable)))
             answers[:, rows.usable] = self._answers(rows, level)
-            self.unpredicted += len(rows.usable) - len(rows.X)
-            self.first_problem = self.first_problem or rows.problem
             columns = [pa.array(values, mask=~rows.usable) for values in answers]
-            yield header + csv_rows([*rows.block.cells, *columns], delimiter, self.numbers)
-            header = b""
-            progress(rows.block.progress)
+            return rows, csv_rows([*rows.block.cells, *columns], delimiter, self.numbers)
+
+        with warnings.catch_warnings(), threadpool_limits(1):  # each block has its own thread
+            # The columns were matched by name already.
+            warnings.filterwarnings("ignore", "X does not have valid feature names")
+            for rows, text in in_threads(work, self.new_rows):
+                self.unpredicted += len(rows.usable) - len(rows.X)
+                self.first_problem = self.first_problem or rows.problem
+                yield header + text
+                header = b""
+                progress(rows.block.progress)
         if header:
             raise ValueError(f"{self.table.path}: the table has a header but no rows")
 
     def _answers(self, rows: NewRows, level: float) -> np.ndarray:
         estimator, answers = final_estimator(self.model), np.empty((len(ADDED), len(rows.X)))
         step = block_rows(estimator.n_features_in_)
-        with warnings.catch_warnings():
-            # The columns were matched by name already.
-            warnings.filterwarnings("ignore", "X does not have valid feature names")
-            for part in (slice(start, start + step) for start in range(0, len(rows.X), step)):
-                inputs = expand(self.model, rows.X[part])
-                y_std = None if rows.sigma is None else rows.sigma[part]
-                answers[:2, part] = estimator.predict(inputs, return_std=True, y_std=y_std)
-                answers[2:, part] = estimator.predict_interval(inputs, level, y_std=y_std)
+        for part in (slice(start, start + step) for start in range(0, len(rows.X), step)):
+            inputs = expand(self.model, rows.X[part])
+            y_std = None if rows.sigma is None else rows.sigma[part]
+            answers[:2, part] = estimator.predict(inputs, return_std=True, y_std=y_std)
+            answers[2:, part] = estimator.predict_interval(inputs, level, y_std=y_std)
         return answers
 
     def notes(self) -> list[str]:

@@ -1,16 +1,17 @@
 """The summary of a fit: as a dictionary for JSON, and that dictionary as text."""
 
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from regression.cli.terminal import aligned
 from regression.cli.weights import Weights
-from regression.kernels import STATIONARY
-from regression.ranking import Ranking
 from regression.tables import Dataset
-from regression.tables.table import counted
+from regression.tables.wording import counted
+
+if TYPE_CHECKING:
+    from regression.ranking import Ranking
 
 SHOWN_WEIGHTS = 60
 SHOWN_BASES = 5
@@ -23,7 +24,7 @@ FIGURES = (
 
 
 def describe_data(
-    data: Dataset, weights: Weights, basis: Any, ranking: Ranking | None
+    data: Dataset, weights: Weights, basis: Any, ranking: "Ranking | None"
 ) -> dict[str, Any]:
     report = {
         "target": data.target,
@@ -58,7 +59,7 @@ def describe_estimator(estimator: Any) -> dict[str, Any]:
 
 
 def describe_fit(
-    data: Dataset, method: str, basis: Any, ranking: Ranking | None, estimator: Any, level: float
+    data: Dataset, method: str, basis: Any, ranking: "Ranking | None", estimator: Any, level: float
 ) -> dict[str, Any]:
     weights = Weights(data, basis, estimator)
     report = {"method": method, **describe_data(data, weights, basis, ranking), "level": level}
@@ -71,6 +72,8 @@ def describe_fit(
     else:
         report |= {"coefficients": {}, "intercept": estimator.intercept_}
     if hasattr(estimator, "dual_coef_"):
+        from regression.kernels import STATIONARY
+
         lengths = dict(zip(data.names, estimator.length_scale_, strict=True))
         report |= {"kernel": estimator.kernel, "kernels": len(estimator.dual_coef_)}
         report |= {"length_scales": lengths} if estimator.kernel in STATIONARY else {}

@@ -3,22 +3,24 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from sklearn.pipeline import Pipeline
 
 import regression
-from regression.checks import check_size
-from regression.pipelines import PartialBasis
-from regression.ranking import Ranking, default_bases
 from regression import Summary
+from regression.checks import check_size
 from regression.tables import Batch, Dataset
 from regression.tables.batch import join, sample
-from regression.tables.table import block_rows, listing, name_key
+from regression.tables.spelling import name_key
+from regression.tables.table import block_rows
+from regression.tables.wording import listing
 
-RANKED_ROWS = 50_000
-SAMPLED_CELLS = 5_000_000
+if TYPE_CHECKING:
+    from regression.ranking import Ranking
+
+RANKED_ROWS = 50_000  # some thirty bases are fitted to them, in about a second
+SAMPLED_CELLS = 5_000_000  # 40 MB
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class BasisChoice:
     monomials: bool
 
     def candidates(self, rows: int, columns: int) -> list[Any]:
+        from regression.ranking import default_bases
+
         if self.family == "auto":
             return default_bases(rows, columns)
         kind = getattr(regression, f"{self.family.title()}Basis")
@@ -62,7 +66,9 @@ def sample_rows(data: Dataset, most: int, extremes_of: list[int]) -> Batch:
     return sample(data.batches(), min(most, SAMPLED_CELLS // len(data.names)), extremes_of[:500])
 
 
-def choose_basis(data: Dataset, choice: BasisChoice, estimator: Any) -> tuple[Any, Ranking | None]:
+def choose_basis(
+    data: Dataset, choice: BasisChoice, estimator: Any
+) -> tuple[Any, "Ranking | None"]:
     """A fitted basis, or None for the plain columns, and the ranking if there was a contest."""
     if choice.family == "none" or (choice.family == "auto" and not data.design.continuous.any()):
         return None, None
@@ -70,7 +76,7 @@ def choose_basis(data: Dataset, choice: BasisChoice, estimator: Any) -> tuple[An
     rows = sample_rows(data, RANKED_ROWS, features)
     bases = choice.candidates(len(rows.y), len(features))
     if len(features) < len(data.names):
-        bases = [PartialBasis(basis, features) for basis in bases]
+        bases = [regression.PartialBasis(basis, features) for basis in bases]
     if len(bases) == 1 and choice.family != "auto":
         return bases[0].fit(rows.X), None
     judge = regression.EvidenceRegression(fit_intercept=estimator.fit_intercept)
@@ -122,4 +128,8 @@ def train(data: Dataset, basis: Any, estimator: Any) -> Any:
         estimator.fit(*data.load())
     else:
         raise ValueError("the table is too large for a kernel method; use --basis gaussian instead")
-    return Pipeline([("basis", basis), ("estimator", estimator)]) if basis else estimator
+    if not basis:
+        return estimator
+    from sklearn.pipeline import Pipeline
+
+    return Pipeline([("basis", basis), ("estimator", estimator)])

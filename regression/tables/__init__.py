@@ -2,11 +2,14 @@
 
 A file passes through these modules in order:
 
-- `formats` picks `text`, `workbook` or `parquet`, and `layout` finds the header: a `table.Table`.
+- `formats` picks `text` (with `splitting`), `workbook` or `parquet`, and `layout` finds the header.
+  The result is a `table.Table`.
 - `columns` decides what each column holds and `values` reads it, by the rules of `spelling`.
 - `scan` makes one pass, less the rows that `totals` finds.
 - `selection` keeps the useful columns and `design` encodes them.
 - `dataset` ties those together and yields each `batch`, and `output` writes CSV.
+
+`parallel` and `wording` serve them all.
 """
 
 from pathlib import Path

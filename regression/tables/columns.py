@@ -1,38 +1,43 @@
 """Decide what each column holds, and read its cells as float64. A label is read as its code."""
 
 import re
-from collections.abc import Sequence
-from itertools import islice
+from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import chain, islice
 from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 
+from regression.tables.layout import JUDGED_COLUMNS
 from regression.tables.spelling import (
     MISSING_LABELS,
     OTHER_MARK,
     Notation,
-    decimal_marks,
+    decimal_evidence,
     is_date,
     is_missing,
     is_value,
+    name_key,
+    tidy,
 )
-from regression.tables.table import Block, Table, name_key, quoted, tidy
+from regression.tables.table import Block, Table
 from regression.tables.values import (
     CellError,
-    decimal_evidence,
+    compact_days,
     find_notation,
     is_temporal,
     is_text,
-    plain_numbers,
     to_days,
     to_numbers,
 )
+from regression.tables.wording import quoted
 
 Kind = Literal["number", "date", "category"]
 
 MAX_CATEGORIES = 1000
-_SAMPLE = 300
+_SAMPLE = 300  # cells from which a column is judged
+_NEARLY_ALL = 0.9  # names of samples repeat now and then
 
 
 class ColumnReader:
@@ -47,49 +52,55 @@ class ColumnReader:
         self.filled = 0  # cells that held a label
         self.identifies = False  # too many labels to keep, and nearly all of them different
 
-    def read(self, block: Block, decimal: str | None, nearby: str | None) -> np.ndarray:
-        cells = block.cells[self.place]
+    def read(self, block: Block, nearby: Callable[[], str | None]) -> np.ndarray:
+        """``nearby`` gives the decimal mark of the other columns."""
+        cells, is_new = block.cells[self.place], self.kind is None
         try:
-            if self.kind is None or (self.kind == "number" and self.notation is None):
-                self._decide(cells, decimal, nearby)
+            if is_new or (self.kind == "number" and self.notation is None):
+                self._decide(cells, nearby)
             if self.kind == "category":
                 return self._read_labels(cells, block.rows)
             if self.kind == "date":
                 return to_days(cells)
-            return to_numbers(cells, self.notation or Notation())
+            numbers = to_numbers(cells, self.notation or Notation())
         except CellError as error:
             raise self.table.error(block.rows[error.index], self.name, str(error)) from None
+        if is_new and self.kind and _are_compact_dates(numbers):
+            self.kind = "date"
+            return compact_days(numbers)
+        return numbers
 
-    def _decide(self, cells: pa.Array, decimal: str | None, nearby: str | None) -> None:
+    def _decide(self, cells: pa.Array, nearby: Callable[[], str | None]) -> None:
         if not is_text(cells):
             if cells.null_count < len(cells):
                 self.kind = self.kind or ("date" if is_temporal(cells) else "number")
             return
-        if decimal != "," and _plainly_numbers(cells):  # spares a wide table most of its time
-            self.kind, self.notation = "number", Notation(".", grouped=bool(decimal))
+        if not (sample := sample_of(cells)):
             return
-        sample = sample_of(cells)
-        if not sample:
+        self.kind = self.kind or (
+            "number" if self.place in self.table.numbers else _kind_of(sample)
+        )
+        if self.kind != "number":
             return
-        self.kind = self.kind or _kind_of(sample)
-        if self.kind == "number":
-            try:
-                self.notation = find_notation(sample, decimal, nearby, self.table.delimiter)
-            except CellError as error:
-                spelled = [cell and cell.strip() for cell in cells.to_pylist()]
-                raise CellError(spelled.index(sample[error.index]), str(error)) from None
-            other = OTHER_MARK[self.notation.decimal]
-            if grouped := [cell for cell in sample if other in cell and self.notation.grouped]:
-                self.table.note(
-                    f"in {self.name!r}, the {other!r} of {quoted(grouped[0])} separates thousands"
-                )
+        try:
+            self.notation = find_notation(
+                sample, self.table.stated.decimal, nearby, self.table.delimiter
+            )
+        except CellError as error:
+            spelled = [cell and cell.strip() for cell in cells.to_pylist()]
+            raise CellError(spelled.index(sample[error.index]), str(error)) from None
+        other = OTHER_MARK[self.notation.decimal]
+        if grouped := [cell for cell in sample if other in cell and self.notation.grouped]:
+            self.table.note(
+                f"in {self.name!r}, the {other!r} of {quoted(grouped[0])} separates thousands"
+            )
 
     def _read_labels(self, cells: pa.Array, rows: np.ndarray) -> np.ndarray:
         if self.identifies:
             return np.zeros(len(cells))
         coded = cells.cast(pa.string()).dictionary_encode()
         distinct, filled = len(coded.dictionary), len(cells) - cells.null_count
-        if not self.stated and distinct > MAX_CATEGORIES and distinct > 0.9 * filled:
+        if not self.stated and distinct > MAX_CATEGORIES and distinct > _NEARLY_ALL * filled:
             self.identifies = True
             return np.zeros(len(cells))
         indices = coded.indices.fill_null(distinct).to_numpy()
@@ -104,7 +115,7 @@ class ColumnReader:
                 codes[index] = self.codes[label]
         values = codes[indices]
         self.filled += int(np.count_nonzero(~np.isnan(values)))
-        if not self.stated and len(self.codes) > max(MAX_CATEGORIES, 0.9 * self.filled):
+        if not self.stated and len(self.codes) > max(MAX_CATEGORIES, _NEARLY_ALL * self.filled):
             self.identifies = True
         return values
 
@@ -143,16 +154,20 @@ class ColumnReader:
                 )
 
 
-def read_block(readers: Sequence[ColumnReader], block: Block, decimal: str | None) -> np.ndarray:
+def read_block(readers: Sequence[ColumnReader], block: Block) -> np.ndarray:
     """The values of a block, one row for each reader."""
-    nearby = None
-    if any(reader.kind in (None, "number") and not reader.notation for reader in readers):
+
+    @cache
+    def nearby() -> str | None:
         # The whole table votes, so that choosing columns cannot change how one of them is read.
-        texts = [cells for cells in block.cells[:50] if is_text(cells)]
-        nearby = decimal_evidence(cell for cells in texts for cell in sample_of(cells[:100]))
-    values = np.empty((len(readers), len(block.rows)))
-    for into, reader in zip(values, readers, strict=True):
-        into[:] = reader.read(block, decimal, nearby)
+        texts = (cells[:100] for cells in block.cells[:JUDGED_COLUMNS] if is_text(cells))
+        return readers[0].table.decimal or decimal_evidence(chain(*map(sample_of, texts)))
+
+    values = np.array([reader.read(block, nearby) for reader in readers])
+    if (infinite := np.isinf(values)).any():
+        at, index = np.argwhere(infinite)[0]
+        cell = quoted(str(block.cells[readers[at].place][index]))
+        readers[at].require(~infinite[at], block.rows, f"{cell} is not a finite number")
     return values
 
 
@@ -175,10 +190,12 @@ def _kind_of(sample: list[str]) -> Kind:
     return "date" if 2 * sum(map(is_date, values)) > len(values) else "number"
 
 
-def _plainly_numbers(cells: pa.Array) -> bool:
-    """Whether Arrow reads every cell as it stands, and an early one proves the decimal point."""
-    early = (decimal_marks(cell or "") for cell in cells[:10].to_pylist())
-    return "." in early and plain_numbers(cells, ".") is not None
+def _are_compact_dates(numbers: np.ndarray) -> bool:
+    """Whether all are like 20240131, as one in 27 numbers of that size is by chance."""
+    if numbers[0] < 1e7:  # settles nearly every column at once
+        return False
+    filled = numbers[~np.isnan(numbers)]
+    return len(filled) > 0 and not np.isnan(compact_days(filled)).any()
 
 
 def _label(cell: str) -> str:

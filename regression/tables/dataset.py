@@ -14,7 +14,8 @@ from regression.tables.design import Column, Design, places_among
 from regression.tables.formats import open_table
 from regression.tables.scan import Chunk, scan
 from regression.tables.selection import named_inputs, role_places, why_useless
-from regression.tables.table import Format, block_rows, check_width, counted, listing
+from regression.tables.table import Format, block_rows, check_width
+from regression.tables.wording import counted, listing
 
 HELD_VALUES = 16_000_000  # 128 MB; a larger table is read again rather than kept
 
@@ -80,8 +81,7 @@ class Dataset:
     ) -> None:
         named = [name for name in (target, weights, sigma, *columns, *exclude) if name]
         self._table = table = open_table(Path(path), format, named)
-        self._decimal, self._progress = format.decimal, progress
-        self._baseline_up_to = baseline_up_to
+        self._progress, self._baseline_up_to = progress, baseline_up_to
         roles = role_places(table, target, weights, sigma)
         self._roles = {role: ColumnReader(table, place, "number") for role, place in roles.items()}
         self.target = self._roles["y"].name
@@ -133,7 +133,7 @@ class Dataset:
         return join(list(self.batches()))
 
     def _scan(self) -> Iterator[Chunk]:
-        for chunk in scan(self._table, self._readers, self._decimal):
+        for chunk in scan(self._table, self._readers, len(self._inputs)):
             self._progress(chunk.progress)
             yield chunk
 
@@ -186,8 +186,9 @@ class Dataset:
 
     def _complete_rows(self, chunk: Chunk) -> np.ndarray:
         rows, values, _ = chunk
-        values = values[self._used]
         readers = [self._readers[at] for at in self._used]
+        if len(readers) < len(values) or not self.design.continuous.all():
+            values = values[self._used]  # a copy, so that held codes are not changed below
         gaps = np.isnan(values)
         if gaps.any():
             counts = zip(readers, gaps.sum(axis=1).tolist(), strict=True)

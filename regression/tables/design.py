@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from regression.tables.columns import ColumnReader, Kind, read_block
-from regression.tables.table import Block, Table, block_rows, looking_ahead, quoted
+from regression.tables.table import Block, Table, block_rows
+from regression.tables.wording import quoted
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ class Design:
             [part @ column.marked if column.labels else part[:, 0] for column, part in parts]
         )
 
-    def read(self, table: Table, decimal: str | None, sigma: str | None) -> Iterator[NewRows]:
+    def read(self, table: Table, sigma: str | None) -> Iterator[NewRows]:
         """Another table's rows as these features, matching its columns by name."""
         readers = [
             ColumnReader(table, table.find(column.name, positions=False), column.kind)
@@ -81,13 +82,13 @@ class Design:
         ]
         readers += [ColumnReader(table, table.find(sigma), "number")] if sigma else []
         return (
-            self._new_rows(readers, part, decimal)
-            for block, _ in looking_ahead(table.blocks())
+            self._new_rows(readers, part)
+            for block in table.blocks(range(len(table.names)))
             for part in block.split(block_rows(len(self.names)))
         )
 
-    def _new_rows(self, readers: list[ColumnReader], block: Block, decimal: str | None) -> NewRows:
-        values = read_block(readers, block, decimal)
+    def _new_rows(self, readers: list[ColumnReader], block: Block) -> NewRows:
+        values = read_block(readers, block)
         empty = np.isnan(values)
         for row, reader, column in zip(values, readers, self.columns, strict=False):
             if column.kind == "category":

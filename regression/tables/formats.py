@@ -24,5 +24,5 @@ def open_table(path: Path, stated: Format, expected: Sequence[str] = ()) -> Tabl
     if path.suffix.lower() in PARQUET:
         from regression.tables.parquet import open_parquet
 
-        return open_parquet(path)
+        return open_parquet(path, stated)
     return open_text(path, stated, expected)

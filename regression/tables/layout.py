@@ -6,11 +6,12 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from regression.tables.spelling import is_unit, is_value, is_word
-from regression.tables.table import counted, is_position, listing, name_key, tidy
+from regression.tables.spelling import is_unit, is_value, is_word, name_key, tidy
+from regression.tables.table import is_position
+from regression.tables.wording import counted, listing
 
 HEAD_ROWS = 200
-_JUDGED_COLUMNS = 50  # enough to tell names from data, however wide the table
+JUDGED_COLUMNS = 50  # enough to tell names from data, however wide the table
 
 
 class Record(NamedTuple):
@@ -37,12 +38,12 @@ class Head:
         self._rows = [record.row for record in records]
         votes: Counter[int] = Counter()
         for _, cells in self.records:
-            values = sum(map(is_value, cells[:_JUDGED_COLUMNS]))
+            values = sum(map(is_value, cells[:JUDGED_COLUMNS]))
             votes[len(cells)] += 1 + HEAD_ROWS * values  # numbers outvote a long preamble
         self.width = votes.most_common(1)[0][0] if votes else 0
         self.expected = {name_key(name) for name in expected if not is_position(name, self.width)}
         self.full = [record for record in self.records if len(record.cells) == self.width]
-        self._used = max((len(_without_empty_end(cells)) for _, cells in self.full), default=0)
+        self._used = max((_filled_width(cells) for _, cells in self.full), default=0)
         self.measured = self._columns_of_values()
         self.above = self._rows_above_data()
 
@@ -61,7 +62,7 @@ class Head:
             top = self.records[len(self.above) if header_row is None else 0]
             notes = [*self._skipped(top), "the table has no header, so its columns are numbered"]
             return Layout([""] * self.width, top.row, notes)
-        names = [tidy(cell) for cell in _without_empty_end(header.cells)]
+        names = [tidy(cell) for cell in header.cells[: _filled_width(header.cells)]]
         names += [""] * (self.width - len(names) if self._fits(header) else 0)
         notes, last = self._skipped(header), header.row
         below = next((record for record in self.records if record.row > last), None)
@@ -72,7 +73,7 @@ class Head:
 
     def _columns_of_values(self) -> list[int]:
         lower = self.full[len(self.full) // 2 :][-30:]
-        places = sorted({*range(self.width)[:_JUDGED_COLUMNS], *range(self.width)[-3:]})
+        places = sorted({*range(self.width)[:JUDGED_COLUMNS], *range(self.width)[-3:]})
         columns = {place: [cells[place] for _, cells in lower] for place in places}
         return [
             place
@@ -101,15 +102,17 @@ class Head:
 
     def _header(self, path: Path) -> Record | None:
         def rank(record: Record) -> tuple[int, bool, int]:
-            words = sum(map(is_word, set(record.cells[:_JUDGED_COLUMNS])))
+            words = sum(map(is_word, set(record.cells[:JUDGED_COLUMNS])))
             return self._names_in(record), self._fits(record), words
 
-        start = len(self.above)
         # Export details such as "Temperature,20" pass for data, so the header may lie below them.
-        later = [record for record in self.records[start + 1 :] if not self._kinds(record)[1]]
-        best = max([*self.records[: start + 1], *later], key=rank)
-        if self._names_in(best):
-            return self._below_titles(best)
+        named = [
+            record
+            for count, record in enumerate(self.records)
+            if self._names_in(record) and (count <= len(self.above) or not self._kinds(record)[1])
+        ]
+        if named:
+            return self._below_titles(max(named, key=rank))
         if not self.above:
             # A data frame with unnamed columns is saved under the header 0, 1, 2...
             cells = [cell for cell in self.records[0].cells if cell]
@@ -146,7 +149,7 @@ class Head:
     def _below_titles(self, header: Record) -> Record:
         """A title can have as many cells as the header. Rows of words go title, names, units."""
         for record in self.records[self.records.index(header) + 1 :]:
-            words = [cell for cell in record.cells[:_JUDGED_COLUMNS] if is_word(cell)]
+            words = [cell for cell in record.cells[:JUDGED_COLUMNS] if is_word(cell)]
             if not self._holds_words(record) or self._names_in(record) < self._names_in(header):
                 break
             units = len(set(words)) < len(words) or 2 * sum(map(is_unit, words)) >= len(words)
@@ -167,5 +170,5 @@ def _shown(record: Record) -> str:
     return listing([cell for cell in record.cells if cell], most=3)
 
 
-def _without_empty_end(cells: list[str]) -> list[str]:
-    return cells[: max((place + 1 for place, cell in enumerate(cells) if cell), default=0)]
+def _filled_width(cells: list[str]) -> int:
+    return next((width for width in range(len(cells), 0, -1) if cells[width - 1]), 0)

@@ -1,6 +1,6 @@
 """Parquet, read by Arrow a batch at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -8,17 +8,18 @@ import numpy as np
 import pyarrow as pa
 from pyarrow.parquet import ParquetFile
 
-from regression.tables.table import Block, Table, block_rows, check_width, tidy
+from regression.tables.spelling import tidy
+from regression.tables.table import Block, Format, Table, block_rows, check_width
 
 
-def open_parquet(path: Path) -> Table:
+def open_parquet(path: Path, stated: Format) -> Table:
     with _opened(path) as file:
         names, total = file.schema_arrow.names, file.metadata.num_rows
     if not names:
         raise ValueError(f"{path}: the table is empty")
     check_width(path, len(names))
 
-    def blocks() -> Iterator[Block]:
+    def blocks(verbatim: Collection[int]) -> Iterator[Block]:
         with _opened(path) as file:
             done = 0
             for batch in file.iter_batches(block_rows(len(names))):
@@ -28,7 +29,7 @@ def open_parquet(path: Path) -> Table:
 
     # pandas stores an index that has no name under this prefix.
     header = ["" if name.startswith("__index_level_") else tidy(name) for name in names]
-    return Table(path, header, blocks)
+    return Table(path, header, blocks, stated)
 
 
 @contextmanager

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from regression.tables.columns import ColumnReader
-from regression.tables.table import Table, listing
+from regression.tables.table import Table
+from regression.tables.wording import listing
 
 
 def role_places(
@@ -38,7 +39,7 @@ def named_inputs(
         if unnamed := [table.names[place] for place in places if not table.header[place]]:
             table.note(f"left out {listing(unnamed)}: no name in the header")
         places = [place for place in places if table.header[place]]
-    for place in places:
+    for place in places if len(set(table.names)) < len(table.names) else ():
         table.find(table.names[place])  # refuses a name that two columns share
     return [
         ColumnReader(table, place, "category" if place in labelled else None) for place in places

@@ -1,34 +1,47 @@
-"""How people spell numbers, dates and gaps. The patterns suit both `re` and Arrow's RE2."""
+"""How people spell names, numbers, dates and gaps."""
 
 import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 # Gaps in any column. "None" and "?" can be labels, so they are gaps only among numbers and dates.
 MISSING_LABELS = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "nat", "null"})
 MISSING = MISSING_LABELS | {"none", "?", "."}
+USUAL_GAPS = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NULL", "null"})  # as programs write them
 
 SPACES = " \u00a0\u2009\u202f'’"  # and apostrophes: what else may stand between thousands
 OTHER_MARK = {".": ",", ",": "."}
+_VOTES = 300  # for a decimal mark: enough that no slip can win
 
 
 class Notation(NamedTuple):
     """How one column writes its numbers."""
 
     decimal: str = "."
-    grouped: bool = False  # whether the other mark may stand between thousands
+    grouped: bool = False  # whether the other mark stands between thousands even in a bare 1,234
 
     @property
     def separators(self) -> str:
-        return SPACES + (OTHER_MARK[self.decimal] if self.grouped else "")
+        return SPACES + OTHER_MARK[self.decimal]
 
     @property
     def pattern(self) -> str:
-        mark, whole = f"[{self.decimal}]", f"[1-9][0-9]{{0,2}}([{self.separators}][0-9]{{3}})+"
-        digits = f"(([0-9]+|{whole})({mark}[0-9]*)?|{mark}[0-9]+)"
+        """It suits both `re` and Arrow's RE2."""
+        mark, groups = f"[{self.decimal}]", "[1-9][0-9]{0,2}([%s][0-9]{3})+"
+        whole = groups % (self.separators if self.grouped else SPACES)
+        digits = f"([0-9]+{mark}?|{whole}|([0-9]*|{groups % self.separators}){mark}[0-9]+)"
         return f"^[-+−]?{digits}([eE][-+−]?[0-9]+)?$"
 
 
 _NUMBER = {mark: re.compile(Notation(mark, grouped=True).pattern) for mark in OTHER_MARK}
+_PLAIN = {
+    mark: re.compile(rf"(?:(?:-?[0-9]+(?:[{mark}][0-9]*)?(?:[eE][-+]?[0-9]+)?|nan|NaN)\n)+")
+    for mark in OTHER_MARK
+}
+_INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\0-\x08\x0e-\x1b\x7f\u200b\ufeff]")  # colours, controls
 _DATE = re.compile(r"\d{4}([-/]\d\d){2}([T ]\d.*)?|\d{4}-(0[1-9]|1[0-2])")
 _UNIT = r"(%|°[CF]?|[$€£¥]|[kcmµμn]?(g|m|s|l|L|V|W|Hz|Pa)|min|h)"
 _UNIT_WORD = (
@@ -48,6 +61,16 @@ _OTHER_DATE = re.compile(
 )
 
 
+def tidy(text: str) -> str:
+    """Text without the differences that nobody can see: spacing, and how accents are stored."""
+    return " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFC", text)).split())
+
+
+def name_key(text: str) -> str:
+    """What two spellings of one column name share. NumPy writes its header after a "# "."""
+    return unicodedata.normalize("NFKC", tidy(text)).casefold().removeprefix("# ")
+
+
 def is_missing(cell: str) -> bool:
     return cell.lower() in MISSING
 
@@ -55,6 +78,19 @@ def is_missing(cell: str) -> bool:
 def decimal_marks(cell: str) -> str:
     """The decimal marks under which a cell is a number: none, one or both."""
     return "".join(mark for mark, pattern in _NUMBER.items() if pattern.match(cell))
+
+
+def decimal_evidence(cells: Iterable[str]) -> str | None:
+    """The decimal mark of most cells that can be read in one way only."""
+    marks = (decimal_marks(cell) for cell in cells if "." in cell or "," in cell)
+    votes = Counter(islice((mark for mark in marks if len(mark) == 1), _VOTES))
+    return votes.most_common(1)[0][0] if votes else None
+
+
+def are_plain(cells: Sequence[str], decimal: str) -> bool:
+    """Whether cells are numbers as a program writes them, with perhaps some gaps."""
+    filled = "\n".join([cell for cell in cells if cell not in USUAL_GAPS])
+    return bool(_PLAIN[decimal].fullmatch(filled + "\n")) and bool(filled.strip("naN\n"))
 
 
 def is_date(cell: str) -> bool:

@@ -1,9 +1,6 @@
 """What every file format is reduced to: column names, and blocks of cells with row numbers."""
 
-import re
-import unicodedata
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -12,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from regression.tables.spelling import name_key, tidy
+from regression.tables.wording import listing
+
 MAX_COLUMNS = 100_000
-BLOCK_CELLS = 500_000
-_INVISIBLE = re.compile(
-    "\x1b\\[[0-9;]*m|[\0-\x08\x0e-\x1b\x7f\u200b\ufeff]"
-)  # colour codes, controls
+BLOCK_CELLS = 200_000  # as text or as floats they stay in a core's own cache
 
 
 @dataclass(frozen=True)
@@ -64,13 +61,21 @@ class Block(NamedTuple):
 
 @dataclass(frozen=True)
 class Table:
-    """An opened file. Each call of `blocks` reads it from the top."""
+    """An opened file.
+
+    Each call of `blocks` reads it from the top. Its argument holds the columns whose cells are
+    wanted as they are written, where text might otherwise come as floats.
+    """
 
     path: Path
     header: list[str]  # "" where a column has no name
-    blocks: Callable[[], Iterator[Block]]
-    delimiter: str = ""
+    blocks: Callable[[Collection[int]], Iterator[Block]]
+    stated: Format
     notes: list[str] = field(default_factory=list)
+    # What the first rows of a text file show:
+    delimiter: str = ""
+    decimal: str | None = None
+    numbers: Collection[int] = ()
 
     @cached_property
     def names(self) -> list[str]:
@@ -111,16 +116,10 @@ class Table:
         return ValueError(f"{self.path}: row {row}, column {column!r}: {cause}")
 
 
-def looking_ahead(blocks: Iterator[Block]) -> Iterator[tuple[Block, bool]]:
-    """Each block and whether it is the last, while a thread splits the one after the next."""
-    with ThreadPoolExecutor(1) as thread:
-        current = next(blocks, None)
-        coming = thread.submit(next, blocks, None)
-        while current is not None:
-            following = coming.result()
-            coming = thread.submit(next, blocks, None)
-            yield current, following is None
-            current = following
+def empty_rows(columns: Sequence[pa.Array]) -> np.ndarray:
+    if not all(cells.null_count for cells in columns):
+        return np.zeros(len(columns[0]), bool)
+    return np.all([cells.is_null().to_numpy(zero_copy_only=False) for cells in columns], axis=0)
 
 
 def check_width(path: Path, width: int) -> None:
@@ -130,32 +129,8 @@ def check_width(path: Path, width: int) -> None:
 
 def block_rows(width: int) -> int:
     """Rows to a block: enough that the cost per column is paid rarely, however wide the table."""
-    return max(BLOCK_CELLS // width, min(500, 20 * BLOCK_CELLS // width))
-
-
-def tidy(text: str) -> str:
-    """Text without the differences that nobody can see: spacing, and how accents are stored."""
-    return " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFC", text)).split())
-
-
-def name_key(text: str) -> str:
-    """What two spellings of one column name share. NumPy writes its header after a "# "."""
-    return unicodedata.normalize("NFKC", tidy(text)).casefold().removeprefix("# ")
+    return max(BLOCK_CELLS // width, min(250, 25 * BLOCK_CELLS // width))
 
 
 def is_position(name: str, width: int) -> bool:
     return name.isdecimal() and 1 <= int(name) <= width
-
-
-def quoted(text: str) -> str:
-    """A cell as a message shows it: on one line, and short."""
-    return repr(text if len(text) <= 40 else text[:39] + "…")
-
-
-def listing(names: Sequence[str], most: int = 12) -> str:
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(map(quoted, names[:most])) + rest
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

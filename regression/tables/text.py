@@ -1,63 +1,76 @@
-"""Delimited text, read in pieces of a few megabytes.
-
-Arrow splits every piece in which each line is one row. The `csv` module, which is slower but can
-say on which line it is, takes the file's head and any irregular piece.
-"""
+"""Delimited text: find its delimiter, and read it in pieces of about a megabyte."""
 
 import csv
 import gzip
 import io
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain, islice
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.csv
 
-from regression.tables.layout import HEAD_ROWS, Head, Record
-from regression.tables.spelling import decimal_marks
-from regression.tables.table import Block, Format, Table, block_rows, check_width, counted
+from regression.tables.layout import HEAD_ROWS, JUDGED_COLUMNS, Head, Record
+from regression.tables.parallel import in_threads
+from regression.tables.spelling import are_plain, decimal_evidence, decimal_marks
+from regression.tables.splitting import WHITESPACE, csv_reader, split_any, split_regular
+from regression.tables.table import Block, Format, Table, block_rows, check_width
 
-WHITESPACE = " "
 DELIMITERS = ("\t", ";", ",", "|", WHITESPACE)  # of two that fit equally well, the earlier wins
 MAX_LINE = 10_000_000
-CELL_CHARACTERS = 8  # sizes a piece
+_CELL_CHARACTERS = 8  # a usual number and its delimiter, to turn a block's cells into a length
 
 
 def open_text(path: Path, stated: Format, expected: Sequence[str]) -> Table:
     with _decoded(path, stated.encoding) as (stream, _):
         lines = _first_lines(path, stream)
+    delimiter, head = _best_split(lines, expected)
+    check_width(path, head.width)
+    header, first_row, notes = head.layout(path, stated.header_row)
+    width, top = len(header), [cells for row, cells in head.full if row >= first_row]
+    shown = decimal_evidence(cell for cells in top for cell in cells[:JUDGED_COLUMNS])
+    decimal = stated.decimal or shown or ("." if delimiter == "," else "")
+    columns = enumerate(zip(*top, strict=True)) if decimal else ()
+    numbers = {place for place, cells in columns if are_plain(cells, decimal)}
+
+    def blocks(verbatim: Collection[int]) -> Iterator[Block]:
+        floats = numbers.difference(verbatim)
+        with _decoded(path, stated.encoding) as (stream, progress):
+            for _ in range(first_row - 1):
+                stream.readline()
+            pieces = in_threads(
+                lambda piece: (
+                    piece,
+                    split_regular(piece, delimiter, width, floats, decimal or "."),
+                ),
+                _pieces(stream, _CELL_CHARACTERS * width * block_rows(width)),
+            )
+            row = first_row
+            for piece, cells in pieces:
+                if cells:
+                    rows, row = np.arange(row, row + len(cells[0])), row + len(cells[0])
+                else:
+                    later = (text for text, _ in pieces)
+                    rows, cells, row = split_any(path, piece, later, row, delimiter, width)
+                yield Block(rows, cells, progress())
+
+    return Table(path, header, blocks, stated, notes, delimiter, shown, numbers)
+
+
+def _best_split(lines: list[str], expected: Sequence[str]) -> tuple[str, Head]:
     present = [mark for mark in DELIMITERS if mark == "\t" or any(mark in line for line in lines)]
     heads = {mark: Head(_head_records(lines, mark), expected) for mark in present}
     delimiter = max(heads, key=lambda mark: heads[mark].plausibility())
     if delimiter == "," and WHITESPACE in heads and _commas_are_decimal(heads[WHITESPACE]):
         delimiter = max(WHITESPACE, ",", key=lambda mark: heads[mark].plausibility()[0])
-    check_width(path, heads[delimiter].width)
-    header, first_row, notes = heads[delimiter].layout(path, stated.header_row)
-
-    def blocks() -> Iterator[Block]:
-        with _decoded(path, stated.encoding) as (stream, progress):
-            for _ in range(first_row - 1):
-                stream.readline()
-            row, size = first_row, CELL_CHARACTERS * len(header) * block_rows(len(header))
-            while piece := _next_piece(stream, size):
-                if regular := _split_regular(piece, delimiter, len(header)):
-                    rows, cells = np.arange(row, row + len(regular[0])), regular
-                    row += len(rows)
-                else:
-                    rows, cells, row = _split_any(path, piece, stream, row, delimiter, len(header))
-                yield Block(rows, cells, progress())
-
-    return Table(path, header, blocks, delimiter, notes)
+    return delimiter, heads[delimiter]
 
 
 def _commas_are_decimal(spaced: Head) -> bool:
     """Whether rows are like ``1,5 2,5``, which commas would split just as evenly."""
-    cells = [cell for record in spaced.records[len(spaced.above) :] for cell in record.cells[:50]]
+    rows = spaced.records[len(spaced.above) :]
+    cells = [cell for record in rows for cell in record.cells[:JUDGED_COLUMNS]]
     numbers = all("," in decimal_marks(cell) and cell.strip(",") == cell for cell in cells)
     return spaced.width > 1 and bool(cells) and numbers
 
@@ -81,6 +94,7 @@ def _decoded(path: Path, encoding: str) -> Iterator[tuple[TextIO, Callable[[], f
 
 
 def _first_lines(path: Path, stream: TextIO) -> list[str]:
+    """The head of the file: fewer lines of a wide one, whose cells take long to judge."""
     lines: list[str] = []
     length = 0
     while len(lines) < HEAD_ROWS and (length < 200_000 or len(lines) < 10):
@@ -96,18 +110,8 @@ def _first_lines(path: Path, stream: TextIO) -> list[str]:
     return lines
 
 
-def _squeezed(line: str) -> str:
-    return " ".join(line.split())
-
-
-def _reader(lines: Iterable[str], delimiter: str) -> Any:
-    if delimiter == WHITESPACE:
-        lines = (_squeezed(line) + "\n" for line in lines)
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-
-
 def _head_records(lines: list[str], delimiter: str) -> list[Record]:
-    reader, row = _reader(lines, delimiter), 1
+    reader, row = csv_reader(lines, delimiter), 1
     records = []
     try:
         for cells in reader:
@@ -123,92 +127,14 @@ def _head_records(lines: list[str], delimiter: str) -> list[Record]:
     return records
 
 
-def _next_piece(stream: TextIO, size: int) -> str:
-    """Whole lines, of which the last is not blank."""
-    parts = [stream.read(size), stream.readline(MAX_LINE)]
-    while parts[-1].isspace():
-        parts.append(stream.readline(MAX_LINE))
-    piece = "".join(parts)
-    return piece if parts[-1] else piece.rstrip("\n") * (not piece.isspace())
-
-
-def _split_regular(piece: str, delimiter: str, width: int) -> list[pa.Array] | None:
-    """The columns of a piece in which every line is one full row, or else None."""
-    if delimiter == WHITESPACE:
-        piece = "\n".join(map(_squeezed, piece.split("\n")))
-    if '"' in piece and (piece.count('"') % 2 or (delimiter != WHITESPACE and ' "' in piece)):
-        return None
-    data = piece.encode()
-    lines = np.count_nonzero(np.frombuffer(data, np.uint8)[:-1] == ord("\n")) + 1
-    names = [str(place) for place in range(width)]
-    try:
-        table = pyarrow.csv.read_csv(
-            pa.py_buffer(data),
-            pyarrow.csv.ReadOptions(
-                column_names=names, block_size=len(data) + 1, use_threads=False
-            ),
-            pyarrow.csv.ParseOptions(delimiter=delimiter),
-            pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()),
-                null_values=[""],
-                strings_can_be_null=True,
-                check_utf8=False,
-            ),
-        )
-    except pa.ArrowInvalid:
-        return None
-    return [column.combine_chunks() for column in table.columns] if len(table) == lines else None
-
-
-def _split_any(
-    path: Path, piece: str, rest: TextIO, first_row: int, delimiter: str, width: int
-) -> tuple[np.ndarray, list[pa.Array], int]:
-    """Row numbers, columns and the next row's number. A quoted cell may run on into ``rest``."""
-    lines = io.StringIO(piece).readlines()
-    reader = _reader(chain(lines, iter(rest.readline, "")), delimiter)
-    rows, records = [], []
-    while reader.line_num < len(lines):
-        row = first_row + reader.line_num
-        try:
-            cells = next(reader)
-        except csv.Error as error:
-            raise ValueError(
-                f"{path}: row {row}: a quotation mark is unmatched ({error})"
-            ) from None
-        if len(cells) < width or any(cell.strip() for cell in islice(cells, width, None)):
-            blank = not "".join(cells).strip()
-            if (blank and width > 1) or f"{cells[0] if cells else ''} ".startswith("# "):
-                continue
-            if not blank:
-                raise ValueError(
-                    f"{path}: row {row} has {counted(len(cells), 'cell')} where the table has "
-                    f"{counted(width, 'column')}, so "
-                    + (
-                        f"column {len(cells) + 1} is cut off; is it a footnote or a truncated row?"
-                        if len(cells) < width
-                        else f"column {width + 1} has no name; does a cell hold the separator?"
-                    )
-                )
-            cells = [""]  # in a table of one column, a blank line is an empty cell
-        if first_row + reader.line_num > row + 1 and _swallows_rows(cells, delimiter, width):
-            raise ValueError(f"{path}: row {row}: a quotation mark encloses the rows below it")
-        rows.append(row)
-        records.append(cells)
-    columns = [
-        pa.array([cells[at] or None for cells in records], pa.string()) for at in range(width)
-    ]
-    return np.array(rows, dtype=np.int64), columns, first_row + reader.line_num
-
-
-def _swallows_rows(cells: list[str], delimiter: str, width: int) -> bool:
-    """Whether a cell of several lines is really rows of numbers after a stray mark or a ditto."""
-    for cell in cells:
-        rows = [line.split(delimiter) for line in cell.split("\n") if line.strip()]
-        numbers = any(decimal_marks(part.strip()) for row in rows for part in row)
-        if (
-            "\n" in cell
-            and numbers
-            and cell.count(delimiter) >= max(1, len(rows) - 1) * (width - 1)
-        ):
-            return True
-    return False
+def _pieces(stream: TextIO, size: int) -> Iterator[str]:
+    """Runs of whole lines, of which the last is not blank."""
+    while True:
+        parts = [stream.read(size), stream.readline(MAX_LINE)]
+        while parts[-1].isspace():
+            parts.append(stream.readline(MAX_LINE))
+        if not parts[-1]:
+            break
+        yield "".join(parts)
+    if (last := "".join(parts)).strip():
+        yield last.rstrip("\n")

@@ -13,15 +13,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from regression.tables.columns import ColumnReader
-from regression.tables.table import Block, Table, counted, quoted
+from regression.tables.layout import JUDGED_COLUMNS
+from regression.tables.table import Block, Table
 from regression.tables.values import is_text
+from regression.tables.wording import counted, quoted
 
 _LIKELY = r"(?i)\b((sub)?totals?|sum|mean|average|avg)\b"
 _CERTAIN = ("subtotal", "sub-total", "sub total", "grand total")
 _TOTALS, _MEANS = {"total", "totals", "sum"}, {"mean", "average", "avg"}
-_LABELLED_COLUMNS = 50
 _FEWEST_SUMMED = 4  # with fewer rows, a sum can be chance
-_ROUNDING, _LABELLED_ROUNDING = 1e-3, 1e-2
+_ROUNDING, _LABELLED_ROUNDING = 1e-3, 1e-2  # of cells shown to three or four digits, or to two
 _ODDS = 100  # against chance, for a row with no label
 _MOST_DOUBTS = 20  # a label whose numbers disagree this often is an ordinary one
 
@@ -29,18 +30,16 @@ _MOST_DOUBTS = 20  # a label whose numbers disagree this often is an ordinary on
 class _Run:
     """Rows that a total may cover: their number, and each column's sum and extremes."""
 
-    def __init__(self, columns: int) -> None:
-        self.count, self.sums = 0, np.zeros(columns)
-        self.low, self.high = np.full(columns, np.inf), np.full(columns, -np.inf)
+    def __init__(self, values: np.ndarray) -> None:
+        self.count, self.sums = values.shape[1], values.sum(axis=1)
+        gaps = np.isnan(self.sums)
+        self.sums[gaps] = np.nansum(values[gaps], axis=1)
+        self.low = np.fmin.reduce(values, axis=1, initial=np.inf)
+        self.high = np.fmax.reduce(values, axis=1, initial=-np.inf)
 
-    def add(self, values: np.ndarray) -> None:
-        self.count += values.shape[1]
-        sums = values.sum(axis=1)
-        gaps = np.isnan(sums)
-        sums[gaps] = np.nansum(values[gaps], axis=1)
-        self.sums += sums
-        self.low = np.fmin(self.low, np.fmin.reduce(values, axis=1, initial=np.inf))
-        self.high = np.fmax(self.high, np.fmax.reduce(values, axis=1, initial=-np.inf))
+    def add(self, other: "_Run") -> None:
+        self.count, self.sums = self.count + other.count, self.sums + other.sums
+        self.low, self.high = np.fmin(self.low, other.low), np.fmax(self.high, other.high)
 
     def explains(self, row: np.ndarray, label: str) -> bool:
         """Whether a row with this likely label, or none, sums these rows up."""
@@ -64,10 +63,10 @@ class _Run:
 class Totals:
     """Follows one pass over a table, block after block."""
 
-    def __init__(self, table: Table, readers: Sequence[ColumnReader]) -> None:
-        self._table, self._readers = table, readers
-        self._target = next(at for at, each in enumerate(readers) if each.kind == "number")
-        self._group, self._whole = _Run(len(readers)), _Run(len(readers))
+    def __init__(self, table: Table, readers: Sequence[ColumnReader], target: int) -> None:
+        self._table, self._readers, self._target = table, readers, target
+        self._no_rows = np.empty((len(readers), 0))
+        self._group, self._whole = _Run(self._no_rows), _Run(self._no_rows)
         self._labels: dict[int, str] = {}  # the block's likely labels, by row
         self._named: list[int] = []  # the block's rows that went for their label alone
         self._left_out: dict[int, str] = {}
@@ -77,8 +76,8 @@ class Totals:
         """Leave out rows by their label alone, before their other cells can raise an error."""
         self._labels = {}
         searched = last or len(self._doubts) < _MOST_DOUBTS
-        for cells in block.cells[:_LABELLED_COLUMNS] if searched else ():
-            if is_text(cells) and _may_hold_words(cells):
+        for cells in block.cells[:JUDGED_COLUMNS] if searched else ():
+            if is_text(cells) and _may_hold_likely(cells):
                 found = pc.indices_nonzero(pc.match_substring_regex(cells, _LIKELY))
                 labels = cells.take(found).to_pylist()
                 self._labels.update(zip(block.rows[found.to_numpy()].tolist(), labels, strict=True))
@@ -112,7 +111,7 @@ class Totals:
                     start = at + 1
                 self._add(values[:, start:stop])
                 if stop is not None:
-                    self._group, start = _Run(len(values)), stop
+                    self._group, start = _Run(self._no_rows), stop
         return found
 
     def report(self) -> None:
@@ -131,7 +130,7 @@ class Totals:
         label = self._labels.get(row, "")
         if self._group.explains(numbers, label) or self._whole.explains(numbers, label):
             self._left_out[row] = "sums up the rows above it"
-            self._group = _Run(len(values))
+            self._group = _Run(self._no_rows)
             return True
         self._add(values[:, None])
         if label and len(self._doubts) < _MOST_DOUBTS:
@@ -139,12 +138,12 @@ class Totals:
         return False
 
     def _add(self, values: np.ndarray) -> None:
-        self._group.add(values)
-        self._whole.add(values)
+        self._group.add(run := _Run(values))
+        self._whole.add(run)
 
     def _next_suspect(self, values: np.ndarray, labelled: np.ndarray, start: int) -> int | None:
         """The next row with a likely label, or whose target is a sum. The search widens."""
-        target, reach = values[self._target, start:], 256
+        target, reach = values[self._target, start:], 2048
         while True:
             part = np.nan_to_num(target[:reach])
             above = part.cumsum() - part
@@ -168,7 +167,7 @@ def _is_mean(label: str) -> bool:
     return any(word in label.lower() for word in _MEANS)
 
 
-def _may_hold_words(cells: pa.Array) -> bool:
-    """A look at the raw bytes, which spares columns of numbers the slower pattern."""
-    text = np.frombuffer(cells.buffers()[2] or b"", np.uint8)
-    return bool(text.max(initial=0) >= ord("A") and ((text | 0x20) > ord("e")).any())
+def _may_hold_likely(cells: pa.Array) -> bool:
+    """A look at the raw bytes, which spares most columns the slower pattern."""
+    text = bytes(cells.buffers()[2] or b"").lower()
+    return any(word.encode() in text for word in _TOTALS | _MEANS)

@@ -1,7 +1,6 @@
 """Turn a column of cells into float64: numbers as they are, dates as days, gaps as NaN."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 
@@ -13,14 +12,16 @@ from regression.tables.spelling import (
     MISSING,
     OTHER_MARK,
     Notation,
+    decimal_evidence,
     decimal_marks,
     is_date,
     is_other_date,
     is_value,
 )
-from regression.tables.table import quoted
+from regression.tables.wording import quoted
 
 SECONDS_A_DAY = 86_400
+_FLOAT = pa.float64()
 _SWAP_MARKS = bytes.maketrans(b",.", b".,")
 _TICKS_A_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
@@ -41,17 +42,11 @@ def is_temporal(cells: pa.Array) -> bool:
     return pa.types.is_temporal(cells.type)
 
 
-def decimal_evidence(cells: Iterable[str]) -> str | None:
-    """The decimal mark of most cells that can be read in one way only."""
-    votes = Counter(marks for marks in map(decimal_marks, cells) if len(marks) == 1)
-    return votes.most_common(1)[0][0] if votes else None
-
-
 def find_notation(
-    sample: list[str], stated: str | None, nearby: str | None, delimiter: str
+    sample: list[str], stated: str | None, nearby: Callable[[], str | None], delimiter: str
 ) -> Notation:
     """How a column writes numbers, from its own cells, or else from the ``nearby`` columns."""
-    decimal = stated or decimal_evidence(sample) or nearby
+    decimal = stated or decimal_evidence(sample) or nearby()
     if decimal is None:
         return Notation(_customary_mark(sample, delimiter))
     # A lone 1.234 among numbers like 5,6 is more likely a slip than a thousand.
@@ -80,18 +75,15 @@ def _customary_mark(sample: list[str], delimiter: str) -> str:
 
 
 def to_numbers(cells: pa.Array, notation: Notation) -> np.ndarray:
-    if is_temporal(cells):
-        _refuse_filled(cells, "is a date, but the column should hold numbers")
-    if not is_text(cells):
-        values = _floats(cells)
-    elif (plain := plain_numbers(cells, notation.decimal)) is not None:
-        values = plain
-    else:
-        values = _untidy_numbers(_tidied(cells), notation)
-    if (infinite := np.isinf(values)).any():
-        index = int(infinite.argmax())
-        raise CellError(index, f"{quoted(str(cells[index]))} is not a finite number")
-    return values
+    if is_text(cells):
+        plain = plain_numbers(cells, notation.decimal)
+        return _untidy_numbers(_tidied(cells), notation) if plain is None else plain
+    if not is_temporal(cells):
+        return _floats(cells)
+    if (index := pc.index(cells.is_valid(), True).as_py()) >= 0:
+        cell = quoted(str(cells[index]))
+        raise CellError(index, f"{cell} is a date, but the column should hold numbers")
+    return np.full(len(cells), np.nan)
 
 
 def to_days(cells: pa.Array) -> np.ndarray:
@@ -105,19 +97,29 @@ def to_days(cells: pa.Array) -> np.ndarray:
     elif pa.types.is_date(cells.type):
         cells = cells.cast(pa.timestamp("ms"))
     elif not is_temporal(cells):
-        _refuse_filled(cells, "is a number, but the column should hold dates")
-        return np.full(len(cells), np.nan)
+        days = compact_days(numbers := _floats(cells))
+        if (wrong := np.isnan(days) & ~np.isnan(numbers)).any():
+            index = int(wrong.argmax())
+            raise CellError(index, _why_not_a_date(f"{numbers[index]:.15g}"))
+        return days
     return _floats(cells.cast(pa.int64())) / (SECONDS_A_DAY * _TICKS_A_SECOND[cells.type.unit])
 
 
+def compact_days(numbers: np.ndarray) -> np.ndarray:
+    """Days since 1970 of dates written as 20240131, from 1800 to 2199. NaN for other numbers."""
+    valid = (numbers >= 1800_00_00) & (numbers < 2200_00_00) & (numbers == np.floor(numbers))
+    digits = np.where(valid, numbers, 0).astype(np.int64)
+    year, month, day = digits // 10_000, digits // 100 % 100, digits % 100
+    months = (12 * (year - 1970) + month - 1).astype("datetime64[M]")
+    dates = months + (day - 1).astype("timedelta64[D]")
+    valid &= (month >= 1) & (month <= 12) & (dates.astype(months.dtype) == months)
+    return np.where(valid, dates.astype(np.int64), np.nan)
+
+
 def _floats(cells: pa.Array) -> np.ndarray:
-    # Not "safe", so that integers past 2**53 are rounded like any other number.
-    return cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-
-
-def _refuse_filled(cells: pa.Array, cause: str) -> None:
-    if (index := pc.index(cells.is_valid(), True).as_py()) >= 0:
-        raise CellError(index, f"{quoted(str(cells[index]))} {cause}")
+    if cells.type != _FLOAT:  # not "safe", so that integers past 2**53 are rounded like any number
+        cells = cells.cast(_FLOAT, safe=False)
+    return cells.to_numpy(zero_copy_only=False)
 
 
 def _tidied(cells: pa.Array) -> pa.Array:
@@ -176,14 +178,15 @@ def _why_not_a_date(cell: str) -> str:
 
 
 def _other_iso_dates(cells: pa.Array) -> np.ndarray:
-    """Time zones, bare months and slashes, which Arrow does not take mixed with plain dates."""
+    """Time zones, bare months, slashes and bare digits, which Arrow's one format lacks."""
     coded = cells.dictionary_encode()
     days = []
     for cell in coded.dictionary.to_pylist():
         moment = None
         with suppress(ValueError):
             spelled = cell.replace("/", "-") + ("-01" if len(cell) == len("2024-01") else "")
-            moment = datetime.fromisoformat(spelled) if is_date(cell) else None
+            compact = len(cell) == len("20240131") and cell.isdigit()
+            moment = datetime.fromisoformat(spelled) if is_date(cell) or compact else None
         if moment is None:
             raise CellError(pc.index(cells, cell).as_py(), _why_not_a_date(cell))
         days.append(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() / SECONDS_A_DAY)

@@ -1,6 +1,6 @@
 """Spreadsheets, read by calamine. A sheet is held in memory whole."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,9 @@ from python_calamine import (
 )
 
 from regression.tables.layout import HEAD_ROWS, Head, Record
-from regression.tables.table import Block, Format, Table, block_rows, listing, name_key
+from regression.tables.spelling import name_key
+from regression.tables.table import Block, Format, Table, block_rows
+from regression.tables.wording import listing
 
 
 def open_workbook(path: Path, stated: Format, expected: Sequence[str]) -> Table:
@@ -30,7 +32,7 @@ def open_workbook(path: Path, stated: Format, expected: Sequence[str]) -> Table:
         notes.insert(0, f"read the sheet {sheet.name!r}")
     grid = sheet.to_python(preserve_errors=True)[first_row - _top_row(sheet) :]
 
-    def blocks() -> Iterator[Block]:
+    def blocks(verbatim: Collection[int]) -> Iterator[Block]:
         step = block_rows(len(header))
         for start in range(0, len(grid), step):
             part = grid[start : start + step]
@@ -38,7 +40,7 @@ def open_workbook(path: Path, stated: Format, expected: Sequence[str]) -> Table:
             columns = [_column(cells) for cells in zip(*part, strict=True)]
             yield Block(rows, columns, (start + len(part)) / len(grid))
 
-    return Table(path, header, blocks, notes=notes)
+    return Table(path, header, blocks, stated, notes)
 
 
 def _choose_sheet(

@@ -198,6 +198,33 @@ def test_compare_starts_all_solvers_together_and_they_agree(plane, tmp_path):
     assert "evidence lower bound" in run("compare", "plane.csv", "--samples", 400).stdout
 
 
+def test_a_spreadsheet_s_serial_dates_give_the_weights_of_the_dates():
+    days = (pd.to_datetime(SEEDLINGS.sown) - pd.Timestamp("1899-12-30")).dt.days
+    SEEDLINGS.assign(sown=days).to_csv("serial.csv", index=False)
+    dated, serial = report("fit", SAMPLE, "-o", "d.npz"), report("fit", "serial.csv", "-o", "s.npz")
+    assert serial["coefficients"] == pytest.approx(dated["coefficients"])
+    found = predictions("s.npz", "serial.csv").prediction
+    np.testing.assert_allclose(found, predictions("d.npz", SAMPLE).prediction)
+    for mixed in (["d.npz", "serial.csv"], ["s.npz", str(SAMPLE)]):
+        assert "row 2, column 'sown'" in CliRunner().invoke(main, ["predict", *mixed]).stderr
+
+
+def test_its_own_process_loads_no_pandas_and_scipy_stats_only_on_use():
+    script = (
+        "import atexit, sys; from regression.cli import main\n"
+        "def check():\n"
+        "    loaded = {'pandas', 'scipy.stats.distributions'} & set(sys.modules)\n"
+        "    from scipy import stats\n"
+        "    print(sorted(loaded), stats.norm.cdf(0), file=sys.stderr)\n"
+        "atexit.register(check); main()"
+    )
+    command = [sys.executable, "-c", script, "fit", SAMPLE, "--json"]
+    result = subprocess.run(command, check=True, capture_output=True, text=True)
+    assert result.stderr == "[] 0.5\n"
+    expected = report("fit", SAMPLE)["coefficients"]
+    assert json.loads(result.stdout)["coefficients"] == pytest.approx(expected)
+
+
 def test_help_loads_no_heavy_library():
     script = (
         "import sys; from regression.cli import main\n"

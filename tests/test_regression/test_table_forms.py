@@ -2,6 +2,7 @@
 
 import datetime
 import gzip
+import re
 from pathlib import Path
 
 import numpy as np
@@ -63,6 +64,9 @@ FORMS = {
     "quoted after a space": CLEAN.replace(",South east", ', "South east"'),
     "spaces after commas": CLEAN.replace(",", " , "),
     "aligned": CLEAN.replace("South east", '"South east"').replace(",", " \t  "),
+    "aligned and padded": lines(
+        *(f"  {row}\u2003 " for row in CLEAN.replace("South east", '"South east"').splitlines())
+    ).replace(",", "   "),
     "names in capitals": lines(" ID , Day,SITE ,Dose,MASS, Y ", *BODY),
     "empty rows": lines("", HEADER, "", *BODY[:2], ",,,,,", "  ", *BODY[2:], ",,,,,", "", ""),
     "title": lines("Trial 7, spring 2024", "", HEADER, *BODY),
@@ -100,6 +104,7 @@ FORMS = {
     "line break in the header": CLEAN.replace("id,", '"sample\nid",'),
     "slashes in dates": CLEAN.replace("1970-02-01", "1970/02/01"),
     "a time zone": CLEAN.replace("1970-01-03", "1970-01-03T02:00:00+02:00"),
+    "dates as bare digits": re.sub(r"(\d{4})-(\d\d)-", r"\1\2", CLEAN),
     "a bare month": CLEAN.replace("1970-03-01", "1970-03"),
 }
 

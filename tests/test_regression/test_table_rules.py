@@ -33,14 +33,14 @@ def column(*cells):
         (column(1, 1, 1, "abc"), "row 5, column 'c': 'abc' is not a number"),
         (column("n.d.", "n.d.", "n.d.", 1, 2), "row 2, column 'c': 'n.d.'"),
         (column(1, "", "inf"), "row 4, column 'c': 'inf' is not a finite"),
-        (column(1, 2, "1e999"), "row 4, column 'c': '1e999' is not a finite"),
+        (column(1, 2, "1e999"), "row 4, column 'c': 'inf' is not a finite"),
         (column("$1.50", "$2", "$3"), r"row 2, column 'c': '\$1.50' is not a plain number"),
         (column("5%", "6%", "5%"), "row 2, column 'c': '5%' is not a plain number"),
         (column("5 kg", "6kg", "7 kg"), "row 2, column 'c': '5 kg' is not a plain number"),
         (column("<0.1", "<0.1", 2), "row 2, column 'c': '<0.1'"),
         (column("01/02/2024", "03/02/2024"), "row 2, column 'c': '01/02/2024' is not an ISO"),
         (column("2024-02-01", "2024-02-30"), "row 3, column 'c': '2024-02-30' is not an ISO"),
-        (column("2024-02-01", "2024-02-02", 20240203), "row 4, column 'c': '20240203'"),
+        (column("2024-02-01", "2024-02-02", 45325), "row 4, column 'c': '45325' is not an ISO"),
         (column("Oak", "Ash", "oak", "Ash"), "row 4, column 'c': 'oak' is nearly the 'Oak'"),
         ("x;y\n1,5;1\n2,25;2\n1.234;3\n", "row 4, column 'x': '1.234' does not go with"),
         ("x;y\n950;1\n1.234;2\n", "row 3, column 'x': the mark in '1.234' .* --decimal"),
@@ -139,6 +139,25 @@ def test_labels(table, cells, categorical, features):
     assert len(data.load().y) == len(cells)
 
 
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        ([19691231, 20240229, "", 20240301], [-1, 19782, 19783]),
+        ([20230228, 20230229], [20230228, 20230229]),
+        ([20231301, 20230101], [20231301, 20230101]),
+        ([20230101.5, 20230101], [20230101.5, 20230101]),
+    ],
+)
+def test_eight_digits_are_dates_only_if_all_can_be(table, cells, values):
+    assert Dataset(table(column(*cells)), "y").load().X[:, 0].tolist() == values
+
+
+def test_a_row_of_gaps_is_counted_and_an_empty_row_is_not(table):
+    data = Dataset(table("x,y\n1.5,2\nNA,NA\n,\n3,NA\n4,5\n"))
+    assert data.load().y.tolist() == [2, 5]
+    assert data.rows_left_out == 2
+
+
 def test_a_label_of_incomplete_rows_gets_no_weight(table):
     data = Dataset(table(column("b", "c", "b", "c") + "a,,1\n"), "y")
     assert data.names == ["c=c", "x"]
@@ -177,6 +196,39 @@ def test_what_turns_up_late_in_a_stream_is_not_missed(table, small_blocks):
     assert data.load().X[:, 0].tolist() == [1, 2]
     with pytest.raises(ValueError, match="row 10002, column 'c': 'oops'"):
         Dataset(table(column(*range(10_000), "oops")), "y").load()
+
+
+@pytest.mark.parametrize(
+    ("early", "late", "expected"),
+    [
+        ("1.5", '"1,234.5"', 1234.5),
+        ("7", "−2", -2),
+        ("7", " 0.1 ", 0.1),
+        ("7", "0x10", "'0x10' is not a number"),
+        ("7", "1_0", "'1_0' is not a number"),
+        ("1.5", '"1,5"', "'1,5' does not go with"),
+        ("20240131", "20240132", "'20240132' is not an ISO date"),
+    ],
+)
+def test_a_late_cell_among_plain_numbers_is_judged(table, small_blocks, early, late, expected):
+    path = table(column(*[early] * 3000, late, early))
+    if isinstance(expected, str):
+        with pytest.raises(ValueError, match=f"row 3002, column 'c': {expected}"):
+            Dataset(path).load()
+    else:
+        assert Dataset(path).load().X[-2, 0] == expected
+
+
+def test_labels_of_digits_stay_as_written_all_through_a_stream(table, small_blocks):
+    data = Dataset(table(column(*["01", "1", "1.50"] * 1000)), categorical=["c"])
+    assert data.names == ["c=01", "c=1", "c=1.50", "x"]
+
+
+def test_quoted_lines_may_run_across_the_pieces_of_a_stream(table, small_blocks):
+    cells = ['"a\n\nlong\nnote"', "b"] * 2000
+    assert Dataset(table(column(*cells))).load().X[:, 0].tolist() == [0, 1] * 2000
+    with pytest.raises(ValueError, match="row 10002, column 'y'"):
+        Dataset(table(column(*cells) + "b,1,oops\n")).load()
 
 
 @pytest.mark.parametrize("label", ["Total", "Teilsumme", "Subtotal"])

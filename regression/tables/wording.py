@@ -1,0 +1,17 @@
+"""Cells, names and counts as messages show them."""
+
+from collections.abc import Sequence
+
+
+def quoted(text: str) -> str:
+    """A cell as a message shows it: on one line, and short."""
+    return repr(text if len(text) <= 40 else text[:39] + "…")
+
+
+def listing(names: Sequence[str], most: int = 12) -> str:
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(quoted, names[:most])) + rest
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
