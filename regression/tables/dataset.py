@@ -143,7 +143,7 @@ class Dataset:
         for chunk in chunks:
             rows += len(chunk.rows)
             self._held.append(chunk)
-            if rows * len(self._readers) > HELD_VALUES:
+            if rows * len(self._readers) > HELD_VALUES * chunk.progress:  # or it will be by the end
                 self.held = False
                 break
         if not self.held:
