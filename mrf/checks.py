@@ -24,11 +24,9 @@ def real_array(values: ArrayLike, name: str) -> Array:
     return array
 
 
-def float_copy(values: ArrayLike, name: str) -> Array:
-    """A C-ordered copy: float32 where that loses nothing, float64 otherwise."""
-    array = real_array(values, name)
-    dtype = np.float32 if np.can_cast(array.dtype, np.float32) else np.float64
-    return np.array(array, dtype=dtype, order="C")
+def float_type(array: Array) -> type[np.floating]:
+    """float32 where that loses nothing, float64 otherwise."""
+    return np.float32 if np.can_cast(array.dtype, np.float32) else np.float64
 
 
 def boolean_mask(mask: ArrayLike | None, shape: tuple[int, ...]) -> Array | None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mrf.checks import Array, boolean_mask, float_copy
+from mrf.checks import Array, boolean_mask, float_type, real_array
 
 Offset = tuple[int, ...]
 Coupling = float | Sequence[ArrayLike] | Array
@@ -140,7 +140,8 @@ def _couplings(coupling: Coupling, count: int, shape: tuple[int, ...]) -> tuple[
 
 
 def _coupling(entry: ArrayLike | Coupling, shape: tuple[int, ...]) -> float | Array:
-    array = float_copy(entry, "coupling")  # type: ignore[arg-type]
+    given = real_array(entry, "coupling")  # type: ignore[arg-type]
+    array = np.array(given, float_type(given), order="C")
     if array.shape not in ((), shape):
         raise ValueError(f"a coupling has shape {array.shape}, but the lattice has shape {shape}")
     if not -MAX_COUPLING <= array.min() <= array.max() <= MAX_COUPLING:

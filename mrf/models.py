@@ -5,10 +5,11 @@ from abc import ABC, abstractmethod
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mrf.checks import Array, float_copy, real_array
+from mrf.checks import Array, float_type, real_array
 from mrf.lattice import Coupling, Lattice, Offset
 
 MAX_LABELS = 127  # labels are int8
+_CACHED_VALUES = 1 << 16  # copied at a time, and checked while they are still in cache
 
 
 class Model(ABC):
@@ -109,10 +110,10 @@ class Ising(Model):
         offsets: ArrayLike | None = None,
         mask: ArrayLike | None = None,
     ) -> None:
-        self.field = float_copy(field, "field")
-        self.lattice = Lattice.checked(self.field.shape, coupling, offsets, mask)
+        given = real_array(field, "field")
+        self.lattice = Lattice.checked(given.shape, coupling, offsets, mask)
+        self.field, _ = _sealed_copy(given, self.mask, "field")
         self.precision = np.result_type(self.field, *self.coupling)
-        _seal(self.field, self.mask, "field")
 
     def _site_sum(self, labels: Array) -> float:
         terms = self.field * (2 * labels - 1)
@@ -154,9 +155,9 @@ class Potts(Model):
             )
         self.n_labels = shape[-1]
         self.lattice = Lattice.checked(shape[:-1], coupling, offsets, mask)
-        self.log_likelihood = values = float_copy(log_likelihood, "log_likelihood")
-        self.precision = np.result_type(values, *self.coupling)
-        lowest = _seal(values, self.mask, "log_likelihood")
+        given = real_array(log_likelihood, "log_likelihood")
+        values, lowest = _sealed_copy(given, self.mask, "log_likelihood")
+        self.log_likelihood, self.precision = values, np.result_type(values, *self.coupling)
         if values.max() == np.inf:
             raise ValueError("log_likelihood holds +inf; to pin a site give its other labels -inf")
         if lowest == -np.inf and (hopeless := np.isneginf(values).all(axis=-1)).any():
@@ -182,13 +183,18 @@ class Potts(Model):
         return agreeing
 
 
-def _seal(values: Array, mask: Array | None, name: str) -> float:
-    """Zero the values outside the mask, refuse NaN inside it, freeze; return the lowest."""
-    if mask is not None:
-        values[~mask] = 0
-    lowest = float(values.min())
-    if np.isnan(lowest):
-        where = tuple(np.argwhere(np.isnan(values))[0].tolist())
-        raise ValueError(f"{name} holds NaN at {where}")
+def _sealed_copy(given: Array, mask: Array | None, name: str) -> tuple[Array, float]:
+    """A frozen copy that is 0 outside the mask, and its lowest value. NaN inside is refused."""
+    values, lowest = np.empty(given.shape, float_type(given)), np.inf
+    step = max(1, _CACHED_VALUES // given[0].size)
+    for first in range(0, len(given), step):
+        block = values[first : first + step]
+        block[...] = given[first : first + step]
+        if mask is not None:
+            block[~mask[first : first + step]] = 0
+        lowest = min(float(block.min()), lowest)
+        if np.isnan(lowest):
+            row, *rest = np.argwhere(np.isnan(block))[0].tolist()
+            raise ValueError(f"{name} holds NaN at {(first + row, *rest)}")
     values.flags.writeable = False
-    return lowest
+    return values, lowest

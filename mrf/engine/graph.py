@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from mrf.checks import Array
+from mrf.engine import ranks
 from mrf.engine.layout import TILE, Layout
 from mrf.lattice import fits
 from mrf.models import Ising, Model, Potts
@@ -43,28 +44,30 @@ def packed_graph(model: Model, layout: Layout, dtype: DTypeLike) -> Graph:
     edge_couplings = layout.filled(0, dtype, len(varying))
     for out, (_, coupling) in zip(edge_couplings, varying, strict=True):
         layout.pack(np.asarray(coupling), out)
+    couplings = np.array([coupling for _, coupling in uniform])
     return Graph(
         _packed_field(model, layout, dtype),
         layout.shifts([offset for offset, _ in uniform + varying]),
-        np.array([coupling for _, coupling in uniform], dtype),
+        (ranks.STEP * np.sign(couplings) if dtype == ranks.DTYPE else couplings).astype(dtype),
         edge_couplings,
     )
 
 
 def _packed_field(model: Model, layout: Layout, dtype: DTypeLike) -> Array:
+    absent = ranks.ABSENT if dtype == ranks.DTYPE else np.nan
     if isinstance(model, Ising):
-        channels = model.field[None]
+        channels = (ranks.of_field(model) if dtype == ranks.DTYPE else model.field)[None]
     else:
         assert isinstance(model, Potts)
         by_site = model.log_likelihood.reshape(-1, model.n_labels)
         channels = np.empty(by_site.shape[::-1], dtype)
         parallel_spans(lambda *span: _centre(by_site, channels, *span), len(by_site))
-    field = layout.filled(np.nan, dtype, len(channels))
+    field = layout.filled(absent, dtype, len(channels))
     for out, channel in zip(field, channels, strict=True):
         layout.pack(channel, out)
     if model.mask is not None:
         left_out = layout.pack(model.mask.view(np.int8), layout.filled(0, np.int8)[0], -1, 1)
-        np.copyto(field, np.nan, where=left_out.view(bool))
+        np.copyto(field, absent, where=left_out.view(bool))
     return field
 
 
@@ -77,6 +80,14 @@ def _centre(by_site: Array, by_label: Array, low: int, high: int) -> None:
             best = max(best, by_site[at(site), at(label)])
         for label in range(len(by_label)):
             by_label[at(label), at(site)] = by_site[at(site), at(label)] - best
+
+
+@kernel
+def own_spins(field: Array, spins: Array, absent: float, low: int, high: int) -> None:
+    """The spin that each site's own field prefers, and 0 where the field is ``absent``."""
+    for place in range(at(low), at(high)):
+        own = field[0, place]
+        spins[0, place] = (own > 0) - ((own <= 0) & (own != absent))
 
 
 @inline

@@ -73,9 +73,9 @@ class Layout:
         return flat.reshape(count, self.size)
 
     def _over_rows(self, copy: Any, flat: Array, packed: Array, scale: float, shift: float) -> None:
-        width = self.shape[-1]
+        width, number = self.shape[-1], np.int8 if packed.dtype == np.int8 else float
         parallel_spans(
-            lambda *span: copy(flat, packed, float(scale), float(shift), self._rows, *span),
+            lambda *span: copy(flat, packed, number(scale), number(shift), self._rows, *span),
             flat.size // width,
             max(1, (1 << 19) // width),
         )

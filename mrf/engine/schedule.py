@@ -24,11 +24,11 @@ def wave_depth(layout: Layout, channels: int) -> int:
     """How many sweeps one wave can carry, with its data in cache and its wedges small."""
     span = layout.period * layout.margin // TILE
     by_cache = _CACHED_TILES // (span * layout.period * channels)
-    return max(1, min(8, by_cache, layout.length // (64 * span * TILE)))
+    return max(1, min(16, by_cache, layout.length // (32 * span * TILE)))
 
 
 def wave_stages(layout: Layout, sweeps: int, work: int) -> list[list[Array]]:
-    """Stages to run in turn, each of independent waves: rows of (sweep, colour, start, count)."""
+    """Stages to run in turn, each of independent waves: columns of (sweep, colour, start, count)."""
     lag, passes = layout.margin // TILE, sweeps * layout.period
     n_tiles = -(-layout.length // TILE)
     bands = min(thread_count(), work // _LEAST_WORK) * -(-work // (MOST_WORK * thread_count()))
@@ -37,14 +37,15 @@ def wave_stages(layout: Layout, sweeps: int, work: int) -> list[list[Array]]:
 
     def wave(low: int, high: int, low_slope: int, high_slope: int) -> Array:
         """The tiles between two bounds that move by a slope with each pass."""
-        runs = [np.arange(low + p * low_slope, high + p * high_slope) for p in range(passes)]
-        step = np.repeat(np.arange(passes), [len(run) for run in runs])
-        position = np.concatenate(runs)
-        sweep, colour = np.divmod(step, layout.period)
-        start = colour * layout.plane + layout.margin + position * TILE
-        count = np.minimum(TILE, layout.length - position * TILE)
-        order = np.argsort(position + step * lag, kind="stable")
-        return np.stack([sweep, colour, start, count], axis=1)[order]
+        step = np.arange(passes)
+        position = np.arange(low, high + 2 * lag * passes)[:, None] - lag * step
+        due = (position >= low + step * low_slope) & (position < high + step * high_slope)
+        along = position[due] * TILE
+        sweep, colour = (
+            np.broadcast_to(each, due.shape)[due] for each in divmod(step, layout.period)
+        )
+        start = colour * layout.plane + layout.margin + along
+        return np.array([sweep, colour, start, np.minimum(TILE, layout.length - along)])
 
     inside = [
         wave(low, high, lag * (low > 0), -lag * (high < n_tiles)) for low, high in pairwise(cuts)

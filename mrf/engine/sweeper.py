@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from mrf.checks import Array
-from mrf.engine.graph import Graph, local_fields, packed_graph
+from mrf.engine.graph import Graph, local_fields, own_spins, packed_graph
 from mrf.engine.label_rules import first_highest
 from mrf.engine.layout import TILE, Layout
 from mrf.engine.schedule import MOST_WORK, wave_depth, wave_stages
@@ -49,9 +49,9 @@ def sweep_tiles(rule: Callable[[Tile, Any], bool], batch: Batch, settings: Any) 
     local = np.empty(len(state) * TILE, graph.field.dtype)
     scratch = np.empty(TILE, local.dtype), np.empty(TILE, local.dtype), np.empty(TILE, local.dtype)
     for repeat in range(repeats):
-        for index in range(len(tiles)):
-            sweep = first_sweep + repeat + tiles[index, 0]
-            colour, start, count = tiles[index, 1], tiles[index, 2], tiles[index, 3]
+        for index in range(tiles.shape[1]):
+            sweep = first_sweep + repeat + tiles[0, index]
+            colour, start, count = tiles[1, index], tiles[2, index], tiles[3, index]
             period = len(graph.shifts)
             now = sweep * period + colour
             if skip_settled and _settled(graph.shifts, changed_at, colour, start, now - period):
@@ -95,7 +95,10 @@ class Sweeper:
             if labels is not None:
                 self.layout.pack(self._inside(2 * labels - 1, 0), self.state[0])
             else:
-                np.subtract(field > 0, field <= 0, out=self.state, dtype=np.int8)
+                absent = field[0, 0]
+                parallel_spans(
+                    lambda *span: own_spins(field, self.state, absent, *span), field.size
+                )
             return
         if labels is not None:
             packed = self.layout.pack(self._inside(labels, -1), self.layout.filled(-1, np.int8)[0])

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mrf.checks import whole_number
+from mrf.engine import ranks
 from mrf.engine.label_rules import highest
 from mrf.engine.layout import TILE
 from mrf.engine.site_rules import best_spin
@@ -51,8 +52,8 @@ def icm(
     array([1, 1, 1], dtype=int8)
     """
     sweeps = whole_number(sweeps, "sweeps", 1)
-    # Comparisons decide everything here, so they are made in the model's own precision.
-    sweeper = Sweeper(model, model.precision)
+    # Comparisons decide everything here, so they must be as exact as the model's own numbers.
+    sweeper = Sweeper(model, ranks.DTYPE if ranks.suit(model) else model.precision)
     sweeper.start_from_labels(None if init is None else model.checked_labels(init, "init"))
     rule = _spin_kernel if isinstance(model, Ising) else _label_kernel
     watcher = Watcher(

@@ -107,7 +107,7 @@ class Messages(ABC):
                 sites = np.arange(first, min(first + _RUN, n_sites))[::way]
                 along, colour = np.divmod(sites, layout.period)
                 start = colour * layout.plane + layout.margin + along
-                tiles = np.stack([0 * start, colour, start, np.ones_like(start)], axis=1)
+                tiles = np.array([0 * start, colour, start, np.ones_like(start)])
                 batch = Batch(sweeper.graph, sweeper.state, tiles, unused, False, 0, 1)
                 self.kernel(batch, self.wiring._replace(step=1.0))
 
