@@ -14,7 +14,7 @@ from mrf.engine.layout import TILE
 from mrf.engine.sweeper import Sweeper
 from mrf.models import Ising
 from mrf.runtime.jit import at, inline, kernel
-from mrf.runtime.philox import fill_uniforms
+from mrf.runtime.philox import fill_uniforms, open_stream
 from mrf.runtime.threads import parallel_map
 
 Line = tuple[int, int, int]  # the layout's period, plane and margin
@@ -23,7 +23,7 @@ _SPAN = 128 * TILE  # places of each colour for one kernel call
 
 class ClusterMove:
     def __init__(self, sweeper: Sweeper, key: np.uint64) -> None:
-        self._sweeper, self._key, self._streams = sweeper, key, 0
+        self._sweeper, self._key, self._turns = sweeper, key, 0
         layout, graph = sweeper.layout, sweeper.graph
         if layout.size >= 2**31:
             raise ValueError(f"swendsen_wang takes under 2^31 sites, not {layout.size:,}")
@@ -43,7 +43,7 @@ class ClusterMove:
         sweeper, layout, cluster = self._sweeper, self._sweeper.layout, self._cluster
         line = layout.period, layout.plane, layout.margin
         limits = self._limits, self._edge_limits
-        bonding = sweeper.state, sweeper.graph.shifts, *limits, self._key, self._streams, line
+        bonding = sweeper.state, sweeper.graph.shifts, *limits, self._key, self._turns, line
         spans = [(low, min(low + _SPAN, layout.length)) for low in range(0, layout.length, _SPAN)]
         parallel_map(lambda span: _bond(self._bonds, *bonding, *span), spans)
         count = 0
@@ -55,8 +55,8 @@ class ClusterMove:
         for span in spans:
             _sum_fields(fields, cluster, sweeper.graph.field, line, *span)
         chosen = np.empty(fields.shape, np.int8)
-        _choose(fields, chosen, self._key, self._streams + len(self._bonds))
-        self._streams += len(self._bonds) + 1
+        _choose(fields, chosen, self._key, self._turns + len(self._bonds))
+        self._turns += len(self._bonds) + 1
         answers = sweeper.state, totals, cluster, chosen, fields, float(kept), line
         parallel_map(lambda span: _spread(*answers, *span), spans)
 
@@ -69,20 +69,20 @@ def _bond(
     limits: Array,
     edge_limits: Array,
     key: np.uint64,
-    stream: int,
+    turn: int,
     line: Line,
     low: int,
     high: int,
 ) -> None:
     """``bonds[edge, place]``: whether a site is bonded to the one ahead."""
     period, plane, margin = line
-    uniform = np.empty(TILE, np.float32)
+    uniform, stream = np.empty(TILE, np.float32), open_stream(key, TILE)
     for first in range(low, high, TILE):
         count = min(TILE, high - first)
         for colour in range(period):
             start = colour * plane + margin + first
             for edge in range(len(bonds)):
-                fill_uniforms(uniform, key, stream + edge, start, count)
+                fill_uniforms(uniform, stream, turn + edge, start, count)
                 if edge < len(limits):
                     limit = limits[edge]
                     for i in range(count):
@@ -161,11 +161,11 @@ def _sum_fields(sums: Array, cluster: Array, field: Array, line: Line, low: int,
 
 
 @kernel
-def _choose(fields: Array, chosen: Array, key: np.uint64, stream: int) -> None:
+def _choose(fields: Array, chosen: Array, key: np.uint64, turn: int) -> None:
     """Draw each cluster's state, and turn its fields into probabilities."""
     channels, count = fields.shape
-    uniform = np.empty(count + 4, np.float32)
-    fill_uniforms(uniform, key, stream, 0, count)
+    uniform = np.empty(count, np.float32)
+    fill_uniforms(uniform, open_stream(key, count), turn, 0, count)
     for label in range(channels):
         fields[label, 0] = chosen[label, 0] = 0
     for number in range(1, count):

@@ -27,7 +27,7 @@ from mrf.inference.swendsen_wang import NEVER, ClusterChain
 from mrf.messages.passing import summed_couplings
 from mrf.models import Ising, Model, Potts
 from mrf.runtime.jit import at, inline, kernel, reducing_kernel
-from mrf.runtime.philox import new_key
+from mrf.runtime.philox import Stream, new_key, open_stream
 
 _HELD = 0.01  # the share of the pull that is left for cluster moves to take away
 
@@ -142,8 +142,8 @@ def _overlap(local: Array, state: Array, start: int, count: int) -> float:
 
 
 @inline
-def _tempered_update(tile: Tile, settings: tuple[Any, _Run, Array]) -> bool:
-    gibbs_rule, run, bracket = settings
+def _tempered_update(tile: Tile, settings: tuple[Any, _Run, Stream, Array]) -> bool:
+    gibbs_rule, run, stream, bracket = settings
     local, start, count, beta = tile.local, tile.start, tile.count, run.betas[tile.sweep]
     for channel in range(len(tile.state)):
         for i in range(count):
@@ -151,7 +151,7 @@ def _tempered_update(tile: Tile, settings: tuple[Any, _Run, Array]) -> bool:
             bracket[place] = local[place]
             local[place] = run.base_field[at(channel), at(start + i)] + beta * local[place]
     before = _overlap(bracket, tile.state, start, count)
-    gibbs_rule(tile, run.draws)
+    gibbs_rule(tile, (run.draws, stream))
     change = _overlap(bracket, tile.state, start, count) - before
     run.work[start // TILE] += (1 - np.float64(beta)) * change
     return True
@@ -159,10 +159,12 @@ def _tempered_update(tile: Tile, settings: tuple[Any, _Run, Array]) -> bool:
 
 @kernel
 def _spin_kernel(batch: Batch, run: _Run) -> None:
-    sweep_tiles(_tempered_update, batch, (draw_spins, run, np.empty(TILE, np.float32)))
+    stream, bracket = open_stream(run.draws.key, TILE), np.empty(TILE, np.float32)
+    sweep_tiles(_tempered_update, batch, (draw_spins, run, stream, bracket))
 
 
 @kernel
 def _label_kernel(batch: Batch, run: _Run) -> None:
+    stream = open_stream(run.draws.key, TILE)
     bracket = np.empty(len(batch.state) * TILE, np.float32)
-    sweep_tiles(_tempered_update, batch, (draw_labels, run, bracket))
+    sweep_tiles(_tempered_update, batch, (draw_labels, run, stream, bracket))

@@ -15,7 +15,14 @@ from mrf.inference.dispatch import any_model
 from mrf.models import Ising, Model
 from mrf.result import Callback, SamplerResult
 from mrf.runtime.jit import at, inline, kernel
-from mrf.runtime.philox import fill_uniforms
+from mrf.runtime.philox import (
+    ROUGHNESS,
+    Stream,
+    fill_uniforms,
+    open_stream,
+    refine_uniforms,
+    rough_uniforms,
+)
 
 
 @any_model
@@ -84,24 +91,32 @@ class Draws(NamedTuple):
 
 
 @inline
-def draw_spins(tile: Tile, draws: Draws) -> bool:
+def draw_spins(tile: Tile, settings: tuple[Draws, Stream]) -> bool:
+    draws, stream = settings
     local, spins, start, count = tile.local, tile.state, tile.start, tile.count
     uniform, totals, kept = tile.scratch[0], draws.totals, tile.sweep >= draws.first_kept
-    fill_uniforms(uniform, draws.key, tile.sweep, start, count)
+    rough_uniforms(uniform, stream, tile.sweep, start, count)
+    too_close = False
     for i in range(count):
-        spins[0, at(start + i)], chance = drawn_spin(local[i], uniform[i])
+        spins[0, at(start + i)], mean = drawn_spin(local[i], uniform[i])
+        too_close |= abs(mean - uniform[i]) < ROUGHNESS
         if kept:
-            totals[0, at(start + i)] += chance
+            totals[0, at(start + i)] += np.float32(0.5) + np.float32(0.5) * mean
+    if too_close:  # one tile in 64
+        refine_uniforms(uniform, stream, tile.sweep, start, count)
+        for i in range(count):
+            spins[0, at(start + i)], _ = drawn_spin(local[i], uniform[i])
     return True
 
 
 @inline
-def draw_labels(tile: Tile, draws: Draws) -> bool:
+def draw_labels(tile: Tile, settings: tuple[Draws, Stream]) -> bool:
+    draws, stream = settings
     local, chosen, start, count = tile.local, tile.state, tile.start, tile.count
     totals, kept = draws.totals, tile.sweep >= draws.first_kept
     total, below, target = tile.scratch
     to_odds(local, len(chosen), count, total, below)
-    fill_uniforms(target, draws.key, tile.sweep, start, count)
+    fill_uniforms(target, stream, tile.sweep, start, count)
     for i in range(count):
         # The running sum below repeats the total's additions, so it always reaches the target.
         target[i] = (np.float32(0.5) + np.float32(0.5) * target[i]) * total[i]
@@ -119,9 +134,9 @@ def draw_labels(tile: Tile, draws: Draws) -> bool:
 
 @kernel
 def _spin_kernel(batch: Batch, draws: Draws) -> None:
-    sweep_tiles(draw_spins, batch, draws)
+    sweep_tiles(draw_spins, batch, (draws, open_stream(draws.key, TILE)))
 
 
 @kernel
 def _label_kernel(batch: Batch, draws: Draws) -> None:
-    sweep_tiles(draw_labels, batch, draws)
+    sweep_tiles(draw_labels, batch, (draws, open_stream(draws.key, TILE)))

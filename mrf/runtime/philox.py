@@ -3,12 +3,16 @@
 A draw depends only on the key, the sweep and the site, so neither threads nor order change it.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from mrf.checks import Array, Seed, generator
 from mrf.runtime.jit import at, inline
 
 u64 = np.uint64
+
+ROUGHNESS = np.float32(2.0**-16)
 
 _LOW = u64(0xFFFFFFFF)
 _HALF = u64(32)
@@ -31,18 +35,50 @@ def philox(key: np.uint64, first: np.uint64, second: np.uint64) -> tuple[np.uint
     return c0, c1, c2, c3
 
 
-@inline
-def signed_uniform(word: np.uint64) -> np.float32:
-    """A word's top 24 bits as a number strictly between -1 and 1, symmetric about 0."""
-    return np.float32(np.int32((np.int32(word) >> 7) | 1)) * np.float32(2.0**-24)
+class Stream(NamedTuple):
+    """A key, and room for its random bits: one buffer seen as 64-bit words and as 16-bit digits."""
+
+    key: np.uint64
+    words: Array
+    digits: Array
 
 
 @inline
-def fill_uniforms(out: Array, key: np.uint64, sweep: int, start: int, count: int) -> None:
-    """`signed_uniform` draws for ``count`` sites from ``start``, both taken in whole fours."""
-    for group in range((count + 3) >> 2):
-        a, b, c, d = philox(key, u64((start >> 2) + group), u64(sweep))
-        out[at(4 * group)] = signed_uniform(a)
-        out[at(4 * group + 1)] = signed_uniform(b)
-        out[at(4 * group + 2)] = signed_uniform(c)
-        out[at(4 * group + 3)] = signed_uniform(d)
+def open_stream(key: np.uint64, most: int) -> Stream:
+    """For one thread, to draw up to ``most`` numbers at a time."""
+    words = np.empty(most // 4 + 2, np.uint64)
+    return Stream(key, words, words.view(np.int16))
+
+
+@inline
+def _fill_digits(stream: Stream, turn: int, start: int, count: int) -> None:
+    """A digit for each of ``count`` sites from ``start``, which must be a multiple of 8."""
+    for group in range((count + 7) >> 3):
+        a, b, c, d = philox(stream.key, u64((start >> 3) + group), u64(turn))
+        stream.words[at(2 * group)] = (a & _LOW) | (b << _HALF)
+        stream.words[at(2 * group + 1)] = (c & _LOW) | (d << _HALF)
+
+
+@inline
+def rough_uniforms(out: Array, stream: Stream, sweep: int, start: int, count: int) -> None:
+    """Draws between -1 and 1, each within `ROUGHNESS` of what `refine_uniforms` makes of it.
+
+    They cost half as much, and settle nearly every comparison.
+    """
+    _fill_digits(stream, 2 * sweep, start, count)
+    for i in range(count):
+        out[i] = np.float32(stream.digits[i]) * (ROUGHNESS + ROUGHNESS) + ROUGHNESS
+
+
+@inline
+def refine_uniforms(out: Array, stream: Stream, sweep: int, start: int, count: int) -> None:
+    """Take rough draws to 24 bits: odd multiples of 2^-24, so strictly inside and symmetric."""
+    _fill_digits(stream, 2 * sweep + 1, start, count)
+    for i in range(count):
+        out[i] += np.float32(np.int16((stream.digits[i] >> 7) | 1)) * np.float32(2.0**-24)
+
+
+@inline
+def fill_uniforms(out: Array, stream: Stream, sweep: int, start: int, count: int) -> None:
+    rough_uniforms(out, stream, sweep, start, count)
+    refine_uniforms(out, stream, sweep, start, count)

@@ -12,12 +12,18 @@ _LOG2_E = f32(1 / math.log(2))
 _LN2_HIGH = f32(round(math.log(2) * 512) / 512)  # few bits, so that its multiples are exact
 _LN2_LOW = f32(math.log(2) - float(_LN2_HIGH))
 _ROUNDER = f32(1.5 * 2**23 + 127)  # adding it leaves a biased exponent in the low bits
+_PADE = f32(10 / math.log(2) ** 2), f32(5 / math.log(2)), f32(math.log(2) / 12)
 _LOG2_E_64 = 1 / math.log(2)
 _LN2_HIGH_64 = round(math.log(2) * 2**32) / 2**32
 _LN2_LOW_64 = math.log(2) - _LN2_HIGH_64
 _ROUNDER_64 = 1.5 * 2**52 + 1023
 _SQRT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
 _LN2 = math.log(2)
+
+
+@inline
+def _power_of_two(shifted: np.float32) -> np.float32:
+    return np.int32(f32(shifted).view(np.int32) << 23).view(f32)
 
 
 @inline
@@ -28,7 +34,7 @@ def exp32(x: np.float32) -> np.float32:
     r = x - twos * _LN2_HIGH - twos * _LN2_LOW
     tail = f32(1 / 6) + r * (f32(1 / 24) + r * (f32(1 / 120) + r * f32(1 / 720)))
     series = f32(1) + r * (f32(1) + r * (f32(0.5) + r * tail))
-    return series * np.int32(shifted.view(np.int32) << 23).view(f32)
+    return series * _power_of_two(shifted)
 
 
 @inline
@@ -36,8 +42,12 @@ def tanh32(x: np.float32) -> np.float32:
     """tanh(x) to an absolute 2e-7; exactly ±1 far out, and NaN stays NaN."""
     x = f32(10) if x > f32(10) else x
     x = f32(-10) if x < f32(-10) else x
-    grown = exp32(x + x)
-    return (grown - f32(1)) / (grown + f32(1))
+    # exp(2x) is a power of two times (even + odd) / (even - odd), which shares tanh's division.
+    shifted = f32(x * (_LOG2_E + _LOG2_E) + _ROUNDER)
+    r = x * (_LOG2_E + _LOG2_E) - (shifted - _ROUNDER)
+    even, odd = _PADE[0] + r * r, r * (_PADE[1] + _PADE[2] * (r * r))
+    above, below = _power_of_two(shifted) * (even + odd), even - odd
+    return (above - below) / (above + below)
 
 
 @inline

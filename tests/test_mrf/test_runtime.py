@@ -13,7 +13,7 @@ import pytest
 
 import mrf
 from mrf.runtime.jit import kernel
-from mrf.runtime.philox import fill_uniforms, philox
+from mrf.runtime.philox import fill_uniforms, open_stream, philox
 from mrf.runtime.threads import limit_threads, parallel_map
 from mrf.runtime.vector_math import exp32, log64, tanh32
 
@@ -33,7 +33,7 @@ def words(key, first, second):
 
 @kernel
 def uniforms(out, sweep):
-    fill_uniforms(out, np.uint64(7), sweep, 0, len(out))
+    fill_uniforms(out, open_stream(np.uint64(7), len(out)), sweep, 0, len(out))
 
 
 def test_vector_math_meets_its_stated_accuracy():
@@ -63,7 +63,7 @@ def test_uniforms_are_uniform_and_differ_by_sweep():
     error = 1 / np.sqrt(len(first))
     assert -1 < first.min() < first.max() < 1
     assert np.abs(np.sort(first) - np.linspace(-1, 1, len(first))).max() < 4 * error
-    for other in (second, np.roll(first, 1), np.roll(first, 4)):
+    for other in (second, np.roll(first, 1), np.roll(first, 4), np.roll(first, 8)):
         assert abs(np.corrcoef(first, other)[0, 1]) < 4 * error
 
 

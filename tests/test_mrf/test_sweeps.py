@@ -5,6 +5,7 @@ import pytest
 from scipy import special
 
 import mrf
+from mrf.engine import ranks
 from mrf.engine.layout import Layout
 from mrf.lattice import box_offsets
 from mrf.runtime.threads import limit_threads
@@ -57,6 +58,35 @@ def test_icm_leaves_no_site_that_would_rather_flip(name):
     spins = 2.0 * result.labels - 1
     assert result.converged
     assert (spins * local_field(model, spins))[model.mask].min() >= 0
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_icm_on_ranks_moves_as_it_does_on_the_field_itself(seed):
+    """Fields on and a rounding error beside the multiples of J, huge, tiny and infinite."""
+    rng = np.random.default_rng(seed)
+    shape, radius = [((400,), 15), ((40, 50), 1), ((40, 50), 2), ((9, 10, 11), 1)][seed % 4]
+    offsets, size = box_offsets(len(shape), radius), 2.0 ** rng.integers(-40, 40)
+    field = size * rng.integers(-2 * len(offsets) - 2, 2 * len(offsets) + 3, shape) / 2
+    field *= rng.choice([1, 1, 1 + 1e-12, 1 - 1e-12, 1.3, 1e-12, 1e200], shape)
+    field.flat[:2] = np.inf, -np.inf
+    signs, mask = rng.choice([-1, 0, 1, 1], len(offsets)), rng.random(shape) < 0.9
+    signs[0] = 1
+    ranked = mrf.Ising(field, size * signs, offsets=offsets, mask=mask)
+    plain = mrf.Ising(field, [np.full(shape, j) for j in size * signs], offsets=offsets, mask=mask)
+    assert ranks.suit(ranked) and not ranks.suit(plain)
+    for init in (None, rng.integers(2, size=shape)):
+        assert np.array_equal(mrf.icm(ranked, init=init).labels, mrf.icm(plain, init=init).labels)
+
+
+@pytest.mark.parametrize("odds", [2.0**-19, 3 * 2.0**-17])
+@pytest.mark.parametrize("side", [1, -1])
+def test_gibbs_draws_events_finer_than_its_rough_random_numbers(odds, side):
+    """With 16 bits alone the first would never happen, and the second a third too seldom."""
+    model, rare = mrf.Ising(np.full(1 << 20, side * np.log(odds) / 2), 0.0), []
+    count = lambda sweep: rare.append(np.count_nonzero(sweep.labels == (side > 0)))  # noqa: E731
+    mrf.gibbs(model, sweeps=64, burn_in=0, rng=0, callback=count)
+    expected = 64 * odds * model.field.size
+    assert abs(sum(rare) - expected) < 4.5 * np.sqrt(expected)
 
 
 @pytest.mark.parametrize("name", STENCILS)
