@@ -5,6 +5,7 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from mrf.checks import Array, whole_number
 
@@ -19,6 +20,12 @@ class _Unstated:
 
 UNSTATED: Any = _Unstated()
 """The default of ``channel_axis``. It differs from None, which says that there are no channels."""
+
+
+def aligned(size: int, dtype: DTypeLike = np.float64) -> Array:
+    """An empty array that starts on a cache line, so that no vector straddles two."""
+    room = np.empty(size + 64, dtype)
+    return room[-room.ctypes.data % 64 // room.itemsize :][:size]
 
 
 def checked_channel_axis(shape: Shape, channel_axis: int | None) -> int | None:

@@ -1,5 +1,6 @@
 """The graph under a field: a grid with free borders, a stencil of edges and their couplings."""
 
+import functools
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -61,6 +62,11 @@ class Lattice:
         return all(np.min(each) >= 0 for each in self.couplings) or all(
             np.min(edges.coupling) >= 0 for edges in self.edges()
         )
+
+    @functools.cached_property
+    def strongest_pull(self) -> float:
+        """A bound on the sum of the sizes of any one site's couplings."""
+        return 2 * sum(float(max(np.max(each), -np.min(each))) for each in self.couplings)
 
     def edges(self) -> Iterator[Edges]:
         """The edges of each direction that has any on this grid."""

@@ -12,7 +12,7 @@ MAX_LABELS = 127  # labels are int8
 _CACHED_VALUES = 1 << 16  # copied at a time, and checked while they are still in cache
 
 
-class Model(ABC):
+class _Field(ABC):
     """A distribution over the labellings of a lattice. It keeps its own copy of every array."""
 
     lattice: Lattice
@@ -78,7 +78,7 @@ class Model(ABC):
         )
 
 
-class Ising(Model):
+class Ising(_Field):
     """Spins x = ±1 with p(x) ∝ exp(Σ field[i]·x[i] + Σ_edges J·x[i]·x[j]). Label 1 is +1.
 
     Parameters
@@ -123,7 +123,7 @@ class Ising(Model):
         return 2 * agreeing - total
 
 
-class Potts(Model):
+class Potts(_Field):
     """Labels 0..K-1 with p(x) ∝ exp(Σ log_likelihood[i, x[i]] + Σ_edges J·[x[i] == x[j]]).
 
     Parameters
@@ -181,6 +181,9 @@ class Potts(Model):
 
     def _edge_sum(self, agreeing: float, total: float) -> float:
         return agreeing
+
+
+Model = Ising | Potts
 
 
 def _sealed_copy(given: Array, mask: Array | None, name: str) -> tuple[Array, float]:

@@ -6,7 +6,7 @@ It is summed in double precision from the model as given, so it bounds that mode
 import numpy as np
 
 from mrf.checks import Array
-from mrf.models import Ising, Model, Potts
+from mrf.models import Ising, Model
 from mrf.runtime.jit import at, reducing_kernel
 from mrf.runtime.threads import parallel_spans
 from mrf.runtime.vector_math import log64
@@ -18,7 +18,6 @@ def mean_field_bound(model: Model, marginals: Array) -> float:
         field, chances = model.field.reshape(-1), marginals.reshape(-1)
         total = sum(parallel_spans(lambda *span: _spin_terms(field, chances, *span), field.size))
         return float(total + _edge_terms(model, marginals, 2.0, -1.0))
-    assert isinstance(model, Potts)
     by_site = model.log_likelihood.reshape(-1, model.n_labels)
     by_label = np.ascontiguousarray(np.moveaxis(marginals, -1, 0))
     flat = by_label.reshape(model.n_labels, -1)

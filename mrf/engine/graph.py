@@ -3,7 +3,8 @@
 An Ising model has one channel, whose state is a spin or its mean. A Potts model has a channel for
 each label, whose state is that label's indicator or probability. Either way a site's local field
 is ``field + Σ J · state[neighbour]``. Padding and masked-out sites have a field of NaN and a state
-of 0, so they add nothing to their neighbours and no loop needs a test for borders.
+of 0, so they add nothing to their neighbours and no loop needs a test for borders. In one byte the
+field and couplings are `ranks`.
 """
 
 from typing import NamedTuple
@@ -15,7 +16,7 @@ from mrf.checks import Array
 from mrf.engine import ranks
 from mrf.engine.layout import TILE, Layout
 from mrf.lattice import fits
-from mrf.models import Ising, Model, Potts
+from mrf.models import Ising, Model
 from mrf.runtime.jit import at, inline, kernel
 from mrf.runtime.threads import parallel_spans
 
@@ -58,7 +59,6 @@ def _packed_field(model: Model, layout: Layout, dtype: DTypeLike) -> Array:
     if isinstance(model, Ising):
         channels = (ranks.of_field(model) if dtype == ranks.DTYPE else model.field)[None]
     else:
-        assert isinstance(model, Potts)
         by_site = model.log_likelihood.reshape(-1, model.n_labels)
         channels = np.empty(by_site.shape[::-1], dtype)
         parallel_spans(lambda *span: _centre(by_site, channels, *span), len(by_site))

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from mrf.arrays import aligned
 from mrf.checks import Array
 from mrf.lattice import Offset, fits
 from mrf.runtime.jit import at, inline, kernel
@@ -66,9 +67,7 @@ class Layout:
 
     def filled(self, value: float, dtype: DTypeLike, count: int = 1) -> Array:
         """``count`` packed arrays, as rows that start on a cache line."""
-        room = np.empty(count * self.size + 64, dtype)
-        skip = -room.ctypes.data % 64 // room.itemsize
-        flat = room[skip : skip + count * self.size]
+        flat = aligned(count * self.size, dtype)
         parallel_spans(lambda start, stop: flat[start:stop].fill(value), flat.size, 1 << 21)
         return flat.reshape(count, self.size)
 

@@ -17,7 +17,7 @@ from mrf.runtime.threads import thread_count
 # Work is counted in additions of a neighbour, some 20 to the nanosecond.
 _LEAST_WORK = 1 << 21  # for a thread: below this, waking it costs more than it saves
 MOST_WORK = 1 << 28  # for a kernel call: Python, and Ctrl-C, get their turn well within 100 ms
-_CACHED_TILES = 256
+_CACHED_TILES = 256  # 1 to 2 MB of fields, states and totals: a core's own cache
 
 
 def wave_depth(layout: Layout, channels: int) -> int:
@@ -28,7 +28,7 @@ def wave_depth(layout: Layout, channels: int) -> int:
 
 
 def wave_stages(layout: Layout, sweeps: int, work: int) -> list[list[Array]]:
-    """Stages to run in turn, each of independent waves: columns of (sweep, colour, start, count)."""
+    """Stages to run in turn, each of independent waves: rows of sweep, colour, start and count."""
     lag, passes = layout.margin // TILE, sweeps * layout.period
     n_tiles = -(-layout.length // TILE)
     bands = min(thread_count(), work // _LEAST_WORK) * -(-work // (MOST_WORK * thread_count()))
@@ -41,9 +41,8 @@ def wave_stages(layout: Layout, sweeps: int, work: int) -> list[list[Array]]:
         position = np.arange(low, high + 2 * lag * passes)[:, None] - lag * step
         due = (position >= low + step * low_slope) & (position < high + step * high_slope)
         along = position[due] * TILE
-        sweep, colour = (
-            np.broadcast_to(each, due.shape)[due] for each in divmod(step, layout.period)
-        )
+        each_pass = divmod(step, layout.period)
+        sweep, colour = (np.broadcast_to(each, due.shape)[due] for each in each_pass)
         start = colour * layout.plane + layout.margin + along
         return np.array([sweep, colour, start, np.minimum(TILE, layout.length - along)])
 

@@ -22,6 +22,7 @@ class Batch(NamedTuple):
     graph: Graph
     state: Array
     tiles: Array
+    """A column for each: its sweep, counted from ``first_sweep``, colour, start and count."""
     changed_at: Array
     """For each tile, the pass that last changed it. A sweep has one pass for each colour."""
     skip_settled: bool
@@ -95,7 +96,7 @@ class Sweeper:
             if labels is not None:
                 self.layout.pack(self._inside(2 * labels - 1, 0), self.state[0])
             else:
-                absent = field[0, 0]
+                absent = field[0, 0]  # the margin
                 parallel_spans(
                     lambda *span: own_spins(field, self.state, absent, *span), field.size
                 )

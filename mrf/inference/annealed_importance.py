@@ -9,14 +9,13 @@ from typing import Any
 import numpy as np
 
 from mrf.checks import Array, Seed, generator, whole_number
-from mrf.inference.annealing import Path
-from mrf.inference.dispatch import any_model
+from mrf.inference.annealing_path import Path
+from mrf.inference.common.dispatch import any_model
+from mrf.inference.common.watching import Watcher
 from mrf.inference.gibbs import gibbs
 from mrf.inference.graph_cut import graph_cut
 from mrf.inference.mean_field import mean_field
-from mrf.inference.watching import Watcher
-from mrf.messages.passing import summed_couplings
-from mrf.models import Ising, Model, Potts
+from mrf.models import Ising, Model
 from mrf.result import Callback, Result
 from mrf.runtime.threads import parallel_map, thread_count
 
@@ -51,7 +50,7 @@ class AnnealedResult(Result):
 
 @any_model
 def annealed_importance(
-    model: Ising | Potts,
+    model: Model,
     *,
     runs: int | None = None,
     sweeps: int | None = None,
@@ -90,7 +89,7 @@ def annealed_importance(
     runs = whole_number((64 if size <= 4096 else 16) if runs is None else runs, "runs", 4)
     most = max(_BUDGET // (runs * size), 100) if sweeps is None else sweeps
     most, random = whole_number(most, "sweeps", 1), generator(rng)
-    is_strong = summed_couplings(model) > _STRONG * (1 if isinstance(model, Ising) else 2)
+    is_strong = model.lattice.strongest_pull > _STRONG * (1 if isinstance(model, Ising) else 2)
     steps = (
         min(most, max(25 * size, 5000 if is_strong else 500), _ENOUGH) if sweeps is None else most
     )
@@ -137,7 +136,7 @@ def annealed_importance(
     )
 
 
-def _other_paths(model: Ising | Potts, is_strong: bool, is_easy: bool) -> Iterator[Path]:
+def _other_paths(model: Model, is_strong: bool, is_easy: bool) -> Iterator[Path]:
     """Runs that agree prove little under strong couplings, where all may fall into one trap."""
     if model.lattice.is_attractive and (is_strong or not is_easy):
         order = mean_field(model, sweeps=50, init=graph_cut(model).labels).marginals

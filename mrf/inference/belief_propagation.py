@@ -3,9 +3,9 @@
 from typing import Any, cast
 
 from mrf.checks import finite_number, whole_number
-from mrf.inference.dispatch import any_model
-from mrf.inference.settling import settle
-from mrf.inference.watching import Watcher
+from mrf.inference.common.dispatch import any_model
+from mrf.inference.common.settling import settle
+from mrf.inference.common.watching import Watcher
 from mrf.lattice import fits
 from mrf.messages.labels import LabelMessages
 from mrf.messages.odds import OddsMessages

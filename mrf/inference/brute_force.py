@@ -4,17 +4,17 @@ import math
 
 import numpy as np
 
-from mrf.inference.dispatch import any_model
-from mrf.models import Ising, Potts
+from mrf.inference.common.dispatch import any_model
+from mrf.models import Model
 from mrf.summation.answers import APPROXIMATIONS, ExactResult, IntractableError, roughly
 from mrf.summation.enumeration import sum_all_images
-from mrf.summation.graph import Graph, free_sites
+from mrf.summation.graph import FreeGraph, free_sites
 
 MAX_BITS = 34
 
 
 @any_model
-def brute_force(model: Ising | Potts) -> ExactResult:
+def brute_force(model: Model) -> ExactResult:
     """Log Z, the marginals and the most probable image, by visiting all K^N images.
 
     N counts the sites that have a choice, so not those that are pinned or masked out.
@@ -47,5 +47,5 @@ def brute_force(model: Ising | Potts) -> ExactResult:
             f"terms, and its limit is 2^{MAX_BITS}. Use exact if the lattice is narrow, "
             f"or else {APPROXIMATIONS}"
         )
-    graph = Graph.of(model, free)
+    graph = FreeGraph.of(model, free)
     return graph.result(sum_all_images(graph))

@@ -1,10 +1,10 @@
 """Exact answers from a transfer matrix, whose cost is exponential only in the lattice's width."""
 
 from mrf.checks import Seed, generator, whole_number
-from mrf.inference.dispatch import any_model
-from mrf.models import Ising, Potts
+from mrf.inference.common.dispatch import any_model
+from mrf.models import Model
 from mrf.summation.answers import ExactResult
-from mrf.summation.graph import Graph, free_sites
+from mrf.summation.graph import FreeGraph, free_sites
 from mrf.summation.ordering import best_order, refuse_if_huge
 from mrf.summation.passes import sum_site_by_site
 
@@ -12,7 +12,7 @@ MAX_SAMPLED_LABELS = 1 << 28
 
 
 @any_model
-def exact(model: Ising | Potts, *, samples: int = 0, rng: Seed = None) -> ExactResult:
+def exact(model: Model, *, samples: int = 0, rng: Seed = None) -> ExactResult:
     """Log Z, all marginals, the most probable image and independent samples of a narrow model.
 
     Fields and couplings may have any sign and strength. With two labels and nearest neighbours the
@@ -47,6 +47,6 @@ def exact(model: Ising | Potts, *, samples: int = 0, rng: Seed = None) -> ExactR
     refuse_if_huge(free, model.lattice, model.n_labels)
     if samples > (most := MAX_SAMPLED_LABELS // max(free.size, 32)):
         raise ValueError(f"samples must be at most {most:,} for this lattice, not {samples:,}")
-    graph = Graph.of(model, free)
+    graph = FreeGraph.of(model, free)
     order = best_order(free, graph.links, model.n_labels)
     return graph.result(sum_site_by_site(graph, order, samples, generator(rng)))

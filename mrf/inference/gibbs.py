@@ -10,8 +10,8 @@ from mrf.engine.label_rules import to_odds
 from mrf.engine.layout import TILE
 from mrf.engine.site_rules import drawn_spin
 from mrf.engine.sweeper import Batch, Sweeper, Tile, sweep_tiles
-from mrf.inference.chains import Chain, sample
-from mrf.inference.dispatch import any_model
+from mrf.inference.common.chains import Chain, sample
+from mrf.inference.common.dispatch import any_model
 from mrf.models import Ising, Model
 from mrf.result import Callback, SamplerResult
 from mrf.runtime.jit import at, inline, kernel

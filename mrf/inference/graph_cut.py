@@ -4,16 +4,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mrf.checks import Array
-from mrf.inference.dispatch import any_model
+from mrf.inference.common.dispatch import any_model
 from mrf.maxflow.cut import minimum_cut
 from mrf.maxflow.expansion import expand
 from mrf.maxflow.network import lattice_network, sample
-from mrf.models import Ising, Potts
+from mrf.models import Ising, Model, Potts
 from mrf.result import Result
 
 
 @any_model
-def graph_cut(model: Ising | Potts, *, init: ArrayLike | None = None) -> Result:
+def graph_cut(model: Model, *, init: ArrayLike | None = None) -> Result:
     """The most probable image of a model whose couplings are all at least 0.
 
     With two labels one minimum cut gives the exact answer. With more, α-expansion gives an image

@@ -9,8 +9,8 @@ from mrf.engine.label_rules import highest
 from mrf.engine.layout import TILE
 from mrf.engine.site_rules import best_spin
 from mrf.engine.sweeper import Batch, Sweeper, Tile, sweep_tiles
-from mrf.inference.dispatch import any_model
-from mrf.inference.watching import Watcher
+from mrf.inference.common.dispatch import any_model
+from mrf.inference.common.watching import Watcher
 from mrf.models import Ising, Model
 from mrf.result import Callback, Result
 from mrf.runtime.jit import at, inline, kernel

@@ -6,11 +6,11 @@ from numpy.typing import ArrayLike
 from mrf.checks import Array, Seed, generator
 from mrf.engine.clusters import ClusterMove
 from mrf.engine.sweeper import Sweeper
-from mrf.inference.chains import sample
-from mrf.inference.dispatch import any_model
+from mrf.inference.common.chains import sample
+from mrf.inference.common.dispatch import any_model
 from mrf.inference.gibbs import GibbsChain
 from mrf.inference.graph_cut import graph_cut
-from mrf.models import Ising, Potts
+from mrf.models import Model
 from mrf.result import Callback, SamplerResult
 from mrf.runtime.philox import new_key
 
@@ -19,7 +19,7 @@ NEVER = 1 << 62  # as the first kept sweep
 
 @any_model
 def swendsen_wang(
-    model: Ising | Potts,
+    model: Model,
     *,
     sweeps: int = 200,
     burn_in: int = 50,

@@ -13,7 +13,7 @@ from mrf.checks import Array
 from mrf.engine.layout import TILE
 from mrf.engine.sweeper import Batch, Tile, sweep_tiles
 from mrf.messages.passing import Messages, Wiring, best_scores, strength_at, summed_sizes
-from mrf.models import Ising, Model, Potts
+from mrf.models import Ising, Model
 from mrf.runtime.jit import at, inline, kernel
 from mrf.runtime.vector_math import exp64, log64
 
@@ -31,7 +31,6 @@ class LabelMessages(Messages):
             field = 2 * np.concatenate([-field, field]).clip(_EXCLUDED, 0)
             self._offset = summed_sizes(model.field) + sum(_total(np.abs(j), n) for j, n in edges)
         else:
-            assert isinstance(model, Potts)
             self._offset = best_scores(model)
             self._offset += sum(_total(np.maximum(j, 0), n) for j, n in edges)
         self.sweeper.graph = self.sweeper.graph._replace(field=field.clip(_EXCLUDED, out=field))

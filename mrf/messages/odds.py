@@ -16,7 +16,6 @@ from mrf.messages.passing import (
     Wiring,
     best_scores,
     strength_at,
-    summed_couplings,
 )
 from mrf.models import Potts
 from mrf.runtime.jit import at, inline, kernel, reducing_kernel
@@ -31,7 +30,7 @@ class OddsMessages(Messages):
         self.kernel, self._offset = _kernel, best_scores(model)
         np.expm1(self.wiring.strengths, out=self.wiring.strengths)
         # No neighbours can lift a label from below this, and subnormal numbers would be slow.
-        hopeless = float(np.log(np.finfo(dtype).eps)) - summed_couplings(model) - 1
+        hopeless = float(np.log(np.finfo(dtype).eps)) - model.lattice.strongest_pull - 1
         for odds in self.sweeper.graph.field:
             np.copyto(odds, -np.inf, where=odds < hopeless)
             np.exp(odds, out=odds)

@@ -54,7 +54,7 @@ class Limits(NamedTuple):
     def admit(self, model: Model, tol: float) -> bool:
         return (
             all(self.lowest <= np.min(j) and np.max(j) <= self.highest for j in model.coupling)
-            and summed_couplings(model) <= self.summed
+            and model.lattice.strongest_pull <= self.summed
             and not 0 < tol < self.finest
         )
 
@@ -120,11 +120,6 @@ class Messages(ABC):
             for first in range(0, layout.length, _RUN)
         ]
         return float(sum(parallel_map(lambda run: function(*run), runs)))
-
-
-def summed_couplings(model: Model) -> float:
-    """A bound on the sum of the sizes of any one site's couplings."""
-    return 2 * sum(float(max(np.max(each), -np.min(each))) for each in model.coupling)
 
 
 def best_scores(model: Potts) -> float:

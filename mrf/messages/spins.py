@@ -18,7 +18,6 @@ from mrf.messages.passing import (
     Messages,
     Wiring,
     strength_at,
-    summed_couplings,
     summed_sizes,
 )
 from mrf.models import Ising
@@ -34,7 +33,7 @@ class SpinMessages(Messages):
         self.kernel, self._offset = _kernel, summed_sizes(model.field)
         np.tanh(self.wiring.strengths, out=self.wiring.strengths)
         # Past this, a site is as sure as the type can say, whatever its neighbours tell it.
-        decisive = summed_couplings(model) - float(np.log(np.finfo(dtype).eps)) / 2 + 1
+        decisive = model.lattice.strongest_pull - float(np.log(np.finfo(dtype).eps)) / 2 + 1
         odds = self.sweeper.graph.field
         np.exp(np.multiply(odds.clip(-decisive, decisive, out=odds), 2, out=odds), out=odds)
 

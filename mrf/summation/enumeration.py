@@ -11,13 +11,13 @@ from mrf.checks import Array
 from mrf.runtime.jit import at, inline, kernel
 from mrf.runtime.threads import parallel_spans
 from mrf.runtime.vector_math import exp64
-from mrf.summation.graph import Graph, Links, Sums, penalty
+from mrf.summation.graph import FreeGraph, Links, Sums, penalty
 
 BLOCK = 1024
 TERMS_PER_CALL = 1 << 22
 
 
-def sum_all_images(graph: Graph) -> Sums:
+def sum_all_images(graph: FreeGraph) -> Sums:
     sites, labels = graph.scores.shape
     inner = max(count for count in range(sites + 1) if labels**count <= BLOCK)
     one, other, coupling = graph.links

@@ -7,7 +7,7 @@ import numpy as np
 
 from mrf.checks import Array
 from mrf.lattice import Lattice
-from mrf.models import Ising, Potts
+from mrf.models import Ising, Model
 from mrf.runtime.jit import inline
 from mrf.summation.answers import ExactResult
 
@@ -36,7 +36,7 @@ def penalty(coupling: float, same: bool) -> float:
     return min(coupling if same else -coupling, 0.0)
 
 
-def free_sites(model: Ising | Potts) -> Array:
+def free_sites(model: Model) -> Array:
     """True where a site takes part and has more than one allowed label."""
     if isinstance(model, Ising):
         free = np.isfinite(model.field)
@@ -58,10 +58,10 @@ def links_between(free: Array, lattice: Lattice, scale: float = 1.0) -> Links:
 
 
 @dataclass(frozen=True)
-class Graph:
+class FreeGraph:
     """The exponent is ``constant`` + Σ scores[i, x[i]] + Σ_links `penalty`. No term is above 0."""
 
-    model: Ising | Potts
+    model: Model
     free: Array
     pinned_labels: Array
     scores: Array
@@ -70,7 +70,7 @@ class Graph:
 
     @classmethod
     @np.errstate(over="ignore")  # a gap beyond the largest float excludes the label
-    def of(cls, model: Ising | Potts, free: Array) -> "Graph":
+    def of(cls, model: Model, free: Array) -> "FreeGraph":
         if isinstance(model, Ising):
             scale, terms = 2.0, np.stack([-model.field, model.field], axis=-1, dtype=np.float64)
             terms[terms == np.inf] = 0

@@ -10,12 +10,13 @@ from itertools import pairwise
 
 import numpy as np
 
+from mrf.arrays import aligned
 from mrf.checks import Array
 from mrf.summation.draws import trace_back
-from mrf.summation.graph import Graph, Sums
+from mrf.summation.graph import FreeGraph, Sums
 from mrf.summation.ordering import MAX_TABLE, WORKING_TABLES, Order
 from mrf.summation.plan import Plan, log_range
-from mrf.summation.tables import LOG_SUM, MAX, SUM, Tables, aligned
+from mrf.summation.tables import LOG_SUM, MAX, SUM, Tables
 from mrf.summation.transfer import backward, forward
 
 MAX_KEPT = (WORKING_TABLES - 4) * MAX_TABLE  # two more for going forward, and two for going back
@@ -25,7 +26,9 @@ WORK_PER_CALL = 1 << 24
 STEP_WORK = 200  # what a step costs beyond its terms
 
 
-def sum_site_by_site(graph: Graph, order: Order, samples: int, rng: np.random.Generator) -> Sums:
+def sum_site_by_site(
+    graph: FreeGraph, order: Order, samples: int, rng: np.random.Generator
+) -> Sums:
     plan = Plan.of(graph, order)
     steps, reversal = len(order.sites), Reversal(plan)
     tables = reversal.tables
@@ -55,10 +58,8 @@ class Reversal:
     """Storage for the tables: two that steps pass through in turn, then a stack of kept ones."""
 
     def __init__(self, plan: Plan) -> None:
-        self.plan, self.sizes = (
-            plan,
-            (plan.powers[plan.widths] + 7) // 8 * 8,
-        )  # in whole cache lines
+        self.plan = plan
+        self.sizes = (plan.powers[plan.widths] + 7) // 8 * 8  # in whole cache lines
         self.largest, self.ends = int(self.sizes.max()), np.cumsum(self.sizes)
         total = int(self.ends[-1])
         enough_to_make_each_twice = math.isqrt(2 * total * self.largest)

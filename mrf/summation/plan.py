@@ -12,7 +12,7 @@ import numpy as np
 
 from mrf.checks import Array
 from mrf.runtime.jit import inline, kernel
-from mrf.summation.graph import Graph
+from mrf.summation.graph import FreeGraph
 from mrf.summation.ordering import Order, link_steps
 
 
@@ -31,7 +31,7 @@ class Plan(NamedTuple):
     powers: Array
 
     @classmethod
-    def of(cls, graph: Graph, order: Order) -> "Plan":
+    def of(cls, graph: FreeGraph, order: Order) -> "Plan":
         earlier, later = link_steps(order.sites, graph.links)
         by_step = np.argsort(earlier, kind="stable")
         plan = cls(
@@ -47,7 +47,7 @@ class Plan(NamedTuple):
         return plan
 
 
-def log_range(graph: Graph, order: Order) -> float:
+def log_range(graph: FreeGraph, order: Order) -> float:
     """A bound on ln of the ratio between a step's terms that matter: the links in play, summed."""
     earlier, later = link_steps(order.sites, graph.links)
     strength, length = np.abs(graph.links.coupling), len(order.widths)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mrf.arrays import aligned
 from mrf.checks import Array
 from mrf.runtime.jit import at, inline
 from mrf.runtime.vector_math import exp64
@@ -43,12 +44,6 @@ class Tables(NamedTuple):
             np.empty(columns, np.int64),
             aligned(labels * (columns // 8 * 8 + 8)).reshape(labels, -1),
         )
-
-
-def aligned(size: int) -> Array:
-    """An array that starts on a cache line, so that no vector straddles two."""
-    spare = np.empty(size + 7)
-    return spare[-spare.ctypes.data % 64 // 8 :][:size]
 
 
 @inline

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import mrf
-from mrf.inference.annealing import Path
+from mrf.inference.annealing_path import Path
 from mrf.runtime.threads import limit_threads
 from tests.test_mrf.enumeration import enumerate_model, random_model
 from tests.test_mrf.test_exact import read_uai

@@ -8,7 +8,7 @@ import pytest
 from arviz_stats.base import array_stats
 
 import mrf
-from mrf.inference.diagnostics import Diagnostics
+from mrf.inference.common.diagnostics import Diagnostics
 from mrf.runtime.threads import limit_threads
 from tests.test_mrf.enumeration import enumerate_model, random_model
 

@@ -20,6 +20,7 @@ class Diagnostics:
 
     def __init__(self, model: Model, chains: int) -> None:
         self._shape, self._chains = model.shape, chains
+        self._is_binary = model.n_labels == 2
         self._ends = [edge_ends(offset, model.shape) for offset in model.offsets[:3]]
         self._records: list[tuple[int, int]] = []
         self._draws = 0
@@ -29,7 +30,8 @@ class Diagnostics:
 
     def record(self, labels: Array) -> None:
         unlike = sum(np.count_nonzero(labels[one] != labels[other]) for one, other in self._ends)
-        self._records.append((int(labels.sum()), int(unlike)))
+        total = np.count_nonzero(labels > 0) if self._is_binary else labels.sum()
+        self._records.append((int(total), int(unlike)))
 
     def add_half(self, marginals: Array, draws: int) -> None:
         """Welford's update of the mean and scatter of the halves' marginals."""

@@ -24,7 +24,6 @@ from mrf.engine.layout import TILE
 from mrf.engine.sweeper import Batch, Sweeper, Tile, sweep_tiles
 from mrf.inference.gibbs import Draws, draw_labels, draw_spins
 from mrf.inference.swendsen_wang import NEVER, ClusterChain
-from mrf.messages.passing import summed_couplings
 from mrf.models import Ising, Model, Potts
 from mrf.runtime.jit import at, inline, kernel, reducing_kernel
 from mrf.runtime.philox import Stream, new_key, open_stream
@@ -50,7 +49,7 @@ class Path:
     @classmethod
     def hot(cls, model: Model) -> "Path":
         """What a field has beyond the reach of the couplings stays, since it decides its site."""
-        own, reach = _site_terms(model), summed_couplings(model)
+        own, reach = _site_terms(model), model.lattice.strongest_pull
         if isinstance(model, Potts):
             own = own - own.max(axis=-1, keepdims=True)
         return cls(model, -own.clip(-reach, reach).astype(np.float32))
@@ -76,7 +75,7 @@ class Path:
         time = np.arange(steps) / steps
         if self.is_cold:
             return (1 - (1 - time) ** 2).astype(np.float32)
-        rate = np.log1p(1e-3 + summed_couplings(self._model))
+        rate = np.log1p(1e-3 + self._model.lattice.strongest_pull)
         return (np.expm1(rate * time) / np.expm1(rate)).astype(np.float32)
 
     def _release(self, sweeper: Sweeper, steps: int, rng: np.random.Generator) -> float:
@@ -96,7 +95,6 @@ class Path:
 
 
 def _site_terms(model: Model) -> Array:
-    assert isinstance(model, Ising | Potts)
     return model.field if isinstance(model, Ising) else model.log_likelihood
 
 

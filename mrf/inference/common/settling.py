@@ -3,7 +3,7 @@
 from typing import Any
 
 from mrf.engine.sweeper import Sweeper
-from mrf.inference.watching import Watcher
+from mrf.inference.common.watching import Watcher
 from mrf.runtime.jit import Jitted
 
 _WAVE = 8  # sweeps asked for at once, so that the engine can run them while the data is in cache

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from mrf.checks import Array, whole_number
 from mrf.engine.sweeper import Sweeper
-from mrf.inference.diagnostics import FEWEST_SWEEPS, MOST_R_HAT, Diagnostics
-from mrf.inference.watching import Watcher
+from mrf.inference.common.diagnostics import FEWEST_SWEEPS, MOST_R_HAT, Diagnostics
+from mrf.inference.common.watching import Watcher
 from mrf.models import Model
 from mrf.result import Callback, SamplerResult
 from mrf.runtime.philox import new_key

@@ -1,0 +1,1 @@
+"""What several methods share: the front door, watching, stopping, and chains of draws."""
