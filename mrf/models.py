@@ -96,7 +96,8 @@ class Ising(_Field):
 
     Examples
     --------
-    >>> Ising([[0.5, -1.0]], 0.25).energy([[1, 0]])
+    >>> import mrf
+    >>> mrf.Ising([[0.5, -1.0]], 0.25).energy([[1, 0]])
     -1.25
     """
 
@@ -135,7 +136,8 @@ class Potts(_Field):
 
     Examples
     --------
-    >>> Potts([[0.0, 1.0, 2.0], [0.0, 0.0, 0.5]], 1.0).energy([2, 2])
+    >>> import mrf
+    >>> mrf.Potts([[0.0, 1.0, 2.0], [0.0, 0.0, 0.5]], 1.0).energy([2, 2])
     -3.5
     """
 

@@ -81,7 +81,9 @@ def annealed_importance(
 
     Examples
     --------
-    >>> result = annealed_importance(Ising(np.zeros((8, 30)), 0.4), rng=0)
+    >>> import numpy as np
+    >>> import mrf
+    >>> result = mrf.annealed_importance(mrf.Ising(np.zeros((8, 30)), 0.4), rng=0)
     >>> round(result.log_z, 1), result.standard_error < 0.05
     (206.6, True)
     """

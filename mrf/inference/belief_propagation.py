@@ -52,7 +52,8 @@ def belief_propagation(
 
     Examples
     --------
-    >>> result = belief_propagation(Ising([0.5, -0.2], 1.0))
+    >>> import mrf
+    >>> result = mrf.belief_propagation(mrf.Ising([0.5, -0.2], 1.0))
     >>> round(result.log_z, 4), result.marginals.round(3)
     (1.8881, array([0.668, 0.583], dtype=float32))
     """

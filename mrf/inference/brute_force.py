@@ -35,7 +35,8 @@ def brute_force(model: Model) -> ExactResult:
 
     Examples
     --------
-    >>> result = brute_force(Ising([0.5, -0.2], 1.0))
+    >>> import mrf
+    >>> result = mrf.brute_force(mrf.Ising([0.5, -0.2], 1.0))
     >>> round(result.log_z, 4), result.marginals.round(3), result.most_probable
     (1.8881, array([0.668, 0.583]), array([1, 1], dtype=int8))
     """

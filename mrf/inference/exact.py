@@ -39,7 +39,8 @@ def exact(model: Model, *, samples: int = 0, rng: Seed = None) -> ExactResult:
     Examples
     --------
     >>> import numpy as np
-    >>> result = exact(Ising(np.zeros((8, 30)), 0.4), samples=5, rng=0)
+    >>> import mrf
+    >>> result = mrf.exact(mrf.Ising(np.zeros((8, 30)), 0.4), samples=5, rng=0)
     >>> round(result.log_z, 4), result.samples.shape
     (206.5898, (5, 8, 30))
     """

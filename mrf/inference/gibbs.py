@@ -68,9 +68,11 @@ def gibbs(
 
     Examples
     --------
-    >>> gibbs(Ising([1.0, -0.2, 1.0], 0.4), rng=0).marginals.round(1)
+    >>> import numpy as np
+    >>> import mrf
+    >>> mrf.gibbs(mrf.Ising([1.0, -0.2, 1.0], 0.4), rng=0).marginals.round(1)
     array([0.9, 0.7, 0.9], dtype=float32)
-    >>> gibbs(Ising(np.zeros((16, 16)), 1.0), chains=4, rng=0).converged
+    >>> mrf.gibbs(mrf.Ising(np.zeros((16, 16)), 1.0), chains=4, rng=0).converged
     False
     """
     chain = GibbsChain(Sweeper(model), generator(rng))

@@ -33,9 +33,10 @@ def graph_cut(model: Model, *, init: ArrayLike | None = None) -> Result:
 
     Examples
     --------
-    >>> graph_cut(Ising([2.0, -0.5, 1.0, -3.0], 0.5)).labels
+    >>> import mrf
+    >>> mrf.graph_cut(mrf.Ising([2.0, -0.5, 1.0, -3.0], 0.5)).labels
     array([1, 1, 1, 0], dtype=int8)
-    >>> graph_cut(Potts([[0, 0, 3], [1, 0, 0], [0, 0, 2], [0, 4, 0]], 1.0)).labels
+    >>> mrf.graph_cut(mrf.Potts([[0, 0, 3], [1, 0, 0], [0, 0, 2], [0, 4, 0]], 1.0)).labels
     array([2, 2, 2, 1], dtype=int8)
     """
     if not model.lattice.is_attractive:

@@ -48,7 +48,8 @@ def icm(
 
     Examples
     --------
-    >>> icm(Ising([1.0, -0.5, 1.0], 0.4)).labels
+    >>> import mrf
+    >>> mrf.icm(mrf.Ising([1.0, -0.5, 1.0], 0.4)).labels
     array([1, 1, 1], dtype=int8)
     """
     sweeps = whole_number(sweeps, "sweeps", 1)

@@ -53,7 +53,8 @@ def mean_field(
 
     Examples
     --------
-    >>> mean_field(Ising([1.0, -0.5, 1.0], 0.4)).marginals.round(2)
+    >>> import mrf
+    >>> mrf.mean_field(mrf.Ising([1.0, -0.5, 1.0], 0.4)).marginals.round(2)
     array([0.89, 0.56, 0.89], dtype=float32)
     """
     sweeps, tol = whole_number(sweeps, "sweeps", 1), finite_number(tol, "tol", 0)

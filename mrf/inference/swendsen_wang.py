@@ -49,9 +49,10 @@ def swendsen_wang(
 
     Examples
     --------
+    >>> import numpy as np
     >>> import mrf
     >>> frozen = mrf.Ising(np.full((16, 16), 0.002), 1.0)
-    >>> result = swendsen_wang(frozen, chains=4, rng=0)
+    >>> result = mrf.swendsen_wang(frozen, chains=4, rng=0)
     >>> result.converged, round(float(result.marginals.mean()), 1)
     (True, 0.7)
     """
