@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 import mrf
-from benchmarks.harness import Row, duration, growth, python, seconds
+from benchmarks.harness import Call, Row, duration, python, scaling, seconds
 from benchmarks.sweeps import COUPLING, USUAL, noisy_horse, warm_seconds
 from mrf.runtime.threads import limit_threads
 
@@ -69,27 +69,25 @@ def growth_rows() -> Iterator[Row]:
         "`annealed_importance`, 4 runs of 10": partial(mrf.annealed_importance, runs=4, sweeps=10),
     }
     for name, method in methods.items():
-        times = [seconds(partial(method, mrf.Ising(field, COUPLING))) for field in fields]
-        yield growth(f"{name}, at 32², 512², 1619²", *times)
+        calls = [partial(method, mrf.Ising(field, COUPLING)) for field in fields]
+        yield scaling(f"{name}, at 32², 512², 1619²", *calls)
     images = [noisy_horse(shape) for shape in ((12, 12), (128, 128), (405, 405))]
-    mrf.marginal_likelihood(images[0])
-    times = [seconds(partial(mrf.marginal_likelihood, image, sweeps=100)) for image in images]
-    yield growth("`marginal_likelihood`, 100 sweeps, at 12² (exact), 128², 405²", *times)
+    calls = [partial(mrf.marginal_likelihood, image, sweeps=100) for image in images]
+    yield scaling("`marginal_likelihood`, 100 sweeps, at 12² (exact), 128², 405²", *calls)
 
 
 def command_rows() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
 
-        def command(*words: object) -> float:
-            return seconds(partial(python, "-m", "mrf", *map(str, words), "-o", folder), budget=0)
+        def command(*words: str) -> Call:
+            return partial(python, "-m", "mrf", *words, "-o", folder)
 
-        times = []
-        for side in (32, 32, 512, 1619):  # the first compiles
-            mrf.write_image(path := Path(folder) / "noisy.npy", noisy_horse((side, side)))
-            times.append(command("compare", path))
-        yield growth("`mrf compare`, at 32², 512², 1619²", *times[1:])
-        mrf.intractable(seconds=0)
-        yield Row("`mrf intractable`", duration(command("intractable")))
+        calls = []
+        for side in (32, 512, 1619):
+            mrf.write_image(path := Path(folder) / f"{side}.npy", noisy_horse((side, side)))
+            calls.append(command("compare", str(path)))
+        yield scaling("`mrf compare`, at 32², 512², 1619²", *calls)
+        yield Row("`mrf intractable`", duration(seconds(command("intractable"))))
 
 
 def rows(data: Path | None) -> Iterator[Row]:

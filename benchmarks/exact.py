@@ -7,6 +7,7 @@ marginals, with sites eliminated along diagonals, its best order here. The NumPy
 
 import tracemalloc
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import dimod
@@ -15,7 +16,7 @@ from dwave.samplers import TreeDecompositionSampler
 from threadpoolctl import threadpool_limits
 
 import mrf
-from benchmarks.harness import Row, duration, growth, race, seconds
+from benchmarks.harness import Row, duration, race, scaling, seconds
 from mrf.runtime.threads import limit_threads, thread_count
 
 
@@ -84,8 +85,8 @@ def rows(data: Path | None) -> Iterator[Row]:
         scores = np.random.default_rng(0).normal(size=(10, 10, 4))
         yield cost("10×10, K = 4", mrf.Potts(scores, 1.0))
         for width, lengths in ((12, (2, 300, 3000)), (1, (10, 100_000, 1_000_000))):
-            times = (our_time(mrf.exact, spin_glass((width, length))) for length in lengths)
-            yield growth(f"exact, {' / '.join(f'{width}×{n:,}' for n in lengths)}", *times)
+            calls = (partial(mrf.exact, spin_glass((width, length))) for length in lengths)
+            yield scaling(f"exact, {' / '.join(f'{width}×{n:,}' for n in lengths)}", *calls)
         times = [our_time(mrf.brute_force, spin_glass((2, n))) for n in (2, 12, 15)]
         yield Row("brute_force, N = 4 / 24 / 30", " / ".join(map(duration, times)))
     shared = our_time(mrf.brute_force, spin_glass((2, 15)))

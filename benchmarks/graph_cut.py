@@ -7,6 +7,7 @@ likelihood that is scaled down to make it weak.
 """
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import maxflow
@@ -17,7 +18,7 @@ from skimage import data as pictures
 from skimage.transform import resize
 
 import mrf
-from benchmarks.harness import Row, duration, growth, peak_bytes, python, race, seconds
+from benchmarks.harness import Row, duration, peak_bytes, python, race, scaling, seconds
 from mrf.lattice import box_offsets, edge_ends
 from mrf.runtime.threads import limit_threads, thread_count
 
@@ -128,10 +129,10 @@ def rows(data: Path | None) -> Iterator[Row]:
         yield memory("memory, weak data", 4)
         shapes = ((16, 16), (972, 972), (3072, 3072))
         for sigma in (1, 4):
-            times = (our_time(horse(shape, sigma)) for shape in shapes)
-            yield growth(f"horse, σ = {sigma}: 16² / 972² / 3072²", *times)
-        times = (our_time(grey_levels((side, side), 4, 0.5)) for side in (16, 512, 1619))
-        yield growth("α-expansion, K = 4: 16² / 512² / 1619²", *times)
+            calls = (partial(our_labels, horse(shape, sigma)) for shape in shapes)
+            yield scaling(f"horse, σ = {sigma}: 16² / 972² / 3072²", *calls)
+        calls = (partial(our_labels, grey_levels((side, side), 4, 0.5)) for side in (16, 512, 1619))
+        yield scaling("α-expansion, K = 4: 16² / 512² / 1619²", *calls)
     for case, model in (("strong data", strong), ("weak data", weak)):
         with limit_threads(1):
             alone = our_time(model)

@@ -3,10 +3,12 @@
 The input is scikit-image's horse at 1536×2048 (3 MP), as spins plus unit Gaussian noise, with
 coupling 0.8. One thread, unless the row says otherwise. Times are for one site in one sweep. Our
 Gibbs and mean field run 100 and 50 sweeps, and return marginals. dwave-samplers is timed at 512²,
-by the slope between two run lengths, so its set-up is left out; nipy's is left out too.
+by the slope between two run lengths, so its set-up is left out; nipy's is left out too. Rows with
+three times are whole calls at 32², 3 MP and 31 MP, on a model that is already built.
 """
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +16,7 @@ from skimage import data as pictures
 from skimage.transform import resize
 
 import mrf
-from benchmarks.harness import Row, duration, growth, race, seconds
+from benchmarks.harness import Row, duration, race, scaling, seconds
 from mrf.lattice import box_offsets
 from mrf.runtime.threads import limit_threads
 
@@ -123,15 +125,19 @@ def corner_rows(field: np.ndarray, plain: float) -> Iterator[Row]:
 
 
 def growth_rows(field: np.ndarray) -> Iterator[Row]:
-    sizes = noisy_horse((32, 32)), field, noisy_horse((4857, 6476))
+    fields = noisy_horse((32, 32)), field, noisy_horse((4857, 6476))
+    build = partial(mrf.Ising, coupling=COUPLING)
+    yield scaling("`Ising`, which copies the field", *(partial(build, each) for each in fields))
+    yield scaling("NumPy's copy alone", *(each.copy for each in fields))
+    models = [build(each) for each in fields]
+    yield scaling("`energy`", *(partial(each.energy, each.field > 0) for each in models))
     runs = {
         "`icm`": mrf.icm,
-        "`mean_field`, 20 sweeps": lambda model: mrf.mean_field(model, sweeps=20, tol=0),
-        "`gibbs`, 20 sweeps": lambda model: mrf.gibbs(model, sweeps=20, burn_in=0),
+        "`mean_field`, 20 sweeps": partial(mrf.mean_field, sweeps=20, tol=0),
+        "`gibbs`, 20 sweeps": partial(mrf.gibbs, sweeps=20, burn_in=0),
     }
     for name, run in runs.items():
-        times = [seconds(lambda r=run, f=each: r(mrf.Ising(f, COUPLING))) for each in sizes]
-        yield growth(f"{name}, whole call at 32², 3 MP, 31 MP", *times)
+        yield scaling(name, *(partial(run, model) for model in models))
 
 
 def rows(data: Path | None) -> Iterator[Row]:
