@@ -18,14 +18,17 @@ from PIL import Image
 from skimage import data as samples
 
 import mrf
-from benchmarks.harness import Row, duration, growth, peak_bytes, python, race, seconds
+from benchmarks.harness import Call, Row, duration, peak_bytes, python, race, scaling, seconds
 
 SIZES = {"tiny": (64, 64), "usual": (2048, 1536), "tenfold": (6464, 4864)}
 
 
+def process(*arguments: object, **environment: str) -> Call:
+    return partial(python, *map(str, arguments), PYTHONDONTWRITEBYTECODE="", **environment)
+
+
 def timed(*arguments: object, budget: float = 1.0, **environment: str) -> float:
-    call = partial(python, *map(str, arguments), PYTHONDONTWRITEBYTECODE="", **environment)
-    return seconds(call, budget)
+    return seconds(process(*arguments, **environment), budget)
 
 
 def pictures(size: tuple[int, int]) -> dict[str, np.ndarray]:
@@ -63,18 +66,16 @@ def files(folder: Path, images: dict[str, dict[str, np.ndarray]]) -> Iterator[Ro
         ".tif": ("tifffile", tifffile.imread, partial(tifffile.imwrite, compression="zlib")),
     }
     for depth, suffix in (("1-bit", ".png"), ("8-bit", ".png"), ("8-bit", ".tif")):
-        writes, reads = [], []
-        for size in SIZES:
-            path = folder / f"{size}_{depth}{suffix}"
-            writes.append(seconds(partial(mrf.write_image, path, images[size][depth]), 0.15))
-            reads.append(seconds(partial(mrf.read_image, path), 0.15))
-        yield growth(f"`read_image`, {depth} {suffix}", *reads)
-        yield growth(f"`write_image`, {depth} {suffix}", *writes)
+        paths = {size: folder / f"{size}_{depth}{suffix}" for size in SIZES}
+        writes = [partial(mrf.write_image, paths[size], images[size][depth]) for size in SIZES]
+        yield scaling(f"`write_image`, {depth} {suffix}", *writes)
+        reads = (partial(mrf.read_image, path) for path in paths.values())
+        yield scaling(f"`read_image`, {depth} {suffix}", *reads)
         (name, read, write), theirs = peers[suffix], folder / f"peer{suffix}"
         written = seconds(partial(write, theirs, images["usual"][depth]), 0.15)
-        bulk = (folder / f"usual_{depth}{suffix}").stat().st_size / theirs.stat().st_size
+        bulk = paths["usual"].stat().st_size / theirs.stat().st_size
         case = f"write a usual {depth} {suffix}, at {bulk:.2f} of the peer's size"
-        yield race(case, writes[1], name, written)
+        yield race(case, seconds(writes[1], 0.15), name, written)
         ours, peer = (seconds(partial(each, theirs), 0.15) for each in (mrf.read_image, read))
         yield race(f"read a usual {depth} {suffix}", ours, name, peer)
 
@@ -84,7 +85,7 @@ def stack(folder: Path) -> Iterator[Row]:
     slices = np.random.default_rng(0).integers(0, 4096, (200, 512, 512), np.uint16)
     tifffile.imwrite(path, slices, imagej=True, metadata={"axes": "ZYX"})
     ours, peer = (seconds(partial(each, path), 0.3) for each in (mrf.read_image, tifffile.imread))
-    yield race("read 200 uncompressed slices of 512², checking each", ours, "tifffile", peer)
+    yield race("read 200 uncompressed slices of 512²", ours, "tifffile", peer)
 
 
 def commands(folder: Path) -> Iterator[Row]:
@@ -94,10 +95,9 @@ def commands(folder: Path) -> Iterator[Row]:
         ("corrupt", "1-bit", ("--flip", 0.1)),
         ("corrupt", "8-bit", ("--sigma", 10)),
     ):
-        run = partial(timed, "-m", "mrf", command, *options, "-o", folder / "out.png", budget=0)
-        run(folder / f"tiny_{depth}.png")
-        times = [run(folder / f"{size}_{depth}.png") for size in SIZES]
-        yield growth(f"`{' '.join(['mrf', command, *options[:1]])}`, {depth} .png", *times)
+        run = partial(process, "-m", "mrf", command, *options, "-o", folder / "out.png")
+        runs = (run(folder / f"{size}_{depth}.png") for size in SIZES)
+        yield scaling(f"`{' '.join(['mrf', command, *options[:1]])}`, {depth} .png", *runs)
     demo = partial(timed, "-m", "mrf", "demo", "-o", folder / "demo", budget=0)
     demo()
     yield Row("warm `mrf demo`", duration(demo()))
@@ -120,5 +120,8 @@ def rows(data: Path | None) -> Iterator[Row]:
         images = {name: pictures(size) for name, size in SIZES.items()}
         yield from files(folder, images)
         yield from stack(folder)
+        for depth, noise in (("1-bit", mrf.Flip(0.1)), ("8-bit", mrf.Gaussian(10))):
+            calls = (partial(mrf.corrupt, images[size][depth], noise) for size in SIZES)
+            yield scaling(f"`corrupt`, {depth}, {type(noise).__name__}", *calls)
         yield from commands(folder)
         yield from scan(folder, images["usual"]["1-bit"])

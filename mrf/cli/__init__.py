@@ -5,6 +5,7 @@ A subcommand imports its job inside its function, so that ``--help`` loads nothi
 
 import atexit
 import gc
+import io
 import pkgutil
 import signal
 import sys
@@ -32,6 +33,8 @@ class _Commands(click.Group):
         return getattr(import_module(f"{__name__}.{cmd_name}"), cmd_name)
 
     def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows pipe cannot hold every name
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             with _rare_collections(), _unwinding_on_termination(), warnings.catch_warnings():
                 warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from mrf.checks import Array, real_array
 from mrf.result import brief_repr
 
-MAX_PIXELS = 2**30
-MAX_BYTES = 2**33
+MAX_PIXELS = 2**30  # five times the largest scans that people bring
+MAX_BYTES = 2**33  # that many pixels of float64
 
 METRES = {
     **{"inch": 0.0254, "m": 1.0, "cm": 1e-2, "mm": 1e-3, "nm": 1e-9, "pm": 1e-12, "Å": 1e-10},
@@ -130,11 +130,14 @@ class Picture:
         How many times (``"T"``) and slices (``"Z"``) the file says that its pages are, if it does.
     slice_spacing : float or None
         The distance between slices, in the pages' unit.
+    grid : tuple of int
+        The shape in which the pages lie, where it has several axes that are not times and slices.
     """
 
     pages: tuple[Page, ...]
     stack: dict[str, int] = field(default_factory=dict)
     slice_spacing: float | None = None
+    grid: tuple[int, ...] = ()
 
     @classmethod
     def from_array(
@@ -171,7 +174,7 @@ class Picture:
         pages = [page.pixels for page in self.pages]
         if not self.uniform:
             return np.fromiter(pages, dtype=object)
-        leading = tuple(self.stack.values()) or ((len(pages),) if len(pages) > 1 else ())
+        leading = self.grid or tuple(self.stack.values()) or (len(pages),) * (len(pages) > 1)
         return np.ascontiguousarray(stacked(pages)).reshape(leading + pages[0].shape)
 
     def __repr__(self) -> str:

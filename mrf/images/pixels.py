@@ -1,6 +1,7 @@
 """Conversions between how files store values and how a viewer shows them."""
 
 import io
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -63,36 +64,60 @@ def upright(page: Page, orientation: int) -> Page:
     )
 
 
-def indexed(indices: Array, palette: Array) -> Page:
-    """A page from an RGB or RGBA palette: grey if every colour in use is, opaque likewise."""
-    used = palette[: int(indices.max()) + 1]
-    if len(used) <= indices.max():  # viewers show black past the end of a palette
-        used = np.pad(used, ((0, int(indices.max()) + 1 - len(used)), (0, 0)))
-        used[len(palette) :, 3:] = 255
-        palette = used
-    present = np.zeros(len(used), bool)
-    present[indices] = True
-    used = used[present]
-    kept = [0] if (used[:, :3] == used[:, :1]).all() else [0, 1, 2]
-    if (used[:, 3:] < 255).any():
-        kept.append(3)
-    palette = palette[:, kept] if len(kept) > 1 else palette[:, 0]
-    return Page(palette[indices], palette=palette, indices=indices)
+def looked_up(pages: Sequence[Page]) -> list[Page]:
+    """Pages whose pixels index an RGB or RGBA palette, in its colours. Others stay as they are.
+
+    All become grey if every colour in use is, and opaque likewise, so that a blank page of a stack
+    is like the rest.
+    """
+    palettes = {
+        page: _long_enough(page.palette, page.pixels) for page in pages if page.palette is not None
+    }
+    grey = opaque = True
+    for page, palette in palettes.items():
+        present = np.zeros(len(palette), bool)
+        present[page.pixels] = True
+        used = palette[present]
+        grey &= bool((used[:, :3] == used[:, :1]).all())
+        opaque &= bool((used[:, 3:] == white(used.dtype)).all())
+    kept = ([0] if grey else [0, 1, 2]) + ([] if opaque else [3])
+
+    def shown(page: Page) -> Page:
+        palette = palettes[page][:, kept if len(kept) > 1 else 0]
+        return replace(page, pixels=palette[page.pixels], palette=palette, indices=page.pixels)
+
+    return [shown(page) if page in palettes else page for page in pages]
 
 
-def palette_form(page: Page) -> tuple[Array, Array] | None:
-    """A page as indices and an RGBA palette, if it has a palette that still holds its colours."""
-    if page.palette is None or len(page.palette) > 256:
+def _long_enough(palette: Array, indices: Array) -> Array:
+    """Viewers show black past the end of a palette."""
+    black = np.zeros(
+        (max(int(indices.max()) + 1 - len(palette), 0), palette.shape[1]), palette.dtype
+    )
+    black[:, 3:] = white(palette.dtype)
+    return np.concatenate([palette, black]) if len(black) else palette
+
+
+def palette_form(page: Page, deep: bool = False) -> tuple[Array, Array] | None:
+    """A page as indices and an RGBA palette, if it has a palette that still holds its colours.
+
+    Only for a ``deep`` format may the indices or the colours take 16 bits.
+    """
+    if page.palette is None or page.palette.dtype != page.pixels.dtype:
         return None
     table = page.palette.reshape(len(page.palette), -1)
+    if not deep and (len(table) > 256 or table.dtype != np.uint8):
+        return None
     indices = page.indices
     if indices is None:
         keys, wanted = _colour_keys(table), _colour_keys(np.atleast_3d(page.pixels))
         known, first = np.unique(keys, return_index=True)
-        indices = first.astype(np.uint8)[np.searchsorted(known[:-1], wanted)]
+        indices = first.astype(np.min_scalar_type(len(table) - 1))[
+            np.searchsorted(known[:-1], wanted)
+        ]
         if not np.array_equal(keys[indices], wanted):
             return None
-    rgba = np.full((len(table), 4), 255, np.uint8)
+    rgba = np.full((len(table), 4), white(table.dtype), table.dtype)
     rgba[:, :3] = table[:, :3] if table.shape[1] > 2 else table[:, :1]
     if page.has_alpha:
         rgba[:, 3] = table[:, -1]
@@ -100,9 +125,9 @@ def palette_form(page: Page) -> tuple[Array, Array] | None:
 
 
 def _colour_keys(colours: Array) -> Array:
-    keys = np.zeros(colours.shape[:-1], np.uint32)
+    keys = np.zeros(colours.shape[:-1], f"u{4 * colours.itemsize}")
     for channel in np.moveaxis(colours, -1, 0):
-        keys <<= 8
+        keys <<= 8 * colours.itemsize
         keys |= channel
     return keys
 

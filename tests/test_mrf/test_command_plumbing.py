@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -19,7 +20,8 @@ from PIL import Image
 import mrf
 from mrf.cli import main
 from mrf.cli.common import terminal
-from mrf.cli.common.frames import read_masks
+from mrf.cli.common.coding import decoded
+from mrf.cli.common.frames import read_frames, read_masks
 from mrf.cli.common.options import batch_command, input_option, output_option
 from mrf.cli.common.paths import distinct_stems
 from mrf.plots.maps import label_colours
@@ -261,6 +263,21 @@ mrf.cli.main(["slow"])
     run = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
     assert run.returncode == 128 + number and b"Traceback" not in run.stderr
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("tint", [[1, 1, 1], [0, 1, 0]], ids=["grey", "green"])
+def test_sixteen_bit_measurements_under_a_coarse_table_are_what_a_job_sees(tmp_path, tint):
+    measured = np.random.default_rng(0).integers(0, 4096, (2, 3, 9, 8), np.uint16)
+    table = np.outer(tint, 257 * np.minimum(np.arange(2**16) >> 4, 255)).astype(np.uint16)
+    tifffile.imwrite(tmp_path / "a.tif", measured, photometric="palette", colormap=table)
+    picture, volumes = read_frames(tmp_path / "a.tif", volume=True)
+    volumes = [decoded(frame) for frame in volumes]
+    assert np.array_equal([frame.pixels for frame in volumes], measured)
+    pages = tuple(page for frame in volumes for page in frame.restored(frame.pixels + 1))
+    mrf.write_image(tmp_path / "b.tif", replace(picture, pages=pages))
+    with tifffile.TiffFile(tmp_path / "b.tif") as tiff:
+        assert np.array_equal(tiff.asarray(), measured + 1)
+        assert np.array_equal(tiff.pages[0].colormap, table)
 
 
 def test_help_loads_nothing_heavy():

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import zlib
 
+import imagecodecs
 import numpy as np
 import pytest
 import tifffile
@@ -173,12 +174,32 @@ def test_a_microscopes_stack_has_slices_first_and_channels_last(tmp_path):
         assert not picture.pages[0].has_alpha
 
 
+@pytest.mark.parametrize("options", [{"metadata": {"axes": "ZYX"}}, {"metadata": None}])
+def test_a_blank_slice_under_a_palette_is_like_the_others(tmp_path, options):
+    indices, table = np.stack([GREY * 0, GREY]), np.zeros((3, 256), np.uint16)
+    table[0] = np.arange(256) << 8
+    tifffile.imwrite(tmp_path / "a.tif", indices, colormap=table, **options)
+    assert_same(mrf.read_image(tmp_path / "a.tif"), indices[..., None] * np.uint8([1, 0, 0]))
+
+
+def test_an_animation_of_sixteen_bits_stays_sixteen_bit(tmp_path):
+    for frames in (STACK, np.stack([DEEP, ~DEEP])):
+        (tmp_path / "a.png").write_bytes(imagecodecs.apng_encode(frames))
+        assert_same(mrf.read_image(tmp_path / "a.png"), frames)
+
+
 def test_slices_are_joined_without_a_copy_only_when_in_order():
     picture = mrf.Picture.from_array(STACK)
     assert np.shares_memory(picture.array, STACK)
     assert_same(picture.array, STACK)
     for order in ([4, 3, 2], [0, 2, 4], [1, 1]):
         assert_same(mrf.Picture(tuple(picture.pages[each] for each in order)).array, STACK[order])
+
+
+def test_a_page_added_after_a_stack_is_not_dropped(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", STACK[:-1], imagej=True, metadata={"axes": "ZYX"})
+    tifffile.imwrite(tmp_path / "a.tif", STACK[-1], append="force", metadata=None)
+    assert_same(mrf.read_image(tmp_path / "a.tif"), STACK)
 
 
 def test_a_stack_stored_under_one_header(tmp_path):
@@ -214,6 +235,7 @@ WRITERS = {
     "shaped.tif": lambda path: tifffile.imwrite(path, STACK),
     "imagej.tif": lambda path: tifffile.imwrite(path, STACK, imagej=True),
     "single.tif": lambda path: tifffile.imwrite(path, STACK, imagej=True, truncate=True),
+    "packed.tif": lambda path: tifffile.imwrite(path, STACK, compression="zlib"),
     "a.ome.tif": lambda path: tifffile.imwrite(path, STACK, metadata={"axes": "ZYX"}),
 }
 

@@ -106,6 +106,35 @@ def test_imagej_finds_its_stack_as_it_left_it(tmp_path, axes):
         assert np.array_equal(tiff.asarray(), data)
 
 
+@pytest.mark.parametrize("axes", ["QQYX", "QQQYX", "QQYXS", "QQCYX"])
+def test_axes_with_no_name_keep_their_shape(tmp_path, axes):
+    shape = [{"Q": 2 + at, "C": 2, "Y": 6, "X": 7, "S": 3}[axis] for at, axis in enumerate(axes)]
+    data = RNG.integers(0, 256, shape, np.uint8)
+    colour = "rgb" if "S" in axes else "minisblack"
+    tifffile.imwrite(tmp_path / "a.tif", data, photometric=colour, metadata={"axes": axes})
+    picture = mrf.read_picture(tmp_path / "a.tif")
+    assert np.array_equal(picture.array, np.moveaxis(data, 2, -1) if "C" in axes else data)
+    mrf.write_image(tmp_path / "b.tif", picture)
+    assert np.array_equal(tifffile.imread(tmp_path / "b.tif"), data)
+    assert np.array_equal(mrf.read_image(tmp_path / "b.tif"), picture.array)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "u2"])
+def test_a_palette_of_sixteen_bits_loses_none(tmp_path, dtype):
+    count = np.iinfo(dtype).max + 1
+    table, indices = RNG.integers(0, 2**16, (3, count), "u2"), RNG.integers(0, count, (9, 8), dtype)
+    tifffile.imwrite(tmp_path / "a.tif", indices, photometric="palette", colormap=table)
+    (page,) = mrf.read_picture(tmp_path / "a.tif").pages
+    assert np.array_equal(page.pixels, table.T[indices])
+    turned = Picture((page.with_pixels(page.pixels[::-1]),))
+    mrf.write_image(tmp_path / "b.tif", turned)
+    with tifffile.TiffFile(tmp_path / "b.tif") as tiff:
+        assert np.array_equal(tiff.asarray(), indices[::-1])
+        assert np.array_equal(tiff.pages[0].colormap, table)
+    mrf.write_image(tmp_path / "b.png", turned)
+    assert np.array_equal(mrf.read_image(tmp_path / "b.png"), table.T[indices[::-1]])
+
+
 def test_a_unit_outside_ascii_is_escaped_as_imagej_does(tmp_path):
     mrf.write_image(tmp_path / "a.tif", Picture((Page(GREY, pixel_size=(2, 2), unit="µm"),)))
     assert mrf.read_picture(tmp_path / "a.tif").pages[0].dpi == pytest.approx((12_700, 12_700))
@@ -120,6 +149,13 @@ def test_a_palette_is_kept_while_it_holds_the_colours(tmp_path, suffix):
         with Image.open(path) as image:
             assert image.mode == mode
             assert np.array_equal(image.convert("RGB"), pixels)
+
+
+def test_a_stack_leaves_its_palette_as_a_whole(tmp_path):
+    palette = np.array([[0, 0, 0], [0, 200, 7]], np.uint8)
+    pages = (Page(RGB * 0, palette=palette), Page(RGB, palette=palette))
+    mrf.write_image(tmp_path / "a.tif", Picture(pages, {"Z": 2}))
+    assert np.array_equal(tifffile.imread(tmp_path / "a.tif"), [RGB * 0, RGB])
 
 
 @pytest.mark.parametrize(

@@ -9,12 +9,13 @@ from mrf.cli.common.frames import Frame
 from mrf.images import Page
 from mrf.images.pixels import white
 
-_RAMP_STEP = 12  # the most that a false-colour table changes from one entry to the next
+_RAMP_STEP = 0.05  # of white: the most that a false-colour table changes from entry to entry
+_RAMP_SHADES = 128  # the fewest that it passes through
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class _CodedFrame(Frame):
-    """One grey byte a pixel, shown through a table of 256 colours."""
+    """One number a pixel, shown through a table of colours."""
 
     codes: Array = field(repr=False)
     table: Array = field(repr=False)
@@ -36,7 +37,7 @@ class _CodedFrame(Frame):
             replace(
                 page,
                 pixels=self.table[plane],
-                indices=plane if page.palette is self.table else None,
+                indices=None if page.indices is None or page.has_alpha else plane,
             )
             for page, plane in zip(self.pages, self._planes(pixels), strict=True)
         ]
@@ -53,10 +54,14 @@ def decoded(frame: Frame) -> Frame:
 def _false_colours(frame: Frame) -> tuple[Array, Array] | None:
     """A measurement under a smooth lookup table, as ImageJ saves it. Its ends may be marked."""
     table = frame.pages[0].palette
-    if table is None or table.shape != (256, 3) or (indices := frame.indices) is None:
+    if table is None or (indices := frame.indices) is None or frame.alpha is not None:
         return None
-    steps = np.abs(np.diff(table[1:-1].astype(int), axis=0)).max(axis=1)
-    is_ramp = steps.max() <= _RAMP_STEP and np.mean(steps > 0) > 0.5 and indices.max() > 1
+    # A grey table of 256 entries shows every value of the measurement as it is.
+    if len(table) != 256**indices.itemsize or table.shape == (256,):
+        return None
+    steps = np.abs(np.diff(table[1:-1].astype(int), axis=0)).reshape(len(table) - 3, -1).max(axis=1)
+    smooth = steps.max() <= _RAMP_STEP * white(table.dtype)
+    is_ramp = smooth and np.count_nonzero(steps) >= _RAMP_SHADES - 1 and indices.max() > 1
     shared = all(np.array_equal(table, np.asarray(page.palette)) for page in frame.pages)
     return (indices, table) if is_ramp and shared else None
 

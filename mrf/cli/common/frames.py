@@ -108,7 +108,7 @@ def read_frames(path: Path, volume: bool | None = None) -> tuple[Picture, list[F
         return picture, [Frame((page,)) for page in pages]
     if not picture.uniform:
         raise ValueError(f"{path} is no volume: its pages differ in size or depth")
-    depth = picture.stack.get("Z", len(pages))
+    depth = picture.grid[-1] if picture.grid else picture.stack.get("Z", len(pages))
     volumes = (pages[start : start + depth] for start in range(0, len(pages), depth))
     return picture, [Frame(each, True, picture.slice_spacing) for each in volumes]
 

@@ -22,9 +22,7 @@ def printable(text: str) -> str:
 
 
 def say(line: str) -> None:
-    """A line of the summary. A narrow encoding, such as a Windows pipe's, gets escapes."""
-    encoding = sys.stdout.encoding or "utf-8"
-    click.echo(printable(line).encode(encoding, "backslashreplace").decode(encoding))
+    click.echo(printable(line))
 
 
 def note(line: str) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import ExifTags, Image, ImageSequence
 
 from mrf.images.picture import Page, Picture, check_size
-from mrf.images.pixels import as_bytes, from_cmyk, indexed, palette_form, upright
+from mrf.images.pixels import as_bytes, from_cmyk, looked_up, palette_form, upright
 
 _opening = threading.Lock()
 
@@ -45,7 +45,7 @@ def _decoded(image: Image.Image, mode: str | None = None) -> Page:
     if mode is None and image.mode == "P":
         image.apply_transparency()
         palette = np.array(image.getpalette("RGBA"), np.uint8).reshape(-1, 4)
-        return indexed(np.array(image), palette)
+        return looked_up([Page(np.array(image), palette=palette)])[0]
     if image.mode == "CMYK":
         return Page(from_cmyk(np.asarray(image), image.info.get("icc_profile")))
     if image.mode == "1" and mode is None:

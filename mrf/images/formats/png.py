@@ -23,13 +23,17 @@ logging.getLogger("imagecodecs").addFilter(lambda record: "PNG warning" not in r
 
 def read(path: Path) -> Picture:
     with pillow.open_image(path) as image:
-        check_size(image.width * image.height)
+        count = getattr(image, "n_frames", 1)
+        check_size(image.width * image.height * count)
         data = path.read_bytes()
         if data.rfind(b"\0\0\0\0IEND") < 0:
             raise UnreadableError("is cut short")
-        if image.mode == "P" or getattr(image, "is_animated", False):
-            return pillow.read(path)
         depth = data[_DEPTH_AT]
+        if count > 1 and depth == 16:
+            frames = map(Page, imagecodecs.apng_decode(data))
+            return Picture(tuple(pillow.described(page, image, exif=False) for page in frames))
+        if count > 1 or image.mode == "P":
+            return pillow.read(path)
         if depth == 1 and not {"interlace", "transparency"} & set(image.info):
             page = Page(_bitmap(data, *image.size))
         else:

@@ -1,5 +1,6 @@
-"""Writing TIFF: page by page, with ImageJ's description where there is a stack to describe."""
+"""Writing TIFF: page by page, with a description of the stack or the grid that they form."""
 
+import json
 import re
 from collections.abc import Iterator
 from typing import Any, BinaryIO
@@ -7,27 +8,41 @@ from typing import Any, BinaryIO
 import numpy as np
 import tifffile
 
+from mrf.checks import Array
 from mrf.images.picture import METRES, Page, Picture
-from mrf.images.pixels import as_bytes, inverted, palette_form, stored_values
+from mrf.images.pixels import as_bytes, inverted, palette_form, stored_values, white
 
 
 def write(file: BinaryIO, picture: Picture, suffix: str) -> None:
-    first = picture.pages[0]
+    first, pages = picture.pages[0], list(picture.pages)
     own_unit = first.unit not in (None, "inch", "cm")
-    separate = not first.colour and first.channels > 1
-    imagej = picture.uniform and bool(picture.stack or own_unit or separate)
+    separate = picture.uniform and not first.colour and first.channels > 1
+    if separate:
+        pages = [plane for page in pages for plane in _planes(page)]
+    forms = [None if page.has_alpha else palette_form(page, deep=True) for page in pages]
+    if picture.uniform and not all(forms):  # like pages must be stored alike, or they do not stack
+        forms = [None] * len(pages)
+    imagej = picture.uniform and not picture.grid and bool(picture.stack or own_unit or separate)
     description = _imagej_description(picture, separate) if imagej else None
-    large = sum(page.pixels.nbytes for page in picture.pages) > 2**32 - 2**27
+    if picture.uniform and picture.grid:
+        plane = forms[0][0] if forms[0] else pages[0].pixels
+        description = _grid_description(picture.grid, [first.channels] * separate, plane.shape)
+    large = sum(page.pixels.nbytes for page in pages) > 2**32 - 2**27  # with room for the tags
     with tifffile.TiffWriter(file, bigtiff=large, ome=False) as tiff:
-        for page in picture.pages:
-            for plane in _planes(page) if imagej and separate else [page]:
-                tags = _storage(plane) | _resolution(plane, imagej)
-                tiff.write(**tags, description=description, metadata=None, software="mrf-bayes")
-                description = None
+        for page, form in zip(pages, forms, strict=True):
+            tags = _storage(page, form) | _resolution(page, imagej)
+            tiff.write(**tags, description=description, metadata=None, software="mrf-bayes")
+            description = None
 
 
 def _planes(page: Page) -> Iterator[Page]:
     return (page.with_pixels(plane) for plane in np.moveaxis(page.pixels, -1, 0))
+
+
+def _grid_description(grid: tuple[int, ...], channels: list[int], plane: tuple[int, ...]) -> str:
+    """As tifffile describes an array. Q is an axis with no name."""
+    axes = "Q" * len(grid) + "C" * len(channels) + "YXS"[: len(plane)]
+    return json.dumps({"shape": [*grid, *channels, *plane], "axes": axes})
 
 
 def _imagej_description(picture: Picture, separate: bool) -> str:
@@ -45,13 +60,14 @@ def _imagej_description(picture: Picture, separate: bool) -> str:
     )
 
 
-def _storage(page: Page) -> dict[str, Any]:
+def _storage(page: Page, form: tuple[Array, Array] | None) -> dict[str, Any]:
     tags: dict[str, Any] = {"iccprofile": page.icc_profile, "planarconfig": None}
     tags |= {"compression": "zlib", "compressionargs": {"level": 1}}
-    if not page.has_alpha and (form := palette_form(page)):
-        table = np.zeros((3, 256), np.uint16)
-        table[:, : len(form[1])] = form[1][:, :3].T.astype(np.uint16) * 257
-        return tags | {"data": form[0], "photometric": "palette", "colormap": table}
+    if form:
+        indices, rgba = form
+        table = np.zeros((3, 256**indices.itemsize), np.uint16)
+        table[:, : len(rgba)] = rgba[:, :3].T * np.uint16(65535 // white(rgba.dtype))
+        return tags | {"data": indices, "photometric": "palette", "colormap": table}
     rgb = page.colour and page.channels > 2
     negative = page.min_is_white and not rgb
     if negative:
