@@ -34,7 +34,8 @@ def seconds(call: Call, budget: float = 0.5) -> float:
     many times the work itself.
     """
     times: list[float] = []
-    while len(times) < (2 if budget else 1) or sum(times) < budget:
+    end = time.perf_counter() + budget
+    while len(times) < (2 if budget else 1) or time.perf_counter() < end:
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)
