@@ -9,7 +9,7 @@ from regression.cli.compare import compare
 from regression.cli.demo import demo
 from regression.cli.fit import fit
 from regression.cli.predict import predict
-from regression.cli.startup import shorten_imports
+from regression.cli.startup import prepare_process
 from regression.cli.terminal import OneLineErrors
 
 
@@ -17,7 +17,7 @@ class _Command(OneLineErrors):
     def main(self, args: Sequence[str] | None = None, *more: Any, **options: Any) -> Any:
         # A program that calls the command has other uses for its process.
         if args is None and options.get("standalone_mode", True):
-            shorten_imports()
+            prepare_process()
         return super().main(args, *more, **options)
 
 

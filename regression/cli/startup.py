@@ -1,4 +1,4 @@
-"""A quicker start for a process that runs nothing but this command.
+"""Settings for a process that runs nothing but this command.
 
 Importing scikit-learn also imports `scipy.stats`, and pandas if it is installed, as does Arrow's
 first array. No fit uses either, and together they would take more than half of a small one's time.
@@ -6,6 +6,7 @@ first array. No fit uses either, and together they would take more than half of 
 
 import atexit
 import gc
+import signal
 import sys
 from importlib import import_module
 from importlib.abc import MetaPathFinder
@@ -13,7 +14,9 @@ from types import ModuleType
 from typing import Any
 
 
-def shorten_imports() -> None:
+def prepare_process() -> None:
+    # A polite kill then unwinds the stack, as Ctrl-C does, and leaves no partial file.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     gc.set_threshold(100_000)  # imports make many lasting objects, and little garbage
     atexit.register(gc.freeze)  # the same goes for the last collection
     sys.meta_path.insert(0, _NoPandas())

@@ -23,22 +23,28 @@ _CERTAIN = ("subtotal", "sub-total", "sub total", "grand total")
 _TOTALS, _MEANS = {"total", "totals", "sum"}, {"mean", "average", "avg"}
 _FEWEST_SUMMED = 4  # with fewer rows, a sum can be chance
 _ROUNDING, _LABELLED_ROUNDING = 1e-3, 1e-2  # of cells shown to three or four digits, or to two
+_EXACT = 1e-9  # what floating point alone can lose in a sum
 _ODDS = 100  # against chance, for a row with no label
+_PROPORTIONAL = 0.02  # of the target's variance: the most that a line through 0 then leaves
 _MOST_DOUBTS = 20  # a label whose numbers disagree this often is an ordinary one
 
 
 class _Run:
-    """Rows that a total may cover: their number, and each column's sum and extremes."""
+    """Rows that a total may cover: their number, and each column's sums and extremes."""
 
-    def __init__(self, values: np.ndarray) -> None:
-        self.count, self.sums = values.shape[1], values.sum(axis=1)
-        gaps = np.isnan(self.sums)
-        self.sums[gaps] = np.nansum(values[gaps], axis=1)
+    def __init__(self, values: np.ndarray, target: int) -> None:
+        self.count, self.target = values.shape[1], target
         self.low = np.fmin.reduce(values, axis=1, initial=np.inf)
         self.high = np.fmax.reduce(values, axis=1, initial=-np.inf)
+        values = np.where(gaps, 0, values) if (gaps := np.isnan(values)).any() else values
+        self.sums, self.squares = values.sum(axis=1), np.einsum("ij,ij->i", values, values)
+        self.products = np.einsum("ij,j->i", values, values[target])
 
     def add(self, other: "_Run") -> None:
-        self.count, self.sums = self.count + other.count, self.sums + other.sums
+        self.count += other.count
+        self.sums += other.sums
+        self.squares += other.squares
+        self.products += other.products
         self.low, self.high = np.fmin(self.low, other.low), np.fmax(self.high, other.high)
 
     def explains(self, row: np.ndarray, label: str) -> bool:
@@ -53,11 +59,23 @@ class _Run:
         beyond &= self.count >= _FEWEST_SUMMED
         if label:
             return bool(sums.sum() == filled > 0 or (beyond and 2 * sums.sum() >= min(filled, 4)))
-        exact = filled > 1 or _close(row, self.sums, 1e-9).any()
+        exact = filled > 1 or _close(row, self.sums, _EXACT).any()
         most = sums.sum() >= min(filled, max(3, filled / 2))
         # A whole number n is some run's sum about once in n times, and a fraction far more rarely.
         odds = np.where(row[sums] % 1, _ODDS, np.abs(row[sums])).prod()
-        return bool(beyond and most and exact and odds >= _ODDS)
+        return bool(beyond and most and exact and odds >= _ODDS) and not self._scales(row, sums)
+
+    def _scales(self, row: np.ndarray, summed: np.ndarray) -> bool:
+        """Whether a row is a sum only as the next step of a dilution or calibration series is.
+
+        If columns are proportional to the target, it is a sum wherever they are, though not to the
+        last digit of a noisy measurement.
+        """
+        at, squares = self.target, self.squares[self.target]
+        variation = squares - self.sums[at] ** 2 / self.count
+        left = (squares - self.products[summed] ** 2 / self.squares[summed]).max() / variation
+        exact = left > _EXACT and row[at] % 1 and _close(row, self.sums, _EXACT)[at]
+        return bool(summed.sum() > 1 and left < _PROPORTIONAL and not exact)
 
 
 class Totals:
@@ -65,8 +83,7 @@ class Totals:
 
     def __init__(self, table: Table, readers: Sequence[ColumnReader], target: int) -> None:
         self._table, self._readers, self._target = table, readers, target
-        self._no_rows = np.empty((len(readers), 0))
-        self._group, self._whole = _Run(self._no_rows), _Run(self._no_rows)
+        self._group, self._whole = self._no_rows(), self._no_rows()
         self._labels: dict[int, str] = {}  # the block's likely labels, by row
         self._named: list[int] = []  # the block's rows that went for their label alone
         self._left_out: dict[int, str] = {}
@@ -102,7 +119,7 @@ class Totals:
         """The rows that sum up those since the last total, or all those above."""
         labelled = np.isin(block.rows, list(self._labels))
         found, start = [], 0
-        with np.errstate(over="ignore", invalid="ignore"):
+        with np.errstate(all="ignore"):
             for stop in [*np.searchsorted(block.rows, self._named), None]:
                 while (at := self._next_suspect(values[:, :stop], labelled, start)) is not None:
                     self._add(values[:, start:at])
@@ -111,7 +128,7 @@ class Totals:
                     start = at + 1
                 self._add(values[:, start:stop])
                 if stop is not None:
-                    self._group, start = _Run(self._no_rows), stop
+                    self._group, start = self._no_rows(), stop
         return found
 
     def report(self) -> None:
@@ -130,15 +147,18 @@ class Totals:
         label = self._labels.get(row, "")
         if self._group.explains(numbers, label) or self._whole.explains(numbers, label):
             self._left_out[row] = "sums up the rows above it"
-            self._group = _Run(self._no_rows)
+            self._group = self._no_rows()
             return True
         self._add(values[:, None])
         if label and len(self._doubts) < _MOST_DOUBTS:
             self._doubts.append((row, label))
         return False
 
+    def _no_rows(self) -> _Run:
+        return _Run(np.empty((len(self._readers), 0)), self._target)
+
     def _add(self, values: np.ndarray) -> None:
-        self._group.add(run := _Run(values))
+        self._group.add(run := _Run(values, self._target))
         self._whole.add(run)
 
     def _next_suspect(self, values: np.ndarray, labelled: np.ndarray, start: int) -> int | None:

@@ -109,7 +109,7 @@ def test_a_full_disk_leaves_the_old_output():
 def test_too_many_columns_are_refused_under_a_memory_cap():
     Path("wide.csv").write_text(("1," * 150_000 + "1\n") * 100)
     script = (
-        "import resource, regression.cli.startup as startup; startup.shorten_imports()\n"
+        "import resource, regression.cli.startup as startup; startup.prepare_process()\n"
         "import regression.cli.training, regression.cli.report; regression.EvidenceRegression\n"
         "used = int(open('/proc/self/statm').read().split()[0]) * resource.getpagesize()\n"
         "resource.setrlimit(resource.RLIMIT_AS, (used + 100_000_000,) * 2)\n"

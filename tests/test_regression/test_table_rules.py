@@ -254,6 +254,18 @@ def test_ordinary_rows_are_not_taken_for_totals(table):
         assert data.notes[0].startswith(f"kept row {list(labels).index('Total') + 2}:")
 
 
+@pytest.mark.parametrize("noise", [0, 0.002, 0.03])
+@pytest.mark.parametrize("doses", [2 ** np.arange(16), [1, 2, 3, 4, 10, 20, 40]])
+def test_a_dilution_series_keeps_its_rows_and_loses_its_total(table, doses, noise):
+    rng = np.random.default_rng(0)
+    for _ in range(5):
+        signal = (3.7 * rng.normal(1, noise, len(doses)) * doses).round(5)
+        text = "x,y\n" + "".join(f"{x},{y}\n" for x, y in zip(doses, signal, strict=True))
+        total = f"{sum(doses)},{signal.sum():.5f}\n" if noise else ""
+        for rows in (text, text + total):
+            np.testing.assert_array_equal(Dataset(table(rows)).load().y, signal)
+
+
 def test_small_counts_are_not_taken_for_sums(table):
     for seed in range(100):
         counts = np.random.default_rng(seed).poisson(0.5, (20, 2))
