@@ -67,6 +67,7 @@ def scaling(case: str, tiny: Call, usual: Call, tenfold: Call) -> Row:
     The best of many short runs falls in a quiet moment of a shared machine, which no long run can.
     So the usual call is repeated for as long as the large one takes, and the two take turns.
     """
+    tiny()  # compiles
     small, once, long = seconds(tiny, 0.2), seconds(usual, 1e-9), seconds(tenfold, 0)
     repeats = max(1, min(10, round(long / once)))
 

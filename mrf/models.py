@@ -117,8 +117,12 @@ class Ising(_Field):
         self.precision = np.result_type(self.field, *self.coupling)
 
     def _site_sum(self, labels: Array) -> float:
-        terms = self.field * (2 * labels - 1)
-        return float(np.sum(terms, where=terms != np.inf, dtype=np.float64))
+        spins = 2 * labels - 1
+        total = float(np.einsum("i,i", self.field.ravel(), spins.ravel(), dtype=np.float64))
+        if np.isfinite(total):
+            return total
+        terms = self.field * spins
+        return float(np.sum(terms, where=terms != np.inf, dtype=np.float64))  # without the pins
 
     def _edge_sum(self, agreeing: float, total: float) -> float:
         return 2 * agreeing - total

@@ -17,8 +17,8 @@ from mrf.engine.graph import Graph
 from mrf.engine.layout import TILE
 from mrf.engine.sweeper import Batch, Sweeper
 from mrf.models import Model, Potts
-from mrf.runtime.jit import Jitted, inline
-from mrf.runtime.threads import parallel_map
+from mrf.runtime.jit import Jitted, at, inline, reducing_kernel
+from mrf.runtime.threads import parallel_map, parallel_spans
 
 _RUN = 32 * TILE  # places for one kernel call outside the sweeps
 
@@ -131,6 +131,14 @@ def best_scores(model: Potts) -> float:
 
 def summed_sizes(field: Array) -> float:
     """Σ|field| of an Ising model, without its pins."""
-    sizes = np.abs(field)
-    total = sizes.sum(dtype=np.float64)
-    return float(total if total < np.inf else sizes.sum(where=sizes < np.inf, dtype=np.float64))
+    flat = field.reshape(-1)
+    return float(sum(parallel_spans(lambda *span: _finite_sizes(flat, *span), flat.size)))
+
+
+@reducing_kernel
+def _finite_sizes(values: Array, start: int, stop: int) -> float:
+    total = 0.0
+    for index in range(at(start), at(stop)):
+        size = abs(np.float64(values[index]))
+        total += float(size) if size < np.inf else 0.0
+    return total

@@ -22,6 +22,7 @@ from mrf.messages.passing import (
 )
 from mrf.models import Ising
 from mrf.runtime.jit import at, inline, kernel, reducing_kernel
+from mrf.runtime.threads import parallel_spans
 from mrf.runtime.vector_math import log64
 
 
@@ -34,8 +35,12 @@ class SpinMessages(Messages):
         np.tanh(self.wiring.strengths, out=self.wiring.strengths)
         # Past this, a site is as sure as the type can say, whatever its neighbours tell it.
         decisive = model.lattice.strongest_pull - float(np.log(np.finfo(dtype).eps)) / 2 + 1
-        odds = self.sweeper.graph.field
-        np.exp(np.multiply(odds.clip(-decisive, decisive, out=odds), 2, out=odds), out=odds)
+        field = self.sweeper.graph.field[0]
+
+        def to_odds(start: int, stop: int) -> None:
+            np.exp(2 * field[start:stop].clip(-decisive, decisive), out=field[start:stop])
+
+        parallel_spans(to_odds, len(field), 64 * TILE)
 
     def conclude(self) -> tuple[Array, Array, float]:
         sweeper, means = self.sweeper, self.sweeper.new_totals()
