@@ -8,6 +8,7 @@ three times are whole calls at 32², 3 MP and 31 MP, on a model that is already 
 """
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -140,6 +141,21 @@ def growth_rows(field: np.ndarray) -> Iterator[Row]:
         yield scaling(name, *(partial(run, model) for model in models))
 
 
+def thread_rows(field: np.ndarray) -> Iterator[Row]:
+    """Two separate runs at once share nothing, so they show what this machine's cores can give."""
+
+    def run(threads: int) -> None:
+        with limit_threads(threads):
+            mrf.gibbs(mrf.Ising(field, COUPLING), sweeps=100, burn_in=0, rng=0)
+
+    with ThreadPoolExecutor(2) as pool:
+        calls = partial(run, 1), partial(run, 2), lambda: list(pool.map(run, (1, 1)))
+        turns = [[seconds(call, 0) / 100 / field.size for call in calls] for _ in range(5)]
+    one, two, pair = np.min(turns, axis=0)
+    yield race("Gibbs, two threads", two, "one thread", one)
+    yield race("Gibbs, two separate runs at once", pair / 2, "one thread", one)
+
+
 def rows(data: Path | None) -> Iterator[Row]:
     field = noisy_horse(USUAL)
     with limit_threads(1):
@@ -147,6 +163,4 @@ def rows(data: Path | None) -> Iterator[Row]:
         yield from peer_rows(field, plain)
         yield from corner_rows(field, plain)
         yield from growth_rows(field)
-    with limit_threads(2):
-        both = gibbs_per_site(lambda: mrf.Ising(field, COUPLING))
-    yield race("Gibbs, two threads", both, "one thread", plain)
+    yield from thread_rows(field)
