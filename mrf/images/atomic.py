@@ -36,8 +36,9 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     Examples
     --------
     >>> import tempfile
+    >>> from mrf.images import atomic_write
     >>> with tempfile.TemporaryDirectory() as folder:
-    ...     with atomic_write(Path(folder) / "note.txt") as file:
+    ...     with atomic_write(f"{folder}/note.txt") as file:
     ...         file.write(b"whole")
     5
     """

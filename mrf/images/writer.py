@@ -70,7 +70,7 @@ def write_image(
 
     Examples
     --------
-    >>> import mrf, tempfile
+    >>> import mrf, numpy as np, tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     mrf.write_image(f"{folder}/eye.tif", np.eye(2))
     ...     mrf.read_image(f"{folder}/eye.tif")

@@ -25,7 +25,8 @@ def corrupt(image: ArrayLike, noise: Noise, *, rng: Seed = 0) -> Array:
 
     Examples
     --------
-    >>> corrupt(np.uint8([0, 0, 0, 255, 255, 255]), Flip(0.2))
+    >>> import mrf, numpy as np
+    >>> mrf.corrupt(np.uint8([0, 0, 0, 255, 255, 255]), mrf.Flip(0.2))
     array([  0,   0, 255,   0, 255, 255], dtype=uint8)
     """
     clean, noise, random = real_array(image, "image"), checked_noise(noise), generator(rng)

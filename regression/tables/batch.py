@@ -27,6 +27,21 @@ def join(batches: Sequence[Batch]) -> Batch:
     return Batch(np.concatenate(X), np.concatenate(y), *optional)
 
 
+def collect(batches: Iterable[Batch]) -> Batch:
+    """`join` for a long stream. The arrays grow in place, so that no row is held twice."""
+    whole: list[np.ndarray | None] = []
+    rows = 0
+    for batch in batches:
+        whole = whole or [None if part is None else part[:0].copy() for part in batch]
+        start, rows = rows, rows + len(batch.y)
+        for array, part in zip(whole, batch, strict=True):
+            if array is not None:
+                if len(array) < rows:
+                    array.resize((max(rows, start + start // 4), *array.shape[1:]), refcheck=False)
+                array[start:rows] = part
+    return Batch._make(whole).take(slice(rows))
+
+
 def sample(batches: Iterable[Batch], size: int, extremes_of: Sequence[int] = ()) -> Batch:
     """Up to ``size`` rows at random, and those where the given features are least and greatest."""
     rng, keys = np.random.default_rng(0), np.empty(0)

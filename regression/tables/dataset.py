@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from regression.tables.batch import Batch, join
+from regression.tables.batch import Batch, collect, join
 from regression.tables.columns import ColumnReader
 from regression.tables.design import Column, Design, places_among
 from regression.tables.formats import open_table
@@ -57,7 +57,7 @@ class Dataset:
 
     Examples
     --------
-    >>> from regression.tables import SAMPLE
+    >>> from regression.tables import SAMPLE, Dataset
     >>> data = Dataset(SAMPLE, "height", columns=["light", "soil"])
     >>> data.names
     ['light', 'soil=clay', 'soil=loam', 'soil=sand']
@@ -130,7 +130,7 @@ class Dataset:
 
     def load(self) -> Batch:
         """All rows at once."""
-        return join(list(self.batches()))
+        return join(list(self.batches())) if self.held else collect(self.batches())
 
     def _scan(self) -> Iterator[Chunk]:
         for chunk in scan(self._table, self._readers, len(self._inputs)):
@@ -200,13 +200,11 @@ class Dataset:
         for row, reader, column in zip(values, readers, self.design.columns, strict=False):
             if column.labels:
                 row[:] = places_among(column.labels, reader, row)
-        for (role, reader), row in zip(
-            self._roles.items(), values[-len(self._roles) :], strict=True
-        ):
+        for role, row in zip(self._roles, values[-len(self._roles) :], strict=True):
             if role == "sample_weight":
-                reader.require(row >= 0, rows, "a weight cannot be negative")
+                self._roles[role].require(row >= 0, rows, "a weight cannot be negative")
             elif role == "y_std":
-                reader.require(row > 0, rows, "an error bar must be above 0")
+                self._roles[role].require(row > 0, rows, "an error bar must be above 0")
         return values
 
     def _failure(self, cause: str) -> ValueError:

@@ -11,6 +11,8 @@ from pyarrow.parquet import ParquetFile
 from regression.tables.spelling import tidy
 from regression.tables.table import Block, Format, Table, block_rows, check_width
 
+_BLOCKS_A_BATCH = 4  # with fewer, Arrow's threads mostly wait for each other
+
 
 def open_parquet(path: Path, stated: Format) -> Table:
     with _opened(path) as file:
@@ -21,11 +23,11 @@ def open_parquet(path: Path, stated: Format) -> Table:
 
     def blocks(verbatim: Collection[int]) -> Iterator[Block]:
         with _opened(path) as file:
-            done = 0
-            for batch in file.iter_batches(block_rows(len(names))):
+            done, step = 0, block_rows(len(names))
+            for batch in file.iter_batches(_BLOCKS_A_BATCH * step):
                 rows = np.arange(done, done + len(batch)) + 1
                 done += len(batch)
-                yield Block(rows, [_plain(column) for column in batch.columns], done / total)
+                yield from Block(rows, [*map(_plain, batch.columns)], done / total).split(step)
 
     # pandas stores an index that has no name under this prefix.
     header = ["" if name.startswith("__index_level_") else tidy(name) for name in names]

@@ -33,6 +33,7 @@ class Format:
 
     Examples
     --------
+    >>> from regression.tables import Format
     >>> Format(decimal=",").encoding
     'utf-8-sig'
     """

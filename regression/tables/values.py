@@ -89,12 +89,13 @@ def to_numbers(cells: pa.Array, notation: Notation) -> np.ndarray:
 def to_days(cells: pa.Array) -> np.ndarray:
     """Days since 1970-01-01, in UTC where a time names its zone."""
     if is_text(cells):
-        cells = _tidied(cells)
+        coded = cells.dictionary_encode()  # a date is often repeated
         try:
-            cells = cells.cast(pa.timestamp("us"))
+            days = to_days(_tidied(coded.dictionary).cast(pa.timestamp("us")))
         except pa.ArrowInvalid:
-            return _other_iso_dates(cells)
-    elif pa.types.is_date(cells.type):
+            return _other_iso_dates(_tidied(cells))
+        return _floats(pa.array(days).take(coded.indices))
+    if pa.types.is_date(cells.type):
         cells = cells.cast(pa.timestamp("ms"))
     elif not is_temporal(cells):
         days = compact_days(numbers := _floats(cells))

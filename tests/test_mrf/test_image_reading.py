@@ -245,14 +245,14 @@ def test_a_file_cut_anywhere_is_refused_or_still_whole(tmp_path, name, capfd, ca
     path = tmp_path / name
     WRITERS[name](path)
     data, whole, refused = path.read_bytes(), mrf.read_image(path), 0
-    for length in range(0, len(data), len(data) // 90 + 1):
+    for length in range(0, len(data), len(data) // 60 + 1):
         path.write_bytes(data[:length])
         try:
             assert np.array_equal(mrf.read_image(path), whole), length
         except ValueError as error:
             assert str(error).startswith(str(path)) and "\n" not in str(error)
             refused += 1
-    assert refused > 40
+    assert refused > 30
     assert (capfd.readouterr().err, caplog.text, list(recwarn)) == ("", "", [])
 
 

@@ -185,7 +185,7 @@ def test_predict_takes_a_model_saved_from_python(plane, named):
 
 
 def test_compare_starts_all_solvers_together_and_they_agree(plane, tmp_path):
-    whole = report("compare", "plane.csv", "-c", "a,b", "--plot", "c.png")
+    whole = report("compare", "plane.csv", "-c", "a,b", "--samples", 1000, "--plot", "c.png")
     solvers = whole["solvers"]
     np.testing.assert_allclose(whole["start"], 1 / plane.y.var(ddof=0))
     best = regression.EvidenceRegression().fit(plane[["a", "b"]], plane.y)

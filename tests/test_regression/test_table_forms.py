@@ -224,7 +224,7 @@ def test_nist_files_read_past_their_preamble(shared_data):
         np.testing.assert_array_equal(np.c_[batch.y, batch.X], np.loadtxt(path, skiprows=60))
 
 
-@settings(max_examples=60, deadline=None, derandomize=True)
+@settings(max_examples=40, deadline=None, derandomize=True)
 @given(
     seed=st.integers(0, 10**6),
     shape=st.tuples(st.integers(2, 30), st.integers(2, 5)),

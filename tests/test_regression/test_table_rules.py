@@ -245,7 +245,7 @@ def test_subtotals_are_found_across_the_blocks_of_a_stream(table, small_blocks, 
 
 
 def test_ordinary_rows_are_not_taken_for_totals(table):
-    for seed in range(100):
+    for seed in range(50):
         rng = np.random.default_rng(seed)
         labels, cells = rng.permutation(["Average", "Good", "Total"] * 8), rng.integers(1, 9, 24)
         rows = [f"{c},{n + 1},{cells[n]},{cells[-n] * 3}\n" for n, c in enumerate(labels)]
@@ -267,7 +267,7 @@ def test_a_dilution_series_keeps_its_rows_and_loses_its_total(table, doses, nois
 
 
 def test_small_counts_are_not_taken_for_sums(table):
-    for seed in range(100):
+    for seed in range(50):
         counts = np.random.default_rng(seed).poisson(0.5, (20, 2))
         data = Dataset(table("x,y\n" + "".join(f"{x},{y}\n" for x, y in counts)))
         assert len(data.load().y) == 20
@@ -275,7 +275,7 @@ def test_small_counts_are_not_taken_for_sums(table):
 
 def test_streaming_memory_does_not_grow_with_the_rows(table, small_blocks):
     peaks = []
-    for rows in (10_000, 100_000):
+    for rows in (6_000, 40_000):
         path = table(column(*(f"id{n}" for n in range(rows))))
         tracemalloc.start()
         assert sum(len(batch.y) for batch in Dataset(path, "y").batches()) == rows

@@ -10,8 +10,8 @@ from typing import Any
 import click
 
 from mrf.cli.common.frames import read_frames
-from mrf.cli.common.paths import Claims, distinct_stems, images_in
-from mrf.cli.common.task import Task, is_folder
+from mrf.cli.common.paths import Claims, distinct_stems, images_in, is_folder
+from mrf.cli.common.task import Task
 from mrf.cli.common.terminal import (
     ProgressBar,
     complain,
@@ -40,18 +40,14 @@ class Batch:
 
     def run(self, work: Work) -> None:
         many = len(self.inputs) > 1 or self.inputs[0].is_dir()
-        is_folder(self.output, many)
+        is_folder(self.output, many)  # refuses one file for several inputs, once for all of them
         paths, reports = self._files()
         claims = Claims(paths)
         with progress_bar(self.quiet) as bar:
             for number, (path, stem) in enumerate(zip(paths, distinct_stems(paths), strict=True)):
                 bar.prefix = f"{path.name} ({number + 1}/{len(paths)}): " if many else ""
-                start = time.perf_counter()
                 try:
-                    picture, frames = read_frames(path, self.volume)
-                    task = Task(path, picture, frames, bar, stem, many, claims)
-                    reports.append(self._finish(task, work, bar, start))
-                    del task, picture, frames  # before the next file is read
+                    reports.append(self._process(path, stem, many, claims, work, bar))
                 except BrokenPipeError:
                     raise
                 except Exception as error:
@@ -77,8 +73,12 @@ class Batch:
                 reports.append({"input": given, "error": complain(error, given)})
         return list(found.values()), reports
 
-    def _finish(self, task: Task, work: Work, bar: ProgressBar, start: float) -> dict[str, Any]:
-        prefix, frames, summaries = bar.prefix, task.frames, list[Mapping[str, Any]]()
+    def _process(
+        self, path: Path, stem: str, many: bool, claims: Claims, work: Work, bar: ProgressBar
+    ) -> dict[str, Any]:
+        start, prefix, summaries = time.perf_counter(), bar.prefix, list[Mapping[str, Any]]()
+        picture, frames = read_frames(path, self.volume)
+        task = Task(path, picture, frames, bar, stem, many, claims)
         unit = "volume" if frames[0].is_volume else "page"
         steps = work(task)
         for number in range(len(frames)):
@@ -94,9 +94,9 @@ class Batch:
                 note(f"{output.path} was not written: this result has no {name}")
         bar.clear()
         report = {
-            "input": task.path,
+            "input": path,
             **written,
-            "pages": len(task.picture.pages),
+            "pages": len(picture.pages),
             "processed_as": "volume" if frames[0].is_volume else "pages" if frames[1:] else "image",
             "seconds": round(time.perf_counter() - start, 3),
         }

@@ -9,9 +9,10 @@ from pathlib import Path
 import click
 
 from mrf.cli.common.terminal import note
-from mrf.images import READABLE
+from mrf.images import READABLE, WRITABLE
 from mrf.images.atomic import check_writable
 
+FIGURES = (".png", ".pdf", ".svg", ".jpg", ".jpeg")
 _OTHER_IMAGES = (".avif", ".czi", ".dcm", ".dng", ".fits", ".heic", ".jp2", ".jxl", ".nd2", ".pdf")
 
 
@@ -25,6 +26,16 @@ def images_in(folder: Path) -> list[Path]:
     if not found:
         raise ValueError(f"{folder} holds no image files")
     return found
+
+
+def is_folder(where: str, many: bool) -> bool:
+    """Whether an output option names a folder, which it must for several inputs."""
+    path = Path(where)
+    if path.is_dir() or where.endswith(("/", os.sep)) or not path.suffix:
+        return True
+    if many and (path.exists() or path.suffix.lower() in (*WRITABLE, *FIGURES)):
+        raise ValueError(f"several inputs need an output folder, and {where} names a file")
+    return many
 
 
 def distinct_stems(paths: Sequence[Path]) -> list[str]:

@@ -8,7 +8,8 @@ from mrf.checks import Array
 from mrf.cli.common.frames import Frame
 
 _SAME_COLOUR = 40  # of 255: brushes and compression shift a colour by less
-_MOST_COLOURS = 127
+_MOST_COLOURS = 127  # labels are signed bytes
+_MOST_PAINTED = 0.3  # of a layer; where more differs from its plain colour, it is a picture
 
 
 class Strokes(NamedTuple):
@@ -48,7 +49,7 @@ def _from_paint(rgb: Array, painted: Array | None) -> Strokes:
     if painted is None:  # an opaque layer, whose plain colour stands for unmarked
         plain = np.median(rgb.reshape(-1, 3), axis=0).astype(np.int16)
         painted = np.abs(rgb - plain).max(axis=-1) > _SAME_COLOUR
-        if painted.mean() > 0.3:
+        if painted.mean() > _MOST_PAINTED:
             raise ValueError("the strokes must be painted on an empty layer, not on the image")
     paint, owners = rgb[painted].astype(np.int16), np.zeros(np.count_nonzero(painted), np.int16)
     beside = np.zeros(painted.shape, bool)

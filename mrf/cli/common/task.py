@@ -1,6 +1,5 @@
 """One input file and its outputs. Each output is checked when it is asked for, before the work."""
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,11 +10,9 @@ from numpy.typing import DTypeLike
 
 from mrf.checks import Array
 from mrf.cli.common.frames import Frame
-from mrf.cli.common.paths import Claims
+from mrf.cli.common.paths import FIGURES, Claims, is_folder
 from mrf.images import WRITABLE, Page, Picture, check_format, format_fault, write_image
 from mrf.result import Progress
-
-FIGURES = (".png", ".pdf", ".svg", ".jpg", ".jpeg")
 
 
 @dataclass
@@ -172,13 +169,3 @@ def _is_lossy(path: Path) -> bool:
 def _two_valued(pixels: Array) -> bool:
     low, high = pixels.min(), pixels.max()
     return np.count_nonzero(pixels == low) + np.count_nonzero(pixels == high) == pixels.size
-
-
-def is_folder(where: str, many: bool) -> bool:
-    """Whether an output option names a folder, which it must for several inputs."""
-    path = Path(where)
-    if path.is_dir() or where.endswith(("/", os.sep)) or not path.suffix:
-        return True
-    if many and (path.exists() or path.suffix.lower() in (*WRITABLE, *FIGURES)):
-        raise ValueError(f"several inputs need an output folder, and {where} names a file")
-    return many
