@@ -4,7 +4,9 @@ Coverage is the share of new points inside the 95% intervals, over 400 tables (1
 the kernel estimators) with standard normal X and weights and R² uniform from 0.2 to 0.9; ± is one
 standard error. Digits are those of the worst least-squares weight against NIST's certified values.
 The log score is the mean held-out log density under `predict(return_std=True)`, over 50 random
-90/10 splits and over every row left out in turn, which no seed affects; higher is better.
+90/10 splits and over every row left out in turn, which no seed affects; higher is better. On real
+tables, whose noise is neither Gaussian nor even, each row is predicted from the other two thirds;
+the error is a share of the target's spread. Digits, wine and iris are scikit-learn's copies.
 """
 
 import itertools
@@ -15,8 +17,8 @@ from pathlib import Path
 
 import numpy as np
 from scipy import stats
-from sklearn import linear_model
-from sklearn.model_selection import LeaveOneOut, ShuffleSplit
+from sklearn import datasets, linear_model
+from sklearn.model_selection import KFold, LeaveOneOut, ShuffleSplit
 
 import regression
 from benchmarks.harness import Row
@@ -59,6 +61,24 @@ def coverages():
             yield Row(f"coverage, {name}, {case}", coverage(model, (20, 50), 100, relevant))
 
 
+def real_tables():
+    wine, iris = datasets.load_wine().data, datasets.load_iris().data
+    pixels, numbers = datasets.load_digits(return_X_y=True)
+    for name, (X, y) in {
+        "diabetes": datasets.load_diabetes(return_X_y=True),
+        "iris, petal width": (iris[:, :-1], iris[:, -1]),
+        "wine, alcohol": (wine[:, 1:], wine[:, 0]),
+        "600 digits, the number": (pixels[:600], numbers[:600]),
+    }.items():
+        for kind in ("Evidence", "ARD", "GaussianProcess", "RelevanceVector"):
+            found = np.empty((3, len(y)))
+            for train, test in KFold(3, shuffle=True, random_state=0).split(X):
+                model = getattr(regression, f"{kind}Regression")().fit(X[train], y[train])
+                found[:, test] = model.predict(X[test]), *model.predict_interval(X[test])
+            error, inside = np.sqrt(np.mean((found[0] - y) ** 2)), (found[1] < y) & (y < found[2])
+            yield Row(f"{name}, {kind}", f"error {error / y.std():.3f}, covers {inside.mean():.1%}")
+
+
 def digits(path):
     lines = path.read_text().splitlines()
     truth = np.array([float(line.split()[1]) for line in lines if re.match(r"\s*B\d+ ", line)])
@@ -87,6 +107,7 @@ def log_score(model, X, y, splits):
 def rows(data: Path | None) -> Iterator[Row]:
     warnings.simplefilter("ignore", regression.NoiseWarning)
     yield from coverages()
+    yield from real_tables()
     if data is None:
         return
     yield from map(digits, sorted((data / "strd").glob("*.dat")))

@@ -36,5 +36,5 @@ def measure(client, size):
 def rows(data: Path | None) -> Iterator[Row]:
     with two_workers() as client:
         measure(client, 1_000_000)  # the workers import the package
-        yield measure(client, 10_000_000)
-        yield measure(client, 100_000_000)
+        for size in (1000, 10_000_000, 100_000_000):
+            yield measure(client, size)

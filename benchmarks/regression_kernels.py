@@ -3,14 +3,20 @@
 Each case gives the root mean square error on held-out noisy rows: ours, then the peer's. The sinc
 has noise 0.1 and Friedman's 10-D surface noise 1. scikit-learn's Gaussian process has the kernel
 constant · RBF + white. fastrvm runs in its own process, with its AVX-512 kernels switched on and a
-fixed length scale; ours learns its lengths. Our Gaussian process finds the eigenvectors behind its
-spreads at their first use, so one row includes 500 spreads on both sides. The ARD tables are
-standard normal with unit noise. Rows with three times are for 50, 200 and 2,000 rows of Friedman's
-surface.
+fixed length scale; ours learns its lengths, except in the rows that give it fastrvm's. Our Gaussian
+process factorises its kernel matrix again for the first spreads, so one row includes 500 spreads on
+both sides. The ARD tables are standard normal with unit noise.
+
+Rows with three times are for 50, 200 and 2,000 rows of Friedman's surface, unless they say
+otherwise. An exact fit with an RBF or Matérn kernel cannot be linear in the rows: it forms N²
+kernel values and factorises them in N³ steps, so ten times the rows cost 100 to 1,000 times as much
+once N is large. A linear kernel needs no such matrix, and relevance vectors are chosen among at
+most about 2,000 candidates, so those fits are linear, as predictions are in the new rows.
 """
 
 import warnings
 from collections.abc import Iterator
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -20,8 +26,8 @@ from sklearn.datasets import make_friedman1
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
 import regression
-from benchmarks.harness import Row, duration, growth, race, seconds
-from benchmarks.regression_linear import apart, rested
+from benchmarks.harness import Row, race
+from benchmarks.regression_linear import apart, grow, rested
 
 HELD_OUT = 2000
 
@@ -72,17 +78,27 @@ def widths():
         regression.GaussianProcessRegression(per_input=True),
         regression.RelevanceVectorRegression(),
     ):
-        times = [seconds(lambda m=model, t=table: m.fit(*t), 0.1) for table in tables]
-        yield growth(f"`{model}.fit`", *times)
-    large = friedman(20_000)
-    taken = seconds(lambda: regression.RelevanceVectorRegression().fit(*large), 0)
-    yield Row("relevance vectors, 20,000 rows", duration(taken))
-    coins = [np.arange(size) % 2 for size in (10, 100_000, 1_000_000)]
-    times = [seconds(lambda c=each: regression.beta_bernoulli(c), 0.05) for each in coins]
-    yield growth("`beta_bernoulli`, 10, 100,000 and 1,000,000 tosses", *times)
-    joints = [(np.zeros(size), np.eye(size) + 1, {0: 1.0}) for size in (2, 100, 316)]
-    times = [seconds(lambda j=each: regression.gaussian_conditional(*j), 0.05) for each in joints]
-    yield growth("`gaussian_conditional`, 2, 100 and 316 variables", *times)
+        yield grow(f"`{model}.fit`", model.fit, tables)
+    longer = [friedman(rows) for rows in (50, 2000, 20_000)]
+    yield grow("the same, 50, 2,000 and 20,000 rows", model.fit, longer)
+    for kind in (regression.GaussianProcessRegression, regression.RelevanceVectorRegression):
+        model = kind().fit(*tables[1])
+        for name, call in (
+            ("`predict` with spreads", partial(model.predict, return_std=True)),
+            ("`predict_interval`", model.predict_interval),
+        ):
+            case = f"{name} of a `{kind.__name__}`, 50, 2,000 and 20,000 new rows"
+            yield grow(case, call, [each[:1] for each in longer])
+    coins = [(np.arange(size) % 2,) for size in (10, 100_000, 1_000_000)]
+    for update in (regression.beta_bernoulli, regression.beta_bernoulli_log_evidence):
+        yield grow(f"`{update.__name__}`, 10, 100,000 and 1,000,000 tosses", update, coins)
+    joints = [(np.zeros(size), np.eye(size) + 1) for size in (2, 100, 316)]
+    for update, known in (
+        (regression.gaussian_marginal, {"keep": [0]}),
+        (regression.gaussian_conditional, {"given": {0: 1.0}}),
+    ):
+        case = f"`{update.__name__}`, 2, 100 and 316 variables"
+        yield grow(case, partial(update, **known), joints)
 
 
 def rows(data: Path | None) -> Iterator[Row]:
@@ -94,10 +110,19 @@ def rows(data: Path | None) -> Iterator[Row]:
         yield contest(f"Gaussian process, {name}, 2,000 rows", ours, "scikit-learn", peer)
         yield race("the same with spreads", ours[0] + ours[2], "scikit-learn", peer[0] + peer[2])
         if find_spec("fastrvm"):
+            peer = apart(measure_fastrvm, name)
             ours = measure(regression.RelevanceVectorRegression(), table)
-            case = f"relevance vectors, {name}, 2,000 rows"
-            yield contest(case, ours, "fastrvm", apart(measure_fastrvm, name))
-    for size, columns, relevant in ((100_000, 500, 20), (100_000, 500, 500), (500, 5000, 20)):
+            yield contest(f"relevance vectors, {name}, 2,000 rows", ours, "fastrvm", peer)
+            X = table[0][HELD_OUT:]
+            length = np.sqrt(X.shape[1] * X.var() / 2)  # its default, gamma="scale"
+            ours = measure(regression.RelevanceVectorRegression(length_scale=length), table)
+            yield contest("the same at fastrvm's length", ours, "fastrvm", peer)
+    for size, columns, relevant in (
+        (100_000, 500, 20),
+        (100_000, 500, 500),
+        (500, 5000, 20),
+        (500, 5000, 70),
+    ):
         table = plane(size + HELD_OUT, columns, relevant)
         ours, peer = (measure(each.ARDRegression(), table) for each in (regression, linear_model))
         case = f"ARD, {size:,} × {columns:,}, {relevant} columns matter"

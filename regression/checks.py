@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 Array = NDArray[np.float64]
 
 EPS = float(np.finfo(np.float64).eps)
+#: Above what a wide table of spectra or genes has; one row then takes 8 MB.
 MAX_COLUMNS = 1_000_000
 #: The side of the largest square matrix that a fit may form, which then takes 800 MB.
 MAX_SIDE = 10_000

@@ -16,7 +16,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from regression import basis
@@ -30,7 +29,7 @@ from regression.files import atomic_write
 from regression.kernels import Kernel
 from regression.kernels.axes import KernelAxes
 from regression.kernels.rows import Rows
-from regression.pipelines import PartialBasis
+from regression.pipelines import PartialBasis, is_pipeline, pipeline
 from regression.posterior.mixture import Mixture
 from regression.reduction.axes import Axes
 from regression.reduction.spectrum import Spectrum
@@ -140,7 +139,7 @@ def _encode(value: Any, arrays: dict[str, Any]) -> Any:
         return {"tuple": _encode(list(value), arrays)}
     if isinstance(value, dict):
         return {"dict": {key: _encode(each, arrays) for key, each in value.items()}}
-    if type(value) is Pipeline:
+    if is_pipeline(value):
         return {"pipeline": _encode(list(value.steps), arrays)}
     name = type(value).__name__
     if CLASSES.get(name) is type(value):
@@ -169,7 +168,7 @@ def _decode(node: Any, arrays: Any) -> Any:
     if kind == "names":
         return np.array(content, dtype=object)
     if kind in ("tuple", "pipeline"):
-        return (tuple if kind == "tuple" else Pipeline)(_decode(content, arrays))
+        return (tuple if kind == "tuple" else pipeline)(_decode(content, arrays))
     state = {key: _decode(each, arrays) for key, each in content.items()}
     if kind == "dict":
         return state

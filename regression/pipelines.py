@@ -1,12 +1,12 @@
 """A basis on some of the columns, and intervals from a pipeline that ends in an estimator."""
 
+import sys
 from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, TransformerMixin, clone
-from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import validate_data
 
 from regression.checks import Array
@@ -25,8 +25,7 @@ class PartialBasis(TransformerMixin, BaseEstimator):
 
     Examples
     --------
-    >>> from regression import PolynomialBasis
-    >>> from regression.pipelines import PartialBasis
+    >>> from regression import PartialBasis, PolynomialBasis
     >>> PartialBasis(PolynomialBasis(2), [1]).fit_transform([[7, 0], [8, 1]]).tolist()
     [[-1.0, 1.0, 7.0], [1.0, 1.0, 8.0]]
     """
@@ -54,11 +53,23 @@ class PartialBasis(TransformerMixin, BaseEstimator):
         return np.r_[self.basis_.get_feature_names_out(names[columns]), np.delete(names, columns)]
 
 
+def is_pipeline(model: object) -> bool:
+    """Without loading scikit-learn's pipelines, which takes longer than most fits."""
+    return isinstance(model, getattr(sys.modules.get("sklearn.pipeline"), "Pipeline", ()))
+
+
+def pipeline(steps: list[tuple[str, Any]]) -> Any:
+    """A scikit-learn ``Pipeline`` of named steps."""
+    from sklearn.pipeline import Pipeline
+
+    return Pipeline(steps)
+
+
 def final_estimator(model: Any) -> Any:
     """The last step of a pipeline, or the model itself."""
-    return model[-1] if isinstance(model, Pipeline) else model
+    return model[-1] if is_pipeline(model) else model
 
 
 def expand(model: Any, X: ArrayLike) -> Any:
     """The inputs as the final estimator sees them."""
-    return model[:-1].transform(X) if isinstance(model, Pipeline) and len(model) > 1 else X
+    return model[:-1].transform(X) if is_pipeline(model) and len(model) > 1 else X

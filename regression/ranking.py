@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 from sklearn.base import clone
-from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_array
 
 from regression.basis import Basis, FourierBasis, GaussianBasis, PolynomialBasis, SigmoidBasis
 from regression.estimators.evidence import EvidenceRegression
 from regression.estimators.linear import LinearRegressor
+from regression.pipelines import pipeline
 
 
 class Candidate(NamedTuple):
@@ -23,7 +23,7 @@ class Candidate(NamedTuple):
     basis: Basis
     score: float
     probability: float
-    model: Pipeline
+    model: Any
 
 
 class Ranking(tuple[Candidate, ...]):
@@ -54,7 +54,7 @@ def default_bases(rows: int, columns: int) -> list[Basis]:
     most = min(rows - 2, 300)
     bases: list[Basis] = [PolynomialBasis(1)]
     bases += [PolynomialBasis(d) for d in range(2, 10) if math.comb(columns + d, d) - 1 <= most]
-    sizes = (4, 6, 9, 14, 20, 30, 50) if columns == 1 else (10, 30, 100, 300)
+    sizes = (4, 6, 9, 14, 20, 30, 50, 100, 200) if columns == 1 else (10, 30, 100, 300)
     bases += [GaussianBasis(n) for n in sizes if n <= most]
     bases += [SigmoidBasis(n) for n in (4, 8, 16, 32) if n * columns <= most]
     return bases + [FourierBasis(n) for n in (1, 2, 4, 8, 16) if 2 * n * columns <= most]
@@ -105,7 +105,7 @@ def rank_bases(
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             model.fit(basis.fit_transform(X), y, sample_weight, y_std)
-        models.append(Pipeline([("basis", basis), ("estimator", model)]))
+        models.append(pipeline([("basis", basis), ("estimator", model)]))
         scores.append(getattr(model, "elbo_", model.log_evidence_))
         raised.append(caught)
     if not np.isfinite(scores).all():

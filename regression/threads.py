@@ -1,4 +1,4 @@
-"""Keeping BLAS on one thread where more would only get in the way.
+"""Sharing blocks of rows among threads, and keeping BLAS on one where more would get in the way.
 
 BLAS threads share thin products and small factorisations badly. They also spin for a while after
 each call, which takes a core from whatever runs next.
@@ -6,13 +6,17 @@ each call, which takes a core from whatever runs next.
 
 import contextlib
 import functools
+import itertools
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
 #: Factorising a matrix with a longer side than this does gain from BLAS threads.
 SMALL_SIDE = 800
+T = TypeVar("T")
 
 
 class _Limit:
@@ -48,3 +52,16 @@ _limit = _Limit()
 def one_blas_thread(when: bool = True) -> contextlib.AbstractContextManager[int]:
     """A context that yields how many threads the caller may start in place of BLAS's own."""
     return _limit.hold() if when else contextlib.nullcontext(1)
+
+
+def share(work: Callable[[range], T], starts: range, affordable: int) -> list[T]:
+    """Split the starts of blocks among at most `affordable` threads, and list their results."""
+    with one_blas_thread(affordable > 1) as allowed:
+        threads = min(affordable, allowed)
+        if threads < 2:
+            return [work(starts)]
+        cuts = [len(starts) * each // threads for each in range(threads + 1)]
+        mine, *others = (starts[first:last] for first, last in itertools.pairwise(cuts))
+        with ThreadPoolExecutor(threads - 1) as pool:
+            results = pool.map(work, others)
+            return [work(mine), *results]

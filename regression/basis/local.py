@@ -2,10 +2,10 @@
 
 import numpy as np
 from scipy import special
-from scipy.spatial.distance import cdist
 
 from regression.basis.base import Basis
 from regression.checks import MAX_SIDE, Array, positive, whole
+from regression.kernels import LEAST_EXPONENT, squared_distances
 
 
 class GaussianBasis(Basis):
@@ -51,7 +51,9 @@ class GaussianBasis(Basis):
         return len(self._centres)
 
     def _evaluate(self, X: Array) -> Array:
-        return np.exp(cdist(self._unit(X), self._centres, "sqeuclidean") / (-2 * self._spread**2))
+        exponents = squared_distances(self._unit(X), self._centres)
+        exponents /= -2 * self._spread**2
+        return np.exp(np.maximum(exponents, LEAST_EXPONENT, out=exponents), out=exponents)
 
     def _names(self, inputs: list[str]) -> list[str]:
         if len(inputs) == 1:
@@ -126,4 +128,5 @@ def _clusters(points: Array, n: int) -> tuple[Array, float]:
         return points, 0.5
     # Far enough to reach two neighbours a dimension, as on a grid.
     reach = min(2 * points.shape[1], len(points) - 1)
-    return points, float(np.partition(cdist(points, points), reach, axis=1)[:, reach].mean())
+    squares = np.partition(squared_distances(points, points), reach, axis=1)[:, reach]
+    return points, float(np.sqrt(squares).mean())

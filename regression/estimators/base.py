@@ -8,7 +8,7 @@ import math
 import sys
 import traceback
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -24,10 +24,13 @@ from regression.reduction.axes import Projection
 from regression.reduction.spectrum import Spectrum
 from regression.solvers.curve import evidence_mixture
 from regression.solvers.iteration import Solution, lacks_noise
+from regression.threads import share
 
 #: A block of this many numbers stays in a core's cache, with a few temporaries like it. Wide
 #: blocks outgrow it, because a matrix product is slow on fewer than a few hundred rows.
-_BLOCK_CELLS = 1 << 16
+_BLOCK_CELLS = 1 << 17
+#: Starting a thread costs about as much as the lightest work on this many blocks.
+_BLOCKS_A_THREAD = 8
 
 
 class NoiseWarning(UserWarning):
@@ -138,7 +141,7 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
         return validate_data(self, X, y, reset=reset, y_numeric=True, ensure_all_finite=False)
 
     def _inputs(self, X: Any) -> NDArray[Any]:
-        """New rows of the right width. Their cells are checked later, as `_blocks` reads them."""
+        """New rows of the right width. `_by_blocks` checks their cells as it reads them."""
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
         unnamed = not hasattr(self, "feature_names_in_")
@@ -148,16 +151,27 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
         inputs = validate_data(self, X, reset=False, ensure_all_finite=False)
         return inputs.astype(np.float64) if inputs.dtype == object else inputs
 
-    def _blocks(self, X: NDArray[Any], width: int = 1) -> Iterator[tuple[slice, Array]]:
-        """Checked float64 blocks of rows, for work that makes `width` numbers of each row."""
-        width = max(width, X.shape[1], len(getattr(self, "dual_coef_", ())))
-        height = max(_BLOCK_CELLS // width, min(256, 64 * _BLOCK_CELLS // width), 16)
-        for start in range(0, len(X), height):
-            rows = slice(start, start + height)
-            block = X[rows].astype(np.float64, copy=False)
-            if not np.isfinite(block).all():
-                check_finite("X", X)
-            yield rows, block
+    def _by_blocks(
+        self, X: NDArray[Any], work: Callable[[slice, Array], Any], outputs: int = 1, width: int = 1
+    ) -> Array:
+        """``work(rows, block)`` for checked float64 blocks of X, as an array (outputs, rows).
+
+        `width` is how many numbers the work makes of each row on its way.
+        """
+        width = max(width, outputs, X.shape[1], len(getattr(self, "dual_coef_", ())))
+        height = max(_BLOCK_CELLS // width, min(256, 32 * _BLOCK_CELLS // width), 16)
+        answers = np.empty((outputs, len(X)))
+
+        def fill(starts: range) -> None:
+            for start in starts:
+                rows = slice(start, start + height)
+                block = X[rows].astype(np.float64, copy=False)
+                if not np.isfinite(block).all():
+                    check_finite("X", X)
+                answers[:, rows] = work(rows, block)
+
+        share(fill, range(0, len(X), height), len(X) // (_BLOCKS_A_THREAD * height))
+        return answers
 
     def _one_block(self, X: ArrayLike) -> Array:
         """New rows that are needed all at once."""
@@ -214,16 +228,16 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
             lazy = self._lazily("predict", X, y_std, 1 + bool(return_std), return_std=return_std)
             return lazy if return_std else lazy[0]
         inputs = self._inputs(X)
-        mean = np.empty(len(inputs))
-        for rows, block in self._blocks(inputs):
-            mean[rows] = self._mean(block)
+        mean = self._by_blocks(inputs, lambda _, block: self._mean(block))[0]
         return (mean, self._std(inputs, self._noise(y_std, len(inputs)))) if return_std else mean
 
     def _std(self, X: NDArray[Any], noise: Array) -> Array:
-        posterior, std = self._posterior(full=False), np.empty(len(X))
-        for rows, block in self._blocks(X, 2 * len(posterior.mixture.ratios)):
-            std[rows] = posterior.std(self._project(block), self._axes.level_variance, noise[rows])
-        return std
+        posterior = self._posterior(full=False)
+
+        def std(rows: slice, block: Array) -> Array:
+            return posterior.std(self._project(block), self._axes.level_variance, noise[rows])
+
+        return self._by_blocks(X, std, width=2 * len(posterior.mixture.ratios))[0]
 
     def predict_interval(
         self,
@@ -255,10 +269,12 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
             return self._lazily("predict_interval", X, y_std, 2, level=level, noise=noise)
         inputs, posterior, axes = self._inputs(X), self._posterior(full=True), self._axes
         squares = self._noise(y_std if noise else 0.0, len(inputs))
-        low, high = np.empty((2, len(inputs)))
-        for rows, block in self._blocks(inputs, 4 * len(posterior.mixture.ratios)):
+
+        def interval(rows: slice, block: Array) -> tuple[Array, Array]:
             parts = posterior.components(self._project(block), axes.level_variance, squares[rows])
-            low[rows], high[rows] = posterior.mixture.interval(*parts, level)
+            return posterior.mixture.interval(*parts, level)
+
+        low, high = self._by_blocks(inputs, interval, 2, width=2 * len(posterior.mixture.ratios))
         return low, high
 
     def log_evidence(self, weight_precision: ArrayLike, noise_precision: ArrayLike) -> Array:

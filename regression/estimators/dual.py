@@ -214,10 +214,9 @@ class GaussianProcessRegression(DualRegressor):
 
     def _std(self, X: NDArray[Any], noise: Array) -> Array:
         # At one λ a Cholesky factor is enough, for a tenth of the eigenvectors' cost.
-        factor, variances = self._axes.factor(self.regularization_), noise / self.noise_precision_
-        for rows, block in self._blocks(X):
-            variances[rows] += factor.variances(block) / self.weight_precision_
-        return np.sqrt(variances)
+        factor = self._axes.factor(self.regularization_)
+        variances = self._by_blocks(X, lambda _, block: factor.variances(block))[0]
+        return np.sqrt(variances / self.weight_precision_ + noise / self.noise_precision_)
 
     def _lacks_noise(self) -> bool:
         # Smooth data with no noise need no warning. Only then is the spectrum worth finding.

@@ -20,6 +20,7 @@ _TINY = 16
 
 
 def check_rows(count: float, needed: float) -> None:
+    """Refuse a fit with no more than `needed` observations."""
     if count == 0:
         raise ValueError("there is nothing to fit: no rows, or every sample weight is zero")
     if count <= needed:
@@ -160,10 +161,7 @@ class LinearRegressor(BayesianRegressor):
     def draw_functions(self, X: ArrayLike, n: int, random_state: Seed = None) -> Array:
         """Draw noise-free functions from the posterior, as values of shape (n, rows)."""
         inputs, (weights, intercepts) = self._inputs(X), self.draw_weights(n, random_state)
-        functions = np.empty((n, len(inputs)))
-        for rows, block in self._blocks(inputs, n):
-            np.add(weights @ block.T, intercepts[:, None], out=functions[:, rows])
-        return functions
+        return self._by_blocks(inputs, lambda _, block: weights @ block.T + intercepts[:, None], n)
 
 
 def draw_weights(posterior: Posterior, axes: Axes, n: int, seed: Seed) -> tuple[Array, Array]:

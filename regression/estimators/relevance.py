@@ -1,5 +1,6 @@
 """The relevance vector machine: automatic relevance determination on a kernel (PRML 7.2)."""
 
+import copy
 import dataclasses
 import math
 
@@ -10,7 +11,7 @@ from regression.checks import Array
 from regression.estimators.kernel import KernelRegressor
 from regression.estimators.linear import Seed, draw_weights
 from regression.estimators.sparse import SparseRegressor
-from regression.kernels import KERNELS, STATIONARY, Kernel
+from regression.kernels import KERNELS, STATIONARY, Kernel, squared_distances
 from regression.kernels.rows import Rows
 from regression.reduction.axes import Axes, Projection
 from regression.reduction.design import Design
@@ -20,7 +21,9 @@ from regression.threads import SMALL_SIDE, one_blas_thread
 
 #: The most rows that are offered as relevance vectors. All rows are used to choose among them.
 MAX_CANDIDATES = 2000
+#: The rows of the Gaussian process that sets the lengths, at a cost like that of the choice itself.
 _SAMPLE_ROWS = 400
+#: Several times the candidates, so that merging summaries costs little beside making them.
 _BLOCK_ROWS = 8192
 
 
@@ -104,9 +107,25 @@ class RelevanceVectorRegression(SparseRegressor, KernelRegressor):
 
     def _solve(self, rows: Rows, positions: np.ndarray) -> None:
         kernel = self._kernel_for(rows, KERNELS, self.length_scale, self.degree)
-        if self.length_scale is None and self.kernel in STATIONARY:
-            sample = rows.sample(_SAMPLE_ROWS)
-            kernel = length_scales.solve(sample, kernel, True, max_iter=30, tol=0.1).top.kernel
+        if self.length_scale is not None or self.kernel not in STATIONARY:
+            return self._fit(rows, positions, kernel)
+        self._fit(rows, positions, _learned(kernel, rows.sample(_SAMPLE_ROWS)))
+        patch = rows.patch(kernel, _SAMPLE_ROWS)
+        if self._misses_detail(patch):
+            # A sum of many bumps is smoother than each of them, by √2 in length.
+            other, lengths = copy.copy(self), _learned(kernel, patch).lengths / math.sqrt(2)
+            other._fit(rows, positions, dataclasses.replace(kernel, lengths=lengths))
+            if other.trace_[-1] > self.trace_[-1]:
+                self.__dict__.update(other.__dict__)
+
+    def _misses_detail(self, rows: Rows) -> bool:
+        """Whether neighbours share over half of the residuals' variance, which noise would not."""
+        residuals = rows.targets + (rows.level - self._mean(rows.inputs)) * rows.roots
+        squares = squared_distances(*[self._axes.kernel.scaled(rows.inputs)] * 2)
+        squares[squares == 0] = np.inf
+        return bool(residuals @ residuals[squares.argmin(axis=1)] > residuals @ residuals / 2)
+
+    def _fit(self, rows: Rows, positions: np.ndarray, kernel: Kernel) -> None:
         candidates = _candidates(kernel.scaled(rows.inputs))
         if len(candidates) > MAX_CANDIDATES:
             # A fit to some of the rows shows how many vectors the function needs, and good ones.
@@ -142,6 +161,11 @@ class RelevanceVectorRegression(SparseRegressor, KernelRegressor):
         return weights @ self._features(inputs).T + intercepts[:, None]
 
 
+def _learned(kernel: Kernel, rows: Rows) -> Kernel:
+    """With the lengths of a Gaussian process on these rows. Rough ones will do."""
+    return length_scales.solve(rows, kernel, per_input=True, max_iter=30, tol=0.1).top.kernel
+
+
 def _candidates(z: Array) -> np.ndarray:
     """The rows to offer, in order: one from each cell too small for the kernel to see into."""
     cells = np.clip(np.ptp(z, axis=0) / 101.3, 1e-300, 0.05)  # not round, so grids have no ties
@@ -156,6 +180,6 @@ def _summarise(rows: Rows, kernel: Kernel, centres: Array) -> Summary:
     def block(start: int) -> Summary:
         part = slice(start, start + _BLOCK_ROWS)
         weights = () if plain else (rows.counts[part], y_std[part])
-        return Summary.of(kernel(rows.inputs[part], centres), y[part], *weights)
+        return Summary.of(kernel(rows.inputs[part], centres), y[part], *weights, collinear=True)
 
     return sum(map(block, range(_BLOCK_ROWS, len(y), _BLOCK_ROWS)), block(0))

@@ -1,5 +1,12 @@
 """Kernels, the training rows that they compare, and the kernel matrix as a `Spectrum`."""
 
-from regression.kernels.kernel import KERNELS, SMOOTHNESS, STATIONARY, Kernel
+from regression.kernels.kernel import (
+    KERNELS,
+    LEAST_EXPONENT,
+    SMOOTHNESS,
+    STATIONARY,
+    Kernel,
+    squared_distances,
+)
 
-__all__ = ["KERNELS", "SMOOTHNESS", "STATIONARY", "Kernel"]
+__all__ = ["KERNELS", "LEAST_EXPONENT", "SMOOTHNESS", "STATIONARY", "Kernel", "squared_distances"]

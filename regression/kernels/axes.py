@@ -55,25 +55,19 @@ class KernelAxes:
     @functools.cached_property
     def _eigen(self) -> _Eigen:
         rows, kernel = self.rows, self.kernel
-        size, shares = len(rows.inputs), rows.roots**2 * self.level_variance
+        size, shares = len(rows.inputs), rows.shares
         with np.errstate(over="ignore"):
             floor = 8 * EPS * float(kernel.diagonal(rows.inputs) @ rows.roots**2)
         if not floor < 1e200:
             raise ValueError("the kernel overflows; lower its degree or standardize the columns")
         most = size - rows.has_intercept
-        if (
-            kernel.name == "linear" and rows.inputs.shape[1] < size / 2
-        ):  # K = ZZᵀ need not be formed
+        if kernel.name == "linear" and rows.inputs.shape[1] < size / 2:  # K = ZZᵀ is not needed
             z = kernel.scaled(rows.inputs)
             means = z @ (shares @ z)
             pairs = _eigenpairs_of_square((z - shares @ z) * rows.roots[:, None])
         else:
             matrix = kernel(rows.inputs, rows.inputs)
-            means = matrix @ shares
-            matrix -= means
-            matrix -= means[:, None] - means @ shares
-            matrix *= rows.roots
-            matrix *= rows.roots[:, None]
+            means = rows.centre(matrix)
             pairs = _eigenpairs(matrix, floor)
         kept = min(most, np.count_nonzero(pairs[0] > floor))
         values, vectors = (each[..., :kept].copy() for each in pairs)
@@ -101,7 +95,7 @@ class KernelAxes:
         """Coordinates, and how centring lowers the kernel: k̃(x, x′) = k(x, x′) − c(x) − c(x′)."""
         spectrum, vectors, means, grand_mean, _ = self._eigen
         cross = self.kernel(X, self.rows.inputs)
-        own = cross @ (self.rows.roots**2 * self.level_variance)
+        own = cross @ self.rows.shares
         cross -= means
         cross -= own[:, None] - grand_mean
         cross *= self.rows.roots

@@ -4,10 +4,9 @@ import math
 
 import numpy as np
 from scipy.linalg import blas, lapack
-from scipy.spatial.distance import cdist
 
 from regression.checks import Array
-from regression.kernels.kernel import Kernel
+from regression.kernels.kernel import Kernel, squared_distances
 from regression.kernels.rows import Rows
 
 #: A strip of this many rows of a kernel matrix stays in the cache while it is worked on.
@@ -27,7 +26,7 @@ class Factor:
         matrix = np.zeros((size, size))
         for start in range(0, size, STRIP):  # LAPACK reads only this triangle
             part, rest = slice(start, start + STRIP), slice(start, None)
-            block = kernel.profile(cdist(z[part], z[rest], "sqeuclidean"))
+            block = kernel.profile(squared_distances(z[part], z[rest]))
             block *= roots[rest]
             np.multiply(block, roots[part, None], out=matrix[part, rest])
         matrix.flat[:: size + 1] += ratio

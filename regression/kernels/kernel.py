@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from regression.checks import Array
 
@@ -12,7 +11,14 @@ STATIONARY = ("rbf", "matern")
 KERNELS = ("linear", "polynomial", *STATIONARY)
 SMOOTHNESS = (0.5, 1.5, 2.5)
 #: Exponents stop here, since the tiny numbers beyond would only slow the arithmetic.
-_FLOOR = -100.0
+LEAST_EXPONENT = -100.0
+
+
+def squared_distances(A: Array, B: Array) -> Array:
+    """Between each row of A and each row of B."""
+    from scipy.spatial.distance import cdist  # slow to load, and no linear model needs it
+
+    return cdist(A, B, "sqeuclidean")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,7 +45,7 @@ class Kernel:
 
     def __call__(self, A: Array, B: Array) -> Array:
         if self.name in STATIONARY:
-            return self.profile(cdist(self.scaled(A), self.scaled(B), "sqeuclidean"))
+            return self.profile(squared_distances(self.scaled(A), self.scaled(B)))
         return self._of_products(self.scaled(A) @ self.scaled(B).T)
 
     def diagonal(self, X: Array) -> Array:
@@ -54,7 +60,7 @@ class Kernel:
         """A stationary kernel's values at these d², which it overwrites."""
         if self.name == "rbf":
             squares *= -0.5
-            return np.exp(np.maximum(squares, _FLOOR, out=squares), out=squares)
+            return np.exp(np.maximum(squares, LEAST_EXPONENT, out=squares), out=squares)
         s, decay = self._decay(squares)
         if self.order > 0.5:
             decay *= 1 + s if self.order == 1.5 else 1 + s * (1 + s / 3)
@@ -72,5 +78,5 @@ class Kernel:
     def _decay(self, squares: Array) -> tuple[Array, Array]:
         s = np.sqrt(squares, out=squares)
         s *= math.sqrt(2 * self.order)
-        np.minimum(s, -_FLOOR, out=s)
+        np.minimum(s, -LEAST_EXPONENT, out=s)
         return s, np.exp(-s)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from regression.checks import Array
+from regression.kernels.kernel import Kernel
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,6 +29,20 @@ class Rows:
     def n_observations(self) -> float:
         return float(self.counts.sum()) - self.has_intercept
 
+    @property
+    def shares(self) -> Array:
+        """Each row's part in the mean that an intercept takes out, or zeros."""
+        return self.roots**2 * (self.has_intercept / self.weight)
+
+    def centre(self, matrix: Array) -> Array:
+        """Centre and weigh a kernel matrix in place, and return its rows' means."""
+        means = matrix @ self.shares
+        matrix -= means
+        matrix -= means[:, None] - means @ self.shares
+        matrix *= self.roots
+        matrix *= self.roots[:, None]
+        return means
+
     def subset(self, index: np.ndarray) -> "Rows":
         """Some of the rows, for a rough fit: its evidence is right up to a constant."""
         inputs, targets, roots = self.inputs[index], self.targets[index], self.roots[index]
@@ -48,6 +63,12 @@ class Rows:
         if len(self.inputs) <= size:
             return self
         return self.subset(np.random.default_rng(0).permutation(len(self.inputs))[:size])
+
+    def patch(self, kernel: Kernel, size: int) -> "Rows":
+        """At most `size` neighbours from the middle, which show detail that a sample cannot."""
+        z = kernel.scaled(self.inputs)
+        squares = ((z - np.median(z, axis=0)) ** 2).sum(axis=1)
+        return self.subset(np.argsort(squares.round(9), kind="stable")[:size])
 
     def without_copies(self) -> "Rows":
         """With each input counted once if all its repeats have the very same target.

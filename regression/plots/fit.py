@@ -14,7 +14,9 @@ from regression.pipelines import expand, final_estimator
 from regression.plots.style import BLUE, GREY, as_text, new_figure
 from regression.tables.design import Column, Design
 
+#: With the panel of fitted values, these fill a page of three by three.
 MOST_COLUMNS = 8
+#: More would not be readable under one panel.
 MOST_LABELS = 12
 
 

@@ -10,10 +10,7 @@ from matplotlib.figure import Figure
 from regression.files import atomic_write
 
 # Okabe and Ito's palette, whose colours stay apart under the common kinds of colour blindness.
-BLUE, ORANGE, GREEN, RED, PURPLE, GREY = (
-    *("#0072B2", "#E69F00", "#009E73"),
-    *("#D55E00", "#CC79A7", "#555555"),
-)
+BLUE, ORANGE, GREEN, RED, GREY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#555555"
 
 
 def new_figure(rows: int, columns: int, size: tuple[float, float]) -> tuple[Figure, list[Axes]]:

@@ -50,38 +50,40 @@ class Mixture:
             return means[0] + standard * spreads[0], means[0] - standard * spreads[0]
         ends = []
         for sign, (end, error) in zip((1, -1), self._series(means, spreads, standard), strict=True):
-            # A function that is known exactly, or not at all, has no series.
-            plain = np.flatnonzero(np.isnan(error))
-            end[plain] = self.probabilities @ (
-                means[:, plain] + sign * standard * spreads[:, plain]
-            )
-            hard = np.flatnonzero(error > _TOLERANCE)
-            if len(hard):
-                mirrored = sign * means[:, hard].T
-                end[hard] = sign * self._newton(
-                    mirrored, spreads[:, hard].T, tail, sign * end[hard]
-                )
+            if not error.max() <= _TOLERANCE:
+                # A function that is known exactly, or not at all, has no series.
+                plain, hard = np.isnan(error), error > _TOLERANCE
+                end[plain] = self.probabilities @ (means + sign * standard * spreads)[:, plain]
+                low = self._newton(sign * means.T[hard], spreads.T[hard], tail, sign * end[hard])
+                end[hard] = sign * low
             ends.append(end)
         return ends[0], ends[1]
 
     def _series(self, means: Array, spreads: Array, standard: float) -> list[tuple[Array, Array]]:
-        """The low and the high end, each with a bound on its error, from a Taylor series.
+        """The low and the high end, each with the size of its error, from a Taylor series.
 
-        Each component's distribution function is expanded to second order about its own quantile.
+        Each component's distribution function is expanded to third order about its own quantile.
         That is enough where the components are alike, as they are with more than a few dozen rows.
         """
         shares, found = self.probabilities, []
+        power, tails = 1 + 1 / self.dof, 1 + standard**2 / self.dof
+        bend = standard * power / tails  # −f′/f of the standard density at its quantile
+        twist = bend**2 - power * (2 - tails) / tails**2  # f″/f
         with np.errstate(all="ignore"):
             inverse = 1 / spreads
             spread = 1 / (shares @ inverse)
             offsets = means - means[0]
             centre = shares @ (offsets * inverse) * spread
-            offsets -= centre
-            for z in (standard, -standard):
-                squares = ((z * spread - offsets) * inverse - z) ** 2
-                bend = z * (1 + 1 / self.dof) / (1 + z * z / self.dof)  # −f′/f at z
-                end = means[0] + centre + spread * (z + bend / 2 * (shares @ squares))
-                found.append((end, (1 + z * z) / 6 * (shares @ squares**2) ** 0.75))
+            for sign in (1, -1):
+                first_order = centre + sign * standard * spread
+                gaps = first_order - offsets
+                gaps *= inverse
+                gaps -= sign * standard
+                squares = gaps * gaps
+                step = sign * bend / 2 * (shares @ squares)
+                step -= twist / 6 * (shares @ np.multiply(gaps, squares, out=gaps))
+                error = (1 + bend**2) / 8 * (shares @ np.square(squares, out=squares))
+                found.append((means[0] + first_order + step * spread, error))
         return found
 
     def _newton(self, means: Array, spreads: Array, tail: float, point: Array) -> Array:

@@ -11,6 +11,7 @@ import numpy as np
 from regression.checks import MAX_SIDE, check_size
 from regression.reduction.summary import Summary
 
+#: Summaries added in one task: few tasks, and yet no worker holds many summaries at once.
 _FAN_IN = 8
 
 

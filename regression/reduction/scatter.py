@@ -7,17 +7,18 @@ again in a second pass, which makes the factor about as accurate as a QR decompo
 
 import functools
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from regression.checks import EPS, Array
-from regression.threads import SMALL_SIDE, one_blas_thread
+from regression.threads import SMALL_SIDE, one_blas_thread, share
 
-#: Directions with less than this share of the largest variance are measured again.
-WEAK = 1e-5
+#: Directions with less than this share of the largest variance have lost five digits in the
+#: product, and are measured again.
+_WEAK = 1e-5
+#: A block of this many numbers stays in a core's cache.
 _BLOCK_CELLS = 1 << 16
 
 
@@ -48,15 +49,8 @@ def _sum_blocks(
         return total
 
     # Each thread takes whole blocks, if its buffers are small beside its share of the table.
-    starts = range(0, rows, height)
     affordable = min(rows // (8 * (height + 2 * columns)), X.size // (8 * _BLOCK_CELLS))
-    with one_blas_thread(affordable > 1) as allowed:
-        threads = min(affordable, allowed)
-        if threads < 2:
-            return partial_sum(starts)
-        with ThreadPoolExecutor(threads) as pool:
-            shares = [starts[first::threads] for first in range(threads)]
-            return functools.reduce(np.add, pool.map(partial_sum, shares))
+    return functools.reduce(np.add, share(partial_sum, range(0, rows, height), affordable))
 
 
 def _centred_scatter(X: NDArray[Any], y: Array, weights: Array | None) -> tuple[Array, Array]:
@@ -118,11 +112,11 @@ def _refined_root(correlation: Array, measure: Callable[[Array], Array]) -> Arra
     size = len(correlation)
     try:
         # This succeeds only if no direction is weak, and costs a tenth of the eigenvalues.
-        np.linalg.cholesky(correlation - WEAK * np.linalg.norm(correlation) * np.eye(size))
+        np.linalg.cholesky(correlation - _WEAK * np.linalg.norm(correlation) * np.eye(size))
         return np.asarray(np.linalg.cholesky(correlation).T, np.float64)
     except np.linalg.LinAlgError:
         variances, directions = np.linalg.eigh(correlation)
-    weak = max(1, np.count_nonzero(variances < WEAK * variances[-1]))
+    weak = max(1, np.count_nonzero(variances < _WEAK * variances[-1]))
     across, within = np.split(measure(directions[:, :weak]), [size], axis=1)
     rotated = np.diag(variances)
     rotated[:weak] = across @ directions

@@ -65,8 +65,14 @@ class Summary:
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         y_std: ArrayLike | None = None,
+        *,
+        collinear: bool = False,
     ) -> "Summary":
-        """Summarise rows. `sample_weight` counts each row, and `y_std` is its error bar."""
+        """Summarise rows. `sample_weight` counts each row, and `y_std` is its error bar.
+
+        `collinear` changes only the cost. If most columns nearly depend on the others, a QR
+        decomposition of a copy of the table is quicker than two passes over it.
+        """
         table, target = _numbers("X", X), _numbers("y", y)
         if table.ndim != 2 or target.shape != table.shape[:1]:
             raise ValueError(
@@ -79,7 +85,8 @@ class Summary:
         if count == 0:
             return cls(0.0, 0.0, np.zeros(columns + 1), np.zeros((0, columns + 1)), 0.0, 0.0)
         weight = count if weights is None else float(weights.sum())
-        reduce = _centred_rows if rows <= columns + 2 or table.size <= _SMALL else scatter_root
+        by_qr = collinear or rows <= columns + 2 or table.size <= _SMALL
+        reduce = _centred_rows if by_qr else scatter_root
         with np.errstate(all="ignore"):
             reduced = reduce(table, target, weights)
         if reduced is None:
@@ -182,7 +189,10 @@ def _compress(rows: Array) -> Array:
     height, width = rows.shape
     if height <= width:
         return rows
-    with one_blas_thread(rows.size > _SMALL and width < SMALL_SIDE):
-        packed = lapack.dgeqrf(rows, lwork=64 * width)[0][:width]
+    if rows.size <= _SMALL:
+        packed = lapack.dgeqrf(rows)[0][:width]
+    else:
+        with one_blas_thread(width < SMALL_SIDE):
+            packed = lapack.dgeqrt(min(32, width), rows)[0][:width]
     index = np.arange(width)
     return packed * (index[:, None] <= index)

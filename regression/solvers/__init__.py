@@ -1,1 +1,1 @@
-"""One file a method. Each takes a `Spectrum` and finds, or samples, the precisions α and β."""
+"""One file a method. Each finds, or samples, the precisions and any length scales."""

@@ -19,6 +19,7 @@ from regression.solvers.priors import FLAT, Priors
 
 #: A ratio this many times beyond every eigenvalue stands for no signal, or for no noise.
 FAR = 1e10
+#: Each eigenvalue bends the curve over a few units of x, so no maximum hides in a step of this.
 _STEP = 0.5
 #: The least probability of the fitted ratio. Half of it lies on each side of the fitted mean, which
 #: is therefore inside every interval of 94% or more.
@@ -123,7 +124,7 @@ class Curve:
         low, high = self.span()
         x = np.arange(min(low, math.log(self.spectrum.even_ratio)) - 30, high + 5, _STEP / 2)
         # Each round zooms in, since a peak may be narrower than the step. A bell needs few nodes.
-        for nodes in (48, 48, 16):
+        for nodes in (48, 48, 11):
             heights = self.height(x) + log_prior(x)
             first, last = np.flatnonzero(heights > heights.max() - 12)[[0, -1]]
             start, stop = x[max(first - 1, 0)], x[min(last + 1, len(x) - 1)]

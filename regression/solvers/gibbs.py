@@ -10,7 +10,12 @@ from regression.solvers.iteration import Precisions
 from regression.solvers.priors import Priors
 
 CHAINS = 4
+#: Enough values of the ratio to stand for all the draws in a prediction.
 _BINS = 32
+#: The best random-walk step for a bell in one dimension, in units of its spread.
+_JUMP = 2.4
+#: Beyond this, exp(x) times an eigenvalue would leave the range of float64.
+_FURTHEST = 600.0
 
 
 def sample(
@@ -38,29 +43,34 @@ def sample(
     else:
         ratio, beta = np.full(CHAINS, start[0] / start[1]), np.full(CHAINS, start[1])
 
+    # A NumPy call costs more than its arithmetic on four chains, so all that can be is drawn first.
     size = (sweeps, CHAINS)
     for_alpha = rng.standard_gamma(priors.a + len(values) / 2, size).clip(1e-100)
-    for_beta = rng.standard_gamma(priors.c + spectrum.n_observations / 2, size)
-    for_fresh_beta = rng.standard_gamma(curve.shape, size)
-    jumps, allowances = 2.4 * spread * rng.standard_normal(size), rng.standard_exponential(size)
-    ratios, betas = np.empty((2, sweeps + 1, CHAINS))
-    ratios[0], betas[0] = ratio, beta
-    pair = np.empty((2, CHAINS))
-    for sweep in range(sweeps):
-        inverse = 1 / (ratio[:, None] + values)
-        noise = rng.standard_normal(inverse.shape) * np.sqrt(inverse / beta[:, None])
-        weights = singular * targets * inverse + noise
+    for_ratio = for_alpha / rng.standard_gamma(priors.c + spectrum.n_observations / 2, size)
+    for_beta = rng.standard_gamma(curve.shape, size)
+    jumps = np.zeros((sweeps, 2, CHAINS))
+    jumps[:, 1] = _JUMP * spread * rng.standard_normal(size)
+    allowances = rng.standard_exponential(size)
+    signal, twice_b, twice_d = singular * targets, 2 * priors.b, 2 * priors.d + spectrum.residual
+    path = [(ratio, beta)]
+    for gammas, jump, allowance, gamma in zip(for_ratio, jumps, allowances, for_beta, strict=True):
+        shifted = ratio[:, None] + values
+        weights = signal / shifted
+        weights += rng.standard_normal(shifted.shape) / np.sqrt(shifted * beta[:, None])
         errors = targets - singular * weights
-        alpha = for_alpha[sweep] / (priors.b + np.vecdot(weights, weights) / 2)
-        beta = for_beta[sweep] / (priors.d + (spectrum.residual + np.vecdot(errors, errors)) / 2)
+        # α | w and β | w, of which the Metropolis step needs only the ratio.
+        ratio = (
+            gammas * (twice_d + np.vecdot(errors, errors)) / (twice_b + np.vecdot(weights, weights))
+        )
 
-        pair[0] = np.log(alpha / beta)
-        pair[1] = (pair[0] + jumps[sweep]).clip(-600, 600)
-        heights, rates = curve.height_and_rate(pair)
-        accepted = heights[0] - heights[1] < allowances[sweep]
-        ratios[sweep + 1] = ratio = np.exp(np.where(accepted, pair[1], pair[0]))
-        betas[sweep + 1] = beta = for_fresh_beta[sweep] / np.where(accepted, rates[1], rates[0])
-    return np.stack([(ratios * betas).T, betas.T], axis=-1)
+        x = np.minimum(np.maximum(np.log(ratio) + jump, -_FURTHEST), _FURTHEST)
+        heights, rates = curve.height_and_rate(x)
+        accepted = heights[0] - heights[1] < allowance
+        ratio = np.exp(np.where(accepted, x[1], x[0]))
+        beta = gamma / np.where(accepted, rates[1], rates[0])
+        path.append((ratio, beta))
+    ratios, betas = np.transpose(path, (1, 2, 0))
+    return np.stack([ratios * betas, betas], axis=-1)
 
 
 def diagnose(draws: Array) -> tuple[Array, Array]:

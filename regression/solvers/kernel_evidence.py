@@ -8,10 +8,9 @@ import math
 
 import numpy as np
 from scipy.linalg import blas, lapack
-from scipy.spatial.distance import cdist
 
 from regression.checks import Array
-from regression.kernels import Kernel
+from regression.kernels import Kernel, squared_distances
 from regression.kernels.factor import STRIP, Factor
 from regression.kernels.rows import Rows
 
@@ -61,7 +60,7 @@ class Point:
         pulled, traced = np.zeros((2, *powers.shape))
         for start in range(0, size, STRIP):
             part, rest = slice(start, start + STRIP), slice(start, None)
-            slope = self.kernel.slope(cdist(z[part], z[rest], "sqeuclidean"))
+            slope = self.kernel.slope(squared_distances(z[part], z[rest]))
             slope[:, :STRIP] = np.triu(slope[:, :STRIP], 1)
             pulled[part] += _product(slope, powers[rest] * a[rest, None])
             pulled[rest] += _product(slope.T, powers[part] * a[part, None])
@@ -85,6 +84,28 @@ class Point:
     def _expand(self, sums: Array) -> Array:
         ones, firsts, seconds = np.split(sums, [1, 1 + self._z.shape[1]], axis=1)
         return (self._z**2 * ones - 2 * self._z * firsts + seconds) * self.rows.roots[:, None]
+
+
+def along_ratios(rows: Rows, matrix: Array, ratios: Array) -> Array:
+    """The log evidence at each r, up to a constant, for a kernel matrix that is overwritten.
+
+    Turning t onto the first axis and K to tridiagonal form takes a quarter of the time of K's
+    eigenvectors. Each r then costs O(N): the pivots of T + rI, from the bottom up, multiply to its
+    determinant, and the last is one over the corner of its inverse.
+    """
+    rows.centre(matrix)
+    size = len(matrix)
+    bordered = np.zeros((size + 1, size + 1), order="F")
+    bordered[1:, 0], bordered[1:, 1:] = rows.targets, matrix.T
+    _, diagonal, beside, _, _ = lapack.dsytrd(
+        bordered, lower=True, lwork=8 * (size + 1), overwrite_a=True
+    )
+    # One long matrix holds them all, with zeros between one r and the next.
+    shifted = np.add.outer(ratios, diagonal[:0:-1]).ravel()
+    links = np.tile(np.append(beside[:0:-1], 0.0), len(ratios))[:-1]
+    pivots = lapack.dpttrf(shifted, links)[0].reshape(len(ratios), size) / ratios[:, None]
+    penalised = beside[0] ** 2 / pivots[:, -1] + rows.rounding
+    return -(rows.n_observations * np.log(penalised) + np.log(pivots).sum(axis=1)) / 2
 
 
 def _product(left: Array, right: Array) -> Array:

@@ -4,24 +4,23 @@ A scan on a few hundred rows finds the right hill. Newton steps with the average
 then climb it on all the rows, at one Cholesky factorisation and one inverse a step.
 """
 
-import dataclasses
 import itertools
 import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from regression.checks import Array
-from regression.kernels import Kernel
-from regression.kernels.axes import KernelAxes
+from regression.kernels import Kernel, squared_distances
 from regression.kernels.rows import Rows
-from regression.solvers.curve import Curve
-from regression.solvers.kernel_evidence import Point
+from regression.solvers.kernel_evidence import Point, along_ratios
 from regression.threads import SMALL_SIDE, one_blas_thread
 
+#: The scan costs the cube of this, and finds a wave of up to a quarter as many periods.
 _SCAN_ROWS = 200
-#: How far a log length may go from its start.
+#: In logs. A hill of the evidence is wider than a factor of two.
+_SCAN_STEP = 0.6
+#: How far a log length may go from its start. By then its column has no effect left.
 _REACH = 12.0
 
 
@@ -89,19 +88,20 @@ def _damped_step(gradient: Array, information: Array, radius: float) -> Array:
 
 
 def _scan(rows: Rows, base: Kernel) -> Array:
-    """The best x among lengths from the spacing of the rows to their extent, at the best r each."""
-    distances = cdist(*[base.scaled(rows.inputs)] * 2)
-    longest = distances.max() or 1.0
-    shortest = np.median(np.where(distances > 0, distances, longest).min(axis=1)) / 2
-    low, high = np.log([shortest, 2 * longest]).clip(-_REACH, _REACH)
-    found = []
-    for x in np.linspace(high, low, 2 + int((high - low) / 0.6)):
-        kernel = dataclasses.replace(base, lengths=base.lengths * math.exp(x))
-        spectrum = KernelAxes(kernel, rows).spectrum
-        alpha, beta = Curve(spectrum).peak()
-        # Of lengths that explain the data equally well, the longest wins.
-        found.append((spectrum.log_evidence(alpha, beta) + 1e-6 * x, math.log(alpha / beta), x))
-    return np.array(max(found)[1:])
+    """The best x on a grid, with lengths from the spacing of the rows to their extent."""
+    squares = squared_distances(*[base.scaled(rows.inputs)] * 2)
+    longest = squares.max() or 1.0
+    nearest = np.median(np.where(squares > 0, squares, longest).min(axis=1))
+    low, high = (np.log([nearest / 4, 4 * longest]) / 2).clip(-_REACH, _REACH)
+    lengths = np.linspace(high, low, 2 + int((high - low) / _SCAN_STEP))
+    (least,), (most,) = _bounds(rows, 1)
+    ratios = np.arange(least, most, _SCAN_STEP)
+    kernels = (base.profile(squares * math.exp(-2 * x)) for x in lengths)
+    heights = np.array([along_ratios(rows, each, np.exp(ratios)) for each in kernels])
+    # Of fits that explain the data equally well, the smoothest and noisiest wins.
+    heights += 1e-3 * np.add.outer(lengths, ratios)
+    length, ratio = np.unravel_index(heights.argmax(), heights.shape)
+    return np.array([ratios[ratio], lengths[length]])
 
 
 def _start(rows: Rows, base: Kernel, x: Array) -> Point:
@@ -123,10 +123,7 @@ def _starts(rows: Rows, base: Kernel, per_input: bool) -> list[Array]:
     x = _rough_fit(rows.sample(_SCAN_ROWS), base, per_input).x
     if len(rows.inputs) <= _SCAN_ROWS:
         return [x]
-    # Scattered rows cannot show detail finer than their spacing; a patch of neighbours can.
-    z = base.scaled(rows.inputs)
-    nearest = np.argsort(((z - np.median(z, axis=0)) ** 2).sum(axis=1).round(9), kind="stable")
-    ratio, fine = _scan(rows.subset(nearest[: min(_SCAN_ROWS, len(z) // 4)]), base)
+    ratio, fine = _scan(rows.patch(base, min(_SCAN_ROWS, len(rows.inputs) // 4)), base)
     return [x, np.append(ratio, np.full(len(x) - 1, fine))] if fine < x[1:].max() - 1 else [x]
 
 

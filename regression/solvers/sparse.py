@@ -6,12 +6,20 @@ A round that fails to raise the objective is tried again with half as many, down
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from regression.checks import Array
 from regression.solvers.sparse_model import DEPENDENT, Index, Model, Problem
+
+#: A gain of fewer nats than this is no reason to go on searching.
+_WORTHWHILE = 0.1
+#: Free growth can double the model in a round, so this many leave time to swap wrong weights out.
+_FREE_ROUNDS = 30
+#: It stops at this many weights a row. Nearer one, the noise vanishes and nothing can be pruned.
+_FREE_SHARE = 0.7
 
 
 class Selection(NamedTuple):
@@ -96,9 +104,38 @@ def _overgrown(model: Model) -> Array:
     return ratios
 
 
+def _grown_freely(model: Model) -> Array:
+    """Ratios after some rounds in which weights cost nothing.
+
+    Where many weights matter alike, as with the bumps under a long wave, each explains too little
+    to earn its cost until most of the others are in. Pruning from here finds such crowds.
+    """
+    model = Model(model.problem, model.ratios, np.zeros(len(model.costs)))
+    for _ in range(_FREE_ROUNDS):
+        grown = _round(model, _WORTHWHILE)
+        if grown is None or len(model.active) >= _FREE_SHARE * model.problem.n:
+            break
+        model = grown
+    return model.ratios
+
+
 def _best_first(gains: Array, least: float) -> Index:
     order = np.flatnonzero(gains > least)
     return order[np.argsort(-gains[order].round(7), kind="stable")]
+
+
+def _restart(
+    best: Selection, grow: Callable[[Model], Array], surcharge: float, max_iter: int, tol: float
+) -> Selection | None:
+    """Climb from a larger model, and return the top if it is worth the weights that it adds."""
+    if not best.converged or len(best.trace) > max_iter:
+        return None
+    old = best.model
+    trial = climb(Model(old.problem, grow(old), old.costs), max_iter, tol)
+    added = max(0, len(trial.model.active) - len(old.active))
+    if trial.model.objective < old.objective + _WORTHWHILE + surcharge * added:
+        return None
+    return trial._replace(trace=np.append(best.trace, trial.model.objective))
 
 
 def solve(problem: Problem, costs: Array, max_iter: int, tol: float) -> Selection:
@@ -111,10 +148,9 @@ def solve(problem: Problem, costs: Array, max_iter: int, tol: float) -> Selectio
         found.append(climb(Model(problem, full, costs), max_iter, tol))
     if not found or 2 * size > problem.n:
         best = climb(Model(problem, empty, costs), max_iter, tol)
-        while best.converged and len(best.trace) <= max_iter:
-            trial = climb(Model(problem, _overgrown(best.model), costs), max_iter, tol)
-            if trial.model.objective < best.model.objective + 0.1:
-                break
-            best = trial._replace(trace=np.append(best.trace, trial.model.objective))
+        # So wide a search finds more by chance, so each weight that it adds must earn a nat more.
+        best = _restart(best, _grown_freely, 1.0, max_iter, tol) or best
+        while better := _restart(best, _overgrown, 0.0, max_iter, tol):
+            best = better
         found.append(best)
     return max(found, key=lambda selection: selection.model.objective)

@@ -1,5 +1,7 @@
 """Slow, plain answers from PRML's dense formulas, and the data that the tests share."""
 
+import tracemalloc
+
 import numpy as np
 from scipy import linalg, special, stats
 
@@ -39,6 +41,22 @@ def wave(rows, noise=0.1, seed=0):
     return x, np.sin(x[:, 0]) + noise * rng.normal(size=rows)
 
 
+def seasons():
+    """Forty years of months with a strong trend: the years, noisy values and the true ones."""
+    years = np.arange(480) / 12
+    truth = 0.02 * (years + 10) ** 2 + 3 * np.sin(2 * np.pi * years)
+    return years[:, None], truth + np.random.default_rng(0).normal(0, 0.3, 480), truth
+
+
+def peak_bytes(call):
+    tracemalloc.start()
+    try:
+        call()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
 def dense_posterior(X, y, alpha, beta):
     covariance = np.linalg.inv(alpha * np.eye(X.shape[1]) + beta * X.T @ X)
     return beta * covariance @ X.T @ y, covariance
@@ -53,11 +71,11 @@ def dense_log_evidence(signal, y, noise_variances, intercept=False):
 
 def dense_prediction(kernel, cross, own, y, noise_variances):
     """The mean and variance of a Gaussian process with a flat prior on its constant."""
-    inverse = np.linalg.inv(kernel + np.diag(np.broadcast_to(noise_variances, len(y))))
-    level = inverse.sum(axis=0) @ y / inverse.sum()
-    unexplained = 1 - cross @ inverse.sum(axis=1)
-    variance = own - np.einsum("ij,jk,ik->i", cross, inverse, cross)
-    return level + cross @ inverse @ (y - level), variance + unexplained**2 / inverse.sum()
+    lower = np.linalg.cholesky(kernel + np.diag(np.broadcast_to(noise_variances, len(y))))
+    ones, targets, reach = (np.linalg.solve(lower, each) for each in (np.ones(len(y)), y, cross.T))
+    level, unexplained = ones @ targets / (ones @ ones), 1 - ones @ reach
+    variance = own - (reach**2).sum(axis=0) + unexplained**2 / (ones @ ones)
+    return level + (targets - level * ones) @ reach, variance
 
 
 class Quadrature:

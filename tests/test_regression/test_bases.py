@@ -17,7 +17,7 @@ from regression import (
     rank_bases,
 )
 
-from .reference import BASES, dense_log_evidence, table, wave
+from .reference import BASES, dense_log_evidence, seasons, table, wave
 
 
 def test_monomials_and_their_names_are_scikit_learns():
@@ -113,6 +113,11 @@ def test_the_default_candidates_find_a_curve_and_keep_a_plane():
     x, y = wave(100)
     assert rank_bases(x, y)[0].model.score(x, np.sin(x[:, 0])) > 0.99
     assert repr(rank_bases(*table(100, 3))[0].basis) == "PolynomialBasis(degree=1)"
+
+
+def test_the_default_candidates_follow_the_seasons_on_a_trend():
+    years, y, truth = seasons()
+    assert np.std(rank_bases(years, y)[0].model.predict(years) - truth) < 0.3
 
 
 def test_the_evidence_prefers_a_cubic_to_a_line_on_prmls_curve(shared_data):

@@ -76,16 +76,15 @@ CLAIMS = {
 }
 
 
-@pytest.mark.parametrize("name", demos.TOPICS)
-def test_a_demo_s_numbers_bear_out_its_lesson(name):
-    numbers = demos.run(name).numbers
-    assert CLAIMS[name](numbers), numbers
-
-
-def test_the_command_writes_a_slide_for_every_demo(tmp_path):
+def test_the_command_writes_a_slide_for_every_demo_whose_numbers_bear_out_its_lesson(
+    tmp_path, monkeypatch
+):
+    shown, run = {}, demos.run
+    monkeypatch.setattr(demos, "run", lambda name: shown.setdefault(name, run(name)))
     result = CliRunner().invoke(main, ["demo", "-o", str(tmp_path / "new")])
     assert (result.exit_code, result.stderr) == (0, "")
     for name, topic in demos.TOPICS.items():
         assert topic in result.stdout
+        assert CLAIMS[name](shown[name].numbers), shown[name].numbers
         with Image.open(tmp_path / "new" / f"{name}.png") as slide:
             assert slide.size == (1280, 720)

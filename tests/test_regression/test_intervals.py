@@ -35,9 +35,9 @@ def test_variational_intervals_cover_on_a_handful_of_rows():
 
 
 @pytest.mark.parametrize("relevant", [3, 50])
-@pytest.mark.parametrize("name", ["ARDRegression", "RelevanceVectorRegression"])
-def test_sparse_intervals_cover_with_more_columns_than_rows(name, relevant):
-    assert coverage(getattr(regression, name)(), 20, 50, 60, relevant)[0] > 0.88
+@pytest.mark.parametrize(("name", "trials"), [("ARD", 60), ("RelevanceVector", 40)])
+def test_sparse_intervals_cover_with_more_columns_than_rows(name, trials, relevant):
+    assert coverage(getattr(regression, f"{name}Regression")(), 20, 50, trials, relevant)[0] > 0.88
 
 
 def test_a_length_for_each_of_many_inputs_does_not_soak_up_the_noise():

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy import optimize
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
 from regression import (
@@ -9,9 +10,9 @@ from regression import (
     GaussianProcessRegression,
     RelevanceVectorRegression,
 )
-from regression.solvers.kernel_evidence import Point
+from regression.solvers.kernel_evidence import Point, along_ratios
 
-from .reference import dense_log_evidence, dense_prediction, table, wave
+from .reference import dense_log_evidence, dense_prediction, peak_bytes, table, wave
 
 pytestmark = pytest.mark.filterwarnings("ignore::regression.NoiseWarning")
 STATIONARY = [{"kernel": "rbf"}] + [{"kernel": "matern", "nu": nu} for nu in (0.5, 1.5, 2.5)]
@@ -78,6 +79,28 @@ def test_the_gradient_matches_differences(options, x):
     for step, slope in zip(1e-5 * np.eye(len(x)), gradient, strict=True):
         ahead, behind = (Point(rows, kernel, x + sign * step).objective for sign in (1, -1))
         assert slope == pytest.approx((ahead - behind) / 2e-5, rel=1e-5)
+
+
+@pytest.mark.parametrize("fit_intercept", [False, True])
+def test_the_scan_over_the_noise_follows_the_dense_evidence(fit_intercept):
+    (X, y), std, ratios = surface(30), np.linspace(1, 2, 30), np.array([1e-3, 0.2, 50])
+    axes = DualRegression("rbf", fit_intercept=fit_intercept).fit(X, y, y_std=std)._axes
+    matrix = kernels.RBF(axes.kernel.lengths)(X)
+
+    def best(ratio):
+        def loss(x):
+            signal, noise = np.exp(x) * matrix / ratio, np.exp(x) * std**2
+            return -dense_log_evidence(signal, y, noise, fit_intercept)
+
+        return -optimize.minimize_scalar(loss, bounds=(-12, 5)).fun
+
+    found = along_ratios(axes.rows, matrix.copy(), ratios)
+    assert_allclose(np.diff(found), np.diff([best(each) for each in ratios]), atol=1e-6)
+
+
+def test_the_linear_kernel_forms_no_square_of_many_rows():
+    X, y = table(3000, 4)
+    assert peak_bytes(lambda: DualRegression().fit(X, y)) < 20 * X.nbytes
 
 
 @pytest.mark.parametrize("rows", [40, 260])

@@ -7,7 +7,7 @@ from sklearn.gaussian_process.kernels import RBF
 
 from regression import ARDRegression, RelevanceVectorRegression
 
-from .reference import TEXTBOOK, dense_log_evidence, dense_prediction, table, wave
+from .reference import TEXTBOOK, dense_log_evidence, dense_prediction, seasons, table, wave
 
 
 def sparse_table(rows, columns, seed=0):
@@ -62,6 +62,30 @@ def test_columns_that_matter_only_together_are_found():
     X[:, 1] = X[:, 0] + 0.3 * X[:, 1]
     y = X[:, 1] - X[:, 0] + np.random.default_rng(1).normal(0, 0.01, 40)
     assert {0, 1} <= set(ARDRegression().fit(X, y).active_)
+
+
+def test_many_equal_weights_are_found_though_none_earns_its_cost_alone():
+    X, _ = table(200, 400)
+    y = X[:, :45].sum(axis=1) + np.random.default_rng(1).normal(0, 0.1, 200)
+    assert list(ARDRegression().fit(X, y).active_) == list(range(45))
+
+
+def test_relevance_vectors_follow_a_wave_of_many_periods():
+    x, grid = np.random.default_rng(0).uniform(0, 90, (200, 1)), np.linspace(1, 89, 500)[:, None]
+    y = np.sin(x[:, 0]) + np.random.default_rng(1).normal(0, 0.1, 200)
+    assert RelevanceVectorRegression().fit(x, y).score(grid, np.sin(grid[:, 0])) > 0.95
+
+
+def test_relevance_vectors_follow_the_seasons_on_a_trend():
+    years, y, truth = seasons()
+    assert np.std(RelevanceVectorRegression().fit(years, y).predict(years) - truth) < 0.3
+
+
+def test_relevance_vectors_find_detail_too_fine_for_their_sample(monkeypatch):
+    monkeypatch.setattr("regression.estimators.relevance._SAMPLE_ROWS", 50)
+    x = np.random.default_rng(0).uniform(0, 180, (500, 1))
+    y = np.sin(x[:, 0]) + np.random.default_rng(1).normal(0, 0.1, 500)
+    assert RelevanceVectorRegression().fit(x, y).score(x, np.sin(x[:, 0])) > 0.95
 
 
 def test_repeated_columns_without_noise():

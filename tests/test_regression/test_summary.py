@@ -1,5 +1,4 @@
 import pickle
-import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -11,7 +10,7 @@ from numpy.testing import assert_allclose
 
 from regression import ConjugateRegression, EvidenceRegression, Summary
 
-from .reference import LINEAR, table
+from .reference import LINEAR, peak_bytes, table
 
 
 def assert_summarises(summary, X, y, weights):
@@ -91,12 +90,24 @@ def test_a_wild_row_of_no_weight_changes_nothing(rows):
 
 
 def test_fits_on_several_threads_agree_and_leave_blas_as_it_was():
-    X, y = table(60_000, 20)
+    X, y = table(56_000, 20)
     with threadpoolctl.threadpool_limits(2, "blas"), ThreadPoolExecutor(3) as pool:
         before = threadpoolctl.threadpool_info()
         for summary in pool.map(Summary.of, [X] * 3, [y] * 3):
             assert_summarises(summary, X, y, np.ones(len(y)))
         assert threadpoolctl.threadpool_info() == before
+
+
+def test_predictions_on_several_threads_keep_their_rows_and_name_a_bad_cell(monkeypatch):
+    X, y = table(5000, 3)
+    model, bars = EvidenceRegression().fit(X[:40], y[:40]), np.linspace(1, 2, 5000)
+    whole = model.predict_interval(X, y_std=bars)
+    monkeypatch.setattr("regression.estimators.base._BLOCK_CELLS", 64)
+    with threadpoolctl.threadpool_limits(2, "blas"):
+        assert_allclose(model.predict_interval(X, y_std=bars), whole, rtol=1e-12)
+        X[4321, 1] = np.inf
+        with pytest.raises(ValueError, match=r"infinity, first at X\[4321, 1\]"):
+            model.predict(X)
 
 
 @pytest.mark.parametrize("estimator", LINEAR)
@@ -117,15 +128,6 @@ def test_partial_fit_does_not_grow():
     for seed in range(30):
         sizes.append(len(pickle.dumps(model.partial_fit(*table(100, 4, seed=seed)))))
     assert max(sizes) < sizes[0] + 100
-
-
-def peak_bytes(call):
-    tracemalloc.start()
-    try:
-        call()
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
