@@ -99,17 +99,17 @@ class Totals:
                 labels = cells.take(found).to_pylist()
                 self._labels.update(zip(block.rows[found.to_numpy()].tolist(), labels, strict=True))
         words = {row: label.strip(" :").lower() for row, label in self._labels.items()}
-        uses, closing = Counter(words.values()), set()
-        for row in block.rows[_FEWEST_SUMMED:][::-1] if last else ():
-            if uses[words.get(row, "")] != 1:
-                break
-            closing.add(row)
+        uses = Counter(words.values())
+        closing = (
+            _closing(block, {row for row in words if uses[words[row]] == 1}) if last else set()
+        )
+        opening = set() if self._whole.count else set(block.rows[:1].tolist())
         self._named = sorted(
             row
             for row, word in words.items()
             if any(phrase in word for phrase in _CERTAIN)
-            or (word in _TOTALS and uses[word] == 1)
-            or (word in _MEANS and row in closing)
+            or (word in _TOTALS and uses[word] == 1 and row in opening | closing)
+            or (word in _MEANS and row in closing and row not in block.rows[:_FEWEST_SUMMED])
         )
         for row in self._named:
             self._left_out[row] = f"is labelled {quoted(self._labels[row])}"
@@ -177,6 +177,17 @@ class Totals:
             if reach >= len(target):
                 return None
             reach *= 8
+
+
+def _closing(block: Block, labelled: set[int]) -> set[int]:
+    """The labelled rows that end a table, but for footnotes of one cell."""
+    closing: set[int] = set()
+    for at in reversed(range(len(block.rows) if labelled else 0)):
+        if (row := int(block.rows[at])) in labelled:
+            closing.add(row)
+        elif sum(cells[at].is_valid for cells in block.cells) > 1:
+            break
+    return closing
 
 
 def _close(values: np.ndarray, expected: np.ndarray, rounding: float = _ROUNDING) -> np.ndarray:

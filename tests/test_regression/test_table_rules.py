@@ -254,6 +254,14 @@ def test_ordinary_rows_are_not_taken_for_totals(table):
         assert data.notes[0].startswith(f"kept row {list(labels).index('Total') + 2}:")
 
 
+@pytest.mark.parametrize(("place", "kept"), [(0, False), (3, True), (6, True), (8, False)])
+def test_a_lone_total_that_sums_nothing_is_data_unless_it_is_at_an_end(table, place, kept):
+    rows = [f"brand {n},{n + 0.5},{20 - n}\n" for n in range(8)]
+    rows.insert(place, "Total,2.25,17.5\n")
+    data = Dataset(table("brand,x,y\n" + "".join(rows) + "Source: a survey,,\n"))
+    assert (17.5 in data.load().y) == kept
+
+
 @pytest.mark.parametrize("noise", [0, 0.002, 0.03])
 @pytest.mark.parametrize("doses", [2 ** np.arange(16), [1, 2, 3, 4, 10, 20, 40]])
 def test_a_dilution_series_keeps_its_rows_and_loses_its_total(table, doses, noise):
