@@ -2,9 +2,13 @@
 
 The score is the mean F-measure of the ink over the ten pages of each contest, with one setting for
 all. The constants were checked against these same pages while they were chosen, so the set is not
-a blind test. Rescaled pages are scored against a truth rescaled alike. The
-winners' scores are as published. Timed pages repeat the sample at twice its size: 200×320, A4 at
-300 dpi and ten times that. Memory is the peak of a whole process that has compiled before.
+a blind test. Rescaled pages are scored against a truth rescaled alike. The winners' scores are as
+published. The expected wrong pixels are the sum of the marginals' doubt, whose constants were
+fitted on every second page. The crops are the 200×200 squares of a grid whose truth has no ink;
+many hold show-through, rules or blots.
+
+Timed pages repeat the sample at twice its size: 200×320, A4 at 300 dpi and ten times that. Memory
+is the peak of a whole process that has compiled before.
 """
 
 import tempfile
@@ -17,12 +21,13 @@ import numpy as np
 from PIL import Image
 
 import mrf
-from benchmarks.harness import Row, duration, growth, python, seconds
+from benchmarks.harness import Row, duration, python, race, scaling, seconds
 from mrf.inference.methods import METHODS
 from mrf.jobs.binarize.score import f_measure, otsu_ink
 
 WINNERS = {"2009": 91.24, "2016": 87.61, "2018": 88.34}
 TINY, A4, TENFOLD = (200, 320), (3508, 2480), (11093, 7843)
+CROP = 200
 
 PEAK = """
 import sys
@@ -96,6 +101,42 @@ def quality(folder: Path) -> Iterator[Row]:
     for factor in (0.5, 2):
         mine, theirs = (np.mean(scores(find, pages, factor)) for find in (our_ink, sauvola))
         yield Row(f"F, rescaled by {factor}", f"{mine:.1f}", f"doxapy ISauvola {theirs:.1f}")
+    yield from doubt([pair for year in pages.values() for pair in year])
+    yield blanks([pair for year in pages.values() for pair in year])
+    whole = [page for year in pages.values() for page, _ in year]
+    ours, peer = (seconds(lambda f=f: list(map(f, whole)), 0) for f in (our_ink, sauvola))
+    yield race("all 30 pages", ours, "doxapy ISauvola", peer)
+
+
+def doubt(pages: list[tuple[np.ndarray, np.ndarray]]) -> Iterator[Row]:
+    counts = []
+    for page, truth in pages:
+        result = mrf.binarize(page, method="gibbs")
+        expected = np.minimum(result.marginals, 1 - result.marginals).sum(dtype=np.float64)
+        counts.append((expected, np.count_nonzero(result.labels != (truth >= 128))))
+    for name, half in (("fitted", counts[::2]), ("held-out", counts[1::2])):
+        (expected, wrong), ratios = np.sum(half, axis=0), np.divide(*np.transpose(half))
+        yield Row(
+            f"wrong pixels by gibbs, the 15 {name} pages",
+            f"{expected:,.0f} expected, {wrong:,.0f} found",
+            ratio=f"{expected / wrong:.2f}; by page {ratios.min():.2f} to {ratios.max():.2f}",
+        )
+
+
+def blanks(pages: list[tuple[np.ndarray, np.ndarray]]) -> Row:
+    crops = [
+        page[top : top + CROP, left : left + CROP].copy()
+        for page, truth in pages
+        for top in range(0, len(page) - CROP + 1, CROP)
+        for left in range(0, page.shape[1] - CROP + 1, CROP)
+        if truth[top : top + CROP, left : left + CROP].min() >= 128
+    ]
+    ours, peer = (
+        sum(not find(crop).any() for crop in crops)
+        for find in (our_ink, partial(peer_ink, "ISauvola"))
+    )
+    case = f"wholly blank, of {len(crops)} crops with no ink"
+    return Row(case, str(ours), f"doxapy ISauvola {peer}")
 
 
 def methods() -> Iterator[Row]:
@@ -111,10 +152,10 @@ def speed() -> Iterator[Row]:
     ours = seconds(partial(our_ink, page), 1)
     for name in ("ISauvola", "Sauvola"):
         peer = seconds(partial(peer_ink, name, page))
-        ratio = f"{max(peer / ours, ours / peer):.3g}x {'faster' if ours < peer else 'slower'}"
-        yield Row("A4 at 300 dpi", duration(ours), f"doxapy {name} {duration(peer)}", ratio)
-    tiny, tenfold = (seconds(partial(our_ink, sheet(shape)), 0.2) for shape in (TINY, TENFOLD))
-    yield growth("binarize", tiny, ours, tenfold)
+        yield race("A4 at 300 dpi", ours, f"doxapy {name}", peer)
+    for method in ("graph_cut", "gibbs"):
+        calls = (partial(mrf.binarize, sheet(each), method=method) for each in (TINY, A4, TENFOLD))
+        yield scaling(f"binarize by {method}", *calls)
 
 
 def command(folder: Path) -> Iterator[Row]:
@@ -124,7 +165,7 @@ def command(folder: Path) -> Iterator[Row]:
         return ["binarize", str(path), "-o", str(folder / "out.png"), "-q"]
 
     calls = [partial(python, "-m", "mrf", *arguments(shape)) for shape in (TINY, A4, TENFOLD)]
-    yield growth("mrf binarize", *(seconds(call) for call in calls))
+    yield scaling("mrf binarize", *calls)
     for method in ("graph_cut", "gibbs"):
         peak = int(python("-c", PEAK, *arguments(A4), "--method", method))
         yield Row(f"memory of mrf binarize, A4, {method}", f"{peak / 1e6:.0f} MB")

@@ -15,7 +15,7 @@ from mrf.cli.common.frames import Frame, read_matching
 from mrf.cli.common.options import batch_command, input_option, output_option, seed_option
 from mrf.cli.common.task import Task
 from mrf.inference.methods import METHODS, WITHOUT_MARGINALS
-from mrf.jobs.binarize.page import brightness
+from mrf.jobs.binarize.page import WHITE, brightness
 from mrf.jobs.binarize.score import f_measure, otsu_ink
 
 
@@ -87,7 +87,7 @@ def _pixels(frame: Frame) -> Array:
 
 
 def _scores(labels: Array, page: Array, truth: Frame) -> dict[str, float]:
-    ink = brightness(_pixels(truth)) < 0.5
+    ink = brightness(_pixels(truth)) < WHITE / 2
     return {
         "f_measure": f_measure(labels == 0, ink),
         "otsu_f_measure": f_measure(otsu_ink(brightness(page)), ink),

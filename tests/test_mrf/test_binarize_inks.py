@@ -5,8 +5,7 @@ import pytest
 from scipy import ndimage
 
 import mrf
-from mrf.jobs.binarize import pale
-from mrf.jobs.binarize.morphology import block_maxima
+from mrf.jobs.binarize import job
 from mrf.runtime.threads import limit_threads
 from tests.test_mrf.pages import f_measure, scan, stain, writing
 
@@ -96,8 +95,8 @@ def test_the_model_holds_the_pale_ink(coupling):
     assert found(sampled.labels[240:], INK[240:]) > 0.8
 
 
-def test_pale_ink_in_many_patches_has_no_seams_on_any_number_of_threads(monkeypatch):
-    monkeypatch.setattr(pale, "_LARGEST", 40**2)
+def test_pale_ink_in_many_tiles_has_no_seams_on_any_number_of_threads(monkeypatch):
+    monkeypatch.setattr(job, "_TILE", 200**2)
     page = scan(two_inks(0.25))
     with limit_threads(1):
         labels = mrf.binarize(page).labels
@@ -136,11 +135,3 @@ def test_pale_ink_beside_pure_black_warns_of_nothing(recwarn):
     cover = np.where(COLUMNS // 40 % 3 == 0, 1, two_inks(0.2))
     assert found(mrf.binarize(1 - cover).labels, INK) > 0.8
     assert not [each for each in recwarn if each.category is RuntimeWarning]
-
-
-@pytest.mark.parametrize("shape", [(1, 1), (13, 17), (700, 1001)])
-def test_block_maxima(shape):
-    plane = np.random.default_rng(0).random(shape)
-    padded = np.pad(plane, [(0, -size % 5) for size in shape])
-    expected = padded.reshape(len(padded) // 5, 5, -1, 5).max(axis=(1, 3))
-    assert np.array_equal(block_maxima(plane, 5), expected)

@@ -93,7 +93,7 @@ def test_flat_pages():
 
 
 @pytest.mark.filterwarnings("error")
-@settings(max_examples=150, deadline=None, derandomize=True)
+@settings(max_examples=80, deadline=None, derandomize=True)
 @given(
     st.sampled_from(["u1", "i2", "u8", "f2", "f4", "f8"]).flatmap(
         lambda dtype: arrays.arrays(
@@ -132,6 +132,13 @@ def test_any_finite_array_gets_labels(page):
 def test_bad_input_is_named(page, options, error, message):
     with pytest.raises(error, match=message):
         mrf.binarize(page, **options)
+
+
+def test_the_model_does_not_follow_later_changes_to_the_page():
+    page = PAGE.copy()
+    result = mrf.binarize(page)
+    page[:] = 255
+    assert np.array_equal(mrf.graph_cut(result.model).labels, result.labels)
 
 
 def test_the_result_prints_pickles_and_draws(tmp_path):

@@ -1,4 +1,4 @@
-"""`binarize`: one data term for the whole page, then learning and inference a tile at a time."""
+"""`binarize`: one survey of the whole page, then learning and inference a tile at a time."""
 
 import threading
 from functools import partial
@@ -9,19 +9,19 @@ from numpy.typing import ArrayLike
 from mrf.arrays import Tile, tiles
 from mrf.checks import Array, Seed, finite_number, generator, real_array
 from mrf.inference.methods import WITHOUT_MARGINALS, method_named, solve
-from mrf.jobs.binarize.inks import page_terms
+from mrf.jobs.binarize.doubt import paper_chances
+from mrf.jobs.binarize.inks import all_inks
 from mrf.jobs.binarize.page import brightness, two_level_paper
 from mrf.jobs.binarize.pen import COUPLING, Pen
 from mrf.jobs.binarize.result import Binarized
-from mrf.jobs.binarize.terms import PageTerms, page_model
+from mrf.jobs.binarize.survey import Survey
 from mrf.lattice import MAX_COUPLING
 from mrf.models import Ising
-from mrf.result import Progress, Result
+from mrf.result import Progress
 from mrf.runtime.threads import limit_threads, parallel_map, thread_count
 
-_TILE = 1 << 20
-# Tiles in hand at once, which bounds the memory however many cores there are.
-_CUTS_AT_ONCE, _OTHERS_AT_ONCE = 3, 2
+_TILE = 1 << 19  # pixels: two tiles' planes stay in the cache, and the overlaps add about a sixth
+_AT_ONCE = 4  # tiles in hand, which bounds the memory however many cores there are
 _SWEEPS, _BURN_IN = 60, 10  # few, since the methods start from the cut that learning made
 
 
@@ -75,10 +75,12 @@ def binarize(
     if (paper := two_level_paper(grey, array.dtype)) is not None:
         return _as_it_is(paper, method, COUPLING if coupling is None else coupling)
 
-    terms = page_terms(grey, Pen.of(grey), coupling)
-    del grey
-    labels, marginals = _solve_page(terms, method, rng, progress)
-    pen, is_blank = terms.pen, bool(labels.all())
+    _keep_freed_memory()
+    survey = Survey.of(grey, Pen.of(grey))
+    pen = survey.pen
+    coupling = pen.coupling if coupling is None else coupling
+    labels, marginals = _solve(survey, coupling, method, rng, progress)
+    is_blank = bool(labels.all())
     has_writing = pen.is_measured and not is_blank
     return Binarized(
         labels=labels,
@@ -88,8 +90,8 @@ def binarize(
         contrast=pen.contrast if has_writing else None,
         blur=pen.blur if has_writing else None,
         method=method,
-        coupling=terms.coupling,
-        _build_model=partial(page_model, terms.field, terms.bonds, terms.coupling),
+        coupling=coupling,
+        _build_model=partial(_whole_model, survey, coupling),
     )
 
 
@@ -108,36 +110,58 @@ def _pinned(paper: Array, coupling: float) -> Ising:
     return Ising(np.where(paper, np.float32(np.inf), np.float32(-np.inf)), coupling)
 
 
-def _solve_page(
-    terms: PageTerms, method: str, rng: np.random.Generator, progress: Progress | None
+def _keep_freed_memory() -> None:
+    """Have each tile reuse the last one's pages, since fresh ones cost as much as the work.
+
+    glibc keeps up to twice the largest block under 32 MiB that was ever freed; see mallopt(3).
+    """
+    np.empty(31 << 20, np.uint8)
+
+
+def _tiles(survey: Survey) -> list[Tile]:
+    # An overlap of a few strokes shows a tile enough of each mark that its border cuts.
+    return tiles(survey.grey.shape, _TILE, min(round(4 * survey.pen.width) + 8, 128))
+
+
+def _solve(
+    survey: Survey,
+    coupling: float,
+    method: str,
+    rng: np.random.Generator,
+    progress: Progress | None,
 ) -> tuple[Array, Array | None]:
-    """The labels and the marginals. The pins that the tiles learn are left in the page's field."""
-    shape = terms.field.shape
-    labels, pinned = np.empty(shape, np.int8), np.empty(shape, bool)
+    """The page's labels and marginals. Nothing else of its size is made."""
+    shape, parts = survey.grey.shape, _tiles(survey)
+    labels = np.empty(shape, np.int8)
     marginals = None if method in WITHOUT_MARGINALS else np.empty(shape, np.float32)
-    parts = tiles(shape, _TILE, min(round(4 * terms.pen.width) + 8, 128))
     lock, finished = threading.Lock(), iter(range(1, len(parts) + 1))
 
     def fill(tile: Tile, seed: int) -> None:
-        result, pins = _solve_tile(terms.within(tile.outer), method, seed)
-        labels[tile.core], pinned[tile.core] = result.labels[tile.inner], pins[tile.inner]
-        if marginals is not None and result.marginals is not None:
-            marginals[tile.core] = result.marginals[tile.inner]
+        terms, found = all_inks(survey, tile.outer, coupling).learned()
+        if method != "graph_cut":
+            result = solve(
+                terms.model(), method, init=found, sweeps=_SWEEPS, burn_in=_BURN_IN, rng=seed
+            )
+            found = result.labels
+            if marginals is not None and result.marginals is not None:
+                chances = paper_chances(terms, result.marginals)
+                marginals[tile.core], found = chances[tile.inner], chances > 0.5
+        labels[tile.core] = found[tile.inner]
         if progress is not None:
             with lock:
                 progress(method, next(finished), len(parts))
 
     seeds = rng.integers(1 << 62, size=len(parts)).tolist()
-    at_once = _CUTS_AT_ONCE if method == "graph_cut" else _OTHERS_AT_ONCE
-    with limit_threads(min(thread_count(), at_once)):
+    with limit_threads(min(thread_count(), _AT_ONCE)):
         parallel_map(lambda pair: fill(*pair), zip(parts, seeds, strict=True))
-    terms.field[pinned] = np.inf
     return labels, marginals
 
 
-def _solve_tile(terms: PageTerms, method: str, seed: int) -> tuple[Result, Array]:
-    terms, best = terms.learned()
-    pins = terms.field == np.inf
-    if method == "graph_cut":
-        return Result(labels=best), pins
-    return solve(terms.model(), method, init=best, sweeps=_SWEEPS, burn_in=_BURN_IN, rng=seed), pins
+def _whole_model(survey: Survey, coupling: float) -> Ising:
+    """The tiles' fields side by side. They are learned again, since keeping them is dearer."""
+    planes = [np.empty(survey.grey.shape, np.float32) for _ in range(3)]
+    for tile in _tiles(survey):
+        terms, _ = all_inks(survey, tile.outer, coupling).learned()
+        for whole, part in zip(planes, (terms.field, *terms.couplings), strict=True):
+            whole[tile.core] = part[tile.inner]
+    return Ising(planes[0], planes[1:])

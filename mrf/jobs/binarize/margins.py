@@ -1,18 +1,22 @@
 """What a scanner shows around the page: dark bands, and the edges of the leaves beneath."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
 
+from mrf.arrays import Window
 from mrf.checks import Array
-from mrf.jobs.binarize.morphology import closing
-from mrf.jobs.binarize.paper import Paper, block_means
-from mrf.runtime.threads import parallel_spans
+from mrf.jobs.binarize.morphology import block_means, scaled_window
+from mrf.jobs.binarize.paper import Paper
 
-# In blocks, which are about two strokes wide.
+_SIDE = 3  # of a block, in the paper's blocks: about two strokes
+# In blocks.
 _LONGEST_GAP = 2
 _SHORTEST = 15
+_FIRST_DEPTH = 12
 
 _DIM = 0.6  # of the usual paper
 # Mean squared slopes over a block, where that of the typical edge is 1.
@@ -30,49 +34,68 @@ class _Blocks(NamedTuple):
     inward: Array
     """Like ``along``, the mean squared slope of the darkness in that direction."""
 
-    def turned(self) -> "_Blocks":
-        seen, paper, solid, along, inward = map(np.rot90, self)
-        return _Blocks(seen, paper, solid, inward, along)
-
-
-def margins(grey: Array, darkness: Array, slope: float, paper: Paper, width: float) -> Array:
-    """True for each pixel of margin, given the typical edge's slope and the stroke width."""
-    half = max(2, round(width))  # of a block's side; every second pixel is enough
-    if min(grey.shape) < 2 * half * _SHORTEST:
-        return np.zeros(grey.shape, bool)
-    starts = (np.arange(0, size, 2 * half) for size in grey.shape)
-    centres = np.ix_(
-        *(
-            np.minimum(each + half, size - 1) // paper.block
-            for each, size in zip(starts, grey.shape, strict=True)
+    @classmethod
+    def of(cls, grey: Array, paper: Paper, contrast: float, part: Sequence[slice]) -> "_Blocks":
+        window = scaled_window(part, _SIDE, paper.levels.shape)
+        levels, middles = paper.levels[window], np.s_[::_SIDE, ::_SIDE]
+        seen = block_means(grey[scaled_window(window, paper.block, grey.shape)], paper.block)
+        darkness = (levels - seen) / np.maximum(levels, _DIM * paper.usual) / contrast
+        across = np.diff(darkness, axis=1, append=darkness[:, -1:])
+        down = np.diff(darkness, axis=0, append=darkness[-1:])
+        return cls(
+            block_means(seen, _SIDE) / paper.usual,
+            levels[middles] / paper.usual,
+            paper.solids[window][middles],
+            *(block_means(each**2, _SIDE) for each in (across, down)),
         )
-    )
-    blocks = _Blocks(
-        block_means(grey, 2 * half) / paper.usual,
-        paper.levels[centres] / paper.usual,
-        paper.solids[centres],
-        *_squared_slopes(darkness[::2, ::2], half) / np.float32(2 * slope) ** 2,
-    )
-    found = np.zeros(blocks.seen.shape, bool)
-    for _ in range(4):
-        found, blocks = np.rot90(found | _from_the_top(blocks)), blocks.turned()
-    return found.repeat(2 * half, 1)[:, : grey.shape[1]].repeat(2 * half, 0)[: len(grey)]
+
+    def turned(self, turns: int) -> "_Blocks":
+        seen, paper, solid, *slopes = (np.rot90(each, turns) for each in self)
+        return _Blocks(seen, paper, solid, *(slopes[::-1] if turns % 2 else slopes))
 
 
-def _squared_slopes(plane: Array, block: int) -> Array:
-    """The mean over each block, across the page and then down it."""
+@dataclass(frozen=True, eq=False)
+class Margins:
+    found: Array
+    """True for each block of margin."""
+    block: int
 
-    def band(start: int, stop: int) -> list[Array]:
-        first = max(start * block - 1, 0)
-        rows = np.ascontiguousarray(plane[first : stop * block + 1])
-        own = slice(start * block - first, stop * block - first)
-        return [block_means(np.gradient(rows, axis=axis)[own] ** 2, block) for axis in (1, 0)]
+    @classmethod
+    def of(cls, grey: Array, paper: Paper, contrast: float) -> "Margins":
+        block = _SIDE * paper.block
+        found = np.zeros([-(-size // block) for size in grey.shape], bool)
 
-    return np.concatenate(parallel_spans(band, -(-len(plane) // block), 32), axis=1)
+        def walk(turns: int) -> tuple[Window, Array]:
+            """From one border inward, over a strip that grows while the margin fills it."""
+            axis, is_far, depth = turns % 2, turns in (1, 2), _FIRST_DEPTH
+            while True:
+                part, count = [slice(0, size) for size in found.shape], found.shape[axis]
+                depth = min(depth, count)
+                part[axis] = slice(count - depth, count) if is_far else slice(0, depth)
+                blocks = _Blocks.of(grey, paper, contrast, part)
+                margin, goes_on = _from_the_top(blocks.turned(turns))
+                if not goes_on or depth == count:
+                    return tuple(part), np.rot90(margin, -turns)
+                depth *= 3
+
+        if min(found.shape) >= _SHORTEST:
+            for part, margin in map(walk, range(4)):
+                found[part] |= margin
+        return cls(found, block)
+
+    def within(self, window: Window) -> Array | None:
+        """True for each pixel of margin, or None if the window has none."""
+        rows, columns = (np.arange(each.start, each.stop) // self.block for each in window)
+        if not self.found[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1].any():
+            return None
+        return self.found[rows][:, columns]
 
 
-def _from_the_top(blocks: _Blocks) -> Array:
-    """Walk down each column over dim blocks and level streaks, as far as the first writing."""
+def _from_the_top(blocks: _Blocks) -> tuple[Array, bool]:
+    """Walk down each column over dim blocks and level streaks, as far as the first writing.
+
+    Returns the margin, and whether it may go on past the last rows.
+    """
     rows = np.arange(len(blocks.seen), dtype=np.int32)[:, None]
     along, inward = (
         ndimage.uniform_filter1d(each, _SHORTEST, axis=1) for each in (blocks.along, blocks.inward)
@@ -91,11 +114,12 @@ def _from_the_top(blocks: _Blocks) -> Array:
     gap = rows - np.maximum.accumulate(np.where(clutter, rows, -1), axis=0)
     reached = np.logical_and.accumulate(~writing & (gap <= _LONGEST_GAP), axis=0)
     # Neither a soft shadow nor a ruled line on clean paper is a margin.
-    is_margin = (reached & step).any(axis=0)
+    is_margin = ndimage.maximum_filter1d((reached & step).any(axis=0), 7)  # and into the corners
     # Elsewhere in the dim, what looks like ink may be blurred writing, so it is judged as a mark.
     near_streak = ndimage.maximum_filter1d(streak & unbroken, 3, axis=0)
-    return _long_runs(reached & is_margin & (gap <= 1), _SHORTEST) & near_streak
+    margin = _long_runs(reached & is_margin & (gap <= 1), _SHORTEST) & near_streak
+    return margin, bool(reached[-4].sum() >= _SHORTEST)  # a step shows three blocks ahead
 
 
 def _long_runs(flags: Array, length: int) -> Array:
-    return ~closing(~flags, (0, length // 2))
+    return ndimage.binary_opening(flags, np.ones((1, length)))

@@ -1,65 +1,59 @@
-"""Connected patches of ink, and how strong one must be to be more than show-through."""
+"""The connected patches of ink in a window."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy import ndimage
 
 from mrf.checks import Array
 from mrf.jobs.binarize.morphology import highest
+from mrf.runtime.jit import at, inline, kernel
 
-_CLEAR = 0.5  # the strength of marks that are taken to be ink when measuring the ink
 SLENDER = 22  # a stroke's squared outline over its area; twice that of a round speck
-_SPREADS = 3.5
-_LOWEST_BAR, _HIGHEST_BAR = 0.3, 0.43  # of the ink's mean strength
 
 
 @dataclass(frozen=True, eq=False)
 class Marks:
+    shape: tuple[int, ...]
     sites: Array
     """The flat indices of the ink."""
     owners: Array
     """For each site, its mark, counted from 0."""
-    on_outline: Array
-    count: int
-    shape: tuple[int, ...]
+    outline: tuple[Array, Array]
+    """The rows and columns of the sites that touch paper."""
+    outline_owners: Array
+    areas: Array
+    lengths: Array
+    """For each mark, the sites of its outline."""
 
     @classmethod
     def of(cls, ink: Array) -> "Marks":
-        numbers, count = ndimage.label(ink, np.ones((3, 3)))
-        around = np.pad(ink, 1, "edge")
-        enclosed = around[2:, 1:-1] & around[:-2, 1:-1] & around[1:-1, 2:] & around[1:-1, :-2]
         sites = np.flatnonzero(ink)
-        return cls(sites, numbers.take(sites) - 1, ~enclosed.take(sites), count, ink.shape)
-
-    @cached_property
-    def outline(self) -> tuple[Array, Array]:
-        """Rows and columns."""
-        return np.divmod(self.sites[self.on_outline].astype(np.int32), self.shape[1])
-
-    @cached_property
-    def lengths(self) -> Array:
-        return np.bincount(self._outline_owners, minlength=self.count)
-
-    @cached_property
-    def areas(self) -> Array:
-        return np.bincount(self.owners, minlength=self.count)
+        owners, rim = np.empty(len(sites), np.intp), np.empty((3, len(sites)), np.intp)
+        count = _connect(sites, ink.shape[1], owners)
+        rows, columns, rim_owners = rim[:, : _trace(np.ascontiguousarray(ink), sites, owners, rim)]
+        areas, lengths = (np.bincount(each, minlength=count) for each in (owners, rim_owners))
+        return cls(ink.shape, sites, owners, (rows, columns), rim_owners, areas, lengths)
 
     @property
     def are_strokes(self) -> Array:
         return self.lengths**2 > SLENDER * self.areas
 
-    def image(self, chosen: Array) -> Array:
-        """True on these marks."""
-        ink = np.zeros(self.shape, bool)
-        ink.put(self.sites[chosen[self.owners]], True)
-        return ink
+    def image(self, values: Array) -> Array:
+        """Each mark painted in its value, on zeros."""
+        image = np.zeros(self.shape, values.dtype)
+        image.reshape(-1)[self.sites] = values[self.owners]
+        return image
+
+    def mean(self, values: Array) -> Array:
+        """For each mark, the mean of values along its `outline`."""
+        sums = np.bincount(self.outline_owners, values, len(self.areas))
+        return sums / np.maximum(self.lengths, 1)
 
     def lone_specks(self, chosen: Array, gap: float) -> Array:
         """Those of these marks that have no stroke within the gap, and one other speck at most."""
         groups, _ = ndimage.label(highest(self.image(chosen), round(gap / 2)))
-        group = np.zeros(self.count, np.intp)
+        group = np.zeros(len(self.areas), np.intp)
         group[self.owners] = groups.take(self.sites)
         return chosen & (np.bincount(group, chosen * (1 + 2 * self.are_strokes))[group] < 3)
 
@@ -69,31 +63,52 @@ class Marks:
             self.lengths[chosen & self.are_strokes].sum() > 0.75 * self.lengths[chosen].sum()
         )
 
-    def steepest(self, slope: Array) -> Array:
-        """The slope along the `outline`, or just past it: the middle of a hairline is level."""
-        y, x = self.outline
-        below, right = np.minimum(y + 1, len(slope) - 1), np.minimum(x + 1, self.shape[1] - 1)
-        own, beside = slope[y, x], np.maximum(slope[below, x], slope[y, right])
-        return np.where(2 * own < beside, beside, own)
 
-    def mean(self, values: Array) -> Array:
-        """For each mark, the mean of values along its `outline`."""
-        return np.bincount(self._outline_owners, values, self.count) / np.maximum(self.lengths, 1)
-
-    @cached_property
-    def _outline_owners(self) -> Array:
-        return self.owners[self.on_outline].astype(np.intp)
+@inline
+def _root(parents: Array, site: int) -> int:
+    while parents[at(site)] != site:
+        parents[at(site)] = parents[at(parents[at(site)])]
+        site = int(parents[at(site)])
+    return site
 
 
-def least_strength(strengths: Array, lengths: Array) -> float:
-    """The weakest mark that is still ink, where the page's typical edge has strength 1.
+@kernel
+def _connect(sites: Array, width: int, owners: Array) -> int:
+    """Number the 8-connected marks by union-find, and count them.
 
-    Beside even print, a mark of a third of its strength comes from the other side. A pen that runs
-    dry makes such marks itself, and the spread of the clear marks shows it.
+    Unlike `scipy.ndimage.label`, it visits only the ink, a run along a row at a time.
     """
-    clear = strengths > _CLEAR
-    if not clear.any():
-        return _CLEAR
-    mean = np.average(strengths[clear], weights=lengths[clear])
-    spread = np.sqrt(np.average((strengths[clear] - mean) ** 2, weights=lengths[clear]))
-    return float(np.clip(mean - _SPREADS * spread, _LOWEST_BAR * mean, _HIGHEST_BAR * mean))
+    start = above = 0
+    while start < len(sites):
+        first, stop = sites[start], start
+        row = first - first % width
+        while stop < len(sites) and sites[stop] == first + stop - start < row + width:
+            owners[stop], stop = start, stop + 1
+        while sites[above] < max(first - 1, row) - width:
+            above += 1
+        last, other = min(first + stop - start, row + width - 1) - width, above
+        while sites[other] <= last:
+            ours, theirs = _root(owners, start), _root(owners, other)
+            owners[max(ours, theirs)], other = min(ours, theirs), other + 1
+        start = stop
+    count = 0
+    for site in range(len(sites)):  # a parent comes before its children, so has its number by then
+        is_root = owners[site] == site
+        owners[site] = count if is_root else owners[at(owners[site])]
+        count += is_root
+    return count
+
+
+@kernel
+def _trace(ink: Array, sites: Array, owners: Array, rim: Array) -> int:
+    """List the row, column and owner of each site that touches paper, and count them."""
+    (height, width), count, y = ink.shape, 0, 0
+    for site in range(len(sites)):
+        while sites[site] >= (y + 1) * width:
+            y += 1
+        x = sites[site] - y * width
+        enclosed = ink[at(max(y - 1, 0)), at(x)] & ink[at(min(y + 1, height - 1)), at(x)]
+        enclosed &= ink[at(y), at(max(x - 1, 0))] & ink[at(y), at(min(x + 1, width - 1))]
+        rim[0, at(count)], rim[1, at(count)], rim[2, at(count)] = y, x, owners[site]
+        count += not enclosed
+    return count

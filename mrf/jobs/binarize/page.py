@@ -3,20 +3,26 @@
 import numpy as np
 
 from mrf.checks import Array
+from mrf.runtime.threads import parallel_spans
 
-_GREEN, _BLUE = 0.587, 0.114  # their shares of the luma, in ITU-R BT.601
+WHITE = 255
+
+_SHARES = 0.587, 0.114  # of green and blue in the luma, in ITU-R BT.601
+_BAND = 1 << 17  # pixels that stay in the cache from step to step
 
 
 def brightness(page: Array) -> Array:
-    """Single precision, from black at 0 to the largest value at 1. Clear pixels are paper.
+    """A new plane from black at 0 to at most `WHITE`: bytes if the page is, else single precision.
 
-    Black is the value 0, or the least value if that is negative.
+    Black is the value 0, or the least value if that is negative. Clear pixels are paper.
     """
     if not (page.ndim == 2 or (page.ndim == 3 and page.shape[2] <= 4)):
         raise ValueError(
             "page must have rows, columns and at most 4 channels (grey or RGB, then alpha), "
             f"but has shape {page.shape}; pass several pages one at a time"
         )
+    if page.ndim == 2 and page.dtype == np.uint8:
+        return page.copy()
     page = np.atleast_3d(page)
     has_alpha = page.shape[2] % 2 == 0
     colours = page[..., :-1] if has_alpha else page
@@ -32,13 +38,13 @@ def brightness(page: Array) -> Array:
         grey = _luma(colours, min(low, 0), high)
         paper = np.quantile(grey[opacity > 0.5], 0.9, method="nearest")
     else:  # a layer of ink: lay it on white, which has the value of full opacity
-        grey, paper = _luma(colours, min(low, 0), max(high, opaque)), np.float32(1)
+        grey, paper = _luma(colours, min(low, 0), max(high, opaque)), np.float32(WHITE)
     return opacity * grey + (1 - opacity) * paper
 
 
 def two_level_paper(grey: Array, dtype: np.dtype) -> Array | None:
     """For a page of one or two values, True where it is paper; otherwise None."""
-    if len(np.unique(grey[::16, ::16])) > 2:
+    if len(np.unique(grey[:: 1 + len(grey) // 64, :: 1 + grey.shape[1] // 64])) > 2:
         return None
     dark, bright = grey.min(), grey.max()
     if dtype.kind == "b" and dark == bright:
@@ -57,15 +63,15 @@ def _extremes(values: Array) -> tuple[float, float]:
 
 
 def _luma(colours: Array, black: float, white: float) -> Array:
-    red = _scaled(colours[..., 0], black, white)
-    if colours.shape[2] == 1:
-        return red
-    grey = red.copy()
-    for channel, share in ((1, _GREEN), (2, _BLUE)):
-        change = _scaled(colours[..., channel], black, white)
-        change -= red  # by differences, so that grey saved as RGB is unchanged
-        change *= share
-        grey += change
+    grey = np.empty(colours.shape[:2], np.float32)
+
+    def mix(start: int, stop: int) -> None:
+        red, *others = (_scaled(each.T, black, white) for each in colours[start:stop].T)
+        # By differences, so that grey saved as RGB is unchanged.
+        changes = (share * (each - red) for each, share in zip(others, _SHARES, strict=False))
+        np.multiply(sum(changes, red), WHITE, out=grey[start:stop])
+
+    parallel_spans(mix, len(grey), max(1, _BAND // colours.shape[1]))
     return grey
 
 

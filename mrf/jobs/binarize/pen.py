@@ -8,11 +8,13 @@ import numpy as np
 
 from mrf.checks import Array
 from mrf.jobs.binarize.morphology import closing
+from mrf.jobs.binarize.page import WHITE
 
 COUPLING = 1.2
 SURELY_INK = 0.5  # a contrast that stains seldom reach
 
-_SAMPLED = 1 << 17  # pixels in each direction
+_SAMPLED = 1 << 17  # pixels in each direction, from lines at least three apart
+_FEWEST_LINES = 32  # along the longer side, so that a huge page is still met all over
 _STRETCH = 128  # pixels of a line that are judged together
 _PROFILE_VARIANCE = 0.5 + 1 / 12  # the blur that smoothing and differencing add, in pixels²
 _SLANT = 0.75  # a stroke's width over the median length of a cut through it
@@ -40,6 +42,17 @@ class Pen:
         return self.contrast / math.sqrt(2 * math.pi * (self.blur**2 + self.smoothing**2 + 0.5))
 
     @property
+    def outline(self) -> float:
+        """An edge pixel is ink from this share of the darkness one pixel further in.
+
+        Readers count much of a soft edge as ink. On thin or crisp strokes that would fill in the
+        letters, so those end where the ink covers half of a pixel.
+        """
+        thin = np.interp(self.width - 2.5 * (self.smoothing - 0.6), (2.7, 3.6), (1, 0))
+        crisp = np.interp(self.blur, (0.1, 0.35), (1, 0))
+        return 0.37 + 0.23 * float(max(thin, crisp))
+
+    @property
     def fringe(self) -> int:
         """How many pixels beyond its outline a smoothed stroke still darkens the paper."""
         return math.ceil(2.5 * math.hypot(self.blur, self.smoothing))
@@ -53,8 +66,11 @@ class Pen:
     def of(cls, grey: Array) -> "Pen":
         if min(grey.shape) < 5:
             return cls()
-        step = max(1, grey.size // _SAMPLED)
-        samples = [each[min(step, len(each)) // 2 :: step].copy() for each in (grey, grey.T)]
+        step = max(1, min(max(grey.size // _SAMPLED, 3), max(grey.shape) // _FEWEST_LINES))
+        samples = [
+            np.divide(each[min(step, len(each)) // 2 :: step], WHITE, dtype=np.float32, order="C")
+            for each in (grey, grey.T)
+        ]
         noise = _noise(samples)
         papers, dips = np.hstack([_dips(each) for each in samples])
         swings = _Swings.along(dips)

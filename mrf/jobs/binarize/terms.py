@@ -1,4 +1,4 @@
-"""The page's field, after Howe (2013): a Laplacian data term, and no coupling across an edge.
+"""A window's field, after Howe (2013): a Laplacian data term, and no coupling across an edge.
 
 Summed over a region, the Laplacian is the slope along its outline. A region is therefore worth
 inking where it is darker than what surrounds it, and can be cut out cheaply only along edges.
@@ -10,11 +10,10 @@ import numpy as np
 
 from mrf.arrays import Window
 from mrf.checks import Array
-from mrf.jobs.binarize.edges import BARE, BORDER, INKED, Relief, in_bands, inner
-from mrf.jobs.binarize.margins import margins
-from mrf.jobs.binarize.marks import Marks, least_strength
-from mrf.jobs.binarize.paper import Paper
-from mrf.jobs.binarize.pen import SURELY_INK, Pen
+from mrf.jobs.binarize.evidence import evidence
+from mrf.jobs.binarize.marks import Marks
+from mrf.jobs.binarize.relief import BARE, INKED, Relief, inner
+from mrf.jobs.binarize.survey import Survey
 from mrf.learning.loop import learn
 from mrf.models import Ising
 from mrf.result import Result
@@ -22,60 +21,41 @@ from mrf.runtime.jit import at, inline, kernel
 
 f32 = np.float32
 
-DOWN, RIGHT = 1, 2
-
 _OUTLINE = 0.4  # the field that a region gains from each pixel of typical edge around it
 _PULL = 0.36  # that of brightness alone, summed across a stroke, so at every resolution the same
 _MIDDLE = 0.55  # the share of the ink's darkness at which brightness pulls neither way
-_ABOVE_GRAIN = 4.0  # a mark's least strength, over the grain's
-_LONE_MARK = 0.7  # and on a page with no writing to compare it with, over the default pen's
 
 
 @dataclass(frozen=True, eq=False)
 class PageTerms:
-    """The `mrf.learning.loop.Terms` of a page, or of a window on it."""
+    """The `mrf.learning.loop.Terms` of a window on a page."""
 
+    survey: Survey
+    relief: Relief
+    """Its slope is scaled so that the typical edge's is 1."""
     field: Array
-    bonds: Array
-    """Bits that say whether a pixel is coupled `DOWN` and to the `RIGHT`."""
-    coupling: float
-    strength: Array
-    """The slope of the darkness, where the typical edge's is 1."""
-    grain: float
-    """The strength of the noise on well-lit paper."""
-    pen: Pen
-    paper: Paper
-    origin: tuple[int, int] = (0, 0)
+    couplings: Array
+    """Down the page, and across it."""
+    marks: Marks | None = None
+    evidence: Array | None = None
+    """Once they are learned: the marks of the first cut, and the evidence that each is ink."""
 
     @classmethod
-    def of(
-        cls, grey: Array, pen: Pen, paper: Paper, relief: Relief, coupling: float | None
-    ) -> "PageTerms":
-        """The relief's slope is used up: it becomes the ``strength``."""
-        kinds = relief.edges(paper, pen)
-        slope = relief.typical_slope(kinds, pen)
-        outside = margins(grey, inner(relief.darkness), slope, paper, pen.width)
-
+    def of(cls, survey: Survey, window: Window, coupling: float) -> "PageTerms":
+        pen, slope = survey.pen, survey.slope
+        relief = Relief.of(survey.grey, survey.paper, pen, window)
+        kinds = relief.edges(pen, survey.grain)
+        np.divide(relief.slope, slope, out=relief.slope)
         pull, middle = _PULL / pen.width, _MIDDLE * pen.contrast * slope / pen.slope
-        given = relief.darkness, kinds, f32(_OUTLINE / slope), f32(pull), f32(1 / middle)
-        field, bonds = np.empty(grey.shape, f32), np.empty(grey.shape, np.uint8)
-        in_bands(lambda start, stop: _terms(*given, start, stop, field, bonds), grey.shape)
-        strength = inner(np.divide(relief.slope, slope, out=relief.slope))
-        field[outside], strength[outside] = pull, 0
-        coupling = pen.coupling if coupling is None else coupling
-        return cls(field, bonds, coupling, strength, relief.grain / slope, pen, paper)
-
-    def within(self, window: Window) -> "PageTerms":
-        return replace(
-            self,
-            field=self.field[window],
-            bonds=self.bonds[window],
-            strength=self.strength[window],
-            origin=(window[0].start, window[1].start),
-        )
+        weights = f32(_OUTLINE / slope), f32(pull), f32(1 / middle), f32(coupling)
+        planes = np.empty((3, *relief.light.shape), f32)
+        _terms(relief.darkness, kinds, *weights, planes)
+        if (outside := survey.margins.within(window)) is not None:
+            planes[0][outside], inner(relief.slope)[outside] = pull, 0
+        return cls(survey, relief, planes[0], planes[1:])
 
     def model(self) -> Ising:
-        return page_model(self.field, self.bonds, self.coupling)
+        return Ising(self.field, self.couplings)
 
     def learned(self) -> tuple["PageTerms", Array]:
         """These terms with their pins, and their most probable labels."""
@@ -85,43 +65,23 @@ class PageTerms:
 
     def refit(self, result: Result) -> "PageTerms":
         """Learn how strong the marks of ink are, and pin the other marks to paper."""
-        marks, pen = Marks.of(result.labels == 0), self.pen
-        rows, columns = marks.outline[0] + self.origin[0], marks.outline[1] + self.origin[1]
-        squares = marks.steepest(self.strength) ** 2
-        strengths = np.sqrt(marks.mean(squares))
-        as_scanned = np.sqrt(marks.mean(squares * self.paper.gain(rows, columns) ** 2))
-        # The rim of a stain or a shadow has different paper on its two sides.
-        steps = marks.mean(
-            self.paper.step(rows, columns, min(1.5 * pen.width, 8 * max(pen.blur, 1)))
+        marks, survey, relief = Marks.of(result.labels == 0), self.survey, self.relief
+        ratios = evidence(
+            marks, relief.slope, relief.light, survey.pen, survey.grain / survey.slope
         )
-        is_rim = steps > 0.9 * pen.contrast * strengths
-        kept = (as_scanned > _ABOVE_GRAIN * self.grain) & ~is_rim
-
-        least = _LONE_MARK
-        if pen.is_measured:
-            least = least_strength(strengths[kept], marks.lengths[kept])
-        # A small mark is strong by chance more often than a large one.
-        kept &= strengths > least * (1 + 0.25 / np.sqrt(marks.areas / pen.width**2 + 0.3))
-        if kept.any() and not marks.are_writing(kept):
-            is_pale = strengths * pen.contrast < SURELY_INK
-            kept &= ~(is_pale & marks.lone_specks(kept, 4 * pen.width + 8))
-        if not kept.any():
-            return replace(self, field=np.full(self.field.shape, np.inf, f32))
         field = self.field.copy()
-        field.put(marks.sites[~kept[marks.owners]], np.inf)
-        return replace(self, field=field)
-
-
-def page_model(field: Array, bonds: Array, coupling: float) -> Ising:
-    return Ising(field, [(bonds & bit) * f32(coupling / bit) for bit in (DOWN, RIGHT)])
+        field.reshape(-1)[marks.sites[(ratios <= 1)[marks.owners]]] = np.inf
+        if not (ratios > 1).any():
+            field[:] = np.inf
+        return replace(self, field=field, marks=marks, evidence=ratios)
 
 
 @inline
-def _bonded(darkness: f32, kind: int, other_darkness: f32, other_kind: int) -> bool:
-    """Whether two neighbours are coupled: they are unless a stroke ends between them."""
+def _parted(darkness: f32, kind: int, other_darkness: f32, other_kind: int) -> bool:
+    """Whether a stroke ends between two neighbours."""
     ends_here = (kind == INKED) | (other_kind == BARE)
     ends_there = (other_kind == INKED) | (kind == BARE)
-    return not (ends_here if darkness > other_darkness else ends_there)
+    return ends_here if darkness > other_darkness else ends_there
 
 
 @kernel
@@ -131,18 +91,20 @@ def _terms(
     per_slope: f32,
     pull: f32,
     per_middle: f32,
-    start: int,
-    stop: int,
-    field: Array,
-    bonds: Array,
+    coupling: f32,
+    planes: Array,
 ) -> None:
-    for y in range(start, stop):
-        above, row, below = darkness[y + BORDER - 1], darkness[y + BORDER], darkness[y + BORDER + 1]
-        own, lower, fields, bits = kinds[y + BORDER], kinds[y + BORDER + 1], field[y], bonds[y]
-        for i in range(len(fields)):
-            left, x, right = at(i + BORDER - 1), at(i + BORDER), at(i + BORDER + 1)
+    """Fill the planes with the field, and the couplings down and across."""
+    for y in range(planes.shape[1]):
+        above, row, below = darkness[y], darkness[y + 1], darkness[y + 2]
+        own, lower = kinds[y + 1], kinds[y + 2]
+        field, down, across = planes[0, y], planes[1, y], planes[2, y]
+        for i in range(len(field)):
+            left, x, right = at(i), at(i + 1), at(i + 2)
             laplacian = above[x] + below[x] + row[left] + row[right] - f32(4) * row[x]
             lightness = min(max(f32(1) - row[x] * per_middle, f32(-1)), f32(1))
-            fields[i] = per_slope * laplacian + pull * lightness
-            down = _bonded(row[x], own[x], below[x], lower[x])
-            bits[i] = DOWN * down + RIGHT * _bonded(row[x], own[x], row[right], own[right])
+            field[i] = per_slope * laplacian + pull * lightness
+        for i in range(len(field)):
+            x, right = at(i + 1), at(i + 2)
+            down[i] = f32(0) if _parted(row[x], own[x], below[x], lower[x]) else coupling
+            across[i] = f32(0) if _parted(row[x], own[x], row[right], own[right]) else coupling
