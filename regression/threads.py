@@ -16,6 +16,8 @@ from threadpoolctl import ThreadpoolController
 
 #: Factorising a matrix with a longer side than this does gain from BLAS threads.
 SMALL_SIDE = 800
+#: A block of this many numbers stays in the cache, with a few temporaries like it.
+_BLOCK_CELLS = 1 << 17
 T = TypeVar("T")
 
 
@@ -52,6 +54,12 @@ _limit = _Limit()
 def one_blas_thread(when: bool = True) -> contextlib.AbstractContextManager[int]:
     """A context that yields how many threads the caller may start in place of BLAS's own."""
     return _limit.hold() if when else contextlib.nullcontext(1)
+
+
+def block_height(width: int) -> int:
+    """The rows of a block. Wide ones outgrow the cache, as products are slow on few rows."""
+    cached = _BLOCK_CELLS // max(width, 1)
+    return max(cached, min(256, 32 * cached), 16)
 
 
 def share(work: Callable[[range], T], starts: range, affordable: int) -> list[T]:

@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from regression.checks import MAX_SIDE, Array, check_unmasked
+from regression.threads import block_height
 
 
 class Basis(TransformerMixin, BaseEstimator):
@@ -49,7 +50,7 @@ class Basis(TransformerMixin, BaseEstimator):
         check_unmasked("X", X)
         inputs = validate_data(self, X, dtype=np.float64, reset=False)
         design = np.ones((len(inputs), self.n_functions_))
-        height = max(256, (1 << 16) // self.n_functions_)  # temporaries stay in the cache
+        height = block_height(2 * self.n_functions_)
         for start in range(0, len(inputs), height):
             rows = slice(start, start + height)
             design[rows, int(self._has_bias) :] = self._evaluate(inputs[rows])

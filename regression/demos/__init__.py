@@ -24,7 +24,8 @@ def run(name: str) -> "Demo":
 
     Examples
     --------
-    >>> round(float(run("conditioning").numbers["std of y given x"]), 2)
+    >>> from regression import demos
+    >>> round(float(demos.run("conditioning").numbers["std of y given x"]), 2)
     0.6
     """
     if name not in TOPICS:

@@ -24,11 +24,8 @@ from regression.reduction.axes import Projection
 from regression.reduction.spectrum import Spectrum
 from regression.solvers.curve import evidence_mixture
 from regression.solvers.iteration import Solution, lacks_noise
-from regression.threads import share
+from regression.threads import block_height, share
 
-#: A block of this many numbers stays in a core's cache, with a few temporaries like it. Wide
-#: blocks outgrow it, because a matrix product is slow on fewer than a few hundred rows.
-_BLOCK_CELLS = 1 << 17
 #: Starting a thread costs about as much as the lightest work on this many blocks.
 _BLOCKS_A_THREAD = 8
 
@@ -158,8 +155,7 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
 
         `width` is how many numbers the work makes of each row on its way.
         """
-        width = max(width, outputs, X.shape[1], len(getattr(self, "dual_coef_", ())))
-        height = max(_BLOCK_CELLS // width, min(256, 32 * _BLOCK_CELLS // width), 16)
+        height = block_height(max(width, outputs, X.shape[1], len(getattr(self, "dual_coef_", ()))))
         answers = np.empty((outputs, len(X)))
 
         def fill(starts: range) -> None:
@@ -283,4 +279,8 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
         alpha, beta = np.asarray(weight_precision, float), np.asarray(noise_precision, float)
         if not ((alpha > 0).all() and (beta > 0).all()):
             raise ValueError("the precisions must be positive")
-        return self._spectrum.log_evidence(alpha, beta)
+        grid = np.broadcast_arrays(alpha, beta)
+        blocks = 1 + grid[0].size // block_height(len(self._spectrum.eigenvalues))
+        parts = (np.array_split(each.ravel(), blocks) for each in grid)
+        found = np.concatenate(list(map(self._spectrum.log_evidence, *parts)))
+        return found.reshape(grid[0].shape)[()]

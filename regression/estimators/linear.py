@@ -12,7 +12,7 @@ from regression.posterior.weights import Posterior
 from regression.reduction.axes import Axes
 from regression.reduction.design import Design
 from regression.reduction.summary import Summary
-from regression.threads import SMALL_SIDE, one_blas_thread
+from regression.threads import SMALL_SIDE, block_height, one_blas_thread
 
 Seed = int | np.random.Generator | np.random.RandomState | None
 #: With no more columns than this, BLAS starts no threads, and limiting it would only cost time.
@@ -166,14 +166,19 @@ class LinearRegressor(BayesianRegressor):
 
 def draw_weights(posterior: Posterior, axes: Axes, n: int, seed: Seed) -> tuple[Array, Array]:
     """Weights and intercepts from a posterior, with no M×M matrix."""
-    rng = np.random.default_rng(seed)
-    coordinates, prior_stds, noise_stds = posterior.draw(whole("n", n, 1), rng)
-    scaled = coordinates @ axes.directions.T
-    if not axes.complete:
-        if np.isinf(prior_stds).any():
-            raise ValueError("cannot draw weights that neither the data nor a prior determine")
-        free = rng.standard_normal(scaled.shape) * prior_stds[:, None]
-        scaled += free - free @ axes.directions @ axes.directions.T
-    weights = axes.prior_mean + axes.unscale(scaled)
-    levels = axes.level + np.sqrt(axes.level_variance) * noise_stds * rng.standard_normal(n)
-    return weights, levels - weights @ axes.centre
+    rng, columns = np.random.default_rng(seed), len(axes.centre)
+    weights, intercepts = np.empty((whole("n", n, 1), columns)), np.empty(n)
+    height = block_height(columns)
+    for start in range(0, n, height):
+        part, size = slice(start, start + height), min(height, n - start)
+        coordinates, prior_stds, noise_stds = posterior.draw(size, rng)
+        scaled = coordinates @ axes.directions.T
+        if not axes.complete:
+            if np.isinf(prior_stds).any():
+                raise ValueError("cannot draw weights that neither the data nor a prior determine")
+            free = rng.standard_normal(scaled.shape) * prior_stds[:, None]
+            scaled += free - free @ axes.directions @ axes.directions.T
+        weights[part] = axes.prior_mean + axes.unscale(scaled)
+        shifts = np.sqrt(axes.level_variance) * noise_stds * rng.standard_normal(size)
+        intercepts[part] = axes.level + shifts - weights[part] @ axes.centre
+    return weights, intercepts

@@ -110,7 +110,7 @@ class RelevanceVectorRegression(SparseRegressor, KernelRegressor):
         if self.length_scale is not None or self.kernel not in STATIONARY:
             return self._fit(rows, positions, kernel)
         self._fit(rows, positions, _learned(kernel, rows.sample(_SAMPLE_ROWS)))
-        patch = rows.patch(kernel, _SAMPLE_ROWS)
+        patch = rows.patch(kernel, _SAMPLE_ROWS).without_copies()
         if self._misses_detail(patch):
             # A sum of many bumps is smoother than each of them, by √2 in length.
             other, lengths = copy.copy(self), _learned(kernel, patch).lengths / math.sqrt(2)
@@ -126,19 +126,23 @@ class RelevanceVectorRegression(SparseRegressor, KernelRegressor):
         return bool(residuals @ residuals[squares.argmin(axis=1)] > residuals @ residuals / 2)
 
     def _fit(self, rows: Rows, positions: np.ndarray, kernel: Kernel) -> None:
-        candidates = _candidates(kernel.scaled(rows.inputs))
+        # Copies of rows would pay for a vector each, until no noise was left.
+        distinct, candidates = rows.without_copies(), _candidates(kernel.scaled(rows.inputs))
         if len(candidates) > MAX_CANDIDATES:
             # A fit to some of the rows shows how many vectors the function needs, and good ones.
             some = np.random.default_rng(0).permutation(candidates)[:MAX_CANDIDATES]
-            good = some[self._choose(rows.subset(some), kernel, rows.inputs[some])[1] > 0]
+            few = rows.subset(some).without_copies()
+            good = some[self._choose(few, kernel, rows.inputs[some])[1] > 0]
             candidates = np.union1d(good, some[: max(4 * len(good), MAX_CANDIDATES // 4)])
-        summary, scale = self._choose(rows, kernel, rows.inputs[candidates])
+        summary, scale = self._choose(distinct, kernel, rows.inputs[candidates])
 
         kept = np.flatnonzero(scale)
-        design = Design.of(summary.select(kept), rows.has_intercept)
+        centres = rows.inputs[candidates[kept]]
+        summary = summary.select(kept) if distinct is rows else _summarise(rows, kernel, centres)
+        design = Design.of(summary, rows.has_intercept)
         axes = self._settle(design, scale[kept])
         self.relevance_ = positions[candidates[kept]]
-        self.relevance_vectors_, self.length_scale_ = rows.inputs[candidates[kept]], kernel.lengths
+        self.relevance_vectors_, self.length_scale_ = centres, kernel.lengths
         self._axes = KernelFeatures(kernel, self.relevance_vectors_, axes)
         self.dual_coef_ = axes.weights(self._spectrum.means(1 / self.noise_precision_))
         self.intercept_ = axes.level - float(axes.centre @ self.dual_coef_)
@@ -146,7 +150,8 @@ class RelevanceVectorRegression(SparseRegressor, KernelRegressor):
     def _choose(self, rows: Rows, kernel: Kernel, centres: Array) -> tuple[Summary, Array]:
         with one_blas_thread(len(centres) < SMALL_SIDE and len(rows.inputs) < _BLOCK_ROWS):
             summary = _summarise(rows, kernel, centres)
-            return summary, self._select(Design.of(summary, rows.has_intercept), overlapping=True)
+            design = Design.of(summary, rows.has_intercept)
+            return summary, self._select(design, design.n_observations, overlapping=True)
 
     def _features(self, X: Array) -> Array:
         return self._axes.kernel(X, self.relevance_vectors_)

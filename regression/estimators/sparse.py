@@ -13,7 +13,7 @@ from regression.reduction.decomposition import decompose
 from regression.reduction.design import Design
 from regression.solvers import sparse
 from regression.solvers.curve import Curve
-from regression.solvers.sparse_model import Problem
+from regression.solvers.sparse_model import DEPENDENT, Problem
 
 
 class SparseRegressor(BayesianRegressor):
@@ -23,17 +23,11 @@ class SparseRegressor(BayesianRegressor):
     max_iter: int
     tol: float
 
-    def _select(self, design: Design, *, overlapping: bool) -> Array:
-        """Run the solver, and return each weight's prior spread in units of the noise."""
+    def _select(self, design: Design, n: float, *, overlapping: bool) -> Array:
+        """Each weight's prior spread in units of the noise, as chosen on `n` observations."""
         schedule = whole("max_iter", self.max_iter, 1), positive("tol", self.tol)
         unit = design.standard_scale() / math.sqrt(design.summary.weight)
-        problem = Problem(
-            design.columns * unit,
-            design.target,
-            design.n_observations,
-            design.rounding,
-            overlapping,
-        )
+        problem = Problem(design.columns * unit, design.target, n, design.rounding, overlapping)
         if self.admission_cost is None:
             costs = sparse.admission_costs(problem)
         else:
@@ -118,11 +112,28 @@ class ARDRegression(SparseRegressor, LinearRegressor):
         self.tol = tol
 
     def _solve(self, design: Design) -> None:
-        scale = _shared_among_copies(design, self._select(design, overlapping=False))
+        chosen = self._select(design, _distinct_rows(design), overlapping=False)
+        scale = _shared_among_copies(design, chosen)
         self.active_ = np.flatnonzero(scale)
         self._axes = self._settle(design, scale)
         if self.standardize:
             self.weight_precision_[self.active_] *= design.standard_scale()[self.active_] ** 2
+
+
+def _distinct_rows(design: Design) -> float:
+    """N, less the copies of rows in a wide table, which would pay for weights that fit the noise.
+
+    A summary shows copies as observations beyond the rank of X that leave no residual at all.
+    """
+    n = design.n_observations
+    if design.columns.shape[1] < len(design.columns):
+        return n
+    spectrum = decompose(design, design.standard_scale())[0]
+    values = spectrum.eigenvalues
+    # A far lower rank, or one that fades out, is rather that of a few factors with no noise.
+    if not n / 4 < len(values) < n or values[-1] < DEPENDENT * values[0]:
+        return n
+    return len(values) if spectrum.residual < DEPENDENT**2 * spectrum.total else n
 
 
 def _shared_among_copies(design: Design, scale: Array) -> Array:

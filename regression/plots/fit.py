@@ -46,6 +46,7 @@ def draw_band(
     --------
     >>> from matplotlib.figure import Figure
     >>> from regression import EvidenceRegression
+    >>> from regression.plots import draw_band
     >>> model = EvidenceRegression().fit([[0], [1], [2], [3]], [0.1, 0.9, 2.2, 2.8])
     >>> draw_band(Figure().subplots(), model, [[0], [2], [4]])
     """
@@ -89,6 +90,7 @@ def plot_fit(
     Examples
     --------
     >>> from regression import EvidenceRegression
+    >>> from regression.plots import plot_fit
     >>> X, y = [[0], [1], [2], [3]], [0.1, 0.9, 2.2, 2.8]
     >>> plot_fit(EvidenceRegression().fit(X, y), X, y, target="height").axes[0].get_ylabel()
     'height'

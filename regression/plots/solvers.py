@@ -37,6 +37,7 @@ def plot_solvers(models: Mapping[str, Any]) -> Figure:
     Examples
     --------
     >>> import regression as r
+    >>> from regression.plots import plot_solvers
     >>> kinds = {"evidence": r.EvidenceRegression, "em": r.EMRegression,
     ...          "variational": r.VariationalRegression, "gibbs": r.GibbsRegression}
     >>> X, y = [[0], [1], [2], [3], [4]], [0.1, 0.9, 2.2, 2.8, 4.1]

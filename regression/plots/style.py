@@ -42,6 +42,7 @@ def save_figure(figure: Figure, path: str | PathLike[str]) -> None:
     --------
     >>> import tempfile
     >>> from matplotlib.figure import Figure
+    >>> from regression.plots import save_figure
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     save_figure(Figure(), f"{folder}/empty.svg")
     """

@@ -32,6 +32,11 @@ class Axes:
     def directions(self) -> Array:
         return self.vectors if self.rows is None else self.rows.T @ self.vectors
 
+    @functools.cached_property
+    def _loadings(self) -> Array:
+        """scale · V: how each weight follows the coordinates."""
+        return self.unscale(self.directions.T).T
+
     @property
     def complete(self) -> bool:
         """Whether the axes span all that the prior allows."""
@@ -53,18 +58,18 @@ class Axes:
 
     def project_changes(self, changes: Array) -> Projection:
         """`project` for differences between rows, in which the intercept cancels."""
+        if self.complete:
+            return changes @ self.prior_mean, changes @ self._loadings, np.zeros(len(changes))
         scaled = changes * self.scale if self.scale.ndim == 1 else changes @ self.scale
         coordinates = scaled @ self.directions
-        outside = np.zeros(len(changes))
-        if not self.complete:
-            rest = scaled - coordinates @ self.directions.T
-            outside = np.einsum("ij,ij->i", rest, rest)
-            outside[outside < 1e-22 * np.einsum("ij,ij->i", scaled, scaled)] = 0.0
+        rest = scaled - coordinates @ self.directions.T
+        outside = np.einsum("ij,ij->i", rest, rest)
+        outside[outside < 1e-22 * np.einsum("ij,ij->i", scaled, scaled)] = 0.0
         return changes @ self.prior_mean, coordinates, outside
 
     def project_weights(self) -> Projection:
         """`project` for the weights themselves, with no M×M matrix if the scale is diagonal."""
-        coordinates = self.unscale(self.directions.T).T
+        coordinates = self._loadings
         whole = self.scale**2 if self.scale.ndim == 1 else (self.scale**2).sum(axis=1)
         outside = whole - np.einsum("ij,ij->i", coordinates, coordinates)
         outside[self.complete | (outside < 1e-13 * whole)] = 0.0

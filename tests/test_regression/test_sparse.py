@@ -88,6 +88,21 @@ def test_relevance_vectors_find_detail_too_fine_for_their_sample(monkeypatch):
     assert RelevanceVectorRegression().fit(x, y).score(x, np.sin(x[:, 0])) > 0.95
 
 
+@pytest.mark.parametrize("estimator", [ARDRegression, RelevanceVectorRegression])
+def test_a_bootstrap_sample_of_a_wide_table_keeps_its_noise(estimator):
+    X, y = sparse_table(60, 80)
+    counts = np.random.default_rng(0).multinomial(60, np.full(60, 1 / 60))
+    counted, repeated = estimator().fit(X, y, counts), estimator()
+    repeated.fit(X.repeat(counts, axis=0), y.repeat(counts))
+    assert counted.noise_std_ > 0.2
+    assert repeated.noise_std_ == pytest.approx(counted.noise_std_, rel=1e-3)
+
+
+def test_a_wide_table_of_a_few_exact_factors_is_not_taken_for_copies():
+    (factors, y), loadings = table(40, 4, noise=0), table(4, 100, seed=1)[0]
+    assert ARDRegression().fit(factors @ loadings, y).score(factors @ loadings, y) > 0.999999
+
+
 def test_repeated_columns_without_noise():
     X, y = table(50, 3, noise=0)
     model = ARDRegression().fit(np.tile(X, 2), y)

@@ -102,7 +102,7 @@ def test_predictions_on_several_threads_keep_their_rows_and_name_a_bad_cell(monk
     X, y = table(5000, 3)
     model, bars = EvidenceRegression().fit(X[:40], y[:40]), np.linspace(1, 2, 5000)
     whole = model.predict_interval(X, y_std=bars)
-    monkeypatch.setattr("regression.estimators.base._BLOCK_CELLS", 64)
+    monkeypatch.setattr("regression.threads._BLOCK_CELLS", 64)
     with threadpoolctl.threadpool_limits(2, "blas"):
         assert_allclose(model.predict_interval(X, y_std=bars), whole, rtol=1e-12)
         X[4321, 1] = np.inf
