@@ -209,12 +209,12 @@ def test_every_method_gives_a_sensible_page(method):
 
 def test_a_mark_near_the_bar_is_in_doubt_whether_kept_or_not():
     def chance(share):
-        cover, line = COVER.copy(), np.s_[282:285, 100:400]
-        cover[line] = share
-        soft = ndimage.gaussian_filter(cover - COVER, 1.2) + COVER  # too soft for a second ink
-        return 1 - mrf.binarize(scan(soft), method="mean_field").marginals[283, 110:390].mean()
+        back = np.zeros(SHAPE)
+        back[280:286, 100:400] = share
+        page = scan(COVER + ndimage.gaussian_filter(back, 2))  # too soft for a second ink
+        return 1 - mrf.binarize(page, method="mean_field").marginals[283, 110:390].mean()
 
-    chances = [chance(share) for share in (0, 0.3, 0.8, 1.3)]
+    chances = [chance(share) for share in (0, 0.58, 0.85, 1.3)]
     assert chances[0] < 0.001
     assert 0.03 < chances[1] < 0.5 < chances[2] < chances[3]
 

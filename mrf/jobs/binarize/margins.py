@@ -16,7 +16,7 @@ _SIDE = 3  # of a block, in the paper's blocks: about two strokes
 # In blocks.
 _LONGEST_GAP = 2
 _SHORTEST = 15
-_FIRST_DEPTH = 12
+_DEPTHS = 12, 36, 108  # the last is some 8 cm at 300 dpi
 
 _DIM = 0.6  # of the usual paper
 # Mean squared slopes over a block, where that of the typical edge is 1.
@@ -67,16 +67,16 @@ class Margins:
 
         def walk(turns: int) -> tuple[Window, Array]:
             """From one border inward, over a strip that grows while the margin fills it."""
-            axis, is_far, depth = turns % 2, turns in (1, 2), _FIRST_DEPTH
-            while True:
-                part, count = [slice(0, size) for size in found.shape], found.shape[axis]
-                depth = min(depth, count)
-                part[axis] = slice(count - depth, count) if is_far else slice(0, depth)
+            part, axis = [slice(0, size) for size in found.shape], turns % 2
+            count = found.shape[axis]
+            for depth in _DEPTHS:
+                first = max(count - depth, 0) if turns in (1, 2) else 0
+                part[axis] = slice(first, min(first + depth, count))
                 blocks = _Blocks.of(grey, paper, contrast, part)
                 margin, goes_on = _from_the_top(blocks.turned(turns))
-                if not goes_on or depth == count:
-                    return tuple(part), np.rot90(margin, -turns)
-                depth *= 3
+                if not goes_on or depth >= count:
+                    break
+            return tuple(part), np.rot90(margin, -turns)
 
         if min(found.shape) >= _SHORTEST:
             for part, margin in map(walk, range(4)):
@@ -118,7 +118,7 @@ def _from_the_top(blocks: _Blocks) -> tuple[Array, bool]:
     # Elsewhere in the dim, what looks like ink may be blurred writing, so it is judged as a mark.
     near_streak = ndimage.maximum_filter1d(streak & unbroken, 3, axis=0)
     margin = _long_runs(reached & is_margin & (gap <= 1), _SHORTEST) & near_streak
-    return margin, bool(reached[-4].sum() >= _SHORTEST)  # a step shows three blocks ahead
+    return margin, bool(_long_runs(reached[-4:-3], _SHORTEST).any())  # a step shows three blocks ahead
 
 
 def _long_runs(flags: Array, length: int) -> Array:
