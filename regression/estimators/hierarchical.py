@@ -98,10 +98,7 @@ class VariationalRegression(HierarchicalRegressor, IterativeRegressor):
         self.noise_precision_std_ = beta / math.sqrt(c)
 
     def _full_mixture(self) -> Mixture:
-        # q(w) ignores β. Letting β scale the weights' spread too, as it does in p(w | α, β), makes
-        # each prediction a Student t under q(β).
-        shape = variational.shapes(self._spectrum, self._priors())[1]
-        return Mixture.point(*self._precisions(), dof=2 * shape)
+        return variational.mixture(self._spectrum, self._priors(), *self._precisions())
 
     @property
     def weight_precision_posterior_(self) -> Any:

@@ -23,9 +23,9 @@ class Mixture:
     ratios : ndarray
         α/β, which fixes the Gaussian's mean and shape.
     variances : ndarray
-        1/β, which scales its covariance and is the noise of a new observation.
+        The 1/β that scales its covariance.
     noise_variances : ndarray
-        The same. Model files of format 1 hold both.
+        The 1/β of a new observation. Only a factorised posterior sets it apart from `variances`.
     dof : float
         If finite, β has been integrated out and each component is a Student t.
     """

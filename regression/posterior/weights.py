@@ -51,7 +51,10 @@ class Posterior:
         means = self._axis_means @ coordinates.T
         means += base
         variances = self._axis_variances @ (coordinates**2).T
-        variances += self.mixture.variances[:, None] * (level_variance + noise)
+        mixture = self.mixture
+        variances += (
+            level_variance * mixture.variances[:, None] + noise * mixture.noise_variances[:, None]
+        )
         if outside.any():
             prior = self._prior_variances()[:, None]
             variances += np.multiply(prior, outside, where=outside != 0, out=np.zeros_like(means))

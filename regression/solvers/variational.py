@@ -4,7 +4,9 @@ import math
 from typing import Any
 
 import numpy as np
+from scipy import special
 
+from regression.posterior.mixture import Mixture
 from regression.reduction.spectrum import Spectrum
 from regression.solvers.curve import Curve
 from regression.solvers.iteration import Precisions, Solution, iterate
@@ -38,3 +40,13 @@ def solve(
 
     path, converged = iterate(update, start or Curve(spectrum, priors).peak(), max_iter, tol)
     return Solution(path, elbo(spectrum, priors, path[:, 0], path[:, 1]), converged)
+
+
+def mixture(spectrum: Spectrum, priors: Priors, alpha: float, beta: float) -> Mixture:
+    """q(w) q(β): one Gaussian over the weights, with the noise on even nodes of ln β."""
+    shape = shapes(spectrum, priors)[1]
+    ends = special.gammaincinv(shape, [1e-8, 1 - 1e-8]) / shape
+    factors = np.geomspace(ends[0], ends[1], max(32, int(2 * math.log(ends[1] / ends[0]))))
+    masses = np.exp(shape * (np.log(factors) - factors + 1))
+    same = np.ones(len(factors))
+    return Mixture(masses / masses.sum(), same * alpha / beta, same / beta, 1 / (beta * factors))

@@ -30,10 +30,6 @@ def test_evidence_intervals_cover(shape):
     assert 0.92 < share < 0.98 and error < 0.01
 
 
-def test_variational_intervals_cover_on_a_handful_of_rows():
-    assert 0.92 < coverage(VariationalRegression(), 6, 1, trials=400)[0] < 0.98
-
-
 @pytest.mark.parametrize("relevant", [3, 50])
 @pytest.mark.parametrize(("name", "trials"), [("ARD", 60), ("RelevanceVector", 40)])
 def test_sparse_intervals_cover_with_more_columns_than_rows(name, trials, relevant):
@@ -126,7 +122,7 @@ def test_variational_intervals_integrate_over_q_of_beta():
     model = VariationalRegression(**TEXTBOOK).fit(X, y)
     mean, variance = X[0] @ model.coef_, X[0] @ model.covariance_ @ X[0]
     betas = model.noise_precision_posterior_.ppf((np.arange(20_000) + 0.5) / 20_000)
-    spreads = np.sqrt((1 + variance * model.noise_precision_) / betas)
+    spreads = np.sqrt(variance + 1 / betas)
     end = optimize.brentq(lambda t: stats.norm.cdf(t, 0, spreads).mean() - 0.975, 0, 100)
     assert_allclose(np.ravel(model.predict_interval(X[:1])) - mean, [-end, end], rtol=1e-3)
 

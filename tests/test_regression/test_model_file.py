@@ -71,10 +71,6 @@ def test_released_files_give_every_answer_that_they_did(name):
     path = released.FOLDER / f"{name}.npz"
     found = released.answers(load(path))
     for key, expected in load_metadata(path).items():
-        if name == "variational" and "interval" in key:  # they were too narrow, and have widened
-            growth = np.diff(found[key], axis=0) / np.diff(expected, axis=0)
-            assert (growth > 1).all() and (growth < 1.1).all()
-            continue
         assert_allclose(found[key], expected, rtol=1e-3 if "interval" in key else 1e-6, atol=1e-9)
 
 
