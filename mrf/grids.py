@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from mrf.arrays import Window
 from mrf.checks import Array
 from mrf.runtime.jit import at, kernel
 
@@ -40,17 +41,30 @@ def block_sums(planes: Array, factors: Factors) -> Array:
     return sums
 
 
-def enlarge(planes: Array, factors: Factors, shape: tuple[int, ...]) -> Array:
-    """Interpolate linearly between the centres of the blocks of `block_sums`."""
-    coarse, fine = as_volumes(planes), np.empty((len(planes), *shape), np.float32)
-    volumes, tables = as_volumes(fine), []
-    for axis, factor in enumerate((1,) * (3 - len(factors)) + factors, start=1):
-        last = coarse.shape[axis] - 1
-        place = np.clip((np.arange(volumes.shape[axis]) + 0.5) / factor - 0.5, 0, last)
+def enlarge(planes: Array, factors: Factors, extent: tuple[int, ...] | Window) -> Array:
+    """Interpolate linearly between the centres of the blocks of `block_sums`.
+
+    ``extent`` is the full shape, or a window of it.
+    """
+    places = [np.arange(n.start, n.stop) if isinstance(n, slice) else np.arange(n) for n in extent]
+    coarse, fine = as_volumes(planes), np.empty((len(planes), *map(len, places)), np.float32)
+    volumes, tables, missing = as_volumes(fine), [], 3 - len(factors)
+    axes = zip(
+        [np.zeros(1)] * missing + places, (1,) * missing + factors, coarse.shape[1:], strict=True
+    )
+    for index, factor, length in axes:
+        last = length - 1
+        place = np.clip((index + 0.5) / factor - 0.5, 0, last)
         below = place.astype(np.int64)
         tables.append((below, np.minimum(below + 1, last), (place - below).astype(np.float32)))
     _interpolate(coarse, *tables, volumes)
     return fine
+
+
+def repeated(blocks: Array, factors: Factors, window: Window) -> Array:
+    """For each pixel of a window, the value of its block."""
+    sides = zip(window, factors, strict=True)
+    return blocks[np.ix_(*(np.arange(side.start, side.stop) // factor for side, factor in sides))]
 
 
 def convolve(planes: Array, taps: Sequence[Array]) -> Array:

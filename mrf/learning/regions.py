@@ -6,14 +6,15 @@ from mrf.checks import Array
 from mrf.lattice import axis_offsets, edge_ends
 from mrf.runtime.jit import at, kernel
 
-# In nats for a unit of outline. It rises slowly, so that the likeliest fusions come first.
-_OUTLINE_COSTS = (0.05, 0.15, 0.3, 0.5, 0.8, 1.2, 1.6, 2.0, 2.0, 2.0)
+# Shares of the cost of an outline. It rises slowly, so that the likeliest fusions come first.
+_SCHEDULE = (0.025, 0.075, 0.15, 0.25, 0.4, 0.6, 0.8, 1.0, 1.0, 1.0)
 
 
-def flat_regions(planes: Array, inside: Array, noise: float) -> Array:
+def flat_regions(planes: Array, inside: Array, noise: float, cost: float) -> Array:
     """A number from 0 up for each pixel's region, and -1 outside the mask.
 
-    Two regions fuse if that loses less likelihood than the outline between them costs.
+    Two regions fuse if that loses less likelihood than the outline between them costs, at
+    ``cost`` nats for a unit of length.
     """
     regions = np.where(inside, inside.cumsum().reshape(inside.shape) - 1, -1)
     ends = [edge_ends(offset, inside.shape) for offset in axis_offsets(inside.ndim)]
@@ -22,8 +23,8 @@ def flat_regions(planes: Array, inside: Array, noise: float) -> Array:
     edges[:, :2] = pairs.T[kept]
     means = np.ascontiguousarray(planes[:, inside].T / noise, float)
     sizes, parents = np.ones(len(means)), np.arange(len(means))
-    for cost in _OUTLINE_COSTS:
-        _fuse(edges, cost, means, sizes, parents)
+    for share in _SCHEDULE:
+        _fuse(edges, share * cost, means, sizes, parents)
         edges = edges[: _contract(edges, sizes, parents)]
     numbers = np.cumsum(parents == np.arange(len(parents))) - 1
     regions[inside] = numbers[parents]

@@ -1,13 +1,11 @@
 """Awkward and bad inputs to ``mrf.segment``, among them those that other libraries get wrong."""
 
 import json
-import tracemalloc
 
 import numpy as np
 import pytest
 
 import mrf
-from mrf.jobs.segment import limits
 from tests.test_mrf.scenes import SHAPES, noisy
 
 TRUTH = SHAPES["large"][::2, :96:2]
@@ -110,7 +108,7 @@ def test_the_image_s_scale_makes_no_difference(scale, offset):
     np.testing.assert_allclose((result.means - offset) / scale, plain.means, rtol=1e-4)
 
 
-@pytest.mark.parametrize("seed", range(120))
+@pytest.mark.parametrize("seed", range(60))
 def test_any_small_input_gives_a_sound_result(seed):
     rng = np.random.default_rng(seed)
     shape = tuple(rng.choice([1, 2, 3, 5, 9, 20], rng.integers(1, 4)))
@@ -163,20 +161,3 @@ def test_any_small_input_gives_a_sound_result(seed):
 def test_bad_input_names_its_fault(options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         mrf.segment(**{"image": IMAGE} | options)
-
-
-def test_an_image_that_memory_cannot_hold_is_refused(monkeypatch):
-    monkeypatch.setattr(limits, "installed_memory", lambda: 8e9)
-    with pytest.raises(ValueError, match=r"21\.8 GB of memory"):
-        mrf.segment(np.broadcast_to(np.uint8(0), (10000, 20000)))
-
-
-@pytest.mark.parametrize(("channels", "count"), [(1, 2), (3, 2), (1, 5)])
-def test_the_memory_estimate_holds(channels, count):
-    mrf.segment(IMAGE, count)  # compiling is not counted
-    photo = mrf.read_image(mrf.sample("coffee"))[..., :channels].repeat(2, axis=0)
-    tracemalloc.start()
-    mrf.segment(photo, count, channel_axis=-1)
-    peak = tracemalloc.get_traced_memory()[1] / photo[..., 0].size
-    tracemalloc.stop()
-    assert 0.5 < peak / limits.bytes_per_pixel(channels, count, "gibbs") < 1

@@ -9,7 +9,7 @@ from skimage import data
 
 import mrf
 from mrf.inference.methods import METHODS
-from mrf.jobs.segment.unsupervised import job as unsupervised
+from mrf.jobs.segment.unsupervised import fitting
 from tests.test_mrf.scenes import ACROSS, COLUMNS, DOWN, SHAPES, cells, disc, error, iou, noisy
 
 LARGE, SPOTS = SHAPES["large"], SHAPES["spots"]
@@ -166,7 +166,7 @@ def test_more_fitting_does_no_harm(name, monkeypatch):
     if name == "sample":
         image, truth = (mrf.read_image(mrf.sample(each)) for each in ("nuclei", "nuclei_truth"))
     usual = error(mrf.segment(image), truth > 0)
-    monkeypatch.setattr(unsupervised, "ROUNDS", 20)
+    monkeypatch.setattr(fitting, "ROUNDS", 20)
     assert error(mrf.segment(image), truth > 0) < 1.15 * usual < 0.02
 
 

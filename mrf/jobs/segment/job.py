@@ -8,10 +8,11 @@ from numpy.typing import ArrayLike
 from mrf.arrays import UNSTATED, Window, checked_channel_axis
 from mrf.checks import Seed, finite_number, generator, real_array, whole_number
 from mrf.inference.methods import method_named
-from mrf.jobs.segment.limits import check_size
+from mrf.jobs.segment.limits import check_size, most_pixels
 from mrf.jobs.segment.marked.marks import checked_marks
 from mrf.jobs.segment.scene import checked_scene
 from mrf.jobs.segment.segmentation import Segmentation
+from mrf.jobs.segment.solving import Plan
 from mrf.jobs.segment.unsupervised.job import segment_unsupervised
 from mrf.models import MAX_LABELS
 from mrf.result import Progress
@@ -91,20 +92,23 @@ def segment(
     if coupling is not None:
         coupling = finite_number(coupling, "coupling", 0, 1e6)
     channels = 1 if axis is None else array.shape[axis]
-    check_size(array.size // channels, channels, n_labels, method)
-    options = method, coupling, generator(rng), progress
+    pixels, random = array.size // channels, generator(rng)
+    check_size(pixels, channels, n_labels, is_marked, array.dtype)
     scene, units = checked_scene(array, axis, mask, spacing)
 
     if is_marked:
         from mrf.jobs.segment.marked.job import segment_marked  # only this path needs SciPy
 
         marks = checked_marks(scene, scribbles, box)
-        if n_labels not in (2, len(marks.classes)):
-            raise ValueError(f"n_labels is {n_labels}, but the marks give {len(marks.classes)}")
-        check_size(array.size // channels, channels, len(marks.classes), method)
-        result = segment_marked(scene, units, marks, *options)
+        count = len(marks.classes)
+        if n_labels not in (2, count):
+            raise ValueError(f"n_labels is {n_labels}, but the marks give {count}")
+        check_size(pixels, channels, count, is_marked, array.dtype)
+        plan = Plan(method, random, progress, most_pixels(channels, count, method))
+        result = segment_marked(scene, units, marks, coupling, plan)
     else:
-        result = segment_unsupervised(scene, units, n_labels, *options)
+        plan = Plan(method, random, progress, most_pixels(channels, n_labels, method))
+        result = segment_unsupervised(scene, units, n_labels, coupling, plan)
     return _on_channel_axis(result, axis)
 
 

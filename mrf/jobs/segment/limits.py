@@ -1,14 +1,17 @@
-"""The largest inputs. One past a limit is refused before anything is allocated."""
+"""The largest inputs, and the largest pieces. One past a limit is refused before any work."""
 
 import os
 import sys
 
+import numpy as np
+
 MAX_CHANNELS = 256
 MAX_PIXEL_LABELS = 1 << 30
+WORKING_BYTES = 1 << 30  # an image that would need more is worked on in tiles
 _MOST_OF_MEMORY = 0.75
 
 
-def check_size(pixels: int, channels: int, n_labels: int, method: str) -> None:
+def check_size(pixels: int, channels: int, n_labels: int, is_marked: bool, dtype: np.dtype) -> None:
     if channels > MAX_CHANNELS:
         raise ValueError(f"image has {channels} channels, and the limit is {MAX_CHANNELS}")
     if pixels * n_labels > MAX_PIXEL_LABELS:
@@ -16,17 +19,26 @@ def check_size(pixels: int, channels: int, n_labels: int, method: str) -> None:
             f"{pixels:,} pixels with {n_labels} labels are past the limit of "
             f"{MAX_PIXEL_LABELS:,} pixels times labels; segment the image in parts"
         )
-    needed = pixels * bytes_per_pixel(channels, n_labels, method)
-    if needed > (limit := _MOST_OF_MEMORY * installed_memory()):
+    needed = pixels * held_bytes(channels, n_labels, is_marked, dtype)
+    if needed > (limit := _MOST_OF_MEMORY * installed_memory() - WORKING_BYTES):
         raise ValueError(
             f"{pixels:,} pixels with {n_labels} labels need up to {needed / 1e9:.1f} GB of memory, "
             f"past the limit of {limit / 1e9:.1f} GB on this machine; segment the image in parts"
         )
 
 
-def bytes_per_pixel(channels: int, n_labels: int, method: str) -> int:
-    """A little over the peak, as measured."""
-    return 45 * channels + (60 if method == "belief_propagation" else 32) * n_labels
+def held_bytes(channels: int, n_labels: int, is_marked: bool, dtype: np.dtype) -> int:
+    """For each pixel: the scaled image and the result, with the model twice while it is built."""
+    scores = 1 if n_labels == 2 else n_labels
+    background = np.promote_types(dtype, np.float32).itemsize * channels
+    own = 32 + n_labels if is_marked else background  # four couplings, twice, and the pins
+    return 4 + 4 * channels + 4 * n_labels + 8 * scores + own
+
+
+def most_pixels(channels: int, n_labels: int, method: str) -> int:
+    """How many fit in `WORKING_BYTES`, at a little over the measured peak for each."""
+    each = 45 * channels + (60 if method == "belief_propagation" else 32) * n_labels
+    return WORKING_BYTES // each
 
 
 def installed_memory() -> float:

@@ -6,10 +6,13 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mrf.arrays import Window
+from mrf.arrays import Window, tiles
 from mrf.checks import Array, boolean_mask, real_array
+from mrf.grids import Factors, block_sums
 from mrf.lattice import Offset, axis_offsets, box_offsets
 from mrf.models import Ising, Model, Potts
+
+_BLOCK = 1 << 20  # pixels scaled at a time, so that no whole copy is made on the way
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +53,33 @@ class Scene:
         mask = None if self.mask is None else self.mask[window]
         return Scene(np.ascontiguousarray(self.values[:, *window]), mask, self.spacing)
 
+    def sampled(self, factors: Factors) -> "Scene":
+        """One pixel from each block. Unlike a mean, it keeps the values of thin objects."""
+        if max(factors) == 1:
+            return self
+        rng, rows = np.random.default_rng(0), []
+        first = np.unravel_index(self.inside.argmax(), self.shape)
+        for size, factor, kept in zip(self.shape, factors, first, strict=True):
+            starts = np.arange(0, size, factor)  # a fixed stride could follow a stripe
+            rows.append(rng.integers(starts, np.minimum(starts + factor, size)))
+            rows[-1][kept // factor] = kept  # however small the mask, a pixel takes part
+        mask = None if self.mask is None else self.mask[np.ix_(*rows)]
+        values = np.array([plane[np.ix_(*rows)] for plane in self.values])
+        return Scene(values, mask, self._spacing_of(factors))
+
+    def shrunk(self, factors: Factors) -> "Scene":
+        """The means of blocks of pixels. A block takes part if any of its pixels does."""
+        if max(factors) == 1:
+            return self
+        counts = block_sums(self.inside[None], factors)[0]
+        values = block_sums(self.values, factors) / np.maximum(counts, 1)
+        mask = None if self.mask is None else counts > 0
+        return Scene(values, mask, self._spacing_of(factors))
+
+    def _spacing_of(self, factors: Factors) -> tuple[float, ...]:
+        spacing = np.multiply(self.spacing, factors)
+        return tuple((spacing / spacing.min()).tolist())
+
     def model(self, scores: Array, couplings: list[float] | list[Array]) -> Model:
         """The field with these log-likelihoods, labels first, and these Ising couplings."""
         if len(scores) == 2:
@@ -65,10 +95,15 @@ class Units:
 
     low: Array
     span: Array
+    precision: np.dtype
+    """float32, if that holds the image's values."""
 
     def restore(self, values: Array) -> Array:
         """For an array whose last axis is the channels."""
         return self.low + self.span * values
+
+    def restore_image(self, values: Array) -> Array:
+        return self.restore(values).astype(self.precision, copy=False)
 
 
 def border(inside: Array) -> Array:
@@ -93,18 +128,18 @@ def checked_scene(
         inside = None
     values = np.empty(planes.shape, np.float32)
     low, span = np.empty(len(planes)), np.empty(len(planes))
-    for channel, plane in enumerate(planes):
-        plane = np.array(plane, np.promote_types(plane.dtype, np.float32), order="C")
+    precision = np.promote_types(planes.dtype, np.float32)
+    for channel, (plane, scaled) in enumerate(zip(planes, values, strict=True)):
         counted = plane if inside is None else plane[inside]
-        least, most = counted.min(), counted.max()
+        least, most = precision.type(counted.min()), precision.type(counted.max())
         if not (np.isfinite(least) and np.isfinite(most)):
             raise ValueError("image holds NaN or infinity; leave those pixels out with mask")
-        if inside is not None:
-            plane[~inside] = least
         half = most / 2 - least / 2 or 0.5  # the whole range may overflow
-        values[channel] = (plane / 2 - least / 2) / half
+        for core, _, _ in tiles(shape, _BLOCK, 0):
+            part = plane[core] if inside is None else np.where(inside[core], plane[core], least)
+            scaled[core] = (part.astype(precision) / 2 - least / 2) / half
         low[channel], span[channel] = least, 2 * float(half)
-    return Scene(values, inside, _checked_spacing(spacing, shape)), Units(low, span)
+    return Scene(values, inside, _checked_spacing(spacing, shape)), Units(low, span, precision)
 
 
 def _checked_spacing(spacing: ArrayLike | None, shape: tuple[int, ...]) -> tuple[float, ...]:

@@ -1,11 +1,12 @@
 """What a photograph says without strokes: its colours, and the edges between them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mrf.checks import Array
-from mrf.grids import Factors, block_sums, smooth
+from mrf.grids import smooth
 from mrf.jobs.segment.marked.geodesic import edge_exists, squared_steps
 from mrf.jobs.segment.scene import Scene
 from mrf.learning.clusters import moments
@@ -17,17 +18,6 @@ _COMPONENTS = 6
 _BLUR = 0.05  # of the colours' spread; strokes show only a few of a region's shades
 _STRAY_SHARE = 0.005
 _MOST_EVIDENCE = 8.0  # nats
-
-
-def shrunk(scene: Scene, factors: Factors) -> Scene:
-    """The means of blocks of pixels. A block takes part if any of its pixels does."""
-    if max(factors) == 1:
-        return scene
-    counts = block_sums(scene.inside[None], factors)[0]
-    values = block_sums(scene.values, factors) / np.maximum(counts, 1)
-    spacing = np.multiply(scene.spacing, factors)
-    mask = None if scene.mask is None else counts > 0
-    return Scene(values, mask, tuple((spacing / spacing.min()).tolist()))
 
 
 @dataclass(frozen=True)
@@ -107,12 +97,26 @@ def colour_scores(scene: Scene, mixtures: list[Mixture]) -> Array:
     return _MOST_EVIDENCE * np.tanh(scores / _MOST_EVIDENCE)
 
 
-def contrast(scene: Scene) -> Array:
-    """For each offset, the squared difference along each edge over the mean of those."""
+def contrast(scene: Scene, usual: float | None = None) -> Array:
+    """For each offset, the squared difference along each edge over the ``usual``, or their mean."""
     steps = squared_steps(scene)
-    edges = steps.size if scene.mask is None else np.count_nonzero(edge_exists(scene))
-    steps *= edges / max(float(steps.sum()), 1e-12)
+    steps /= usual or _mean_step([_totals(scene, steps)])
     return steps
+
+
+def usual_step(parts: Iterable[Scene]) -> float:
+    """The mean squared difference along the edges of all the parts of an image."""
+    return _mean_step([_totals(part, squared_steps(part)) for part in parts])
+
+
+def _totals(scene: Scene, steps: Array) -> tuple[float, int]:
+    edges = steps.size if scene.mask is None else int(np.count_nonzero(edge_exists(scene)))
+    return float(steps.sum()), edges
+
+
+def _mean_step(totals: list[tuple[float, int]]) -> float:
+    squares, edges = np.sum(totals, axis=0)
+    return float(max(squares, 1e-12) / max(edges, 1))
 
 
 def edge_couplings(scene: Scene, contrasts: Array, strength: float) -> list[Array]:

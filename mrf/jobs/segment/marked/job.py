@@ -15,21 +15,24 @@ from mrf.jobs.segment.marked.colours import (
     colour_scores,
     contrast,
     edge_couplings,
-    shrunk,
+    usual_step,
 )
+from mrf.jobs.segment.marked.doubt import COLOUR_WEIGHT, marginals, surroundings
 from mrf.jobs.segment.marked.marks import Marks
-from mrf.jobs.segment.marked.strokes import StrokeTerms, best_rival, one_hot, pinned
+from mrf.jobs.segment.marked.strokes import StrokeTerms, hidden_labels, pinned
 from mrf.jobs.segment.scene import Scene, Units
 from mrf.jobs.segment.segmentation import Segmentation
-from mrf.jobs.segment.solving import solved
+from mrf.jobs.segment.solving import Plan, Solution, solved
 from mrf.learning.clusters import moments
 from mrf.learning.loop import learn
 from mrf.result import Progress
 
 # Colours are far from independent between neighbours, so no likelihood can estimate this.
 COUPLING = 12.0
-_DRAFT_COUPLING_SHARE = 0.375
-_DRAFT_PIXELS = 42_000  # at most
+_DRAFT_COUPLING_SHARE = 0.375  # a block stands for several pixels, and its edges for fewer
+_DRAFT_PIXELS = 42_000  # at most; more gave no better cut-outs
+# The last cut moves the draft's outline freely by a few blocks, and farther only at a price.
+_SUPPORT_WIDTH = 1.5
 _LEAST_SUPPORT = 1e-3
 
 
@@ -41,54 +44,68 @@ class _Draft(NamedTuple):
     space: ColourSpace
     terms: StrokeTerms
 
-    def support(self, width: float) -> Array:
-        """The share of each label's region among the blocks nearby."""
-        scene = self.terms.paths.scene
-        return smooth(self.terms.regions, scene.inside, width, scene.spacing)
-
-    def at_full_size(self, scores: Array, shape: tuple[int, ...]) -> Array:
-        """Scores on the whole scene. Beyond the window the ground has the best of them."""
-        sides = tuple(side.stop - side.start for side in self.window)
-        inner = enlarge(scores, self.factors, sides)
-        if sides == shape:
+    def at_full_size(self, scores: Array, window: Window) -> Array:
+        """Scores on a window of the scene. Beyond the draft the ground has the best of them."""
+        shared = tuple(
+            slice(max(own.start, side.start), max(min(own.stop, side.stop), own.start, side.start))
+            for own, side in zip(self.window, window, strict=True)
+        )
+        inner = enlarge(scores, self.factors, _relative(shared, self.window))
+        if shared == window:
             return inner
-        whole = np.full((len(scores), *shape), scores.min(), np.float32)
+        whole = np.full((len(scores), *_sides(window)), scores.min(), np.float32)
         whole[self.terms.ground] = scores.max()
-        whole[:, *self.window] = inner
+        whole[:, *_relative(shared, window)] = inner
         return whole
 
 
 def segment_marked(
-    scene: Scene,
-    units: Units,
-    marks: Marks,
-    method: str,
-    coupling: float | None,
-    rng: np.random.Generator,
-    progress: Progress | None,
+    scene: Scene, units: Units, marks: Marks, coupling: float | None, plan: Plan
 ) -> Segmentation:
-    coupling = COUPLING if coupling is None else coupling
-    draft = _best_draft(scene, marks, coupling * _DRAFT_COUPLING_SHARE, progress)
-    coloured, terms = draft.space.convert(scene), draft.terms
-    colour = colour_scores(coloured, colour_mixtures(terms.paths.scene, terms.regions))
-    prior = np.log(draft.support(1.5) + _LEAST_SUPPORT) + terms.pull * terms.nearness
-    scores = pinned(draft.at_full_size(prior, scene.shape), marks.pins)
-    start = _best(scores)
-    scores += colour
-    model = scene.model(scores, edge_couplings(coloured, contrast(coloured), coupling))
-    labels, chances = solved(model, method, start, rng, progress)
+    strength = COUPLING if coupling is None else coupling
+    draft = _best_draft(scene, marks, strength * _DRAFT_COUPLING_SHARE, plan.progress)
+    terms, count = draft.terms, len(marks.classes)
+    small = terms.paths.scene
+    mixtures = colour_mixtures(small, terms.regions)
+    support = smooth(terms.regions, small.inside, _SUPPORT_WIDTH, small.spacing)
+    prior = np.log(support + _LEAST_SUPPORT) + terms.pull * terms.nearness
+    around, trust = surroundings(terms)
+    cores, hidden = [tile.core for tile in plan.tiles(scene)], hidden_labels(marks.pins)
+    parts = (draft.space.convert(scene.cropped(core)) for core in cores)
+    usual = usual_step(parts) if len(cores) > 1 else None
 
-    sizes, means, _ = moments(scene.values, labels, len(marks.classes))
+    def solution(window: Window, rng: np.random.Generator, progress: Progress | None) -> Solution:
+        part, pins = draft.space.convert(scene.cropped(window)), marks.pins[:, *window]
+        colour = colour_scores(part, mixtures)
+        scores = pinned(draft.at_full_size(prior, window), pins, hidden)
+        start = _best(scores)
+        scores += colour
+        model = part.model(scores, edge_couplings(part, contrast(part, usual), strength))
+        labels, _ = solved(model, plan.method, start, rng, progress)
+        others = pinned(draft.at_full_size(around, window) + COLOUR_WEIGHT * colour, pins, hidden)
+        return Solution(model, labels, marginals(others, draft.at_full_size(trust, window), labels))
+
+    model, labels, chances, _ = plan.run(scene, solution)
+    sizes, means, _ = moments(scene.values, labels, count)
     values = np.append(marks.classes, -1)
     return Segmentation(
-        labels=values.astype(np.min_scalar_type(-values.max() - 1)).take(labels),
-        marginals=_marginals(draft, colour, labels, chances, marks.pins),
+        labels=values.astype(np.min_scalar_type(-values.max() - 1))[labels],
+        marginals=chances,
         classes=marks.classes,
         means=np.where(sizes[:, None] > 0, units.restore(means), np.nan),
-        coupling=coupling,
-        method=method,
+        coupling=strength,
+        method=plan.method,
         model=model,
     )
+
+
+def _relative(window: Window, outer: Window) -> Window:
+    pairs = zip(window, outer, strict=True)
+    return tuple(slice(side.start - own.start, side.stop - own.start) for side, own in pairs)
+
+
+def _sides(window: Window) -> list[int]:
+    return [side.stop - side.start for side in window]
 
 
 def _best(scores: Array) -> Array:
@@ -132,7 +149,7 @@ def _drafted(
     progress: Progress | None,
 ) -> _Draft:
     factors = _factors(scene, window)
-    small = shrunk(scene.cropped(window), factors)
+    small = scene.cropped(window).shrunk(factors)
     space = ColourSpace.of(small)
     marked = block_sums(pins[:, *window], factors) > 0
     terms = StrokeTerms.start(space.convert(small), marked, coupling, outside)
@@ -141,8 +158,7 @@ def _drafted(
 
 
 def _factors(scene: Scene, window: Window) -> Factors:
-    sides = [side.stop - side.start for side in window]
-    return factors_leaving(_DRAFT_PIXELS, scene.spacing, sides)
+    return factors_leaving(_DRAFT_PIXELS, scene.spacing, _sides(window))
 
 
 def _widened(window: Window, share: float, shape: tuple[int, ...]) -> Window:
@@ -151,24 +167,3 @@ def _widened(window: Window, share: float, shape: tuple[int, ...]) -> Window:
         slice(max(side.start - margin, 0), min(side.stop + margin, size))
         for side, margin, size in zip(window, margins, shape, strict=True)
     )
-
-
-def _marginals(
-    draft: _Draft, colour: Array, labels: Array, chances: Array | None, pins: Array
-) -> Array:
-    """Probabilities that allow for the field itself being wrong.
-
-    So strong a coupling makes the field's own marginals 0 or 1, even on a limb that it has given
-    to the wrong side. These weigh its verdict with the colour, the strokes and the surroundings,
-    by a logistic regression on the public cut-outs.
-    """
-    own = one_hot(labels, len(colour))
-    around = 1.5 * draft.terms.nearness + 0.85 * draft.support(4.0)
-    scores = draft.at_full_size(around, labels.shape) + 0.35 * colour
-    scores += np.float32(1.4) * (own if chances is None else np.moveaxis(chances, -1, 0))
-    scores = pinned(scores, pins)
-    # A label that the rest argues against is a toss-up, and never less.
-    np.maximum(scores, best_rival(scores) + np.float32(0.01), out=scores, where=own)
-    odds = np.exp(scores - scores.max(axis=0))
-    odds *= (labels >= 0) / odds.sum(axis=0)
-    return np.stack(list(odds), axis=-1)

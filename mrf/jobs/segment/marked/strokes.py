@@ -116,7 +116,9 @@ class StrokeTerms:
 
     def model(self) -> Model:
         scores = self.colour + self.pull * self.nearness
-        return self.paths.scene.model(pinned(scores, self.pins), self.couplings)
+        return self.paths.scene.model(
+            pinned(scores, self.pins, hidden_labels(self.pins)), self.couplings
+        )
 
     def refit(self, result: Result) -> "StrokeTerms | None":
         regions = self._connected(result.labels)
@@ -159,12 +161,15 @@ def one_hot(labels: Array, count: int) -> Array:
     return labels == np.arange(count, dtype=np.int8).reshape(-1, *(1,) * labels.ndim)
 
 
-def pinned(scores: Array, pins: Array) -> Array:
-    """Exclude, in place, every label but the marked one wherever there is a mark."""
-    scores[pins.any(axis=0) & ~pins] = -np.inf
+def hidden_labels(pins: Array) -> Array:
+    """The labels whose strokes the mask hides. A box's object needs none."""
     is_marked = pins.reshape(len(pins), -1).any(axis=1)
-    if np.count_nonzero(is_marked) > 1:  # unlike a box's object, the rest are hidden by the mask
-        scores[~is_marked] = -np.inf
+    return ~is_marked & (np.count_nonzero(is_marked) > 1)
+
+
+def pinned(scores: Array, pins: Array, hidden: Array) -> Array:
+    """Exclude, in place, the hidden labels, and all but the marked one where there is a mark."""
+    scores[pins.any(axis=0) & ~pins] = scores[hidden] = -np.inf
     return scores
 
 

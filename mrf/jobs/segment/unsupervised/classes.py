@@ -6,12 +6,12 @@ import numpy as np
 
 from mrf.checks import Array
 from mrf.jobs.segment.scene import Scene
+from mrf.jobs.segment.unsupervised.blur import Blur, whitening
 from mrf.jobs.segment.unsupervised.local import local_variation, object_radius
-from mrf.jobs.segment.unsupervised.noise import LEAST_NOISE
+from mrf.jobs.segment.unsupervised.noise import floored
 from mrf.jobs.segment.unsupervised.probe import Probe
 from mrf.jobs.segment.unsupervised.start import Start
 from mrf.jobs.segment.unsupervised.trend import GAIN_RANGE, Trend
-from mrf.lattice import Lattice
 from mrf.learning.clusters import moments
 from mrf.learning.potts_scale import potts_scale
 from mrf.models import Model
@@ -22,7 +22,7 @@ from mrf.result import Result, SamplerResult
 _MOST_PULL = 4.5
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class ClassTerms:
     """Class k is N(background + gain·levels[k], covariance) at each site.
 
@@ -37,61 +37,70 @@ class ClassTerms:
     covariance: Array
     coupling: float
     learns_coupling: bool
+    learns_means: bool = True
     trend: Trend | None
     radius: float | None
     """The size of the objects, once it is known, where there are two classes."""
     background: Array | None = None
     gain: Array | None = None
-    matched: Array | None = None
-    """For a blurred image, what the labels are judged on in place of the scene's values."""
+    blur: Blur | None = None
 
     @classmethod
     def start(
-        cls,
-        scene: Scene,
-        probe: Probe,
-        n_labels: int,
-        start: Start,
-        coupling: float | None,
+        cls, probe: Probe, n_labels: int, start: Start, coupling: float | None
     ) -> "ClassTerms":
-        labels, trend = start.labels, start.trend
+        scene, labels, trend = probe.scene, start.labels, start.trend
         _, levels, covariances = moments(scene.values, labels, labels.max() + 1)
         # Local means would follow a threshold's stray pixels, so they wait for the field's labels.
         radius = object_radius(scene, labels) if start.is_local and len(levels) == 2 else None
-        if trend is not None:
-            trend = replace(trend, basis=trend.basis.moved(probe))
         first = cls(
-            scene,
-            probe,
-            n_labels,
-            levels,
-            covariances[0],
-            coupling or 0.0,
-            coupling is None,
-            trend,
-            radius,
+            scene=scene,
+            probe=probe,
+            n_labels=n_labels,
+            levels=levels,
+            covariance=covariances[0],
+            coupling=coupling or 0.0,
+            learns_coupling=coupling is None,
+            trend=None if trend is None else replace(trend, basis=trend.basis.moved(probe)),
+            radius=radius,
         )
         return first.fitted(labels, labels)
+
+    @property
+    def noise(self) -> Array:
+        """The standard deviation in each channel."""
+        return np.sqrt(np.diag(self.covariance))
 
     def means(self, labels: Array) -> Array:
         """The image that these labels would give with no noise."""
         means = self.levels.T.astype(np.float32).take(labels, axis=1)
-        if self.background is None or self.gain is None:
-            return means
-        return self.background + self.gain * means
+        if self.background is not None and self.gain is not None:
+            means *= self.gain
+            means += self.background
+        return means
 
     def model(self) -> Model:
-        scene, whiten = self.scene, np.linalg.inv(np.linalg.cholesky(2 * self.covariance))
-        values = scene.values if self.matched is None else self.matched
+        return self.scene.model(
+            self.scores(), [self.coupling / each for each in self.scene.lengths]
+        )
+
+    def scores(self) -> Array:
+        """Each label's log-likelihood, up to a constant."""
+        scene, blur = self.scene, self.blur
+        whiten = whitening(self.covariance if blur is None else blur.covariance)
+        values = scene.values if blur is None else blur.planes
         values = values if self.background is None else values - self.background
-        values = np.einsum("ab,b...->a...", whiten.astype(np.float32), values)
-        scores = np.zeros((self.n_labels, *scene.shape), np.float32)
-        scores[len(self.levels) :] = -np.inf
-        for score, centre in zip(scores, (self.levels @ whiten.T).tolist(), strict=False):
+        values = np.einsum("ab,b...->a...", whiten, values)
+        squares = np.zeros((self.n_labels, *scene.shape), np.float32)
+        squares[len(self.levels) :] = np.inf
+        for square, centre in zip(squares, (self.levels @ whiten.T).tolist(), strict=False):
             for plane, level in zip(values, centre, strict=True):
                 miss = plane - (level if self.gain is None else level * self.gain)
-                score -= np.square(miss, out=miss)
-        return scene.model(scores, [self.coupling / length for length in scene.lengths])
+                square += np.square(miss, out=miss)
+        if blur is not None:
+            return blur.scores(squares, scene)
+        squares *= -0.5
+        return squares
 
     def refit(self, result: Result) -> "ClassTerms":
         assert isinstance(result, SamplerResult)
@@ -102,22 +111,19 @@ class ClassTerms:
 
     def fitted(self, labels: Array, draw: Array) -> "ClassTerms":
         """The classes from the likeliest labels, and the coupling from a posterior draw."""
-        scene, count = self.scene, len(self.levels)
-        terms = self._with_levels(labels)
-        if self.radius is not None:
-            terms = terms._with_local_variation(labels, self.radius)
-        residuals = scene.values - terms.means(labels)
-        sizes, misses, scatters = moments(residuals, labels, count)
-        # Under blur the doubt lies along the outlines, so a vast calm class must not set its size.
-        weights = sizes if self.matched is None else np.minimum(sizes, 100)
-        covariance = np.average(scatters + misses[:, None] * misses[..., None], 0, weights)
-        covariance += (LEAST_NOISE**2 + 1e-6 * np.trace(covariance)) * np.eye(len(covariance))
+        scene, count, terms = self.scene, len(self.levels), self
+        if self.learns_means:
+            terms = self._with_levels(labels)
+            if self.radius is not None:
+                terms = terms._with_local_variation(labels, self.radius)
+        sizes, misses, scatters = moments(scene.values - terms.means(labels), labels, count)
+        covariance = np.average(scatters + misses[:, None] * misses[..., None], 0, sizes)
         coupling = self.coupling
         if self.learns_coupling:
-            edges = tuple(2 / length for length in scene.lengths)  # Potts, for an Ising J of 1
-            lattice = Lattice(scene.shape, scene.offsets, edges, scene.mask)
-            coupling = potts_scale(draw, lattice, count, _MOST_PULL / sum(edges))
-        return replace(terms, covariance=covariance, coupling=coupling)
+            weights = [2 / length for length in scene.lengths]  # Potts, for an Ising J of 1
+            edges, most = dict(zip(scene.offsets, weights, strict=True)), _MOST_PULL / sum(weights)
+            coupling = potts_scale(draw, self.probe.coordinates, edges, most, count)
+        return replace(terms, covariance=floored(covariance), coupling=coupling)
 
     def _with_levels(self, labels: Array) -> "ClassTerms":
         if self.trend is None:

@@ -1,116 +1,142 @@
-"""Segmentation with no hints: even out the noise, guess labels, learn the field, and solve it."""
+"""Segmentation with no hints: even out the noise, guess labels, learn the field, and solve it.
 
-from dataclasses import dataclass, replace
+An image that is too large to learn on gives its classes and light from a sample of its pixels,
+and its noise, blur and coupling from one tile at full size.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
+from mrf.arrays import Window
 from mrf.checks import Array
+from mrf.grids import Factors, enlarge, factors_leaving, repeated
 from mrf.jobs.segment.scene import Scene, Units
 from mrf.jobs.segment.segmentation import Segmentation
-from mrf.jobs.segment.solving import solved
+from mrf.jobs.segment.solving import Plan, Solution, solved
 from mrf.jobs.segment.unsupervised.classes import ClassTerms
-from mrf.jobs.segment.unsupervised.noise import (
-    Stabiliser,
-    blur_taps,
-    matched_filter,
-    noise_level,
-    without_hot_pixels,
-)
+from mrf.jobs.segment.unsupervised.fitting import fitted_field, likeliest
+from mrf.jobs.segment.unsupervised.noise import Scale
 from mrf.jobs.segment.unsupervised.probe import Probe
 from mrf.jobs.segment.unsupervised.start import first_labels
-from mrf.learning.loop import learn
 from mrf.result import Progress
 
-ROUNDS = 4  # before the blur is measured, and again after
+_PROBE_SITES = 1 << 14  # they give a variance to 1%
 # A blurred outline lies halfway between two levels, and a strong change of scale would move it.
+# So two classes get the full one only once their outlines have proved sharp.
 _GENTLE_GROWTH = 3.0
-# Smoothing a blurred image already pools the neighbours; a full coupling would count them twice.
-_COUPLING_UNDER_BLUR = 0.15
+_MOST_GROWTH = 1e4
 
 
-@dataclass(frozen=True)
-class _Scale:
-    """The scale on which noise is as large in every channel and at every brightness."""
+class _Draft(NamedTuple):
+    """What was learned on one pixel from each block of the scene."""
 
-    stabiliser: Stabiliser
-    weights: Array
+    scene: Scene
+    factors: Factors
+    scale: Scale
+    terms: ClassTerms
+    labels: Array
 
-    def apply(self, values: Array) -> Array:
-        return (self.stabiliser.apply(values).T * self.weights.astype(np.float32)).T
-
-    def undo(self, levels: Array) -> Array:
-        return self.stabiliser.undo(levels / self.weights)
+    def within(self, window: Window) -> tuple[ClassTerms, Array]:
+        """The field and first labels for a window of the scene, at full size."""
+        terms = self.terms
+        if max(self.factors) == 1:
+            return terms, self.labels
+        part = self.scale.apply(self.scene.cropped(window))
+        blur = None if terms.blur is None else terms.blur.over(part)
+        terms = replace(terms, scene=part, blur=blur)
+        if terms.background is not None and terms.gain is not None:
+            background = enlarge(terms.background, self.factors, window)
+            (gain,) = enlarge(terms.gain[None], self.factors, window)
+            terms = replace(terms, background=background, gain=gain)
+        return terms, part.masked(repeated(self.labels, self.factors, window).clip(0))
 
 
 def segment_unsupervised(
-    scene: Scene,
-    units: Units,
-    n_labels: int,
-    method: str,
-    coupling: float | None,
-    rng: np.random.Generator,
-    progress: Progress | None,
+    scene: Scene, units: Units, n_labels: int, coupling: float | None, plan: Plan
 ) -> Segmentation:
-    terms, scale, labels = _learned(scene, n_labels, coupling, rng, progress)
-    order = units.restore(scale.undo(terms.levels)).sum(axis=1).argsort()
-    terms = replace(terms, levels=terms.levels[order])
-    start, model = scene.masked(order.argsort()[labels]), terms.model()
-    labels, marginals = solved(model, method, start, rng, progress)
-    if marginals is None:
-        _, marginals = solved(model, "gibbs", labels, rng, progress)
-    assert marginals is not None
+    draft = _drafted(scene, n_labels, coupling, plan)
+    scale, order = draft.scale, units.restore(draft.scale.undo(draft.terms.levels)).sum(1).argsort()
+    terms = replace(draft.terms, levels=draft.terms.levels[order])
+    labels = np.append(order.argsort(), -1).astype(np.int8)[draft.labels]
+    draft = draft._replace(terms=terms, labels=labels)
+    largest = np.bincount(terms.probe.read(labels)).argmax()
 
+    def solution(window: Window, rng: np.random.Generator, progress: Progress | None) -> Solution:
+        own, start = draft.within(window)
+        model = own.model()
+        labels, marginals = solved(model, plan.method, start, rng, progress)
+        if marginals is None:
+            _, marginals = solved(model, "gibbs", labels, rng, progress)
+        assert marginals is not None
+        if own.background is None:
+            return Solution(model, labels, marginals)
+        lit = np.moveaxis(own.means(np.full(labels.shape, largest, np.int8)), 0, -1)
+        return Solution(model, labels, marginals, units.restore_image(scale.undo(lit)))
+
+    whole = plan.run(scene, solution)
     means, noise = np.full((2, n_labels, len(scene.values)), np.nan)
-    spread, count = np.sqrt(np.diag(terms.covariance)), len(order)
-    means[:count] = units.restore(scale.undo(terms.levels))
-    above, below = (scale.undo(terms.levels + sign * spread) for sign in (1, -1))
-    noise[:count] = units.span * (above - below) / 2
-    background = None
-    if terms.background is not None:
-        largest = np.bincount(terms.probe.read(labels)).argmax()
-        lit = np.moveaxis(terms.means(np.full(scene.shape, largest, np.int8)), 0, -1)
-        background = units.restore(scale.undo(lit))
+    means[: len(order)] = units.restore(scale.undo(terms.levels))
+    above, below = (scale.undo(terms.levels + sign * terms.noise) for sign in (1, -1))
+    noise[: len(order)] = units.span * (above - below) / 2
     return Segmentation(
-        labels=labels,
-        marginals=marginals,
+        **whole._asdict(),
         classes=np.arange(n_labels),
         means=means,
         noise=noise,
-        background=background,
         coupling=terms.coupling,
-        method=method,
-        model=model,
+        method=plan.method,
     )
 
 
-def _learned(
-    scene: Scene,
-    n_labels: int,
-    coupling: float | None,
-    rng: np.random.Generator,
-    progress: Progress | None,
-) -> tuple[ClassTerms, _Scale, Array]:
-    probe, values = Probe.over(scene, 1 << 14), without_hot_pixels(scene)
-    full = Stabiliser.fitted(values, probe)
-    stabiliser = Stabiliser(full.growth.clip(max=_GENTLE_GROWTH)) if n_labels == 2 else full
-    # The floor keeps a noiseless channel from drowning the others.
-    noise = noise_level(stabiliser.apply(values), probe).clip(0.003)
-    scale = _Scale(stabiliser, noise.min() / noise)
-    scene = replace(scene, values=scale.apply(values))
+def _drafted(scene: Scene, n_labels: int, coupling: float | None, plan: Plan) -> _Draft:
+    factors = factors_leaving(plan.most_pixels, scene.spacing, scene.shape)
+    sample = scene.sampled(factors)
+    probe = Probe.over(sample, _PROBE_SITES)
+    scale = Scale.fitted(probe, _GENTLE_GROWTH if n_labels == 2 else _MOST_GROWTH)
 
-    start = first_labels(scene, n_labels)
-    terms = ClassTerms.start(scene, probe, n_labels, start, coupling)
-    labels = start.labels
-    terms, result = learn(terms, rounds=ROUNDS, sweeps=10, init=labels, rng=rng, progress=progress)
+    def fitted(scale: Scale, terms: ClassTerms, labels: Array) -> _Draft:
+        found = fitted_field(terms, labels, plan.rng, plan.progress)
+        draft = _Draft(scene, factors, scale, *found)
+        return _with_detail(draft, coupling, plan) if max(factors) > 1 else draft
 
-    labels = result.labels
-    if (taps := blur_taps(scene.values, terms.means(labels), probe)) is not None:
-        matched = matched_filter(scene, taps, np.sqrt(np.diag(terms.covariance)))
-        weaker = terms.coupling * _COUPLING_UNDER_BLUR if coupling is None else coupling
-        terms = replace(terms, matched=matched, coupling=weaker, learns_coupling=False)
-    elif (full.growth > stabiliser.growth).any():
-        scale = replace(scale, stabiliser=full)
-        terms = replace(terms, scene=replace(scene, values=scale.apply(values)))
-        terms = terms.fitted(labels, labels)
-    terms, result = learn(terms, rounds=ROUNDS, sweeps=10, init=labels, rng=rng, progress=progress)
-    return terms, scale, result.labels
+    scaled = replace(probe, scene=scale.apply(sample))
+    starts = first_labels(scaled.scene, n_labels)
+    rivals = [(ClassTerms.start(scaled, n_labels, each, coupling), each.labels) for each in starts]
+    draft = fitted(scale, *likeliest(rivals, plan.rng))
+    if draft.terms.blur is None and (scale.growth == _GENTLE_GROWTH).any():
+        scale, start = Scale.fitted(probe, _MOST_GROWTH), starts[0]._replace(labels=draft.labels)
+        terms = ClassTerms.start(
+            replace(probe, scene=scale.apply(sample)), n_labels, start, coupling
+        )
+        draft = fitted(scale, terms, draft.labels)
+    return draft
+
+
+def _with_detail(draft: _Draft, coupling: float | None, plan: Plan) -> _Draft:
+    """Learn what a sample cannot show from the tile with the most outlines."""
+
+    def outlines(window: Window) -> tuple[int, bool]:
+        sides = zip(window, draft.factors, strict=True)
+        labels = draft.labels[*(slice(side.start // n, -(-side.stop // n)) for side, n in sides)]
+        steps = (np.diff(np.where(labels < 0, np.nan, labels), axis=a) for a in range(labels.ndim))
+        return sum(np.count_nonzero(np.abs(each) > 0) for each in steps), draft.scene.inside[
+            window
+        ].any()
+
+    terms, labels = draft.within(max((tile.core for tile in plan.tiles(draft.scene)), key=outlines))
+    probe = Probe.over(terms.scene, _PROBE_SITES)
+    terms = replace(
+        terms,
+        probe=probe,
+        trend=None,
+        blur=None,
+        learns_means=False,
+        learns_coupling=coupling is None,
+    )
+    terms, _ = fitted_field(terms, labels, plan.rng, plan.progress)
+    learned = replace(
+        draft.terms, covariance=terms.covariance, coupling=terms.coupling, blur=terms.blur
+    )
+    return draft._replace(terms=learned)

@@ -1,36 +1,22 @@
-"""What the instrument added: noise, its growth with brightness, hot pixels and blur."""
+"""What the instrument added: noise, its growth with brightness, and hot pixels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mrf.checks import Array
-from mrf.grids import average
 from mrf.jobs.segment.scene import Scene
 from mrf.jobs.segment.unsupervised.probe import Probe
 from mrf.lattice import axis_offsets, edge_ends
 
 LEAST_NOISE = 1e-4  # of the image's range; keeps a noiseless image's log-likelihood finite
-_BANDS = 12
-_MOST_GROWTH = 1e4
+_BANDS = 12  # of brightness, in each of which the noise is measured
+_QUIETEST = 0.003  # of a channel's range; keeps a noiseless channel from drowning the others
 
 
-def without_hot_pixels(scene: Scene) -> Array:
-    """Values clipped to twice the range that pairs of neighbours reach.
-
-    One saturated pixel would otherwise be a class of its own, and everything else the other.
-    """
-    values = scene.values.copy()
-    for plane in values:
-        low, high = 1.0, 0.0
-        for offset in axis_offsets(plane.ndim):
-            source, target = edge_ends(offset, plane.shape)
-            both = True if scene.mask is None else scene.mask[source] & scene.mask[target]
-            low = np.maximum(plane[source], plane[target]).min(initial=low, where=both)
-            high = np.minimum(plane[source], plane[target]).max(initial=high, where=both)
-        if high > low:
-            plane.clip(low - (high - low) / 2, high + (high - low) / 2, out=plane)
-    return values
+def floored(covariance: Array) -> Array:
+    """A covariance that can be inverted, even with no noise or with channels that are copies."""
+    return covariance + (LEAST_NOISE**2 + 1e-6 * np.trace(covariance)) * np.eye(len(covariance))
 
 
 def roughness(
@@ -78,60 +64,69 @@ def _calm_variance(bends: Array) -> float:
 
 
 @dataclass(frozen=True)
-class Stabiliser:
-    """The change of scale that evens out a variance ∝ 1 + growth·value (Anscombe 1948)."""
+class Scale:
+    """The scale on which noise is as large in every channel and at every brightness.
 
+    It evens out a variance ∝ 1 + growth·value (Anscombe 1948). Each array has a row for a channel.
+    """
+
+    bounds: Array
     growth: Array
-    """One for each channel, at least 0."""
+    weights: Array
 
     @classmethod
-    def fitted(cls, values: Array, probe: Probe) -> "Stabiliser":
-        """A line through the noise variance in each band of brightness, where it clearly rises."""
-        _, levels, bends = roughness(values, probe)
-        growth = np.zeros(len(values))
-        if levels.shape[1] < 40 * _BANDS:
-            return cls(growth)
-        for channel, (level, bend) in enumerate(zip(levels, bends, strict=True)):
-            bands = np.array_split(np.argsort(level), _BANDS)
-            x = np.array([level[band].mean() for band in bands], float)
-            y = np.array([_calm_variance(bend[band]) for band in bands])
-            dim, bright = y[: _BANDS // 3].mean(), y[-(_BANDS // 3) :].mean()
-            if np.ptp(x) > LEAST_NOISE and bright > (1.1 + 20 / len(level) ** 0.5) * dim:
-                slope, floor = np.polyfit(x, y, 1, w=1 / (y + 0.1 * y.mean()))
-                growth[channel] = slope / max(floor, slope / _MOST_GROWTH) if slope > 0 else 0
-        return cls(growth)
+    def fitted(cls, probe: Probe, most_growth: float) -> "Scale":
+        scene, ones = probe.scene, np.ones(len(probe.scene.values), np.float32)
+        scale = cls(
+            np.array([_bounds(plane, scene.mask) for plane in scene.values]), 0 * ones, ones
+        )
+        _, levels, bends = roughness(scale.apply(scene).values, probe)
+        growth = [_growth(*each, most_growth) for each in zip(levels, bends, strict=True)]
+        scale = replace(scale, growth=np.array(growth, np.float32))
+        if len(ones) == 1:
+            return scale
+        noise = noise_level(scale.apply(scene).values, probe).clip(_QUIETEST)
+        return replace(scale, weights=(noise.min() / noise).astype(np.float32))
 
-    def apply(self, values: Array) -> Array:
-        growth = self.growth.astype(np.float32).reshape(-1, *(1,) * (values.ndim - 1))
-        return 2 * values / (1 + np.sqrt(1 + growth * values)) if growth.any() else values
+    def apply(self, scene: Scene) -> Scene:
+        values = np.empty_like(scene.values)
+        for channel, plane in enumerate(values):
+            scene.values[channel].clip(*self.bounds[channel], out=plane)
+            if growth := self.growth[channel]:
+                plane /= 0.5 + np.sqrt(0.25 + growth / 4 * plane)
+            plane *= self.weights[channel]
+        return replace(scene, values=values)
 
     def undo(self, levels: Array) -> Array:
         """The inverse, for an array whose last axis is the channels."""
+        levels = levels / self.weights
         return levels + self.growth / 4 * levels**2
 
 
-def matched_filter(scene: Scene, taps: list[Array], noise: Array) -> Array:
-    """If y = H·means + noise, the labels meet the data only through Hᵀy.
+def _bounds(plane: Array, mask: Array | None) -> Array:
+    """Twice the range that pairs of neighbours reach.
 
-    No pixel moves by more than the ``noise`` in its channel, so that thin structures survive.
+    One saturated pixel would otherwise be a class of its own, and everything else the other.
     """
-    change = average(scene.values, scene.inside, taps) - scene.values
-    return scene.values + change / np.sqrt(1 + (change.T / noise.astype(np.float32)).T ** 2)
+    low, high = 1.0, 0.0
+    for offset in axis_offsets(plane.ndim):
+        source, target = edge_ends(offset, plane.shape)
+        both = True if mask is None else mask[source] & mask[target]
+        low = np.maximum(plane[source], plane[target]).min(initial=low, where=both)
+        high = np.minimum(plane[source], plane[target]).max(initial=high, where=both)
+    reach = (high - low) / 2
+    return np.array((low - reach, high + reach) if reach > 0 else (0, 1), np.float32)
 
 
-def blur_taps(values: Array, means: Array, probe: Probe) -> list[Array] | None:
-    """For each axis, the taps (h, 1 - 2h, h) by which the image is a blurred map of class means.
-
-    None where the outlines are sharp, or where noise hides the blur.
-    """
-    taps = []
-    for axis in range(len(probe.scene.shape)):
-        before, here, after = probe.between(axis)
-        bends = before.read(means) + after.read(means) - 2 * here.read(means)
-        misses = here.read(values) - here.read(means)
-        overlap = float(np.vdot(bends, misses))
-        leak = min(overlap / max(float(np.vdot(bends, bends)), 1e-30), 0.25)
-        explains = leak * overlap / max(float(np.vdot(misses, misses)), 1e-30)
-        is_real = leak > 0.02 and explains > 0.02 + 9 / max(misses.size, 1)
-        taps.append(np.array([leak, 1 - 2 * leak, leak] if is_real else [1.0]))
-    return taps if max(map(len, taps)) > 1 else None
+def _growth(levels: Array, bends: Array, most: float) -> float:
+    """From a line through the noise variance in each band of brightness, if it clearly rises."""
+    if len(levels) < 40 * _BANDS:
+        return 0
+    bands = np.array_split(np.argsort(levels), _BANDS)
+    x = np.array([levels[band].mean() for band in bands], float)
+    y = np.array([_calm_variance(bends[band]) for band in bands])
+    dim, bright = y[: _BANDS // 3].mean(), y[-(_BANDS // 3) :].mean()
+    if np.ptp(x) <= LEAST_NOISE or bright <= (1.1 + 20 / len(levels) ** 0.5) * dim:
+        return 0
+    slope, floor = np.polyfit(x, y, 1, w=1 / (y + 0.1 * y.mean()))
+    return 0 if slope <= 0 else most if slope >= most * floor else slope / floor

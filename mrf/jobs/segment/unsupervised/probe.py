@@ -1,5 +1,6 @@
 """A fixed scatter of sites. Fits with few parameters read these rather than every pixel."""
 
+import itertools
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from mrf.checks import Array
 from mrf.jobs.segment.scene import Scene
+from mrf.lattice import Offset, axis_offsets
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,18 +37,27 @@ class Probe:
         stack = planes.shape[: planes.ndim - len(self.scene.shape)]
         return planes.reshape(*stack, -1).take(self.sites, axis=-1)
 
-    def moved(self, axis: int, step: int) -> "Probe":
+    def moved(self, offset: Offset) -> "Probe":
         """The sites a step away. One that would leave the grid or the mask stays where it is."""
-        place, shape = self.coordinates[axis] + step, self.scene.shape
-        stride = int(np.prod(shape[axis + 1 :]))
-        sites = self.sites + step * stride * ((place >= 0) & (place < shape[axis]))
+        shape, stays, jump = self.scene.shape, np.zeros(len(self.sites), bool), 0
+        for place, step, size in zip(self.coordinates, offset, shape, strict=True):
+            jump = jump * size + step
+            if step:
+                stays |= place >= size - step if step > 0 else place < -step
+        sites = np.where(stays, self.sites, self.sites + jump)
         if self.scene.mask is not None:
             sites = np.where(self.scene.mask.ravel()[sites], sites, self.sites)
         return Probe(self.scene, sites)
 
+    def is_interior(self, labels: Array) -> Array:
+        """Whether each site has its own label all round it, diagonals included."""
+        own, steps = self.read(labels), itertools.product((-1, 0, 1), repeat=labels.ndim)
+        return np.all([self.moved(step).read(labels) == own for step in steps], axis=0)
+
     def between(self, axis: int) -> tuple["Probe", "Probe", "Probe"]:
         """The sites with a neighbour on both sides along an axis: before, themselves, after."""
-        before, after = self.moved(axis, -1).sites, self.moved(axis, 1).sites
+        step = axis_offsets(len(self.scene.shape))[axis]
+        before, after = self.moved(tuple(-each for each in step)).sites, self.moved(step).sites
         both = (before != self.sites) & (after != self.sites)
         scene = self.scene
         return Probe(scene, before[both]), Probe(scene, self.sites[both]), Probe(scene, after[both])

@@ -7,10 +7,15 @@ import numpy as np
 from numpy.polynomial import legendre
 
 from mrf.checks import Array
+from mrf.grids import Factors
 from mrf.jobs.segment.unsupervised.probe import Probe
 
-DEGREE = 4
+_DEGREE = 4  # follows a vignette and a bias field, and not yet the objects
+LIGHT_COST = 0.005  # nats a pixel; less than this a polynomial gains by following the objects
 GAIN_RANGE = (0.4, 2.5)  # near a gain of 0 the classes would merge
+# Ridge penalties for each site. They hold a polynomial flat where the classes leave it free.
+_STIFFNESS = 1e-4
+_GAIN_DOUBT = 0.1  # times the scatter: the more of that, the less a gain is believed
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,11 +37,13 @@ class Basis:
             low, extent = place.min(), np.ptp(place)
             axes.append(
                 legendre.legvander(
-                    (2 * (np.arange(size) - low) / max(extent, 1) - 1).clip(-1, 1), DEGREE
+                    (2 * (np.arange(size) - low) / max(extent, 1) - 1).clip(-1, 1), _DEGREE
                 )
             )
-            degrees.append(range(1 + min(DEGREE, extent // 8)))
-        powers = np.array([each for each in itertools.product(*degrees) if sum(each) <= DEGREE])[1:]
+            degrees.append(range(1 + min(_DEGREE, extent // 8)))
+        powers = np.array([each for each in itertools.product(*degrees) if sum(each) <= _DEGREE])[
+            1:
+        ]
         design = _terms(axes, powers, probe)
         centre = design.mean(axis=1, keepdims=True)
         return cls(axes, powers, centre, design - centre)
@@ -48,9 +55,17 @@ class Basis:
         """The same polynomials, to be fitted at other sites."""
         return replace(self, design=self.at(probe))
 
+    def thinned(self, steps: Factors) -> "Basis":
+        """The same polynomials on a grid with one site in each block of this size."""
+        places = (
+            np.minimum(np.arange(0, len(axis), step) + step // 2, len(axis) - 1)
+            for axis, step in zip(self.axes, steps, strict=True)
+        )
+        return replace(self, axes=[axis[at] for axis, at in zip(self.axes, places, strict=True)])
+
     def everywhere(self, weights: Array) -> Array:
         """For each row of weights, the polynomial over the whole grid."""
-        grid = np.zeros((len(weights), *(DEGREE + 1,) * len(self.axes)), np.float32)
+        grid = np.zeros((len(weights), *(_DEGREE + 1,) * len(self.axes)), np.float32)
         grid[(slice(None), *self.powers.T)] = weights
         grid.reshape(len(grid), -1)[:, 0] = -(weights @ self.centre)[:, 0]
         for axis in self.axes:
@@ -88,13 +103,13 @@ class Trend:
 
     def flattened(self, values: Array, design: Array) -> Array:
         """Values at some sites as they would be under even light."""
-        base, gain = self.base[:, None], (1 + self.gain @ design).clip(*GAIN_RANGE)
+        base, gain = self.base[:, None], _gain(self.gain @ design)
         return base + (values - base - self.background @ design) / gain
 
     def fields(self) -> tuple[Array, Array]:
         """Over the whole grid: the mean of a class of level 0, and the gain."""
         planes = self.basis.everywhere(np.vstack([self.background, self.gain]))
-        gain = (1 + planes[-1]).clip(*GAIN_RANGE)
+        gain = _gain(planes[-1])
         return planes[:-1] + np.multiply.outer(self.base.astype(np.float32), 1 - gain), gain
 
     def evenly_lit(self, planes: Array) -> Array:
@@ -104,67 +119,57 @@ class Trend:
         return (planes - background) / gain
 
     def residuals(self, values: Array, labels: Array) -> Array:
-        gain = (1 + self.gain @ self.basis.design).clip(*GAIN_RANGE)
+        gain = _gain(self.gain @ self.basis.design)
         means = gain * (self.levels - self.base)[labels].T + self.base[:, None]
         return values - means - self.background @ self.basis.design
 
-    def refitted(self, values: Array, labels: Array, degree: int = DEGREE) -> "Trend":
-        """One Gauss-Newton step on the levels and both polynomials, at the basis's own sites."""
-        used = self.basis.powers.sum(axis=1) <= degree
-        design, count = self.basis.design[used], len(self.levels)
-        gain = (1 + self.gain @ self.basis.design).clip(*GAIN_RANGE)
+    def refitted(self, values: Array, labels: Array, is_lit: bool = False) -> "Trend":
+        """One Gauss-Newton step on the levels and both polynomials, at the basis's own sites.
+
+        Even light stays even, unless ``is_lit``.
+        """
+        design, count, slopes = self.basis.design, len(self.levels), self.gain
         base = self.levels[labels].mean(axis=0)
-        centred = values - base[:, None]
-        # Each level is a weighted mean within its class, so the classes are eliminated first.
-        members = (labels == np.arange(count)[:, None]) * gain
-        sizes = members @ gain
-        shares = members / np.maximum(sizes, 1e-9)[:, None]
-        within = design - (design @ shares.T) @ members
-        background = _ridge(within, centred, 1e-4 * len(labels))
+        centred, present = values - base[:, None], np.bincount(labels, None, count)[:, None] > 0
+
+        def by_class(rows: Array, gain: Array) -> Array:
+            """For each row and class, the multiple of the gain that fits best."""
+            sums = np.array([np.bincount(labels, row, count) for row in rows * gain])
+            return sums.reshape(len(rows), count) / (np.bincount(labels, gain**2, count) + 1e-9)
+
+        if not (is_lit or self.is_uneven):
+            means = by_class(values, np.ones(len(labels))).T
+            return replace(self, levels=np.where(present, means, self.levels))
+        # The levels are eliminated first, and then the background, which leaves the gain.
+        gain = _gain(slopes @ design)
+        within = design - by_class(design, gain).take(labels, axis=1) * gain
+        inverse = np.linalg.inv(_gram(within, _STIFFNESS * len(labels)))
+        background = centred @ within.T @ inverse
         rest = centred - background @ design
-        lifts = np.where(sizes[:, None] > 0, shares @ rest.T, self.levels - base)
-        lift = lifts[labels].T
-        size = np.sqrt(np.sum(lift**2, axis=0)) + 1e-30
-        excess = np.sum(lift * (rest - lift), axis=0) / size
-        slopes = _ridge(design * size, excess[None], 3e-3 * size @ size)
-        # A gain that explains next to nothing follows the objects' shapes, not the light.
-        explained = np.sum((slopes @ design * size) ** 2)
-        slopes *= explained / (explained + 0.03 * excess @ excess + 1e-30)
-        weights = np.zeros((len(values) + 1, len(used)))
-        weights[:, used] = np.vstack([background, slopes])
-        return Trend(self.basis, base + lifts, base, weights[:-1], weights[-1])
+        lift = by_class(rest, gain).take(labels, axis=1)
+        misses, size = rest - gain * lift, np.sqrt(np.sum(lift**2, axis=0)) + 1e-30
+        shared = np.array([(within * each) @ within.T for each in lift])
+        gram = _gram(within * size, 0) - (shared @ inverse @ shared).sum(axis=0)
+        along = np.sum(lift * misses, axis=0)
+        scatter = np.sum((along / size) ** 2)
+        penalty = (_STIFFNESS * size @ size + _GAIN_DOUBT * scatter + 1e-30) * np.eye(len(design))
+        fitted = np.linalg.solve(gram + penalty, within @ along + gram @ slopes)
+        background -= (fitted - slopes) @ shared @ inverse
+        lifts = by_class(centred - background @ design, _gain(fitted @ design)).T
+        levels = np.where(present, base + lifts, self.levels)
+        return Trend(self.basis, levels, base, background, fitted)
 
 
-def _ridge(design: Array, targets: Array, penalty: float) -> Array:
-    gram = design @ design.T + (penalty + 1e-30) * np.eye(len(design))
-    return np.linalg.solve(gram, design @ targets.T).T
+def _gain(polynomial: Array) -> Array:
+    return (1 + polynomial).clip(*GAIN_RANGE)
+
+
+def _gram(design: Array, penalty: float) -> Array:
+    return design @ design.T + (penalty + 1e-30) * np.eye(len(design))
 
 
 def trend_of_values(basis: Basis, planes: Array, probe: Probe) -> Trend:
     """A guess that is right where every part of the image holds the same mix of classes."""
-    background = _ridge(basis.design, probe.read(planes), 1e-4 * len(probe.sites))
+    gram = _gram(basis.design, _STIFFNESS * len(probe.sites))
+    background = np.linalg.solve(gram, basis.design @ probe.read(planes).T).T
     return replace(Trend.even(basis, probe.read(planes).mean(axis=1)[None]), background=background)
-
-
-def trend_of_slopes(basis: Basis, planes: Array, probe: Probe, lag: int) -> Trend:
-    """A guess that is right where regions are large: a fit to slopes, with edges as outliers."""
-    values = probe.read(planes)
-    base = values.mean(axis=1)
-    others = [probe.moved(axis, lag) for axis in range(len(basis.axes))]
-    design = np.hstack([basis.at(other) - basis.design for other in others])
-    here = np.tile(values - base[:, None], len(others))
-    steps = np.hstack([other.read(planes) - values for other in others])
-    lift = here + steps / 2
-    size = np.sqrt(np.sum(lift**2, axis=0)) + 1e-30
-    # Within a class, a step is Δbackground/gain + lift·Δlog(gain), to first order.
-    background, by_gain = np.zeros((len(planes), len(design))), np.zeros_like(steps)
-    for _ in range(6):
-        misfit = np.sum((steps - background @ design - by_gain) ** 2, axis=0)
-        trust = 1 / (1 + misfit / (12 * np.median(misfit) + 1e-12))
-        weighted = design * trust
-        background = _ridge(weighted, (steps - by_gain) * trust, 1e-6 * np.vdot(weighted, weighted))
-        excess = np.sum(lift * (steps - background @ design), axis=0) / size
-        weighted *= size
-        (gain,) = _ridge(weighted, excess[None] * trust, 1e-3 * np.vdot(weighted, weighted))
-        by_gain = lift * (gain @ design)
-    return Trend(basis, base[None], base, background, gain)

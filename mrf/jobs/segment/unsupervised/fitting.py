@@ -1,0 +1,126 @@
+"""Learning the unsupervised field: first as if outlines were sharp, then allowing for blur."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from mrf.checks import Array
+from mrf.inference.gibbs import gibbs
+from mrf.jobs.segment.solving import label_chances
+from mrf.jobs.segment.unsupervised.blur import Blur, blurred_misfit
+from mrf.jobs.segment.unsupervised.classes import ClassTerms
+from mrf.jobs.segment.unsupervised.probe import Probe
+from mrf.jobs.segment.unsupervised.trend import LIGHT_COST
+from mrf.lattice import edge_ends
+from mrf.learning.loop import learn
+from mrf.result import Progress, Result
+
+ROUNDS = 4  # before the blur is measured, and again after
+_SWEEPS = 10
+_RIMLESS_SHARE = 0.6  # of the coupling: enough to remove a band, and not yet a small object
+_NOTABLE_DOUBT = 0.01  # with fewer pixels than this in doubt, the coupling hardly matters
+_STEP_DOWN = 0.75
+_WEAKEST = 0.05
+_TEST_SITES = 1 << 16
+_FAR = 12.0  # nats; the marginals' single precision cannot weigh a class that is farther off
+
+
+def likeliest(
+    rivals: list[tuple[ClassTerms, Array]], rng: np.random.Generator
+) -> tuple[ClassTerms, Array]:
+    """The terms and labels that predict the image best after a round of EM."""
+    if len(rivals) == 1:
+        return rivals[0]
+    found = []
+    for start, init in rivals:
+        terms, result = learn(start, rounds=1, sweeps=_SWEEPS, init=init, rng=rng)
+        score, labels = _prediction(terms, result.labels, rng)
+        found.append((score - LIGHT_COST * (terms.trend is not None), terms, labels))
+    return max(found, key=lambda each: each[0])[1:]
+
+
+def fitted_field(
+    terms: ClassTerms, labels: Array, rng: np.random.Generator, progress: Progress | None
+) -> tuple[ClassTerms, Array]:
+    """The terms that EM reaches from these, and their likeliest labels."""
+    improve = partial(learn, rounds=ROUNDS, sweeps=_SWEEPS, rng=rng, progress=progress)
+    terms, result = improve(terms, init=labels)
+    labels = result.labels
+    if (blur := Blur.measured(terms.probe, labels, terms.means(labels), terms.noise)) is not None:
+        terms, labels = _under_blur(terms, blur, labels, rng)
+    elif terms.learns_coupling and _doubt(terms.probe, result) > _NOTABLE_DOUBT:
+        terms, labels = _cross_validated(terms, labels, rng)
+    terms, result = improve(terms, init=labels)
+    return terms, result.labels
+
+
+def _sampled(terms: ClassTerms, init: Array, rng: np.random.Generator) -> Result:
+    return gibbs(terms.model(), sweeps=3 * _SWEEPS, burn_in=_SWEEPS, init=init, rng=rng)
+
+
+def _doubt(probe: Probe, result: Result) -> float:
+    return 1 - float(label_chances(result)[*probe.coordinates].max(axis=1).mean())
+
+
+def _cross_validated(
+    terms: ClassTerms, labels: Array, rng: np.random.Generator
+) -> tuple[ClassTerms, Array]:
+    """Lower the coupling while that predicts each pixel better from all the others.
+
+    Where noise hides the outlines' bends, EM straightens them and then learns that they are
+    straight.
+    """
+    best, most = (terms, labels), -np.inf
+    while terms.coupling > _WEAKEST:
+        score, labels = _prediction(terms, labels, rng)
+        if score <= most:
+            break
+        best, most = (terms, labels), score
+        terms = replace(terms, coupling=_STEP_DOWN * terms.coupling, learns_coupling=False)
+    return best
+
+
+def _prediction(terms: ClassTerms, init: Array, rng: np.random.Generator) -> tuple[float, Array]:
+    """The mean of ln p(pixel | all other pixels), up to a constant, and the likeliest labels.
+
+    One run gives it for every pixel, since 1 / p(y | others) = Σ p(k | all pixels) / p(y | k).
+    """
+    probe = Probe.over(terms.scene, _TEST_SITES)
+    scores, result = probe.read(terms.scores()), _sampled(terms, init, rng)
+    top = scores.max(axis=0)
+    ratios = label_chances(result)[probe.coordinates].T * np.exp((top - scores).clip(max=_FAR))
+    fit = np.mean(top - np.log(ratios.sum(axis=0)), dtype=float)
+    return float(fit - np.linalg.slogdet(terms.covariance)[1] / 2), result.labels
+
+
+def _under_blur(
+    sharp: ClassTerms, blur: Blur, labels: Array, rng: np.random.Generator
+) -> tuple[ClassTerms, Array]:
+    # Neighbours are further evidence only as far as their errors are their own.
+    coupling = sharp.coupling * (blur.own_share if sharp.learns_coupling else 1)
+    plain = replace(sharp, blur=blur, coupling=coupling, learns_coupling=False)
+    if len(sharp.levels) < 3:
+        return plain, labels
+    # A thin band of a third class may be real, or only the blur between two others. With slopes
+    # distrusted the coupling removes such bands, and the posterior says which reading is right.
+    coupling = sharp.coupling * (_RIMLESS_SHARE if sharp.learns_coupling else 1)
+    rimless = replace(plain, blur=replace(blur, distrusts_slopes=True), coupling=coupling)
+    readings = [(each, _sampled(each, labels, rng).labels) for each in (plain, rimless)]
+    probe = sharp.probe
+    light = np.empty((0, len(probe.sites))) if sharp.trend is None else sharp.trend.basis.design
+    return min(
+        readings,
+        key=lambda each: (
+            blurred_misfit(probe, each[1], sharp.gain, light) + _outline_cost(sharp, each[1])
+        ),
+    )
+
+
+def _outline_cost(terms: ClassTerms, labels: Array) -> float:
+    """Minus the log prior of the labels, for each pixel and up to a constant."""
+    scene, outlines = terms.scene, 0.0
+    for offset, length in zip(scene.offsets, scene.lengths, strict=True):
+        here, there = (labels[end] for end in edge_ends(offset, scene.shape))
+        outlines += np.count_nonzero((here != there) & (np.minimum(here, there) >= 0)) / length
+    return 2 * terms.coupling * outlines / int(np.count_nonzero(scene.inside))
