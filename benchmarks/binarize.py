@@ -166,6 +166,12 @@ def command(folder: Path) -> Iterator[Row]:
 
     calls = [partial(python, "-m", "mrf", *arguments(shape)) for shape in (TINY, A4, TENFOLD)]
     yield scaling("mrf binarize", *calls)
+    pages = [sheet(shape) for shape in (TINY, A4, TENFOLD)]
+    figure = folder / "figure.png"
+    yield scaling(
+        "plots.show of a page",
+        *(partial(mrf.plots.show, mrf.binarize(page), page, path=figure) for page in pages),
+    )
     for method in ("graph_cut", "gibbs"):
         peak = int(python("-c", PEAK, *arguments(A4), "--method", method))
         yield Row(f"memory of mrf binarize, A4, {method}", f"{peak / 1e6:.0f} MB")

@@ -28,7 +28,7 @@ def restorations(found: Comparison, title: str = "") -> Figure:
     count, truth = found.model.n_labels, found.truth
     colours = label_colours(count)
     if truth is not None:  # paler, so that the red stands out
-        colours = np.vstack([colours // 2 + 128, _WRONG])
+        colours = np.vstack([colours // 3 + 170, _WRONG])
 
     def labels(name: str) -> Panel:
         caption, image = TITLES[name], found.results[name].labels
@@ -136,13 +136,17 @@ def calibration(found: Comparison, title: str = "") -> Figure:
     """How often each method is right, against how sure it says it is."""
     figure = new_figure(7, 4.6, title)
     axes = figure.add_subplot()
-    chart(axes, "Does 90% mean 90%?", "probability given to the chosen label", "labels right")
+    right_label = "labels right, ± one standard error"
+    chart(axes, "Does 90% mean 90%?", "probability given to the chosen label", right_label)
     low = 1 / found.model.n_labels
     axes.plot([low, 1], [low, 1], "--", color="0.4", label="calibrated")
     for name, score in found.scores.items():
         if bins := score.calibration:
             full = np.array(bins.pixels) >= _FEWEST_PIXELS
-            axes.plot(*np.array([bins.stated, bins.right], float)[:, full], **look(name))
+            stated, right = np.array([bins.stated, bins.right], float)[:, full]
+            error = np.sqrt(right * (1 - right) / np.array(bins.pixels)[full])
+            (line,) = axes.plot(stated, right, **look(name))
+            axes.vlines(stated, right - error, right + error, line.get_color(), alpha=0.4)
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(PercentFormatter(1, 0))
     return _with_legend(figure)

@@ -51,9 +51,8 @@ def _extrapolate(axes: Axes, found: Intractability) -> None:
     axes.plot(pixels, found.brute_force_seconds(pixels), "--", color=brute)
     widths = np.arange(math.sqrt(found.timings["exact"].pixels[-1]), found.width_past(1e20) + 1)
     axes.plot(widths**2, found.exact_seconds(widths), "--", color=exact)
-    axes.text(
-        last * 1.7, 1e10, f"×{found.growth:.2f} for\neach pixel", color=brute, ha="right", size=9
-    )
+    note = f"doubles with\neach pixel\n(measured ×{found.growth:.2f})"
+    axes.text(last * 1.6, 1e10, note, color=brute, ha="right", size=9)
     for seconds in (DAY, UNIVERSE):
         count, width = found.pixels_past(seconds), found.width_past(seconds)
         for x, text, colour in (

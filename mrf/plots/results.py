@@ -51,7 +51,7 @@ def show(
     Examples
     --------
     >>> import mrf, tempfile
-    >>> result = mrf.mean_field(mrf.Ising(np.eye(8) - 0.2, 0.3))
+    >>> result = mrf.mean_field(mrf.Ising([[0.8, -0.2], [-0.2, 0.8]], 0.3))
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     figure = mrf.plots.show(result, path=f"{folder}/result.png")
     >>> [axes.get_title() for axes in figure.axes]

@@ -51,9 +51,10 @@ def save(figure: Figure, path: str | os.PathLike[str]) -> None:
 
     Examples
     --------
-    >>> import tempfile
+    >>> import mrf, tempfile
+    >>> from matplotlib.figure import Figure
     >>> with tempfile.TemporaryDirectory() as folder:
-    ...     save(new_figure(2, 1, "$5 and $6"), f"{folder}/title.svg")
+    ...     mrf.plots.save(Figure(), f"{folder}/empty.svg")
     """
     with atomic_write(path) as file:
         figure.savefig(file, format=Path(path).suffix[1:].lower() or "png")

@@ -15,12 +15,13 @@ from mrf.learning.noise import Noise
 from mrf.models import Model
 from mrf.result import Progress, Result
 from mrf.studies import subject as subjects
+from mrf.studies.baselines import filters, own_labels, true_labels
 from mrf.studies.crop import COUPLINGS, CropStudy, cropped, doubtful_window, study_crop
 from mrf.studies.effort import allowance, short_runs
 from mrf.studies.runs import METHODS, run, timed
 from mrf.studies.scores import Calibration, Score, Stage, table
 
-_WARM_UP_SITES = 1 << 18
+_WARM_UP_SITES = 1 << 18  # enough for a cut to reach all its kernels
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -97,7 +98,7 @@ def compare(
     Examples
     --------
     >>> import mrf
-    >>> scores = compare(mrf.Ising(np.eye(4) - 0.3, 0.4)).scores
+    >>> scores = mrf.compare(mrf.Ising([[0.7, -0.3], [-0.3, 0.7]], 0.4)).scores
     >>> scores["mean_field"].log_z < scores["exact"].log_z, scores["icm"].log_z
     (True, None)
     """
@@ -116,15 +117,14 @@ def compare(
     model, seed = subject.model, int(random.integers(2**63))
     if model.lattice.n_sites == 0:
         raise ValueError("mask leaves no pixel to compare the methods on")
-    judge = _Judge(model, None if truth is None else subjects.true_labels(truth, model), seed)
+    judge = _Judge(model, None if truth is None else true_labels(truth, model), seed)
     steps, total = itertools.count(1), len(METHODS) + len(COUPLINGS)
 
     def step() -> None:
         if progress is not None:
             progress("comparing", next(steps), total)
 
-    judge.add_filter("unsmoothed", partial(subjects.own_labels, model))
-    for name, labels_of in subject.filters().items():
+    for name, labels_of in filters(subject).items():
         judge.add_filter(name, labels_of)
     for name in METHODS:
         judge.add_method(name)
@@ -158,7 +158,7 @@ class _Judge:
         result = None
         if options is not None:
             # Its own start is a graph cut, which would hide what the sampler does.
-            start = subjects.own_labels(model) if name == "swendsen_wang" else None
+            start = own_labels(model) if name == "swendsen_wang" else None
             solve = partial(run, name, model, rng=self._seed, init=start)
             self._warm_up(name)
             result, seconds = timed(partial(solve, **options))
@@ -185,7 +185,7 @@ class _Judge:
         )
 
     def _warm_up(self, name: str) -> None:
-        """Compiling must not be timed. Cuts have kernels that only a large image reaches."""
+        """Compiling must not be timed."""
         axes = len(self.model.shape)
         side = round(_WARM_UP_SITES ** (1 / axes)) if name == "graph_cut" else 2
         run(name, cropped(self.model, (slice(side),) * axes), sweeps=2)

@@ -23,8 +23,8 @@ _DRAWS = {
     "gibbs": (10, 30, 100, 300, 1000, 3000, 10_000, 30_000),
     "swendsen_wang": (10, 30, 100, 300, 1000),
 }
-_REPEATS = 3
-_SIDE = 12
+_REPEATS = 3  # runs of each length, whose mean error makes a steadier line
+_SIDE = 12  # an exact sum of this width takes milliseconds
 
 
 @dataclass(frozen=True)
@@ -65,9 +65,8 @@ def doubtful_window(model: Model, doubt: Array) -> Window:
     return tuple(slice(at, at + side) for at, side in zip(starts.tolist(), sides, strict=True))
 
 
-def cropped(model: Model, window: Window, coupling: float | None = None) -> Ising | Potts:
+def cropped(model: Model, window: Window, coupling: float | None = None) -> Model:
     """A piece with free borders. Its couplings are scaled to have a given mean, if one is given."""
-    assert isinstance(model, Ising | Potts)
     mask = None if model.mask is None else model.mask[window]
     couplings = [each[window] if isinstance(each, np.ndarray) else each for each in model.coupling]
     if coupling is not None:

@@ -3,25 +3,28 @@
 Effort is counted in updates and not in seconds, so that a seed repeats the results.
 """
 
+import inspect
 import math
 
 import numpy as np
 
-from mrf.models import Ising, Model, Potts
+from mrf.inference.methods import method_named
+from mrf.models import Model
 from mrf.studies.runs import SAMPLERS
 from mrf.summation.answers import IntractableError
 from mrf.summation.graph import free_sites, links_between
 from mrf.summation.ordering import best_order, refuse_if_huge
 
-# The updates allowed, the fewest sweeps, and the method's own default, burn-in included.
+# The updates allowed, by what one costs the method; and the fewest sweeps that are worth showing.
 _SWEEPS = {
-    "icm": (1 << 32, 100, 10_000),
-    "mean_field": (1 << 31, 50, 2000),
-    "belief_propagation": (1 << 29, 30, 1000),
-    "gibbs": (1 << 30, 60, 600),
-    "swendsen_wang": (1 << 26, 10, 250),
+    "icm": (1 << 32, 100),
+    "mean_field": (1 << 31, 50),
+    "belief_propagation": (1 << 29, 30),
+    "gibbs": (1 << 30, 60),
+    "swendsen_wang": (1 << 26, 10),
 }
 _SHORT_RUNS = (1, 2, 4, 10, 30, 100)  # sweeps
+# Annealing's updates in all, and the steps of a run: with fewer its estimate is worthless.
 _ANNEALING, _FEWEST_STEPS, _MOST_STEPS = 1 << 28, 64, 2000
 _MOST_BITS = 31  # of the number of terms in an exact sum
 
@@ -30,9 +33,9 @@ def allowance(name: str, model: Model) -> dict[str, int] | None:
     """The options that keep a method quick: none if its defaults do, and None if none can."""
     size = _size(model)
     if name in _SWEEPS:
-        updates, fewest, default = _SWEEPS[name]
+        updates, fewest = _SWEEPS[name]
         sweeps = max(updates // size, fewest)
-        return {} if sweeps >= default else _in_all(name, sweeps)
+        return {} if sweeps >= _default_sweeps(name) else _in_all(name, sweeps)
     if name == "annealed_importance":
         runs = 16 if size <= 1 << 14 else 8 if size <= 1 << 18 else 4
         steps = min(_ANNEALING // (runs * size), _MOST_STEPS)
@@ -48,6 +51,11 @@ def short_runs(name: str, model: Model, longest: int) -> list[dict[str, int]]:
     return [_in_all(name, sweeps) for sweeps in _SHORT_RUNS if sweeps <= most]
 
 
+def _default_sweeps(name: str) -> int:
+    options = inspect.signature(method_named(name)).parameters
+    return sum(options[each].default for each in ("sweeps", "burn_in") if each in options)
+
+
 def _in_all(name: str, sweeps: int) -> dict[str, int]:
     burn_in = sweeps // 4 if name in SAMPLERS else 0
     return {"sweeps": sweeps - burn_in, "burn_in": burn_in}
@@ -61,7 +69,6 @@ def _size(model: Model) -> int:
 
 def _bits(name: str, model: Model) -> float:
     """Log2 of the terms that an exact method would add up."""
-    assert isinstance(model, Ising | Potts)
     free, labels = free_sites(model), model.n_labels
     if name == "brute_force":
         return int(np.count_nonzero(free)) * math.log2(labels)

@@ -24,7 +24,7 @@ SWEEPS = 20
 
 _APPROXIMATIONS = ("mean_field", "belief_propagation", "gibbs")
 _FLIP, _COUPLING = 0.1, 0.4
-_FITTED = 6  # the largest sums
+_FITTED = 6  # the largest sums, in which the cost of the call no longer shows
 
 
 @dataclass(frozen=True)
@@ -44,16 +44,18 @@ class Intractability:
     timings : dict of Timings
         For "brute_force" and "exact", all of p(y); for each approximation, 20 sweeps.
     growth : float
-        The fitted factor by which one more pixel multiplies the time of the enumeration.
+        The fitted factor by which one more pixel multiplies the time of the enumeration. The
+        extrapolations use the exact 2, since 60 more pixels would blow up the error of this fit.
     """
 
     timings: dict[str, Timings]
     growth: float
 
     def brute_force_seconds(self, pixels: Array) -> Array:
-        """The fitted growth, continued from the largest sum that was timed."""
+        """The median time for a term in the largest sums, times this many pixels' terms."""
         timed = self.timings["brute_force"]
-        return timed.seconds[-1] * self.growth ** (pixels - timed.pixels[-1])
+        per_term = np.divide(timed.seconds, np.exp2(timed.pixels))
+        return np.median(per_term[-_FITTED:]) * np.exp2(pixels)
 
     def exact_seconds(self, width: Array) -> Array:
         """The same for the transfer matrix on a square, which forms width²·2^width terms."""
@@ -62,8 +64,7 @@ class Intractability:
 
     def pixels_past(self, seconds: float) -> int:
         """The fewest pixels whose enumeration takes longer than this."""
-        timed = self.timings["brute_force"]
-        return timed.pixels[-1] + math.floor(math.log(seconds / timed.seconds[-1], self.growth)) + 1
+        return int(self.brute_force_seconds(np.arange(500.0)).searchsorted(seconds))
 
     def width_past(self, seconds: float) -> int:
         """The narrowest square whose transfer matrix takes longer than this."""
@@ -90,7 +91,7 @@ class Intractability:
         return (
             f"Summing p(y) over all 2^{brute.pixels[-1]} images of {brute.pixels[-1]} pixels took "
             f"{brute.seconds[-1]:.2g} s.\n"
-            f"Each further pixel multiplies the time by {self.growth:.2f}.\n"
+            f"Each further pixel doubles the terms; the time grew {self.growth:.2f}-fold.\n"
             f"It passes a day at {self.pixels_past(DAY)} pixels, and the age of the universe "
             f"(2^59 s) at {self.pixels_past(UNIVERSE)}.\n"
             f"A photograph of {facts['photograph_pixels']:,} pixels has a number of terms with "
@@ -117,7 +118,8 @@ def intractable(*, seconds: float = 0.8, progress: Progress | None = None) -> In
 
     Examples
     --------
-    >>> intractable(seconds=0.02).summary()["photograph_digits"]
+    >>> import mrf
+    >>> mrf.intractable(seconds=0.02).summary()["photograph_digits"]
     946959
     """
     limit = finite_number(seconds, "seconds", 0)

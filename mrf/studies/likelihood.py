@@ -76,7 +76,8 @@ def marginal_likelihood(
     --------
     Two bright pixels, whose clean values agree with probability 1 / (1 + exp(-2J)):
 
-    >>> found = marginal_likelihood([1, 1], noise=mrf.Flip(0.1), levels=(0, 1), coupling=0.5)
+    >>> import math, mrf
+    >>> found = mrf.marginal_likelihood([1, 1], noise=mrf.Flip(0.1), levels=(0, 1), coupling=0.5)
     >>> found.method, round(math.exp(found.log_p), 4)
     ('exact', 0.3239)
     """

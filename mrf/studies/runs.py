@@ -13,10 +13,7 @@ from mrf.summation.answers import IntractableError
 
 Answer = TypeVar("Answer")
 
-TITLES = {
-    "unsmoothed": "each pixel alone",
-    "median": "median filter",
-    "blur": "blur + threshold",
+_METHODS = {
     "icm": "ICM",
     "mean_field": "mean field",
     "belief_propagation": "belief propagation",
@@ -27,7 +24,13 @@ TITLES = {
     "exact": "exact",
     "brute_force": "brute force",
 }
-METHODS = tuple(TITLES)[3:]
+METHODS = tuple(_METHODS)
+TITLES = {
+    "unsmoothed": "each pixel alone",
+    "median": "median filter",
+    "blur": "blur + threshold",
+    **_METHODS,
+}
 SAMPLERS = ("gibbs", "swendsen_wang")
 
 

@@ -10,7 +10,7 @@ from scipy import ndimage
 import mrf
 from mrf.cli import main
 from mrf.plots.comparison import FIGURES
-from mrf.studies import crop, effort, subject
+from mrf.studies import baselines, crop, effort
 from mrf.studies.runs import METHODS
 from mrf.studies.scores import Calibration
 from tests.test_mrf.enumeration import enumerate_model
@@ -166,7 +166,7 @@ def test_a_tiny_repulsive_model_with_no_truth(shape, quickly, tmp_path):
     ],
 )
 def test_a_truth_is_read_from_dark_to_bright(truth, expected):
-    assert subject.true_labels(truth, mrf.Ising([1.0, 1, -1, 1], 0.1)).tolist() == expected
+    assert baselines.true_labels(truth, mrf.Ising([1.0, 1, -1, 1], 0.1)).tolist() == expected
 
 
 @pytest.mark.parametrize(

@@ -28,6 +28,15 @@ def test_the_doubling_is_fitted_and_extrapolated(monkeypatch):
     assert facts["width_past_a_day"] == 35  # (35 / 20)² · 2^15 is 100,352
 
 
+def test_a_rough_fit_of_the_growth_does_not_move_the_landmarks():
+    pixels = list(range(25, 31))
+    seconds = [
+        2.0 ** (n - 30) * slow for n, slow in zip(pixels, (1.4, 1.3, 1.2, 1.1, 1, 1), strict=True)
+    ]
+    found = mrf.Intractability({"brute_force": Timings(pixels, seconds)}, 1.86)
+    assert found.pixels_past(2.0**59) == 89
+
+
 def test_the_counts_of_digits():
     timings = dict.fromkeys(["brute_force", "exact"], Timings([4], [1.0]))
     facts = mrf.Intractability(timings, 2.0).summary()

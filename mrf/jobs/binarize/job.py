@@ -62,9 +62,9 @@ def binarize(
     Examples
     --------
     >>> import mrf
-    >>> result = binarize(mrf.read_image(mrf.sample("page")))
+    >>> result = mrf.binarize(mrf.read_image(mrf.sample("page")))
     >>> truth = mrf.read_image(mrf.sample("page_truth"))
-    >>> result.kind, bool(np.mean(result.labels == truth) > 0.97)
+    >>> result.kind, bool((result.labels == truth).mean() > 0.97)
     ('scan', True)
     """
     method_named(method := "graph_cut" if method is None else method)

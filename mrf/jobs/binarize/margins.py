@@ -118,7 +118,7 @@ def _from_the_top(blocks: _Blocks) -> tuple[Array, bool]:
     # Elsewhere in the dim, what looks like ink may be blurred writing, so it is judged as a mark.
     near_streak = ndimage.maximum_filter1d(streak & unbroken, 3, axis=0)
     margin = _long_runs(reached & is_margin & (gap <= 1), _SHORTEST) & near_streak
-    return margin, bool(_long_runs(reached[-4:-3], _SHORTEST).any())  # a step shows three blocks ahead
+    return margin, bool(_long_runs(reached[-4:-3], _SHORTEST).any())  # `step` looks three ahead
 
 
 def _long_runs(flags: Array, length: int) -> Array:
