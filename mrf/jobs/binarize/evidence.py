@@ -4,7 +4,7 @@ import numpy as np
 
 from mrf.checks import Array
 from mrf.jobs.binarize.marks import Marks
-from mrf.jobs.binarize.pen import SURELY_INK, Pen
+from mrf.jobs.binarize.pen import ROUGHEST, SURELY_INK, Pen
 from mrf.runtime.jit import at, kernel
 
 # A mark's strength is the root mean square slope along its outline, over the typical edge's.
@@ -22,7 +22,7 @@ def evidence(marks: Marks, strength: Array, light: Array, pen: Pen, grain: float
     The plane of ``strength`` has a border of one pixel.
     """
     sums = np.zeros((len(marks.areas), 3))
-    shift = max(1, round(min(1.5 * pen.width, 8 * max(pen.blur, 1))))  # clear of the outline's blur
+    shift = max(1, round(min(1.5 * pen.width, 8 * max(pen.blur, 1))))  # past the outline's blur
     _add_outlines(*marks.outline, marks.outline_owners, strength, light, shift, sums)
     squares, scanned_squares, steps = sums.T / np.maximum(marks.lengths, 1)
     strengths = np.sqrt(squares)
@@ -37,8 +37,10 @@ def evidence(marks: Marks, strength: Array, light: Array, pen: Pen, grain: float
     bars = least * (1 + 0.25 / np.sqrt(marks.areas / pen.width**2 + 0.3))
     ratios = np.minimum(ratios, strengths / bars)
     if (kept := ratios > 1).any() and not marks.are_writing(kept):
-        specks = marks.lone_specks(kept, 4 * pen.width + 8)
-        ratios[specks] = np.minimum(ratios, strengths * pen.contrast / SURELY_INK)[specks]
+        # Away from any stroke, specks must be darker than fibres, and one or two darker than dirt.
+        strokes, company = marks.company(kept, 4 * pen.width + 8)
+        darkness = strengths * pen.contrast / np.where(company < 3, SURELY_INK, ROUGHEST)
+        np.minimum(ratios, darkness, out=ratios, where=kept & (strokes == 0))
     return ratios
 
 

@@ -9,17 +9,17 @@ from scipy import ndimage
 
 from mrf.arrays import Window
 from mrf.checks import Array
-from mrf.jobs.binarize.morphology import block_means, scaled_window
+from mrf.jobs.binarize.morphology import block_maxima, block_means, scaled_window
 from mrf.jobs.binarize.paper import Paper
 
 _SIDE = 3  # of a block, in the paper's blocks: about two strokes
 # In blocks.
-_LONGEST_GAP = 2
-_SHORTEST = 15
+_LONGEST_GAP = 2  # between the edges of two leaves
+_SHORTEST = 15  # longer than any straight stroke of a letter
 _DEPTHS = 12, 36, 108  # the last is some 8 cm at 300 dpi
 
-_DIM = 0.6  # of the usual paper
-# Mean squared slopes over a block, where that of the typical edge is 1.
+_DIM = 0.6  # of the usual paper; few stains are darker
+# Mean squared steps over a block, where the ink's contrast is 1: a stroke across it gives a half.
 _STREAK, _WRITING, _STROKE = 0.02, 0.09, 0.16
 
 
@@ -29,29 +29,27 @@ class _Blocks(NamedTuple):
     seen: Array
     paper: Array
     """Like ``seen``, a brightness over that of the usual paper."""
-    solid: Array
     along: Array
     inward: Array
-    """Like ``along``, the mean squared slope of the darkness in that direction."""
+    """Like ``along``, the mean squared step of the darkness in that direction."""
 
     @classmethod
     def of(cls, grey: Array, paper: Paper, contrast: float, part: Sequence[slice]) -> "_Blocks":
         window = scaled_window(part, _SIDE, paper.levels.shape)
-        levels, middles = paper.levels[window], np.s_[::_SIDE, ::_SIDE]
+        levels = paper.levels[window]
         seen = block_means(grey[scaled_window(window, paper.block, grey.shape)], paper.block)
         darkness = (levels - seen) / np.maximum(levels, _DIM * paper.usual) / contrast
         across = np.diff(darkness, axis=1, append=darkness[:, -1:])
         down = np.diff(darkness, axis=0, append=darkness[-1:])
         return cls(
             block_means(seen, _SIDE) / paper.usual,
-            levels[middles] / paper.usual,
-            paper.solids[window][middles],
+            levels[::_SIDE, ::_SIDE] / paper.usual,
             *(block_means(each**2, _SIDE) for each in (across, down)),
         )
 
     def turned(self, turns: int) -> "_Blocks":
-        seen, paper, solid, *slopes = (np.rot90(each, turns) for each in self)
-        return _Blocks(seen, paper, solid, *(slopes[::-1] if turns % 2 else slopes))
+        seen, paper, *slopes = (np.rot90(each, turns) for each in self)
+        return _Blocks(seen, paper, *(slopes[::-1] if turns % 2 else slopes))
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +79,7 @@ class Margins:
         if min(found.shape) >= _SHORTEST:
             for part, margin in map(walk, range(4)):
                 found[part] |= margin
-        return cls(found, block)
+        return cls(found & ~block_maxima(paper.solids, _SIDE), block)
 
     def within(self, window: Window) -> Array | None:
         """True for each pixel of margin, or None if the window has none."""
@@ -108,7 +106,6 @@ def _from_the_top(blocks: _Blocks) -> tuple[Array, bool]:
     unbroken = _long_runs(ndimage.maximum_filter1d(blocks.inward > _STREAK, 3, axis=0), 11)
     writing = (along > _WRITING) & ~is_level
     writing |= (np.maximum(blocks.along, blocks.inward) > _STROKE) & ~unbroken
-    writing |= blocks.solid
 
     clutter = (blocks.seen < _DIM) | step | streak
     gap = rows - np.maximum.accumulate(np.where(clutter, rows, -1), axis=0)
@@ -117,7 +114,7 @@ def _from_the_top(blocks: _Blocks) -> tuple[Array, bool]:
     is_margin = ndimage.maximum_filter1d((reached & step).any(axis=0), 7)  # and into the corners
     # Elsewhere in the dim, what looks like ink may be blurred writing, so it is judged as a mark.
     near_streak = ndimage.maximum_filter1d(streak & unbroken, 3, axis=0)
-    margin = _long_runs(reached & is_margin & (gap <= 1), _SHORTEST) & near_streak
+    margin = _long_runs(reached & is_margin, _SHORTEST) & near_streak
     return margin, bool(_long_runs(reached[-4:-3], _SHORTEST).any())  # `step` looks three ahead
 
 

@@ -50,12 +50,13 @@ class Marks:
         sums = np.bincount(self.outline_owners, values, len(self.areas))
         return sums / np.maximum(self.lengths, 1)
 
-    def lone_specks(self, chosen: Array, gap: float) -> Array:
-        """Those of these marks that have no stroke within the gap, and one other speck at most."""
+    def company(self, chosen: Array, gap: float) -> tuple[Array, Array]:
+        """For each of these marks, the strokes and all marks in its chain of near neighbours."""
         groups, _ = ndimage.label(highest(self.image(chosen), round(gap / 2)))
         group = np.zeros(len(self.areas), np.intp)
         group[self.owners] = groups.take(self.sites)
-        return chosen & (np.bincount(group, chosen * (1 + 2 * self.are_strokes))[group] < 3)
+        strokes, marks = (np.bincount(group, each) for each in (chosen & self.are_strokes, chosen))
+        return strokes[group], marks[group]
 
     def are_writing(self, chosen: Array) -> bool:
         """Whether these marks are mostly strokes, and not specks."""

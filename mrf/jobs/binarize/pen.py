@@ -10,15 +10,16 @@ from mrf.checks import Array
 from mrf.jobs.binarize.morphology import closing
 from mrf.jobs.binarize.page import WHITE
 
-COUPLING = 1.2
+COUPLING = 1.2  # three times what an edge's pixel earns, so a mark needs edges nearly all around
 SURELY_INK = 0.5  # a contrast that stains seldom reach
+ROUGHEST = 0.25  # and one that the grain of paper does not
 
 _SAMPLED = 1 << 17  # pixels in each direction, from lines at least three apart
 _FEWEST_LINES = 32  # along the longer side, so that a huge page is still met all over
 _STRETCH = 128  # pixels of a line that are judged together
 _PROFILE_VARIANCE = 0.5 + 1 / 12  # the blur that smoothing and differencing add, in pixels²
 _SLANT = 0.75  # a stroke's width over the median length of a cut through it
-_LEAST_SMOOTHING, _MOST_SMOOTHING = 0.6, 4.0
+_LEAST_SMOOTHING, _MOST_SMOOTHING = 0.6, 4.0  # pixels; less leaves the Laplacian ragged
 _DISTINCT = 9  # times the noise: a sharp stroke as deep as this needs no company
 _NEAR = 8  # in writing, most strokes have another within this many widths
 
@@ -84,10 +85,9 @@ class Pen:
         # Edges that a line meets at a slant look softer than they are, hence the lower quartile.
         softness = np.quantile(depths / swings.steepest[falls], 0.25) ** 2 / (2 * np.pi)
         blur = math.sqrt(max(softness - _PROFILE_VARIANCE, 0))
-        is_mottling = contrast < 0.015 * blur**2  # faint, and too soft for that to be a fine scan
         is_distinct = blur < 1 and np.median(depths) > _DISTINCT * noise
         is_writing = is_distinct or _is_crowded(swings.centre[falls], crossing, grey.shape)
-        if contrast < SURELY_INK and (is_mottling or not is_writing):
+        if contrast < SURELY_INK and not is_writing:
             return cls()
         width = float(np.clip(_SLANT * crossing, 1, min(grey.shape) / 2))
         least = min(_LEAST_SMOOTHING, max(width, 2) / 4.2)  # more would fill in the finest print

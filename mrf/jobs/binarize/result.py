@@ -21,7 +21,8 @@ class Binarized:
     labels : array of int8
         0 for ink and 1 for paper.
     marginals : array or None
-        P(paper), from the methods that give probabilities.
+        P(paper), from the methods that give probabilities. Unlike the model's own marginals, they
+        allow for doubt about its edges and pins.
     kind : str
         "scan"; "blank" if it holds no ink; "two-level" if it came back as it was.
     stroke_width, blur : float or None
@@ -33,7 +34,8 @@ class Binarized:
     coupling : float
         The Ising J between neighbours that no edge parts.
     model : Ising
-        The posterior over the whole page. It is built when it is first read.
+        The posterior over the whole page. It is built when it is first read, which takes about
+        as long again as the call.
     """
 
     labels: Array

@@ -10,16 +10,15 @@ from mrf.jobs.binarize.evidence import ABOVE_GRAIN
 from mrf.jobs.binarize.margins import Margins
 from mrf.jobs.binarize.pale import Cells, PaleInk
 from mrf.jobs.binarize.paper import Paper
-from mrf.jobs.binarize.pen import Pen
+from mrf.jobs.binarize.pen import ROUGHEST, Pen
 from mrf.jobs.binarize.relief import Relief, inner
 from mrf.runtime.threads import parallel_map
 
 CLEAR_OF_GRAIN = 6  # a pen's slope over the grain's, from which even its weaker marks stand out
 
-_SAMPLED = 1 << 19  # pixels, which hold some ten thousand on edges
-_FEWEST_STRIPS = 8
+_SAMPLED = 1 << 18  # pixels, which hold some thousands on edges
+_FEWEST_STRIPS = 8  # so that some meet writing on a page that is half empty
 _STRIP = 10  # fringes tall, so that most of a strip is clear of its ends
-_ROUGHEST = 0.25  # a contrast that the grain of paper does not reach
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +39,7 @@ class Survey:
         strips = _strips(grey.shape, _STRIP * pen.fringe)
         sample = parallel_map(lambda window: Relief.of(grey, paper, pen, window), strips)
         grain = _grain(sample)
-        if pen.is_measured and pen.contrast > _ROUGHEST:  # dense ink may leave no paper bare
+        if pen.is_measured and pen.contrast > ROUGHEST:  # dense ink may leave no paper bare
             grain = min(grain, pen.slope / CLEAR_OF_GRAIN)
         elif pen.is_measured and pen.slope < ABOVE_GRAIN * grain:  # the strokes were only fibres
             return cls.of(grey, Pen())
