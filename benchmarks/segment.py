@@ -20,7 +20,7 @@ from scipy import ndimage
 from skimage import data as samples
 
 import mrf
-from benchmarks.harness import Row, growth, peak_bytes, python, race, seconds
+from benchmarks.harness import Row, peak_bytes, python, race, scaling, seconds
 from mrf.jobs.segment.scores import otsu_labels
 
 SIDES = (64, 512, 1620)
@@ -122,6 +122,22 @@ def resized(image: np.ndarray, side: int, how: int = Image.Resampling.NEAREST) -
     return np.asarray(Image.fromarray(image).resize((side, side), how))
 
 
+def shaded_row() -> Row:
+    """Voronoi cells of 2 to 5 classes one apart, under a bowl of light 3 high and noise of 0.75."""
+    rng, errors = np.random.default_rng(0), []
+    down, across = np.mgrid[:1:160j, :1:160j]
+    for count in (2, 3, 4, 5) * 5:
+        seeds = np.full(down.shape, -1)
+        seeds.flat[rng.choice(seeds.size, 4 * count, replace=False)] = np.arange(4 * count) % count
+        truth = seeds[*ndimage.distance_transform_edt(seeds < 0, None, False, True)]
+        light = 3 * np.exp(-3 * ((down - rng.random()) ** 2 + (across - rng.random()) ** 2))
+        found = mrf.segment(truth + light + rng.normal(0, 0.75, truth.shape), count)
+        errors.append(np.mean(found.labels != truth))
+    failed = np.count_nonzero(np.array(errors) > 0.1)
+    ours = f"median {np.median(errors):.1%}; over 10% in {failed} of {len(errors)}"
+    return Row("cells in heavy noise and strong shading, wrong", ours)
+
+
 def speed_rows() -> Iterator[Row]:
     rng = np.random.default_rng(0)
     layer = mrf.read_image(mrf.sample("coffee_strokes"))
@@ -145,10 +161,14 @@ def speed_rows() -> Iterator[Row]:
             }.items():
                 calls.setdefault(case, []).append(call)
         for case, sized in calls.items():
-            sized[0]()
-            yield growth(f"segment, {case}", *(seconds(call, 0.3) for call in sized))
+            yield scaling(f"segment, {case}", *sized)
     for case in ("2 classes", "strokes"):
         yield Row(f"memory, {case}", f"{peak_bytes(calls[case][-1]) / SIDES[-1] ** 2:.0f} B/pixel")
+    scan = np.tile(mrf.read_image(mrf.sample("nuclei")), (12, 12))
+    yield Row(
+        f"memory, {scan.size / 1e6:.0f} MP in tiles",
+        f"{peak_bytes(partial(mrf.segment, scan)) / scan.size:.0f} B/pixel",
+    )
 
 
 def rows(data: Path | None) -> Iterator[Row]:
@@ -158,6 +178,7 @@ def rows(data: Path | None) -> Iterator[Row]:
     yield from unsupervised_rows(
         "silhouette, noise 0.7 of the contrast, right", silhouette, 2, accuracy
     )
+    yield shaded_row()
     if data is not None:
         nuclei = [(a, truth > 0, np.ones(a.shape, bool)) for a, truth in pairs(data / "nuclei")]
         yield from unsupervised_rows("nuclei, Dice", nuclei, 2, dice)

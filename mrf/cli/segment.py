@@ -183,8 +183,10 @@ def _colours(result: "Segmentation", hint: Strokes | None) -> Array:
 def _label_image(result: "Segmentation", colours: Array) -> tuple[Array, Array]:
     """Labels and a palette. Outside the mask they are 255, or the last value that is free."""
     outside = np.setdiff1d(np.arange(256), result.classes)[-1]
-    labels = np.where(result.labels < 0, outside, result.labels)
-    palette = np.full((max(labels.max(), result.classes.max()) + 1, 3), _OUTSIDE_GREY, np.uint8)
+    labels = np.where(result.labels < 0, np.uint8(outside), result.labels.astype(np.uint8))
+    palette = np.full(
+        (max(int(labels.max()), result.classes.max()) + 1, 3), _OUTSIDE_GREY, np.uint8
+    )
     palette[result.classes] = colours
     return labels, palette
 

@@ -65,12 +65,12 @@ def test_a_scan_of_200_megapixels_is_within_the_limit_of_an_ordinary_machine(mon
 
 @pytest.mark.parametrize(("channels", "count", "is_marked"), [(3, 2, 0), (1, 4, 0), (3, 2, 1)])
 def test_the_memory_estimate_holds(channels, count, is_marked, monkeypatch):
-    photo = mrf.read_image(mrf.sample("coffee"))[..., :channels].repeat(2, axis=0).repeat(2, axis=1)
+    photo = mrf.read_image(mrf.sample("coffee"))[..., :channels]
     options = {"channel_axis": -1, "box": np.s_[20:90, 30:90] if is_marked else None}
     mrf.segment(photo[::8, ::8], count, **options)  # compiling is not counted
     tracemalloc.start()
-    in_tiles(monkeypatch, photo, count, memory=1e7, **options)
+    in_tiles(monkeypatch, photo, count, memory=4e6, **options)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     held = photo[..., 0].size * limits.held_bytes(channels, count, is_marked, photo.dtype)
-    assert 0.5 < peak / (held + 1e7) < 1
+    assert 0.5 < peak / (held + 4e6) < 1

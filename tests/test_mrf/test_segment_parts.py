@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy import ndimage, sparse, special, stats
+from scipy import ndimage, optimize, sparse, special, stats
 from skimage.measure import block_reduce
 
 from mrf import grids
@@ -12,6 +12,7 @@ from mrf.jobs.segment.scores import scores_beside_otsu
 from mrf.lattice import edge_ends
 from mrf.learning.clusters import k_means, moments
 from mrf.learning.mixtures import Mixture
+from mrf.learning.potts_scale import potts_scale
 
 SHAPES = [(17,), (9, 14), (1, 11), (11, 1), (5, 7, 6), (4, 1, 5)]
 
@@ -30,6 +31,11 @@ def test_grids_agree_with_scipy(shape):
     grid = np.meshgrid(*places, indexing="ij")
     expected = [ndimage.map_coordinates(each, grid, order=1, mode="nearest") for each in sums]
     np.testing.assert_allclose(grids.enlarge(sums, factors, shape), expected, rtol=1e-5)
+
+    window = tuple(slice(n // 3, n) for n in shape)
+    np.testing.assert_allclose(
+        grids.enlarge(sums, factors, window), np.array(expected)[:, *window], 1e-5
+    )
 
     taps, blurred = grids.gaussian_taps(1.5, (1, 2, 1)[: len(shape)]), values
     for axis, weights in enumerate(taps, start=1):
@@ -88,6 +94,21 @@ def test_k_means_finds_every_one_of_many_unequal_clusters(seed):
     points = np.repeat(centres, rng.integers(30, 300, 25), axis=1)
     found = k_means(points + rng.normal(0, 0.15, points.shape), 25)
     assert np.linalg.norm(found[:, None] - centres.T, axis=-1).min(axis=0).max() < 0.15
+
+
+def test_the_potts_scale_maximises_the_pseudo_likelihood():
+    labels = ndimage.median_filter(np.random.default_rng(0).integers(0, 3, (20, 30)), 2)
+    votes = [
+        ndimage.convolve(1.0 * (labels == k), [[0, 2, 0], [1, 0, 1], [0, 2, 0]], mode="constant")
+        for k in range(3)
+    ]
+
+    def loss(scale):
+        logs = special.log_softmax(scale * np.array(votes), axis=0)
+        return -np.take_along_axis(logs, labels[None], axis=0).sum()
+
+    found = potts_scale(labels, np.nonzero(labels >= 0), {(1, 0): 2.0, (0, 1): 1.0}, 3.0, 3)
+    assert found == pytest.approx(optimize.minimize_scalar(loss, bounds=(0, 3)).x, abs=1e-3)
 
 
 def test_scores_by_hand():

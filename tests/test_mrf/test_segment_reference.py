@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 import mrf
-from tests.test_mrf.scenes import iou
+from tests.test_mrf.scenes import error, iou
 
 
 def each_image(folder, *suffixes):
@@ -15,9 +15,13 @@ def each_image(folder, *suffixes):
 
 
 def test_nuclei(shared_data):
-    pairs = each_image(shared_data / "nuclei")
-    overlaps = np.array([iou(mrf.segment(image).labels == 1, truth > 0) for image, truth in pairs])
+    results = [
+        (mrf.segment(image), truth > 0) for image, truth in each_image(shared_data / "nuclei")
+    ]
+    overlaps = np.array([iou(result.labels == 1, truth) for result, truth in results])
     assert np.mean(2 * overlaps / (1 + overlaps)) > 0.885
+    expected = sum(result.summary()["expected_error"] for result, _ in results)
+    assert 0.7 < expected / sum(error(*each) for each in results) < 1.4
 
 
 def test_brain(shared_data):

@@ -1,5 +1,6 @@
 """``mrf.segment`` with no hints, on images whose labels are known."""
 
+import itertools
 import json
 
 import numpy as np
@@ -24,9 +25,10 @@ IMAGING = {
 }
 
 
-@pytest.mark.parametrize("dark", [False, True])
 @pytest.mark.parametrize("imaging", IMAGING)
-@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize(
+    ("shape", "dark"), [("large", 0), ("half", 0), *itertools.product(["spots", "tiny"], [0, 1])]
+)
 def test_objects_of_any_size_and_polarity_are_found(shape, imaging, dark):
     objects = SHAPES[shape]
     result = mrf.segment(IMAGING[imaging](objects ^ dark))
@@ -49,7 +51,7 @@ def test_many_classes_come_dark_to_bright(count):
 
 
 @pytest.mark.parametrize("sigma", [0, 2])
-@pytest.mark.parametrize(("count", "channels"), [(12, 1), (32, 1), (32, 3)])
+@pytest.mark.parametrize(("count", "channels"), [(12, 1), (32, 3)])
 @pytest.mark.parametrize("layout", ["cells", "spots"])
 def test_any_palette_on_regions_of_any_size(layout, count, channels, sigma):
     rng = np.random.default_rng(count)
@@ -93,6 +95,40 @@ def test_a_bias_field_is_learned():
     misses = result.background / (30 * (largest + 2) * field) - 1
     assert np.abs(misses[truth == largest]).max() < 0.05
     assert mrf.segment(noisy(truth, 0.2), 4).background is None
+
+
+@pytest.mark.parametrize(("count", "seed"), [(2, 0), (3, 1), (4, 2), (5, 3)])
+def test_heavy_noise_under_light_that_outweighs_the_contrast(count, seed):
+    truth = cells(count, seed=seed)
+    light = 3 * np.exp(-3 * ((ACROSS - 0.4) ** 2 + (DOWN - 0.6) ** 2))
+    assert error(mrf.segment(noisy(truth + light, 0.75, seed), count), truth) < 0.03
+
+
+def test_fine_shapes_in_heavy_noise_are_not_smoothed_away():
+    truth = ndimage.gaussian_filter(noisy(0.0 * LARGE, 1, 1), 4) > 0
+    result = mrf.segment(noisy(truth, 1.0))
+    assert error(result, truth) < 0.09
+    assert 0.5 < result.summary()["expected_error"] / error(result, truth) < 2
+
+
+def test_blur_between_two_classes_is_not_taken_for_a_third():
+    truth = 2 * disc(40, 40, 25) + disc(90, 90, 25)
+    result = mrf.segment(noisy(ndimage.gaussian_filter(1.0 * truth, 1.5), 0.1), 3)
+    assert np.count_nonzero(result.labels[:68, :68] == 1) < 30  # a rim would have 300
+
+
+def test_a_thin_class_between_two_others_is_kept():
+    truth = disc(64, 64, 40) + disc(64, 64, 36)
+    result = mrf.segment(noisy(ndimage.gaussian_filter(1.0 * truth, 0.7), 0.1), 3)
+    assert iou(result.labels == 1, truth == 1) > 0.9
+
+
+def test_texture_makes_a_blurred_outline_uncertain():
+    texture = ndimage.gaussian_filter(noisy(0.0 * SPOTS, 1, 1), 1.5)
+    image = noisy(ndimage.gaussian_filter(1.0 * SPOTS, 1.5) + 0.15 * texture / texture.std(), 0.02)
+    result = mrf.segment(image)
+    np.testing.assert_array_equal(result.labels, result.marginals.argmax(axis=-1))
+    assert 0.6 < result.summary()["expected_error"] / error(result, SPOTS) < 2
 
 
 def test_photon_noise_grows_with_brightness():

@@ -69,15 +69,17 @@ def segment(
 
     Examples
     --------
+    >>> import numpy as np
+    >>> import mrf
     >>> truth = np.zeros((64, 64), int)
     >>> truth[16:48, 16:48] = 1
     >>> image = 100 + 50 * truth + np.random.default_rng(0).normal(0, 20, truth.shape)
-    >>> result = segment(image)
+    >>> result = mrf.segment(image)
     >>> bool(np.mean(result.labels == truth) > 0.99), result.means.round(-1)
     (True, array([100., 150.]))
     >>> strokes = np.zeros_like(truth)
     >>> strokes[32, 20:44], strokes[4, 4:60] = 7, 3
-    >>> segment(image, scribbles=strokes).labels[[60, 24], 32]
+    >>> mrf.segment(image, scribbles=strokes).labels[[60, 24], 32]
     array([3, 7], dtype=int8)
     """
     array = real_array(image, "image")

@@ -49,14 +49,18 @@ class Segmentation:
     @property
     def indices(self) -> Array:
         """The labels as places in ``classes``, as the model numbers them; -1 outside the mask."""
-        places = np.searchsorted(self.classes, self.labels).astype(np.int8)
-        return np.where(self.labels < 0, np.int8(-1), places)
+        places = np.full(self.labels.shape, -1, np.int8)
+        for place, value in enumerate(self.classes.tolist()):
+            np.copyto(places, place, where=self.labels == value)
+        return places
 
     def summary(self) -> dict[str, Any]:
         """The classes and what was learned, in types that JSON can hold."""
-        counts = [np.count_nonzero(self.labels == value) for value in self.classes]
-        total = sum(counts)
-        sure = np.take_along_axis(self.marginals, self.indices[..., None], axis=-1)
+        counts, sure = [], 0.0
+        for place, value in enumerate(self.classes.tolist()):
+            counts.append(np.count_nonzero(own := self.labels == value))
+            sure += float(self.marginals[..., place].sum(where=own, dtype=np.float64))
+        total = int(sum(counts))
         return {
             "classes": self.classes.tolist(),
             "shares": [float(count / total) for count in counts],
@@ -65,7 +69,7 @@ class Segmentation:
             "uneven_light": None if self.noise is None else self.background is not None,
             "coupling": self.coupling,
             "method": self.method,
-            "expected_error": max(1 - float(sure.sum(dtype=np.float64) / total), 0.0),
+            "expected_error": max(1 - sure / total, 0.0),
         }
 
     def __repr__(self) -> str:

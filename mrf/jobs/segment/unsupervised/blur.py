@@ -8,12 +8,11 @@ from mrf.checks import Array
 from mrf.grids import average, gaussian_taps
 from mrf.jobs.segment.scene import Scene
 from mrf.jobs.segment.unsupervised.noise import floored, roughness
-from mrf.jobs.segment.unsupervised.probe import Probe
+from mrf.jobs.segment.unsupervised.probe import FEW_SITES, Probe
 from mrf.learning.clusters import moments
 
 _PROBIT = 1.6  # the slope of logit Φ(z) at 0
 _DRIFT = 2.0  # pixels: where slopes are distrusted, a value may belong this far along its slope
-_FEW = 30  # sites; a class with fewer in its interior is too thin to have one
 _WIDTHS = (0.4, 0.55, 0.8, 1.1, 1.5, 2.1)
 
 
@@ -29,9 +28,8 @@ class Blur:
     """The filtered image."""
     covariance: Array
     """Of the filtered image about the means, away from outlines."""
-    own_share: float
-    """How much of a filtered pixel's error is its own. Its neighbours have in common both the
-    texture and the noise that the filter has spread."""
+    white_share: float
+    """How much of that is pixel noise. The rest is texture, which neighbours have in common."""
     distrusts_slopes: bool = False
     """Whether a value on a slope says less. Between two classes it may mimic a third."""
 
@@ -43,18 +41,27 @@ class Blur:
         if max(map(len, taps)) == 1:
             return None
         planes, own = _filtered(scene, taps, noise), probe.read(labels)
-        is_inner = probe.is_interior(labels)
-        is_inner |= np.bincount(own, is_inner)[own] < _FEW
         residuals = probe.read(planes) - probe.read(means)
-        sizes, _, scatters = moments(residuals, np.where(is_inner, own, -1), own.max() + 1)
+        sizes, _, scatters = moments(
+            residuals, np.where(probe.is_pure(labels), own, -1), own.max() + 1
+        )
         # An outline lies between two classes, so a vast calm one must not set its doubt alone.
-        weights = np.minimum(sizes, _FEW)
+        weights = np.minimum(sizes, FEW_SITES)
         covariance = floored(np.average(scatters, 0, weights))
         sites, _, bends = roughness(scene.values - means, probe, labels)
         whites = moments(bends, sites.read(labels), len(sizes)).covariances
-        kept = float(np.prod([each @ each for each in taps]))  # of the variance of white noise
-        white = kept * float(np.trace(np.average(whites, 0, weights)) / np.trace(covariance))
-        return cls(taps, noise, planes, covariance, kept * min(white, 1))
+        white = _kept(taps) * float(np.trace(np.average(whites, 0, weights)) / np.trace(covariance))
+        return cls(taps, noise, planes, covariance, min(white, 1))
+
+    @property
+    def own_share(self) -> float:
+        """How much of a filtered pixel's error is neither texture nor its neighbours' noise."""
+        return _kept(self.taps) * self.white_share
+
+    @property
+    def shift(self) -> float:
+        """On an Ising field: the standard deviation of what texture adds to a whole outline."""
+        return _PROBIT / 2 * (1 - self.white_share) ** 0.5
 
     def over(self, scene: Scene) -> "Blur":
         return replace(self, planes=_filtered(scene, self.taps, self.limit))
@@ -101,6 +108,11 @@ def blurred_misfit(probe: Probe, labels: Array, gain: Array | None, light: Array
     return float(min(lengths))
 
 
+def _kept(taps: list[Array]) -> float:
+    """The share of white noise's variance that these taps leave."""
+    return float(np.prod([each @ each for each in taps]))
+
+
 def _filtered(scene: Scene, taps: list[Array], limit: Array) -> Array:
     change = average(scene.values, scene.inside, taps) - scene.values
     return scene.values + change / np.sqrt(1 + (change.T / limit.astype(np.float32)).T ** 2)
@@ -117,4 +129,7 @@ def _taps(values: Array, means: Array, probe: Probe, axis: int) -> Array:
     explains = leak * overlap / max(float(np.vdot(misses, misses)), 1e-30)
     # Misplaced outlines explain up to 2%, and chance up to three standard errors more.
     is_real = leak > 0.02 and explains > 0.02 + 9 / max(misses.size, 1)
+    # Where outlines are few, blur explains little of the whole, but most of what lies along them.
+    along = misses[:, np.abs(bends).max(axis=0) > np.abs(bends).max(initial=0) / 4]
+    is_real |= along.shape[1] > 8 and leak * overlap > float(np.vdot(along, along)) / 2
     return np.array([leak, 1 - 2 * leak, leak] if is_real else [1.0])

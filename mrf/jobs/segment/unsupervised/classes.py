@@ -126,11 +126,16 @@ class ClassTerms:
         return replace(terms, covariance=floored(covariance), coupling=coupling)
 
     def _with_levels(self, labels: Array) -> "ClassTerms":
-        if self.trend is None:
+        probe, trend = self.probe, self.trend
+        if trend is None:
             sizes, means, _ = moments(self.scene.values, labels, len(self.levels))
             levels = np.where(sizes[:, None] > 0, means, self.levels)
             return replace(self, levels=levels, background=None, gain=None)
-        trend = self.trend.refitted(self.probe.read(self.scene.values), self.probe.read(labels))
+        # With no band to hold the blur round an object, the light would bend to follow it.
+        if self.blur is not None and self.blur.distrusts_slopes:
+            probe = replace(probe, sites=probe.sites[probe.is_pure(labels)])
+            trend = replace(trend, basis=trend.basis.moved(probe))
+        trend = trend.refitted(probe.read(self.scene.values), probe.read(labels))
         background, gain = trend.fields()
         return replace(self, trend=trend, levels=trend.levels, background=background, gain=gain)
 

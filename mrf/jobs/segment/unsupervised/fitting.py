@@ -18,11 +18,14 @@ from mrf.result import Progress, Result
 
 ROUNDS = 4  # before the blur is measured, and again after
 _SWEEPS = 10
-_RIMLESS_SHARE = 0.6  # of the coupling: enough to remove a band, and not yet a small object
+# Filtering a blurred image already pools the neighbours, so only a share of the coupling is kept:
+# enough to remove specks and not yet thin lines, or to remove a band and not yet a small object.
+_TWO_CLASS_SHARE = 0.35
+_RIMLESS_SHARE = 0.6
 _NOTABLE_DOUBT = 0.01  # with fewer pixels than this in doubt, the coupling hardly matters
-_STEP_DOWN = 0.75
-_WEAKEST = 0.05
-_TEST_SITES = 1 << 16
+_STEP_DOWN = 0.75  # a finer step changes no labels worth another run
+_WEAKEST = 0.05  # as good as none
+_TEST_SITES = 1 << 16  # rivals differ by thousandths of a nat, which takes this many to see
 _FAR = 12.0  # nats; the marginals' single precision cannot weigh a class that is farther off
 
 
@@ -97,18 +100,20 @@ def _prediction(terms: ClassTerms, init: Array, rng: np.random.Generator) -> tup
 def _under_blur(
     sharp: ClassTerms, blur: Blur, labels: Array, rng: np.random.Generator
 ) -> tuple[ClassTerms, Array]:
-    # Neighbours are further evidence only as far as their errors are their own.
-    coupling = sharp.coupling * (blur.own_share if sharp.learns_coupling else 1)
-    plain = replace(sharp, blur=blur, coupling=coupling, learns_coupling=False)
+    def coupled(share: float, blur: Blur) -> ClassTerms:
+        coupling = sharp.coupling * (share if sharp.learns_coupling else 1)
+        return replace(sharp, blur=blur, coupling=coupling, learns_coupling=False)
+
     if len(sharp.levels) < 3:
-        return plain, labels
+        return coupled(_TWO_CLASS_SHARE, blur), labels
     # A thin band of a third class may be real, or only the blur between two others. With slopes
     # distrusted the coupling removes such bands, and the posterior says which reading is right.
-    coupling = sharp.coupling * (_RIMLESS_SHARE if sharp.learns_coupling else 1)
-    rimless = replace(plain, blur=replace(blur, distrusts_slopes=True), coupling=coupling)
-    readings = [(each, _sampled(each, labels, rng).labels) for each in (plain, rimless)]
+    # For a real band, neighbours are further evidence only as far as their errors are their own.
+    rimless = coupled(_RIMLESS_SHARE, replace(blur, distrusts_slopes=True))
+    rivals = coupled(blur.own_share, blur), rimless
+    readings = [(each, _sampled(each, labels, rng).labels) for each in rivals]
     probe = sharp.probe
-    light = np.empty((0, len(probe.sites))) if sharp.trend is None else sharp.trend.basis.design
+    light = np.empty((0, len(probe.sites))) if sharp.trend is None else sharp.trend.basis.at(probe)
     return min(
         readings,
         key=lambda each: (

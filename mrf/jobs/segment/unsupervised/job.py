@@ -12,14 +12,16 @@ import numpy as np
 from mrf.arrays import Window
 from mrf.checks import Array
 from mrf.grids import Factors, enlarge, factors_leaving, repeated
+from mrf.inference.gibbs import gibbs
 from mrf.jobs.segment.scene import Scene, Units
 from mrf.jobs.segment.segmentation import Segmentation
-from mrf.jobs.segment.solving import Plan, Solution, solved
+from mrf.jobs.segment.solving import Plan, Solution, label_chances, solved
 from mrf.jobs.segment.unsupervised.classes import ClassTerms
 from mrf.jobs.segment.unsupervised.fitting import fitted_field, likeliest
 from mrf.jobs.segment.unsupervised.noise import Scale
 from mrf.jobs.segment.unsupervised.probe import Probe
 from mrf.jobs.segment.unsupervised.start import first_labels
+from mrf.models import Ising
 from mrf.result import Progress
 
 _PROBE_SITES = 1 << 14  # they give a variance to 1%
@@ -27,6 +29,7 @@ _PROBE_SITES = 1 << 14  # they give a variance to 1%
 # So two classes get the full one only once their outlines have proved sharp.
 _GENTLE_GROWTH = 3.0
 _MOST_GROWTH = 1e4
+_THIRD = 1.5**0.5  # three equal weights at 0 and ± this have unit variance
 
 
 class _Draft(NamedTuple):
@@ -70,6 +73,8 @@ def segment_unsupervised(
         if marginals is None:
             _, marginals = solved(model, "gibbs", labels, rng, progress)
         assert marginals is not None
+        if own.blur is not None and isinstance(model, Ising):
+            marginals = _with_shifts(model, own.blur.shift, labels, marginals, rng)
         if own.background is None:
             return Solution(model, labels, marginals)
         lit = np.moveaxis(own.means(np.full(labels.shape, largest, np.int8)), 0, -1)
@@ -88,6 +93,24 @@ def segment_unsupervised(
         coupling=terms.coupling,
         method=plan.method,
     )
+
+
+def _with_shifts(
+    model: Ising, shift: float, labels: Array, marginals: Array, rng: np.random.Generator
+) -> Array:
+    """Marginals averaged over where between the two levels a blurred outline lies.
+
+    The coupling takes neighbours for independent witnesses, but this error moves them together.
+    """
+    for step in (-_THIRD * shift, _THIRD * shift):
+        moved = Ising(
+            model.field + np.float32(step), model.coupling, offsets=model.offsets, mask=model.mask
+        )
+        marginals += label_chances(gibbs(moved, sweeps=15, burn_in=5, init=labels, rng=rng))
+    second = marginals[..., 1] / 3
+    # A label that the other two outvote is a toss-up, and never less.
+    second = np.where(labels == 1, second.clip(min=0.501), second.clip(max=0.499))
+    return np.stack([(labels >= 0) - second, second], axis=-1)
 
 
 def _drafted(scene: Scene, n_labels: int, coupling: float | None, plan: Plan) -> _Draft:

@@ -10,6 +10,8 @@ from mrf.checks import Array
 from mrf.jobs.segment.scene import Scene
 from mrf.lattice import Offset, axis_offsets
 
+FEW_SITES = 30  # too few to give a variance
+
 
 @dataclass(frozen=True, eq=False)
 class Probe:
@@ -49,10 +51,11 @@ class Probe:
             sites = np.where(self.scene.mask.ravel()[sites], sites, self.sites)
         return Probe(self.scene, sites)
 
-    def is_interior(self, labels: Array) -> Array:
-        """Whether each site has its own label all round it, diagonals included."""
+    def is_pure(self, labels: Array) -> Array:
+        """Whether each site has its own label all round it, or is of a class too thin for that."""
         own, steps = self.read(labels), itertools.product((-1, 0, 1), repeat=labels.ndim)
-        return np.all([self.moved(step).read(labels) == own for step in steps], axis=0)
+        is_inner = np.all([self.moved(step).read(labels) == own for step in steps], axis=0)
+        return is_inner | (np.bincount(own, is_inner)[own] < FEW_SITES)
 
     def between(self, axis: int) -> tuple["Probe", "Probe", "Probe"]:
         """The sites with a neighbour on both sides along an axis: before, themselves, after."""

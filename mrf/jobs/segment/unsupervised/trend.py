@@ -15,6 +15,7 @@ LIGHT_COST = 0.005  # nats a pixel; less than this a polynomial gains by followi
 GAIN_RANGE = (0.4, 2.5)  # near a gain of 0 the classes would merge
 # Ridge penalties for each site. They hold a polynomial flat where the classes leave it free.
 _STIFFNESS = 1e-4
+_ALIKE = 3  # sites count as one, since real residuals are not independent
 _GAIN_DOUBT = 0.1  # times the scatter: the more of that, the less a gain is believed
 
 
@@ -143,17 +144,22 @@ class Trend:
         # The levels are eliminated first, and then the background, which leaves the gain.
         gain = _gain(slopes @ design)
         within = design - by_class(design, gain).take(labels, axis=1) * gain
-        inverse = np.linalg.inv(_gram(within, _STIFFNESS * len(labels)))
+        gram, floor = within @ within.T, _STIFFNESS * len(labels)
+        free = np.linalg.solve(_ridged(gram, floor), within @ centred.T).T
+        spread = centred - by_class(centred, gain).take(labels, axis=1) * gain - free @ within
+        # The weights' prior is as wide as they turn out to be, so only a weak light is held back.
+        prior = _ALIKE * np.mean(spread**2) / (np.sum(free**2) / max(free.size, 1) + 1e-30)
+        inverse = np.linalg.inv(_ridged(gram, floor + prior))
         background = centred @ within.T @ inverse
         rest = centred - background @ design
         lift = by_class(rest, gain).take(labels, axis=1)
         misses, size = rest - gain * lift, np.sqrt(np.sum(lift**2, axis=0)) + 1e-30
         shared = np.array([(within * each) @ within.T for each in lift])
-        gram = _gram(within * size, 0) - (shared @ inverse @ shared).sum(axis=0)
+        gram = (within * size**2) @ within.T - (shared @ inverse @ shared).sum(axis=0)
         along = np.sum(lift * misses, axis=0)
         scatter = np.sum((along / size) ** 2)
-        penalty = (_STIFFNESS * size @ size + _GAIN_DOUBT * scatter + 1e-30) * np.eye(len(design))
-        fitted = np.linalg.solve(gram + penalty, within @ along + gram @ slopes)
+        penalty = _STIFFNESS * size @ size + _GAIN_DOUBT * scatter
+        fitted = np.linalg.solve(_ridged(gram, penalty), within @ along + gram @ slopes)
         background -= (fitted - slopes) @ shared @ inverse
         lifts = by_class(centred - background @ design, _gain(fitted @ design)).T
         levels = np.where(present, base + lifts, self.levels)
@@ -164,12 +170,12 @@ def _gain(polynomial: Array) -> Array:
     return (1 + polynomial).clip(*GAIN_RANGE)
 
 
-def _gram(design: Array, penalty: float) -> Array:
-    return design @ design.T + (penalty + 1e-30) * np.eye(len(design))
+def _ridged(gram: Array, penalty: float) -> Array:
+    return gram + (penalty + 1e-30) * np.eye(len(gram))
 
 
 def trend_of_values(basis: Basis, planes: Array, probe: Probe) -> Trend:
     """A guess that is right where every part of the image holds the same mix of classes."""
-    gram = _gram(basis.design, _STIFFNESS * len(probe.sites))
+    gram = _ridged(basis.design @ basis.design.T, _STIFFNESS * len(probe.sites))
     background = np.linalg.solve(gram, basis.design @ probe.read(planes).T).T
     return replace(Trend.even(basis, probe.read(planes).mean(axis=1)[None]), background=background)
