@@ -12,7 +12,10 @@ Seed = int | np.random.Generator | None
 
 def real_array(values: ArrayLike, name: str) -> Array:
     """A non-empty array of booleans, integers or floats. Masked entries become NaN."""
-    array = np.asarray(values)
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise ValueError(f"{name} is no array: {error}") from None
     if array.dtype.kind not in "biuf":
         raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
     if array.size == 0:

@@ -49,7 +49,9 @@ class Lattice:
         if not 1 <= len(shape) <= 3:
             raise ValueError(f"the lattice must have 1, 2 or 3 dimensions, not shape {shape}")
         steps = axis_offsets(len(shape)) if offsets is None else _offsets(offsets, len(shape))
-        return cls(shape, steps, _couplings(coupling, len(steps), shape), boolean_mask(mask, shape))
+        if (inside := boolean_mask(mask, shape)) is not None:
+            inside.flags.writeable = False
+        return cls(shape, steps, _couplings(coupling, len(steps), shape), inside)
 
     @property
     def n_sites(self) -> int:

@@ -9,6 +9,7 @@ from mrf.checks import Array, float_type, real_array
 from mrf.lattice import Coupling, Lattice, Offset
 
 MAX_LABELS = 127  # labels are int8
+_CERTAIN = 400.0  # the odds against a local field this strong underflow double precision
 _CACHED_VALUES = 1 << 16  # copied at a time, and checked while they are still in cache
 
 
@@ -153,7 +154,8 @@ class Potts(_Field):
         offsets: ArrayLike | None = None,
         mask: ArrayLike | None = None,
     ) -> None:
-        shape = np.shape(log_likelihood)
+        given = real_array(log_likelihood, "log_likelihood")
+        shape = given.shape
         if len(shape) < 2 or not 2 <= shape[-1] <= MAX_LABELS:
             raise ValueError(
                 f"log_likelihood needs the lattice's axes and then one of 2 to {MAX_LABELS} "
@@ -161,7 +163,6 @@ class Potts(_Field):
             )
         self.n_labels = shape[-1]
         self.lattice = Lattice.checked(shape[:-1], coupling, offsets, mask)
-        given = real_array(log_likelihood, "log_likelihood")
         values, lowest = _sealed_copy(given, self.mask, "log_likelihood")
         self.log_likelihood, self.precision = values, np.result_type(values, *self.coupling)
         if values.max() == np.inf:
@@ -177,6 +178,9 @@ class Potts(_Field):
         zero, one = (self.log_likelihood[..., label].astype(np.float64) for label in (0, 1))
         field = one / 2 - zero / 2
         half = self.lattice.scaled(0.5)
+        # A huge penalty would go into log Z and out again, and take the other terms' digits along.
+        decided = np.abs(field) > half.strongest_pull + _CERTAIN
+        field[decided] *= np.inf
         ising = Ising(field, half.couplings, offsets=self.offsets, mask=self.mask)
         any_allowed = field > 0
         return ising, ising.energy(any_allowed) - self.energy(any_allowed)

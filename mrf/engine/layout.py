@@ -27,9 +27,10 @@ class Layout:
     """The storage order for one shape and stencil."""
 
     def __init__(self, shape: tuple[int, ...], offsets: tuple[Offset, ...]) -> None:
-        self.shape = shape
-        steps = tuple(_in_3d(offset, 0) for offset in offsets if fits(offset, shape))
-        depth, height, width = _in_3d(shape, 1)
+        # Rows of one site would each cost a call's worth of arithmetic to place.
+        self._axes = [axis for axis, length in enumerate(shape) if length > 1]
+        steps = tuple(self._in_3d(offset, 0) for offset in offsets if fits(offset, shape))
+        depth, height, width = self._in_3d(shape, 1)
         _, row_gap, column_gap = np.abs(np.array([(0, 0, 0), *steps])).max(axis=0).tolist()
         self.period, slice_residue, row_residue = _colouring(steps)
         row_pitch = _round_up(width + column_gap, self.period, row_residue)
@@ -48,7 +49,9 @@ class Layout:
 
     def shifts(self, offsets: list[Offset]) -> Array:
         """``[colour, edge]``: how far off in storage the site ahead is, and the site behind."""
-        ahead = np.array([self._pitches @ _in_3d(offset, 0) for offset in offsets], dtype=np.int64)
+        ahead = np.array(
+            [self._pitches @ self._in_3d(offset, 0) for offset in offsets], dtype=np.int64
+        )
         colours = np.arange(self.period)[:, None, None]
         along, colour = np.divmod(colours + ahead[:, None] * (1, -1), self.period)
         return (colour - colours) * self.plane + along
@@ -71,17 +74,16 @@ class Layout:
         parallel_spans(lambda start, stop: flat[start:stop].fill(value), flat.size, 1 << 21)
         return flat.reshape(count, self.size)
 
+    def _in_3d(self, vector: tuple[int, ...], filler: int) -> tuple[int, ...]:
+        return (filler,) * (3 - len(self._axes)) + tuple(vector[axis] for axis in self._axes)
+
     def _over_rows(self, copy: Any, flat: Array, packed: Array, scale: float, shift: float) -> None:
-        width, number = self.shape[-1], np.int8 if packed.dtype == np.int8 else float
+        width, number = self._rows[1], np.int8 if packed.dtype == np.int8 else float
         parallel_spans(
             lambda *span: copy(flat, packed, number(scale), number(shift), self._rows, *span),
             flat.size // width,
             max(1, (1 << 19) // width),
         )
-
-
-def _in_3d(vector: tuple[int, ...], filler: int) -> tuple[int, ...]:
-    return (filler,) * (3 - len(vector)) + vector
 
 
 def _round_up(least: int, modulus: int, residue: int = 0) -> int:
@@ -104,8 +106,11 @@ def _colouring(steps: tuple[Offset, ...]) -> tuple[int, int, int]:
 @inline
 def _place(rows: tuple[int, ...], row: int, column: int) -> int:
     height, _, slice_pitch, row_pitch, period, plane, margin = rows
-    site = row // height * slice_pitch + row % height * row_pitch + column
-    return site % period * plane + margin + site // period
+    # Unsigned division is several times quicker, which shows when the rows are short.
+    slices = np.int64(at(row) // at(height))
+    site = slices * slice_pitch + (row - slices * height) * row_pitch + column
+    along = np.int64(at(site) // at(period))
+    return int((site - along * period) * plane + margin + along)
 
 
 @kernel

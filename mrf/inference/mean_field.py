@@ -39,8 +39,11 @@ def mean_field(
         The most sweeps to run.
     tol : float
         Stop when a whole sweep moves no probability by more than this. 0 runs every sweep.
+        The probabilities are single precision, and may never settle within less than 1e-6.
     init : array, optional
-        Labels, or probabilities shaped like a result's marginals, to start from.
+        Labels, or probabilities shaped like a result's marginals, to start from. The default
+        favours no label, so with no field at all it stays symmetric: start from equal labels to
+        reach an ordered solution, whose bound is higher at strong coupling.
     trace : bool
         Keep the bound after each sweep. It never falls beyond rounding.
     callback : function, optional

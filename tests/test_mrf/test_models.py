@@ -67,3 +67,25 @@ def test_a_mask_from_pillow_whose_true_is_255_works():
 def test_bad_models_are_refused_by_name(build, message):
     with pytest.raises((TypeError, ValueError), match=message):
         build()
+
+
+@pytest.mark.parametrize("penalty", [-2e3, -1e15, np.finfo(np.float32).min, np.finfo(float).min])
+@pytest.mark.parametrize("method", [mrf.exact, mrf.mean_field, mrf.belief_propagation])
+def test_a_huge_penalty_on_one_of_two_labels_counts_as_an_exclusion(method, penalty):
+    found, expected = (
+        method(mrf.Potts([[0, each], [1, 0], [0, 1]], 1.0)) for each in (float(penalty), -np.inf)
+    )
+    assert found.log_z == pytest.approx(expected.log_z, abs=1e-9)
+    if method is mrf.exact:
+        assert found.log_z == pytest.approx(np.log(np.exp([3, 3, 0, 2]).sum()))
+
+
+def test_a_model_s_mask_cannot_be_changed():
+    with pytest.raises(ValueError, match="read-only"):
+        mrf.Ising([1.0, 2.0], 1.0, mask=[True, True]).mask[0] = False
+
+
+@pytest.mark.parametrize(("kind", "name"), [(mrf.Ising, "field"), (mrf.Potts, "log_likelihood")])
+def test_ragged_rows_are_named(kind, name):
+    with pytest.raises(ValueError, match=f"{name} is no array"):
+        kind([[1.0, 2.0], [3.0]], 1.0)
