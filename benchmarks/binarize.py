@@ -153,9 +153,7 @@ def speed() -> Iterator[Row]:
     for name in ("ISauvola", "Sauvola"):
         peer = seconds(partial(peer_ink, name, page))
         yield race("A4 at 300 dpi", ours, f"doxapy {name}", peer)
-    for method in ("graph_cut", "gibbs"):
-        calls = (partial(mrf.binarize, sheet(each), method=method) for each in (TINY, A4, TENFOLD))
-        yield scaling(f"binarize by {method}", *calls)
+    yield scaling("binarize", *(partial(mrf.binarize, sheet(each)) for each in (TINY, A4, TENFOLD)))
 
 
 def command(folder: Path) -> Iterator[Row]:

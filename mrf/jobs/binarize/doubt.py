@@ -1,7 +1,7 @@
 """Probabilities that allow for what the field takes as known: its edges and its pins.
 
 A pixel is ink if its mark is ink and it lies within that mark's outline, and both are in doubt.
-The four constants gave the least log loss on every second DIBCO page, and were checked on the rest.
+The four constants were fitted by log loss on every second DIBCO page, and checked on the rest.
 """
 
 import numpy as np
