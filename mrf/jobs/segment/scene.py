@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from mrf.arrays import Window, tiles
 from mrf.checks import Array, boolean_mask, real_array
 from mrf.grids import Factors, block_sums
-from mrf.lattice import Offset, axis_offsets, box_offsets
+from mrf.lattice import Offset, axis_offsets, box_offsets, edge_ends
 from mrf.models import Ising, Model, Potts
 
 _BLOCK = 1 << 20  # pixels scaled at a time, so that no whole copy is made on the way
@@ -48,6 +48,16 @@ class Scene:
         """Labels as int8, with -1 outside the mask."""
         labels = labels.astype(np.int8, copy=False)
         return labels if self.mask is None else np.where(self.mask, labels, np.int8(-1))
+
+    def outline_length(self, labels: Array) -> float:
+        """How many edges join unlike labels, each weighed as in the prior. Any shape will do."""
+        total = 0.0
+        for offset, length in zip(self.offsets, self.lengths, strict=True):
+            here, there = (labels[end] for end in edge_ends(offset, labels.shape))
+            total += (
+                int(np.count_nonzero((here != there) & (np.minimum(here, there) >= 0))) / length
+            )
+        return total
 
     def cropped(self, window: Window) -> "Scene":
         mask = None if self.mask is None else self.mask[window]

@@ -50,7 +50,8 @@ class Plan:
         pieces = self.tiles(scene)
         if len(pieces) == 1:
             return solver(pieces[0].outer, self.rng, self.progress)
-        work, whole = list(zip(pieces, self.rng.spawn(len(pieces)), strict=True)), []
+        work = list(zip(pieces, self.rng.spawn(len(pieces)), strict=True))
+        whole: list[Any] = []
         at_once = min(thread_count(), _TILES_AT_ONCE)
         for done in range(0, len(work), at_once):
             batch = work[done : done + at_once]

@@ -163,7 +163,7 @@ def one_hot(labels: Array, count: int) -> Array:
 
 def hidden_labels(pins: Array) -> Array:
     """The labels whose strokes the mask hides. A box's object needs none."""
-    is_marked = pins.reshape(len(pins), -1).any(axis=1)
+    is_marked = np.array([each.any() for each in pins])
     return ~is_marked & (np.count_nonzero(is_marked) > 1)
 
 

@@ -12,11 +12,10 @@ from mrf.jobs.segment.unsupervised.blur import Blur, blurred_misfit
 from mrf.jobs.segment.unsupervised.classes import ClassTerms
 from mrf.jobs.segment.unsupervised.probe import Probe
 from mrf.jobs.segment.unsupervised.trend import LIGHT_COST
-from mrf.lattice import edge_ends
 from mrf.learning.loop import learn
 from mrf.result import Progress, Result
 
-ROUNDS = 4  # before the blur is measured, and again after
+ROUNDS = 4  # before the blur is measured, and half as many after
 _SWEEPS = 10
 # Filtering a blurred image already pools the neighbours, so only a share of the coupling is kept:
 # enough to remove specks and not yet thin lines, or to remove a band and not yet a small object.
@@ -47,14 +46,14 @@ def fitted_field(
     terms: ClassTerms, labels: Array, rng: np.random.Generator, progress: Progress | None
 ) -> tuple[ClassTerms, Array]:
     """The terms that EM reaches from these, and their likeliest labels."""
-    improve = partial(learn, rounds=ROUNDS, sweeps=_SWEEPS, rng=rng, progress=progress)
-    terms, result = improve(terms, init=labels)
+    improve = partial(learn, sweeps=_SWEEPS, rng=rng, progress=progress)
+    terms, result = improve(terms, rounds=ROUNDS, init=labels)
     labels = result.labels
     if (blur := Blur.measured(terms.probe, labels, terms.means(labels), terms.noise)) is not None:
         terms, labels = _under_blur(terms, blur, labels, rng)
     elif terms.learns_coupling and _doubt(terms.probe, result) > _NOTABLE_DOUBT:
         terms, labels = _cross_validated(terms, labels, rng)
-    terms, result = improve(terms, init=labels)
+    terms, result = improve(terms, rounds=ROUNDS // 2, init=labels)
     return terms, result.labels
 
 
@@ -112,20 +111,12 @@ def _under_blur(
     rimless = coupled(_RIMLESS_SHARE, replace(blur, distrusts_slopes=True))
     rivals = coupled(blur.own_share, blur), rimless
     readings = [(each, _sampled(each, labels, rng).labels) for each in rivals]
-    probe = sharp.probe
-    light = np.empty((0, len(probe.sites))) if sharp.trend is None else sharp.trend.basis.at(probe)
-    return min(
-        readings,
-        key=lambda each: (
-            blurred_misfit(probe, each[1], sharp.gain, light) + _outline_cost(sharp, each[1])
-        ),
-    )
+    return min(readings, key=lambda reading: _energy(sharp, reading[1]))
 
 
-def _outline_cost(terms: ClassTerms, labels: Array) -> float:
-    """Minus the log prior of the labels, for each pixel and up to a constant."""
-    scene, outlines = terms.scene, 0.0
-    for offset, length in zip(scene.offsets, scene.lengths, strict=True):
-        here, there = (labels[end] for end in edge_ends(offset, scene.shape))
-        outlines += np.count_nonzero((here != there) & (np.minimum(here, there) >= 0)) / length
-    return 2 * terms.coupling * outlines / int(np.count_nonzero(scene.inside))
+def _energy(sharp: ClassTerms, labels: Array) -> float:
+    """Minus the log posterior of labels under a Gaussian blur, for each pixel."""
+    probe, scene = sharp.probe, sharp.scene
+    light = np.empty((0, len(probe.sites))) if sharp.trend is None else sharp.trend.basis.design
+    outlines = scene.outline_length(labels) / int(np.count_nonzero(scene.inside))
+    return blurred_misfit(probe, labels, sharp.gain, light) + 2 * sharp.coupling * outlines

@@ -140,13 +140,10 @@ def _drafted(scene: Scene, n_labels: int, coupling: float | None, plan: Plan) ->
 def _with_detail(draft: _Draft, coupling: float | None, plan: Plan) -> _Draft:
     """Learn what a sample cannot show from the tile with the most outlines."""
 
-    def outlines(window: Window) -> tuple[int, bool]:
+    def outlines(window: Window) -> tuple[float, bool]:
         sides = zip(window, draft.factors, strict=True)
         labels = draft.labels[*(slice(side.start // n, -(-side.stop // n)) for side, n in sides)]
-        steps = (np.diff(np.where(labels < 0, np.nan, labels), axis=a) for a in range(labels.ndim))
-        return sum(np.count_nonzero(np.abs(each) > 0) for each in steps), draft.scene.inside[
-            window
-        ].any()
+        return draft.terms.scene.outline_length(labels), bool(draft.scene.inside[window].any())
 
     terms, labels = draft.within(max((tile.core for tile in plan.tiles(draft.scene)), key=outlines))
     probe = Probe.over(terms.scene, _PROBE_SITES)
