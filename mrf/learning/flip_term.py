@@ -11,7 +11,7 @@ from mrf.checks import Array
 from mrf.learning.flat_areas import flat_values
 from mrf.learning.noise import Flip
 
-_RARE = 0.035
+_RARE = 0.035  # from this rate up, learned couplings outvote a lone pixel
 _MOST = 0.49  # at a half the image says nothing, and past it dark and bright swap names
 
 
@@ -49,6 +49,11 @@ class FlipTerm:
             return cls(Flip(dark.rate, bright.rate), (dark.ceiling, bright.ceiling))
         surest = min(sides, key=lambda side: side.rate + 4 / math.sqrt(side.pixels))
         return cls(Flip(surest.rate), (surest.ceiling,) * 2)
+
+    @property
+    def plain(self) -> "FlipTerm":
+        """The likelihood alone, without the help that a pairwise prior needs."""
+        return FlipTerm(self.noise)
 
     def log_likelihoods(self, values: Array) -> Array:
         """ln p(value | label), with the labels on a new last axis."""

@@ -15,6 +15,8 @@ from mrf.learning.noise import Gaussian
 
 _SHARPEST = 1e-4  # the least σ, as a share of the range
 _TINY = 1e-300
+_MIXED = 1.3  # supposedly flat areas this much noisier than the other level's hold both levels
+_HISTOGRAM = 1 << 13  # values, enough for a start
 
 
 @dataclass(frozen=True)
@@ -53,11 +55,26 @@ class GaussianTerm:
             impulses=(share * math.isfinite(ends[0]), share * math.isfinite(ends[1])),
         )
         chances = np.repeat(np.arange(2, dtype=np.float32), [len(each) for each in flats])
-        return term.refit(np.concatenate(flats), chances)
+        term = term.refit(np.concatenate(flats), chances)
+        quiet, loud = sorted(float(each.std()) for each in flats)
+        return term._fitted_to_histogram(values) if loud > _MIXED * quiet > 0 else term
+
+    def _fitted_to_histogram(self, values: Array) -> "GaussianTerm":
+        """EM without neighbours, for strokes so thin that no flat area shows their level."""
+        seen = values[~np.isnan(values)]
+        seen, term, bias = seen[:: len(seen) // _HISTOGRAM | 1], self, 0.0
+        for _ in range(15):
+            chances = (1 + np.tanh(term.field(seen) + bias)) / 2
+            term, bias = term.refit(seen, chances), math.atanh(1.998 * (chances.mean() - 0.5))
+        return term
 
     @property
     def noise(self) -> Gaussian:
         return Gaussian(self.sigma, min(1.0, sum(self.impulses) + sum(s for _, s in self.spikes)))
+
+    @property
+    def plain(self) -> "GaussianTerm":
+        return self
 
     def log_likelihoods(self, values: Array) -> Array:
         """ln p(value | label), with the labels on a new last axis."""

@@ -18,7 +18,8 @@ class Flip:
 
     Examples
     --------
-    >>> Flip(0.1).rates, Flip(0.1, 0.02).rates
+    >>> import mrf
+    >>> mrf.Flip(0.1).rates, mrf.Flip(0.1, 0.02).rates
     ((0.1, 0.1), (0.1, 0.02))
     """
 
@@ -52,7 +53,8 @@ class Gaussian:
 
     Examples
     --------
-    >>> Gaussian(25, salt_pepper=0.02)
+    >>> import mrf
+    >>> mrf.Gaussian(25, salt_pepper=0.02)
     Gaussian(25, salt_pepper=0.02)
     """
 

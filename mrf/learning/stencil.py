@@ -1,8 +1,7 @@
 """One Ising coupling for each offset, by Newton steps on the pseudo-likelihood of a draw.
 
-The pseudo-likelihood, Π p(x[i] | neighbours of i), is a logistic regression of each spin on the
-sums of its opposite pairs of neighbours. Wide stencils learn negative couplings at a distance,
-which prefer straight outlines without shrinking thin strokes.
+Wide stencils learn negative couplings at a distance, which prefer straight outlines without
+shrinking thin strokes.
 """
 
 from dataclasses import dataclass
@@ -11,20 +10,17 @@ import numpy as np
 
 from mrf.checks import Array
 from mrf.lattice import Offset, box_offsets
+from mrf.learning.newton import Belief
+from mrf.learning.textures import edge_costs
 
-_MOST_SITES = 20_000
-_LEAST_TENSION = 0.3
+_MOST_SITES = 20_000  # more would hardly steady a step that is averaged with others
+_LEAST_TENSION = 0.3  # just above where stripes begin to grow in flat areas
 
 
 @dataclass(frozen=True, eq=False)
 class StencilPrior:
-    """A Gaussian prior on the couplings, and limits ``rows @ couplings >= floors``."""
-
     offsets: tuple[Offset, ...]
-    mean: Array
-    precision: Array
-    rows: Array
-    floors: Array
+    belief: Belief
     attractive: bool
 
     @classmethod
@@ -38,8 +34,7 @@ class StencilPrior:
         if len(offsets) <= 4:  # so few are well determined, and must carry more each
             covariance *= 10
         nearness = np.exp(-(radius**2) / 3)
-        # Pseudo-likelihood looks at one site at a time, so it hardly sees what a whole outline
-        # costs. Too little, and patterns grow in flat areas; too much, and thin parts wear away.
+        # What an outline costs. Too little, and stripes grow; too much, and thin parts wear away.
         normals = np.array(box_offsets(steps.shape[1], 1), float)
         tensions = np.abs(normals @ steps.T) / np.linalg.norm(normals, axis=1)[:, None]
         limits = [(row, 0.0) for row in np.eye(len(offsets))] if attractive else []
@@ -48,42 +43,21 @@ class StencilPrior:
             most = (1.0 if attractive else 0.75) * np.sqrt(np.clip(evidence, 0.3, 100))
             limits += [(-row, -most) for row in tensions]
         rows, floors = map(np.array, zip(*limits, strict=True))
+        if steps.shape[1] == 2 and not attractive and len(offsets) > 4:
+            rows = np.vstack([rows, edge_costs(offsets)])
+            floors = np.pad(floors, (0, len(rows) - len(floors)))
         total = 2.0 if len(offsets) > 4 else 1.6
-        return cls(
-            offsets,
-            total * nearness / nearness.sum(),
-            np.linalg.inv(covariance),
-            rows,
-            floors,
-            attractive,
-        )
+        mean = total * nearness / nearness.sum()
+        return cls(offsets, Belief(mean, np.linalg.inv(covariance), rows, floors), attractive)
 
     def refit(self, couplings: Array, labels: Array) -> Array:
         """Move the couplings toward those that best explain the labels; -1 takes no part."""
-        sums, counts = _agreements(labels, self.offsets)
-        wrong = 1 / (1 + np.exp(np.clip(2 * np.float32(couplings) @ sums, -30, 30)))
-        slope = 2 * sums @ (counts * wrong) - self.precision @ (couplings - self.mean)
-        scaled = sums * np.sqrt(counts * wrong * (1 - wrong))
-        inverse = np.linalg.inv(4 * scaled @ scaled.T + self.precision)
-        step = inverse @ slope
-        couplings = self._within_limits(couplings + step / max(1, 2 * np.abs(step).max()), inverse)
+        couplings, _ = self.belief.step(couplings, *_agreements(labels, self.offsets))
         return np.maximum(couplings, 0) if self.attractive else couplings
-
-    def _within_limits(self, couplings: Array, inverse: Array) -> Array:
-        """The nearest allowed couplings in the curvature's metric (Hildreth's method)."""
-        moves, pushes = self.rows @ inverse, np.zeros(len(self.rows))
-        for _ in range(50):
-            if (self.rows @ couplings > self.floors - 1e-4).all():
-                break
-            for index, (row, move) in enumerate(zip(self.rows, moves, strict=True)):
-                push = max(-pushes[index], (self.floors[index] - row @ couplings) / (row @ move))
-                pushes[index] += push
-                couplings = couplings + push * move
-        return couplings
 
 
 def _agreements(labels: Array, offsets: tuple[Offset, ...]) -> tuple[Array, Array]:
-    """``[offset, case]``: a spin times the sum of a pair of neighbours; and each case's count.
+    """``[case, offset]``: twice a spin times the sum of a pair of neighbours; and cases' counts.
 
     Most sites agree with every neighbour. They become one case, and the others are thinned.
     """
@@ -104,4 +78,4 @@ def _agreements(labels: Array, offsets: tuple[Offset, ...]) -> tuple[Array, Arra
         row[:-1] = (spins.take(chosen + length) + spins.take(chosen - length)) * centres
     counts = np.full(len(chosen) + 1, len(mixed) / max(len(chosen), 1), np.float32)
     counts[-1] = np.count_nonzero(is_flat)
-    return sums, counts
+    return 2 * sums.T, counts

@@ -10,25 +10,26 @@ import numpy as np
 
 from mrf.arrays import Shape, tiles
 from mrf.checks import Array, Seed, finite_number
-from mrf.patches.blas import one_blas_thread
-from mrf.patches.bundle import AREAS, PASSES, Bundle, learn_bundle
-from mrf.patches.matching import WINDOWS
+from mrf.patches.channel_set import AREAS, PASSES, ChannelSet, learn_channel_set
+from mrf.patches.filters.matching import WINDOWS
 from mrf.patches.sample import draw_sample, read_block
 from mrf.result import Progress
 
-_TILE = 1 << 20
+_TILE = 1 << 20  # pixels; margins then cost a tenth, and working memory about 60 MB
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PatchField:
     """A Markov random field over overlapping patches, and the noise that it was learned under."""
 
-    bundles: tuple[Bundle, ...]
+    channel_sets: tuple[ChannelSet, ...]
 
     @property
     def sigma(self) -> float:
         """The noise's standard deviation in the image's units, as a root mean square over it."""
-        sigmas = [sensor.sigma for bundle in self.bundles for sensor in bundle.sensors]
+        sigmas = [
+            sensor.sigma for channel_set in self.channel_sets for sensor in channel_set.sensors
+        ]
         return sigmas[0] if len(set(sigmas)) == 1 else math.hypot(*sigmas) / math.sqrt(len(sigmas))
 
     @property
@@ -39,7 +40,9 @@ class PatchField:
     @property
     def _smallest(self) -> Shape:
         """The least block that holds every patch."""
-        patches = [patch for each in self.bundles for patch in (each.mixture.patch, *each.patches)]
+        patches = [
+            patch for each in self.channel_sets for patch in (each.mixture.patch, *each.patches)
+        ]
         return tuple(map(max, *patches))
 
     @property
@@ -51,18 +54,18 @@ class PatchField:
 
     def summary(self) -> dict[str, Any]:
         """What was learned, in types that JSON can hold."""
-        sensors = [sensor for bundle in self.bundles for sensor in bundle.sensors]
+        sensors = [sensor for channel_set in self.channel_sets for sensor in channel_set.sensors]
         lows, highs = zip(*(sensor.bounds for sensor in sensors), strict=True)
         return {
             "sigma": self.sigma,
             "channel_sigmas": [sensor.sigma for sensor in sensors],
             "sigma_varies": any(sensor.level.varies for sensor in sensors),
-            "smeared": any(bundle.smeared for bundle in self.bundles),
+            "smeared": any(channel_set.smeared for channel_set in self.channel_sets),
             "clipped_below": min(filter(math.isfinite, lows), default=None),
             "clipped_above": max(filter(math.isfinite, highs), default=None),
             "impulse_rate": sum(sum(sensor.impulses.values()) for sensor in sensors) / len(sensors),
-            "patch": list(self.bundles[0].mixture.patch),
-            "components": len(self.bundles[0].mixture.counts),
+            "patch": list(self.channel_sets[0].mixture.patch),
+            "components": len(self.channel_sets[0].mixture.counts),
         }
 
     def __repr__(self) -> str:
@@ -92,7 +95,7 @@ class PatchField:
             Of the image's shape and dtype. Integers are rounded and clipped to it.
         """
         _check(image, mask)
-        channels = np.cumsum([0, *(len(bundle.sensors) for bundle in self.bundles)])
+        channels = np.cumsum([0, *(len(channel_set.sensors) for channel_set in self.channel_sets)])
         if (image.ndim - 1, image.shape[-1]) != (len(self._smallest), channels[-1]):
             raise ValueError(
                 f"image has shape {image.shape}, but the field was learned on "
@@ -100,24 +103,24 @@ class PatchField:
             )
         restored = np.array(image)
         pieces = tiles(image.shape[:-1], _TILE, self._margins)
-        jobs = list(itertools.product(pieces, zip(self.bundles, channels, strict=False)))
+        jobs = list(itertools.product(pieces, zip(self.channel_sets, channels, strict=False)))
 
         def tell(job: int, passes: int) -> None:
             if progress:
                 progress("denoising", job * PASSES + passes, len(jobs) * PASSES)
 
-        for job, ((core, outer, inner), (bundle, first)) in enumerate(jobs):
+        for job, ((core, outer, inner), (channel_set, first)) in enumerate(jobs):
             tell(job, 0)
             wanted = None if mask is None else mask[outer] != 0
             inside = None if wanted is None else wanted[inner]
             if inside is not None and not inside.any():
                 continue
-            block = read_block(image[..., first : first + len(bundle.sensors)], mask, outer)
+            block = read_block(image[..., first : first + len(channel_set.sensors)], mask, outer)
             lacking = np.maximum(np.subtract(self._smallest, block.shape[1:]), 0)
             if lacking.any():
                 block = np.pad(block, [(0, 0), *((0, n) for n in lacking)], "symmetric")
                 wanted = None
-            estimate = bundle.restore(block, wanted, functools.partial(tell, job))
+            estimate = channel_set.restore(block, wanted, functools.partial(tell, job))
             for channel, (plane, before) in enumerate(zip(estimate, block, strict=True), first):
                 _write(plane[inner], before[inner], restored[core][..., channel], inside)
         tell(len(jobs), 0)
@@ -156,12 +159,11 @@ def learn_patch_field(
     generator = np.random.default_rng(rng)
     channels = image.shape[-1]
     count = -(-channels // max(AREAS))
-    bundles = []
-    with one_blas_thread():
-        for start, stop in itertools.pairwise(channels * i // count for i in range(count + 1)):
-            sample, windows = draw_sample(image[..., start:stop], mask, generator)
-            bundles.append(learn_bundle(sample, windows, sigma, generator))
-    return PatchField(tuple(bundles))
+    channel_sets = []
+    for start, stop in itertools.pairwise(channels * i // count for i in range(count + 1)):
+        sample, windows = draw_sample(image[..., start:stop], mask, generator)
+        channel_sets.append(learn_channel_set(sample, windows, sigma, generator))
+    return PatchField(tuple(channel_sets))
 
 
 def _check(image: Array, mask: Array | None) -> None:

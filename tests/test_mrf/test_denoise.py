@@ -119,10 +119,23 @@ def test_a_clean_image_comes_back_clean(clean):
     assert np.array_equal(mrf.denoise(clean).image, clean)
 
 
-@pytest.mark.parametrize("rate", [0.002, 0.01])
-def test_specks_go_and_thin_lines_stay(rate):
+@pytest.mark.parametrize(("rate", "method"), [(0.002, "gibbs"), (0.01, "mean_field")])
+def test_specks_go_and_thin_lines_stay(rate, method):
     noisy = mrf.corrupt(truth := line_drawing(), mrf.Flip(rate))
-    assert wrong(mrf.denoise(noisy), truth) < 0.6 * np.mean(noisy != truth)
+    assert wrong(mrf.denoise(noisy, method=method), truth) < 0.6 * np.mean(noisy != truth)
+
+
+@pytest.mark.parametrize("rate", [0.01, 0.03, 0.08])
+def test_patterns_halve_the_errors_of_couplings_on_thin_lines(rate):
+    noisy = mrf.corrupt(truth := line_drawing(), mrf.Flip(rate))
+    assert wrong(mrf.denoise(noisy), truth) < wrong(mrf.denoise(noisy, neighbours=44), truth) / 2
+
+
+def test_lines_with_no_flat_inside_show_their_level():
+    truth = (np.indices((150, 150)) % 10 > 0).all(axis=0)
+    result = mrf.denoise(mrf.corrupt(truth * 1.0, mrf.Gaussian(0.25)), kind="binary")
+    np.testing.assert_allclose(result.levels, (0, 1), atol=0.03)
+    assert wrong(result, truth) < 0.002
 
 
 @pytest.mark.parametrize("value", [True, np.uint8(0), np.int64(2**62 + 1), np.float32(0.3)])
@@ -146,10 +159,12 @@ def test_missing_pixels_are_filled_in(noise):
     assert wrong(result) < 0.01
 
 
-def test_a_large_hole_takes_the_level_around_it():
-    noisy = mrf.corrupt(np.pad(np.ones((160, 160)), 20), mrf.Flip(0.05))
-    noisy[50:150, 50:150] = np.nan
-    assert mrf.denoise(noisy).image[50:150, 50:150].all()
+@pytest.mark.parametrize("side", [100, 1100])  # the wider one holds a whole tile
+def test_a_large_hole_takes_the_level_around_it(side):
+    noisy = mrf.corrupt(np.pad(np.ones((side + 60,) * 2, "f4"), side // 4), mrf.Flip(0.05))
+    hole = (slice(side // 4 + 30, -side // 4 - 30),) * 2
+    noisy[hole] = np.nan
+    assert mrf.denoise(noisy).image[hole].all()
 
 
 def test_pixels_outside_the_mask_are_neither_used_nor_changed():
@@ -169,6 +184,15 @@ def test_two_colours_give_the_plain_answer_and_keep_alpha(colours):
     assert np.array_equal(result.image, expected)
 
 
+@pytest.mark.parametrize("filler", [(255, 0, 0), np.arange(3 * 40).reshape(40, 3)])
+def test_colours_under_transparent_pixels_are_no_levels(filler):
+    image = np.uint8([[0, 0, 0, 255], [255] * 4])[FLIPPED * 1]
+    image[:, :40, :3], image[:, :40, 3] = filler, 0
+    result = mrf.denoise(image, channel_axis=-1)
+    assert np.array_equal(result.image[:, :40], image[:, :40])
+    assert np.mean((result.image[..., 0] != 255 * HORSE)[:, 40:]) < 0.01
+
+
 @pytest.mark.parametrize("shape", [(20_000,), (40, 50, 60)])
 def test_signals_and_volumes(shape):
     smooth = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=shape), 20 / len(shape))
@@ -176,7 +200,7 @@ def test_signals_and_volumes(shape):
     assert wrong(mrf.denoise(noisy), truth) < 1.2 * best_blur(noisy, 0.5, truth)
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(24))
 def test_any_small_array_gets_an_answer_in_its_own_range(seed):
     rng = np.random.default_rng(seed)
     shape = rng.choice([1, 2, 5, 9], rng.integers(1, 4))

@@ -83,7 +83,8 @@ def test_a_worker_killed_midway_changes_nothing(tmp_path):
     assert np.array_equal(found, expected)
 
 
-def test_a_block_with_no_data_takes_the_commoner_level():
-    holed = NOISY[:400, :400].astype(np.float32)
-    holed[:150, :150] = np.nan
-    assert mrf.denoise(da.from_array(holed, 64)).image[:64, :64].compute().all()
+def test_blocks_with_no_data_take_the_level_around_the_hole():
+    truth = np.pad(np.ones((240, 240), bool), 80)  # the hole's level is the rarer one
+    holed = mrf.corrupt(truth.astype(np.float32), mrf.Flip(0.1))
+    holed[100:300, 100:300] = np.nan
+    assert mrf.denoise(da.from_array(holed, 64)).image[100:300, 100:300].compute().all()

@@ -5,19 +5,19 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.stats import multivariate_normal
 
-from mrf.patches import groups
-from mrf.patches.algebra import AS_IS, TRANSPOSED, holes_for, invert, multiply
-from mrf.patches.classify import AXES, classify, scores_of
-from mrf.patches.cliques import cliques_of, corner_axes, flat, flat_grid, gather
-from mrf.patches.em import learn_mixture
-from mrf.patches.lanes import aligned, aligned_zeros, whole_lanes
-from mrf.patches.matching import match, search_of
+from mrf.patches.filters import groups
+from mrf.patches.filters.classify import AXES, classify, scores_of
+from mrf.patches.filters.matching import match, search_of
+from mrf.patches.filters.mixture_fitting import learn_mixture
+from mrf.patches.kernels.cliques import cliques_of, corner_axes, flat, flat_grid, gather
+from mrf.patches.kernels.matrices import AS_IS, TRANSPOSED, holes_for, invert, multiply
+from mrf.patches.kernels.vectors import aligned_copy, aligned_zeros, whole_lanes
 
 GEOMETRIES = [((90,), (32,)), ((21, 37), (6, 8)), ((5, 9), (3, 5)), ((7, 8, 19), (3, 4, 4))]
 
 
 def random_image(channels, shape, scale=1.0, seed=0):
-    return aligned(scale * np.random.default_rng(seed).normal(size=(channels, *shape)))
+    return aligned_copy(scale * np.random.default_rng(seed).normal(size=(channels, *shape)))
 
 
 def every_corner(patch, shape):
@@ -48,7 +48,7 @@ def test_products_match_numpy(rows, depth, columns):
     multiply(left, AS_IS, right, out)
     np.testing.assert_allclose(out, left.astype(float) @ right, atol=1e-4)
     out[:] = np.nan
-    multiply(aligned(left.T), TRANSPOSED, right, out)
+    multiply(aligned_copy(left.T), TRANSPOSED, right, out)
     np.testing.assert_allclose(out, left.astype(float) @ right, atol=1e-4)
 
 
@@ -56,7 +56,7 @@ def test_products_match_numpy(rows, depth, columns):
 @pytest.mark.parametrize(("scale", "tolerance"), [(1, 1e-5), (30, 1e-2)])
 def test_inverse_matches_numpy_even_when_badly_conditioned(size, scale, tolerance):
     factor = random_image(size // 2, (size,), scale)
-    matrix = aligned(factor.T @ factor + np.eye(size))
+    matrix = aligned_copy(factor.T @ factor + np.eye(size))
     expected = np.linalg.inv(matrix.astype(float))
     invert(matrix, holes_for(size))
     np.testing.assert_allclose(matrix, expected, atol=tolerance)
@@ -117,7 +117,7 @@ def test_each_patch_goes_to_its_most_probable_component():
 @pytest.mark.parametrize("noise", [1.0, 6.0])
 def test_mixture_filter_averages_dense_wiener_estimates(noise):
     shape, patch = (40, 45), (5, 5)
-    image = aligned(random_image(2, shape).cumsum(axis=2) + random_image(2, shape, seed=1))
+    image = aligned_copy(random_image(2, shape).cumsum(axis=2) + random_image(2, shape, seed=1))
     corners = every_corner(patch, shape)
     mixture = learn_mixture(image, corners, patch, np.random.default_rng(0))
     scores = scores_of(mixture.axes, mixture.counts, mixture.moments + (noise - 1) * np.eye(AXES))
@@ -135,7 +135,7 @@ def test_mixture_filter_averages_dense_wiener_estimates(noise):
 def test_group_filter_matches_the_dense_posterior_mean():
     shape, patch = (8, 11), (4, 6)  # 30 corners, so every group holds them all
     pilot = random_image(2, shape, 2.0)
-    noisy = aligned(pilot + random_image(2, shape, seed=1))
+    noisy = aligned_copy(pilot + random_image(2, shape, seed=1))
     corners, filtered = every_corner(patch, shape), groups.filter_groups(noisy, pilot, patch)
     for channel in (np.s_[:1], np.s_[1:]):
         seen, earlier = (every_patch(each[channel], patch)[:, 0] for each in (noisy, pilot))
@@ -151,7 +151,7 @@ def test_em_recovers_two_textures_and_no_signal_in_pure_noise():
     shape, patch = (128, 192), (6, 6)
     clean = np.zeros(shape)
     clean[:, :64], clean[:, 64:128] = 3 * rng.normal(size=64), 3 * rng.normal(size=(128, 1))
-    image = aligned(clean[None] + rng.normal(size=shape))
+    image = aligned_copy(clean[None] + rng.normal(size=shape))
     estimate = learn_mixture(image, every_corner(patch, shape), patch, rng).filter(image, 1)[0]
     # Knowing the stripes' direction leaves the mean of 6 pixels, and flatness that of 36.
     error = np.square(estimate - clean)

@@ -8,10 +8,10 @@ from skimage import data, draw
 
 from mrf.arrays import box_sum, interpolate
 from mrf.patches.field import learn_patch_field
-from mrf.patches.lettering import quiet_variance
-from mrf.patches.level import _clipped_variance
+from mrf.patches.noise.drawings import quiet_variance
+from mrf.patches.noise.level import _clipped_variance
+from mrf.patches.noise.sensor import learn_sensor
 from mrf.patches.sample import draw_sample
-from mrf.patches.sensor import learn_sensor
 
 CAMERA = data.camera()[::2, ::2].astype(float)
 RAMP = np.linspace(0, 255, 256) * np.ones((256, 1))

@@ -1,26 +1,28 @@
 """Dask arrays: fetch a sample to learn from, then restore overlapping blocks lazily."""
 
+from dataclasses import dataclass
+from operator import getitem
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mrf.arrays import tiles
+from mrf.arrays import Shape, tiles
 from mrf.checks import Array, real_array
 from mrf.inference.methods import WITHOUT_MARGINALS
-from mrf.jobs.denoise.options import Options
-from mrf.jobs.denoise.palette import is_present
+from mrf.jobs.denoise.palette import differs, is_present
 from mrf.jobs.denoise.restoring import MARGIN, Restored, restore
 from mrf.jobs.denoise.sample import stacked
+from mrf.jobs.denoise.start import Backdrop, thumbnail_step
 from mrf.jobs.denoise.two_levels import TwoLevelField
 
 if TYPE_CHECKING:
-    from mrf.patches.field import PatchField
+    from mrf.jobs.denoise.restoring import Learned
 
 Lazy = Any
 """A Dask array. Dask is optional, so its type is not named."""
 
-_WINDOWS = 64
+_WINDOWS = 64  # each may cost the reading of a chunk
 _WINDOW = 1 << 16
 
 
@@ -44,29 +46,40 @@ def aligned(pixels: Lazy, mask: ArrayLike | None) -> tuple[Lazy, Lazy | None]:
     return pixels, inside.astype(bool).rechunk(pixels.chunks[:-1])
 
 
-def fetch_sample(pixels: Lazy, mask: Lazy | None) -> tuple[Array, Array | None]:
-    """Windows from all over the image, computed and stacked; or all of a small one."""
+def fetch_sample(pixels: Lazy, mask: Lazy | None) -> tuple[Array, Array | None, Array]:
+    """Windows from all over the image, stacked, or all of a small one; their mask; a thumbnail.
+
+    The thumbnail has NaN wherever nothing was read.
+    """
     import dask
 
     windows = [tile.core for tile in tiles(pixels.shape[:-1], _WINDOW, 0)]
     if len(windows) <= _WINDOWS:
-        return dask.compute(pixels, mask)
+        windows = [tuple(slice(0, length) for length in pixels.shape[:-1])]
+    step = thumbnail_step(pixels.shape[:-1])
+    thumbnail = np.full([-(-n // step) for n in pixels.shape[:-1]] + [pixels.shape[-1]], np.nan)
     order = np.random.default_rng(0).permutation(len(windows))
     found: list[tuple[Array, Array | None]] = []
     for start in range(0, len(order), _WINDOWS):  # more than once only if most is masked or missing
         chosen = [windows[index] for index in order[start : start + _WINDOWS]]
         fetched = dask.compute(*((pixels[w], None if mask is None else mask[w]) for w in chosen))
+        for window, (block, inside) in zip(chosen, fetched, strict=True):
+            cells = tuple(slice(-(-span.start // step), -(-span.stop // step)) for span in window)
+            picks = tuple(slice(-span.start % step, None, step) for span in window)
+            where = True if inside is None else inside[picks][..., None]
+            np.copyto(thumbnail[cells], block[picks], where=where)
         found += [pair for pair in fetched if is_present(*pair).any()]
         if len(found) >= _WINDOWS // 2:
             break
-    return stacked(found or [fetched[0]])
+    return *(fetched[0] if len(windows) == 1 else stacked(found or [fetched[0]])), thumbnail
 
 
 def restore_lazily(
-    learned: "TwoLevelField | PatchField",
+    learned: "Learned",
     pixels: Lazy,
     mask: Lazy | None,
-    options: Options,
+    method: str,
+    backdrop: Backdrop | None,
     two_valued: bool,
     rng: np.random.Generator,
 ) -> Restored:
@@ -76,58 +89,56 @@ def restore_lazily(
     """
     import dask.array as da
 
-    is_binary = isinstance(learned, TwoLevelField)
-    fields: list[tuple[str, Any]] = [("image", pixels.dtype)]
-    fields += [("labels", np.int8)] * is_binary
-    fields += [("marginals", np.float32)] * (is_binary and options.method not in WITHOUT_MARGINALS)
     reach = MARGIN if isinstance(learned, TwoLevelField) else learned.reach
-    depth = [
-        min(reach, size) * (len(c) > 1) for size, c in zip(pixels.shape, pixels.chunks, strict=True)
-    ]
-    inputs = (
-        [pixels]
-        if mask is None
-        else [pixels, da.broadcast_to(mask[..., None], pixels.shape, pixels.chunks)]
+    sizes = zip(pixels.shape, pixels.numblocks, strict=True)
+    depth = tuple(min(reach, size) * (blocks > 1) for size, blocks in sizes)
+    # A block must be at least as wide as what its neighbours need of it.
+    pixels = pixels.rechunk(tuple(map(da.overlap.ensure_minimum_chunksize, depth, pixels.chunks)))
+    inputs = [pixels] if mask is None else [pixels, mask.rechunk(pixels.chunks[:-1])[..., None]]
+    seed = int(rng.integers(2**63))
+    job = _Job(learned, method, backdrop, two_valued, seed, pixels.chunks[:-1], depth[:-1])
+    answers = da.map_blocks(
+        job.restore_block,
+        *(da.overlap.overlap(each, depth, "none") for each in inputs),
+        chunks=pixels.chunks,
+        meta=np.empty((0,) * pixels.ndim, object),
     )
-    records = da.map_overlap(
-        _restore_block,
-        *inputs,
-        depth=tuple(depth),
-        boundary="none",
-        meta=np.empty((0,) * pixels.ndim, fields),
-        job=(
-            learned,
-            options,
-            is_binary and two_valued,
-            int(rng.integers(2**63)),
-            np.dtype(fields),
-        ),
-    )
-    labels, marginals = (
-        records[name][..., 0] if name in dict(fields) else None for name in ("labels", "marginals")
-    )
-    return Restored(records["image"], labels, marginals)
+
+    def part(index: int, dtype: Any) -> Lazy:
+        return answers.map_blocks(getitem, index, meta=np.empty((0,) * pixels.ndim, dtype))
+
+    if not isinstance(learned, TwoLevelField):
+        return Restored(part(0, pixels.dtype))
+    marginals = None if method in WITHOUT_MARGINALS else part(2, np.float32)[..., 0]
+    return Restored(part(0, pixels.dtype), part(1, np.int8)[..., 0], marginals)
 
 
-def _restore_block(
-    pixels: Array,
-    mask: Array | None = None,
-    *,
-    job: "tuple[TwoLevelField | PatchField, Options, bool, int, np.dtype]",
-    block_id: tuple[int, ...] = (),
-) -> Array:
-    learned, options, keeps_other_colours, seed, dtype = job
-    inside = None if mask is None else mask[..., 0]
-    rng = np.random.default_rng([seed, *block_id])
-    restored = restore(learned, pixels, inside, options.method, rng)
-    if keeps_other_colours:
-        assert isinstance(learned, TwoLevelField)
-        # They are picture that the sample missed.
-        dark, bright = ((pixels != colour).any(axis=-1) for colour in learned.colours)
-        np.copyto(
-            restored.image, pixels, where=(dark & bright & is_present(pixels, None))[..., None]
-        )
-    records = np.empty(pixels.shape, dtype)
-    for name in dtype.names or ():
-        records[name] = getattr(restored, name).reshape(*pixels.shape[:-1], -1)
-    return records
+@dataclass(frozen=True, eq=False)
+class _Job:
+    learned: "Learned"
+    method: str
+    backdrop: Backdrop | None
+    two_valued: bool
+    seed: int
+    chunks: tuple[Shape, ...]
+    depth: Shape
+
+    def restore_block(
+        self, pixels: Array, mask: Array | None = None, block_id: Shape = ()
+    ) -> list[Array]:
+        """The arrays of a `Restored`, less the overlap, each in the shape of the image's block."""
+        core, origin = [], []
+        for index, sizes, depth in zip(block_id[:-1], self.chunks, self.depth, strict=True):
+            before = depth if index else 0
+            core.append(slice(before, before + sizes[index]))
+            origin.append(sum(sizes[:index]) - before)
+        learned, inside = self.learned, None if mask is None else mask[..., 0]
+        backdrop = self.backdrop and self.backdrop.moved(tuple(origin))
+        rng = np.random.default_rng([self.seed, *block_id])
+        image, *maps = restore(learned, pixels, inside, self.method, backdrop, rng)
+        if self.two_valued and isinstance(learned, TwoLevelField) and pixels.dtype != bool:
+            # Other colours are picture that the sample missed.
+            dark, bright = (differs(pixels, colour) for colour in learned.colours)
+            np.copyto(image, pixels, where=(dark & bright & is_present(pixels, None))[..., None])
+        wide = [np.broadcast_to(m[..., None], image.shape) for m in maps if m is not None]
+        return [each[tuple(core)] for each in (image, *wide)]

@@ -1,5 +1,6 @@
 """Learning the two-level field from a sample of the image, by stochastic EM."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,21 +10,23 @@ from mrf.jobs.denoise.kind import are_smudged_flips, has_third_level, residual_s
 from mrf.jobs.denoise.options import Options
 from mrf.jobs.denoise.palette import Palette, few_colours, is_present
 from mrf.jobs.denoise.sample import draw_sample
-from mrf.jobs.denoise.two_levels import DataTerm, TwoLevelField, first_guess
+from mrf.jobs.denoise.start import first_guess
+from mrf.jobs.denoise.two_levels import DataTerm, TwoLevelField
 from mrf.lattice import Offset
 from mrf.learning.flip_term import FlipTerm
 from mrf.learning.gaussian_term import GaussianTerm
 from mrf.learning.loop import learn
 from mrf.learning.noise import Flip, Gaussian
+from mrf.learning.patterns import learn_patterns
 from mrf.learning.stencil import StencilPrior
 from mrf.models import Ising
 from mrf.result import Progress, Result, SamplerResult
 
-_SWEEPS = 3
-# The residual structure that makes a photograph: after the first guess, whose own mistakes add
-# some, and after learning.
-_PLAINLY_PHOTO = 0.15
-_PHOTO = 0.01
+_SWEEPS = 3  # to a round, which carries on from the last draw
+_TRIAL = 2  # rounds, by which a photograph has nearly always shown itself
+# The residual structure that makes a photograph. Early on, the labels' own mistakes add some.
+_AFTER_GUESS, _AFTER_TRIAL, _AFTER_LEARNING = 0.15, 0.05, 0.01
+_WHOLE_FOR_PATTERNS = 1 << 19  # they need more outline than couplings, and cost less a pixel
 
 
 def fit_two_levels(
@@ -71,22 +74,41 @@ def _fit(
     else:
         term = _first_term(values, palette, options, two_valued=colours is not None)
 
-    def structure(term: DataTerm, chances: Array, is_guess: bool = False) -> float:
-        assert isinstance(term, GaussianTerm)
-        return residual_structure(sample, present, term.is_impulse(values), chances, is_guess)
+    def is_photo(term: DataTerm, chances: Array, limit: float) -> bool:
+        if not (undecided and isinstance(term, GaussianTerm)):
+            return False
+        impulses, is_early = term.is_impulse(values), limit > _AFTER_LEARNING
+        return residual_structure(sample, present, impulses, chances, is_early) > limit
 
-    if undecided and structure(term, first_guess(term.field(values)), True) > _PLAINLY_PHOTO:
+    if isinstance(term, FlipTerm) and options.coupling is None and options.neighbours > 4:
+        term = term.with_specks_ignored(values)
+    labels = first_guess(term.field(values))
+    if is_photo(term, labels, _AFTER_GUESS):
         return None
-    terms, chances = _stochastic_em(values, inside, term, options, rng, progress)
+    terms = _Terms.starting(values, inside, term, labels, options)
+    rounds = int(np.clip(2e6 / values.size, 10, 20))  # more where they cost little
+    for count, limit, told in (_TRIAL, _AFTER_TRIAL, None), (rounds, _AFTER_LEARNING, progress):
+        terms, last = learn(
+            terms, rounds=count, sweeps=_SWEEPS, init=labels, rng=rng, progress=told
+        )
+        assert isinstance(last, SamplerResult) and last.marginals is not None
+        labels, chances = last.sample, last.marginals
+        if is_photo(terms.term, chances, limit):
+            return None
     # Each round sees one random draw, so the last rounds are averaged.
     couplings = tuple(np.mean(terms.history[-len(terms.history) // 3 :], axis=0).tolist())
-    commoner = int(chances[present].mean() > 0.5)
-    field = TwoLevelField(palette, terms.term, terms.offsets, couplings, pixels.dtype, commoner)
-    if undecided and (
-        structure(field.term, chances) > _PHOTO or has_third_level(pixels, mask, field)
-    ):
+    field = TwoLevelField(palette, terms.term, terms.offsets, couplings, pixels.dtype)
+    if undecided and has_third_level(pixels, mask, field):
         return None
-    return field
+    if not options.learns_patterns or values.ndim != 2:
+        return field
+    if sample is not pixels and math.prod(pixels.shape[:-1]) <= _WHOLE_FOR_PATTERNS:
+        evidence, inside = field.evidence(pixels), mask
+        labels = first_guess(evidence)
+    else:
+        evidence, labels = field.term.plain.field(values), chances > 0.5
+    patterns = learn_patterns(evidence, labels, inside, field.offsets, np.array(couplings), rng)
+    return replace(field, patterns=patterns)
 
 
 def _first_term(values: Array, palette: Palette, options: Options, two_valued: bool) -> DataTerm:
@@ -101,33 +123,6 @@ def _first_term(values: Array, palette: Palette, options: Options, two_valued: b
     return GaussianTerm.estimated(values, noise, levels)
 
 
-def _stochastic_em(
-    values: Array,
-    mask: Array | None,
-    term: DataTerm,
-    options: Options,
-    rng: np.random.Generator,
-    progress: Progress | None,
-) -> tuple["_Terms", Array]:
-    """The last estimates, and the probabilities of being bright under them."""
-    if isinstance(term, FlipTerm) and options.coupling is None and options.neighbours > 4:
-        term = term.with_specks_ignored(values)
-    labels = first_guess(field := term.field(values))
-    offsets, couplings = options.stencil(field)
-    if isinstance(couplings, StencilPrior):
-        prior, seen = couplings, np.where(np.isnan(values), -1, labels)
-        start = prior.refit(prior.mean, seen)
-    else:
-        prior, start = None, couplings
-    rounds = int(np.clip(3e6 / values.size, 16, 32))  # more where they cost little
-    terms = _Terms(values, mask, term, offsets, (start,), prior)
-    terms, last = learn(
-        terms, rounds=rounds, sweeps=_SWEEPS, init=labels, rng=rng, progress=progress
-    )
-    assert last.marginals is not None
-    return terms, last.marginals
-
-
 @dataclass(frozen=True, eq=False)
 class _Terms:
     """The sample and the current estimates, as the learning loop sees them."""
@@ -140,6 +135,16 @@ class _Terms:
     """The couplings of each round so far."""
     prior: StencilPrior | None
     """None where the couplings are given."""
+
+    @classmethod
+    def starting(
+        cls, values: Array, mask: Array | None, term: DataTerm, labels: Array, options: Options
+    ) -> "_Terms":
+        offsets, prior = options.stencil(term.field(values))
+        if not isinstance(prior, StencilPrior):
+            return cls(values, mask, term, offsets, (prior,), None)
+        start = prior.refit(prior.belief.mean, np.where(np.isnan(values), -1, labels))
+        return cls(values, mask, term, offsets, (start,), prior)
 
     def model(self) -> Ising:
         field, couplings = self.term.field(self.values), list(self.history[-1])

@@ -6,20 +6,23 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mrf.arrays import UNSTATED, checked_channel_axis, tiles
+from mrf.arrays import UNSTATED, checked_channel_axis
 from mrf.checks import Array, Seed, boolean_mask, generator, real_array
 from mrf.jobs.denoise import blocks
+from mrf.jobs.denoise.blas import one_blas_thread
+from mrf.jobs.denoise.channels import hides_filler, is_grey, opaque, refuse_infinity
 from mrf.jobs.denoise.fitting import fit_two_levels
 from mrf.jobs.denoise.options import Options
 from mrf.jobs.denoise.palette import few_colours
-from mrf.jobs.denoise.restoring import restore
+from mrf.jobs.denoise.restoring import Restored, restore
+from mrf.jobs.denoise.start import Backdrop, thumbnail_step
 from mrf.jobs.denoise.two_levels import TwoLevelField
 from mrf.lattice import Offset
 from mrf.learning.noise import Gaussian, Noise
 from mrf.result import Progress, brief_repr
 
 if TYPE_CHECKING:
-    from mrf.patches.field import PatchField
+    from mrf.jobs.denoise.restoring import Learned
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -34,7 +37,8 @@ class Denoised:
     noise : Flip or Gaussian
         As learned or given.
     learned : TwoLevelField or PatchField
-        The whole fitted model. For two levels, ``learned.model(image)`` is the `Ising` posterior.
+        The whole fitted model. For two levels, ``learned.model(image)`` is the `Ising` posterior,
+        and ``learned.patterns`` the prior over 3×3 windows that the default adds to it.
     method, levels, offsets, coupling, labels, marginals
         For two levels, else None: the inference that ran, the dark and the bright level, the edge
         directions and J along each, 0 for dark and 1 for bright, and any P(bright).
@@ -43,7 +47,7 @@ class Denoised:
     image: Array
     kind: str
     noise: Noise
-    learned: "TwoLevelField | PatchField"
+    learned: "Learned"
     method: str | None = None
     labels: Array | None = None
     marginals: Array | None = None
@@ -101,6 +105,7 @@ def denoise(
         The nearest-neighbour Ising J. Any further neighbours get J over their squared distance.
     neighbours : 4, 8, 24 or 44, optional
         The default is 44; with ``coupling`` it is 4, and for methods that need it, 4 or 8.
+        Given neither, Gibbs sampling of a plane also learns a score for each 3×3 pattern.
     mask : array of bool, optional
         True where a pixel takes part. The others come back unchanged.
     channel_axis : int or None
@@ -112,10 +117,11 @@ def denoise(
 
     Examples
     --------
+    >>> import numpy as np, mrf
     >>> clean = np.zeros((64, 64), np.uint8)
     >>> clean[16:48, 16:48] = 255
     >>> flipped = np.random.default_rng(0).random(clean.shape) < 0.1
-    >>> result = denoise(np.where(flipped, 255 - clean, clean))
+    >>> result = mrf.denoise(np.where(flipped, 255 - clean, clean))
     >>> result.kind, round(result.noise.rate, 1), bool(np.mean(result.image != clean) < 0.005)
     ('binary', 0.1, True)
     """
@@ -124,25 +130,14 @@ def denoise(
     axis = checked_channel_axis(array.shape, channel_axis)
     everything = array[..., None] if axis is None else np.moveaxis(array, axis, -1)
     has_alpha = axis == array.ndim - 1 and array.shape[-1] in (2, 4)
-    pixels = everything[..., :-1] if has_alpha else everything
-    channels = pixels.shape[-1]
-    if not lazy and np.ndim(levels) < 2 and _is_grey(pixels):  # type: ignore[arg-type]
-        pixels = pixels[..., :1]
-    options = Options.checked(kind, method, noise, levels, coupling, neighbours, pixels)
-    random = generator(rng)
+    channels = used = everything.shape[-1] - has_alpha
+    if not lazy and np.ndim(levels) < 2 and is_grey(everything[..., :channels]):  # type: ignore[arg-type]
+        used = 1
+    options = Options.checked(kind, method, noise, levels, coupling, neighbours, used, array.dtype)
+    run = _denoise_lazily if lazy else _denoise_in_memory
+    learned, restored = run(everything, used, has_alpha, mask, options, generator(rng), progress)
 
-    if lazy:
-        pixels, inside = blocks.aligned(pixels, mask)
-        sample = blocks.fetch_sample(pixels, inside)
-        learned = _learn(*sample, options, random, progress)
-        two_valued = options.levels is None and few_colours(*sample) is not None
-        restored = blocks.restore_lazily(learned, pixels, inside, options, two_valued, random)
-    else:
-        inside = boolean_mask(mask, pixels.shape[:-1])
-        learned = _learn(pixels, inside, options, random, progress)
-        restored = restore(learned, pixels, inside, options.method, random, progress)
-
-    parts = [restored.image] * (channels // pixels.shape[-1]) + [everything[..., -1:]] * has_alpha
+    parts = [restored.image] * (channels // used) + [everything[..., -1:]] * has_alpha
     whole = np.concatenate(parts, axis=-1).astype(array.dtype) if len(parts) > 1 else parts[0]
     is_binary = isinstance(learned, TwoLevelField)
     return Denoised(
@@ -156,14 +151,55 @@ def denoise(
     )
 
 
+def _denoise_in_memory(
+    everything: Array,
+    channels: int,
+    has_alpha: bool,
+    mask: ArrayLike | None,
+    options: Options,
+    rng: np.random.Generator,
+    progress: Progress | None,
+) -> "tuple[Learned, Restored]":
+    pixels, inside = everything[..., :channels], boolean_mask(mask, everything.shape[:-1])
+    if has_alpha and hides_filler(pixels, everything[..., -1], inside):
+        inside = opaque(everything[..., -1], inside)
+    learned = _learn(pixels, inside, options, rng, progress)
+    thin = (slice(None, None, thumbnail_step(pixels.shape[:-1])),) * (pixels.ndim - 1)
+    backdrop = _backdrop(learned, pixels, pixels[thin], None if inside is None else inside[thin])
+    return learned, restore(learned, pixels, inside, options.method, backdrop, rng, progress)
+
+
+def _denoise_lazily(
+    everything: Array,
+    channels: int,
+    has_alpha: bool,
+    mask: ArrayLike | None,
+    options: Options,
+    rng: np.random.Generator,
+    progress: Progress | None,
+) -> "tuple[Learned, Restored]":
+    everything, inside = blocks.aligned(everything, mask)
+    fetched, in_sample, thumbnail = blocks.fetch_sample(everything, inside)
+    pixels, sample = everything[..., :channels], fetched[..., :channels]
+    if has_alpha and hides_filler(sample, fetched[..., -1], in_sample):
+        inside, in_sample = opaque(everything[..., -1], inside), opaque(fetched[..., -1], in_sample)
+    learned = _learn(sample, in_sample, options, rng, progress)
+    two_valued = options.levels is None and few_colours(sample, in_sample) is not None
+    backdrop = _backdrop(learned, pixels, thumbnail, None)
+    return learned, blocks.restore_lazily(
+        learned, pixels, inside, options.method, backdrop, two_valued, rng
+    )
+
+
+@one_blas_thread()
 def _learn(
     pixels: Array,
     mask: Array | None,
     options: Options,
     rng: np.random.Generator,
     progress: Progress | None,
-) -> "TwoLevelField | PatchField":
-    _refuse_infinity(pixels, mask)
+) -> "Learned":
+    refuse_infinity(pixels, mask)
     if options.kind != "photo" and (found := fit_two_levels(pixels, mask, options, rng, progress)):
         return found
     from mrf.patches.field import learn_patch_field
@@ -172,23 +208,20 @@ def _learn(
     return learn_patch_field(pixels, sigma=sigma, mask=mask, rng=rng)
 
 
-def _learned_noise(learned: "TwoLevelField | PatchField") -> Noise:
+def _backdrop(
+    learned: "Learned", pixels: Array, thumbnail: Array, mask: Array | None
+) -> Backdrop | None:
+    """None where there are no holes to fill."""
+    if not isinstance(learned, TwoLevelField) or pixels.dtype.kind != "f":
+        return None
+    if not np.isnan(thumbnail).any():
+        return None
+    field = learned.evidence(thumbnail)
+    field = field if mask is None else np.where(mask, field, 0)
+    return Backdrop.of(field, thumbnail_step(pixels.shape[:-1]))
+
+
+def _learned_noise(learned: "Learned") -> Noise:
     if isinstance(learned, TwoLevelField):
         return learned.noise
     return Gaussian(learned.sigma, min(1.0, learned.summary()["impulse_rate"]))
-
-
-def _is_grey(pixels: Array) -> bool:
-    """Whether a picture with several channels has the same in each, noise included."""
-    return pixels.shape[-1] > 1 and all(
-        np.array_equal(pixels[tile.core][..., 0], pixels[tile.core][..., channel], equal_nan=True)
-        for tile in tiles(pixels.shape[:-1], 1 << 18, 0)
-        for channel in range(1, pixels.shape[-1])
-    )
-
-
-def _refuse_infinity(pixels: Array, mask: Array | None) -> None:
-    for tile in tiles(pixels.shape[:-1], 1 << 20, 0) if pixels.dtype.kind == "f" else ():
-        infinite = np.isinf(pixels[tile.core])
-        if infinite.any() and (mask is None or infinite[mask[tile.core]].any()):
-            raise ValueError("image holds infinity; mark missing pixels with NaN")

@@ -30,7 +30,7 @@ def residual_structure(
     if weights.sum(axis=1).min() < _FEWEST or _cling_together(impulses, present):
         return math.inf
     company = np.maximum(box_sum(counted, box)[counted] - 1, 1)
-    is_flat = np.abs(box_sum(chances, box)[counted] / (company + 1) - 0.5) > 0.499
+    is_flat = np.abs(box_sum(counted & (chances > 0.5), box)[counted] / (company + 1) - 0.5) > 0.499
     seen = [pixels[..., channel][counted].astype(np.float64) for channel in range(pixels.shape[-1])]
     span = max(np.ptp(channel) for channel in seen)
     findings, gap, noise, residuals = [], 0.0, 0.0, np.zeros(counted.shape, np.float32)

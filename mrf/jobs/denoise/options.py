@@ -30,6 +30,8 @@ class Options:
     """The dark and the bright pixel, as rows of channels."""
     coupling: float | None
     neighbours: int
+    learns_patterns: bool
+    """Only Gibbs sampling handles them, and a caller who describes the prior gets that prior."""
 
     @classmethod
     def checked(
@@ -40,7 +42,8 @@ class Options:
         levels: ArrayLike | None,
         coupling: float | None,
         neighbours: int | None,
-        pixels: Array,
+        channels: int,
+        dtype: np.dtype,
     ) -> "Options":
         if kind not in KINDS:
             raise ValueError(f"kind must be one of {', '.join(KINDS)}; got {kind!r}")
@@ -53,12 +56,14 @@ class Options:
         method_named(method := "gibbs" if method is None else method)
         if coupling is not None:
             coupling = finite_number(coupling, "coupling")
+        learns_patterns = method == "gibbs" and coupling is None and neighbours is None
         if neighbours is None:
             neighbours = _FEWER_NEIGHBOURS.get(method, 44) if coupling is None else 4
         if neighbours not in tuple(_REACH):
             raise ValueError(f"neighbours must be 4, 8, 24 or 44; got {neighbours!r}")
-        rows = None if levels is None else _checked_levels(levels, pixels.shape[-1], pixels.dtype)
-        return cls("binary" if given else kind, method, noise, rows, coupling, neighbours)
+        rows = None if levels is None else _checked_levels(levels, channels, dtype)
+        kind = "binary" if given else kind
+        return cls(kind, method, noise, rows, coupling, neighbours, learns_patterns)
 
     def stencil(self, field: Array) -> tuple[tuple[Offset, ...], StencilPrior | Array]:
         """The offsets, and their couplings or else the prior under which to learn them."""

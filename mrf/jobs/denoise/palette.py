@@ -76,7 +76,7 @@ def few_colours(pixels: Array, mask: Array | None) -> list[Array] | None:
                 if index == 2:
                     return None
                 found.append(block[np.unravel_index(unmatched.argmax(), unmatched.shape)].copy())
-            unmatched &= _any_channel(block != found[index])
+            unmatched &= differs(block, found[index])
     return sorted(found, key=brightness)
 
 
@@ -84,6 +84,10 @@ def is_present(pixels: Array, mask: Array | None) -> Array:
     """Where a pixel is inside the mask and has no NaN."""
     present = np.ones(pixels.shape[:-1], bool) if mask is None else mask.copy()
     return present & ~_any_channel(np.isnan(pixels)) if pixels.dtype.kind == "f" else present
+
+
+def differs(pixels: Array, colour: Array) -> Array:
+    return _any_channel(pixels != colour)
 
 
 def _any_channel(flags: Array) -> Array:

@@ -8,18 +8,23 @@ import numpy as np
 from mrf.arrays import Tile, tiles
 from mrf.checks import Array
 from mrf.inference.methods import WITHOUT_MARGINALS, solve
-from mrf.jobs.denoise.two_levels import TwoLevelField, first_guess
+from mrf.jobs.denoise.start import Backdrop, first_guess
+from mrf.jobs.denoise.two_levels import TwoLevelField
 from mrf.result import Progress
 from mrf.runtime.threads import parallel_map, thread_count
 
 if TYPE_CHECKING:
     from mrf.patches.field import PatchField
 
+    Learned = TwoLevelField | PatchField
+
 MARGIN = 12
 """Pixels of overlap. A pixel this far off has no noticeable say in a label."""
 
-_TILE = {1: 1 << 18, 2: 1 << 18, 3: 1 << 21}
+_TILE = {1: 1 << 18, 2: 1 << 18, 3: 1 << 21}  # a volume's margins would outweigh a smaller tile
 _SITE_UPDATES = 3e7  # small images get more sweeps, which cost them little time
+_SWEEPS = 24, 256
+_PATTERN_SWEEPS = 40  # the least; they visit few sites, and mix more slowly
 
 
 class Restored(NamedTuple):
@@ -29,10 +34,11 @@ class Restored(NamedTuple):
 
 
 def restore(
-    learned: "TwoLevelField | PatchField",
+    learned: "Learned",
     pixels: Array,
     mask: Array | None,
     method: str,
+    backdrop: Backdrop | None,
     rng: np.random.Generator,
     progress: Progress | None = None,
 ) -> Restored:
@@ -42,35 +48,79 @@ def restore(
     size, colours = math.prod(shape), learned.colours
     marginals = np.empty(shape, np.float32) if method not in WITHOUT_MARGINALS else None
     image, labels = np.empty(pixels.shape, pixels.dtype), np.empty(shape, np.int8)
-    effort: dict[str, float] = {}
-    if method in ("gibbs", "swendsen_wang"):
-        sweeps = int(np.clip(_SITE_UPDATES / size, 24, 256))
-        effort = {"sweeps": sweeps, "burn_in": sweeps // 4}
-    elif method not in WITHOUT_MARGINALS:
-        effort = {"sweeps": 200, "tol": 1e-3}
+    sweeps = int(np.clip(_SITE_UPDATES / size, *_SWEEPS))
+    volume = _TILE[max(1, sum(length > 1 for length in shape))]
     # A cut is exact only in one piece.
-    in_one = method == "graph_cut" or size <= 2 * _TILE[len(shape)]
-    pieces = tiles(shape, size if in_one else _TILE[len(shape)], MARGIN)
+    in_one = method == "graph_cut" or size <= 2 * volume
+    pieces = tiles(shape, size if in_one else volume, MARGIN)
 
     def restore_tile(work: tuple[Tile, np.random.Generator]) -> None:
         (core, outer, inner), tile_rng = work
-        model = learned.model(pixels[outer], None if mask is None else mask[outer])
-        init = None if method == "graph_cut" else first_guess(model.field)
-        if not model.field.any():
-            init = np.full(model.shape, learned.commoner, np.int8)
-        told = progress if in_one else None
-        result = solve(model, method, told, init=init, rng=tile_rng, **effort)
-        labels[core] = result.labels[inner]
-        image[core] = colours.take(labels[core], axis=0)
+        tile = pixels[outer], None if mask is None else mask[outer]
+        far = None if backdrop is None else backdrop.behind(outer)
+        if learned.patterns is None:
+            told = progress if in_one else None
+            found, chances = _by_method(learned, *tile, far, method, sweeps, tile_rng, told)
+        else:
+            found, chances = _by_patterns(learned, *tile, far, sweeps, tile_rng)
+        labels[core] = found[inner]
+        colours.take(labels[core], axis=0, out=image[core], mode="clip")
         if mask is not None:
             np.copyto(image[core], pixels[core], where=~mask[core][..., None])
-        if marginals is not None and result.marginals is not None:
-            marginals[core] = result.marginals[inner]
+        if marginals is not None and chances is not None:
+            marginals[core] = chances[inner]
 
     work = list(zip(pieces, rng.spawn(len(pieces)), strict=True))
     at_once = 8 * thread_count()
     for done in range(0, len(work), at_once):
         parallel_map(restore_tile, work[done : done + at_once])
-        if progress is not None and not in_one:
+        if progress is not None and (learned.patterns or not in_one):
             progress(method, min(done + at_once, len(work)), len(work))
     return Restored(image, labels, marginals)
+
+
+def _by_method(
+    learned: TwoLevelField,
+    pixels: Array,
+    mask: Array | None,
+    far: Array | None,
+    method: str,
+    sweeps: int,
+    rng: np.random.Generator,
+    progress: Progress | None,
+) -> tuple[Array, Array | None]:
+    effort: dict[str, float] = {}
+    if method in ("gibbs", "swendsen_wang"):
+        effort = {"sweeps": sweeps, "burn_in": sweeps // 4}
+    elif method not in WITHOUT_MARGINALS:
+        effort = {"sweeps": 200, "tol": 1e-3}
+    model = learned.model(pixels, mask)
+    init = None if method == "graph_cut" else first_guess(model.field, far)
+    result = solve(model, method, progress, init=init, rng=rng, **effort)
+    return result.labels, result.marginals
+
+
+def _by_patterns(
+    learned: TwoLevelField,
+    pixels: Array,
+    mask: Array | None,
+    far: Array | None,
+    sweeps: int,
+    rng: np.random.Generator,
+) -> tuple[Array, Array]:
+    assert learned.patterns is not None
+    field = learned.evidence(pixels)
+    if mask is not None:
+        field[~mask] = 0
+    plane = np.compress(np.any(learned.offsets, axis=0), field.shape)  # less any axis of one pixel
+    chances = learned.patterns.marginals(
+        field.reshape(plane),
+        first_guess(field, far).reshape(plane),
+        None if mask is None else mask.reshape(plane),
+        max(sweeps, _PATTERN_SWEEPS),
+        rng,
+    ).reshape(field.shape)
+    labels = (chances > 0.5).view(np.int8)
+    if mask is not None:
+        labels[~mask], chances[~mask] = -1, 0
+    return labels, chances

@@ -10,9 +10,9 @@ from mrf.checks import Array
 from mrf.jobs.denoise.palette import is_present
 
 _WHOLE = 1 << 18  # an image of up to this many pixels is its own sample
-_WINDOWS = 12
+_WINDOWS = 12  # together a little less than that
 _WINDOW = 1 << 14
-_MOST_CANDIDATES = 256
+_MOST_CANDIDATES = 256  # windows to look at, once some show outlines
 _GAP = 4  # wider than any stencil, so that windows do not touch
 
 
@@ -36,7 +36,8 @@ def draw_sample(pixels: Array, mask: Array | None) -> tuple[Array, Array | None]
             break
     ranked = sorted(detail, key=detail.__getitem__, reverse=True) or [0]
     # Windows with outlines teach the couplings, and one plain window shows the noise.
-    outlined = sum(detail[index] > detail[ranked[0]] / 8 for index in detail)
+    least, most = (detail.get(ranked[end], 0.0) for end in (-1, 0))
+    outlined = sum(found > least + (most - least) / 4 for found in detail.values())
     picks = np.linspace(0, max(outlined, _WINDOWS - 1) - 1, _WINDOWS - 1).astype(int)
     chosen = {ranked[min(pick, len(ranked) - 1)] for pick in (*picks, len(ranked))}
     return stacked([cut(windows[index]) for index in sorted(chosen)])

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mrf.arrays import box_sum, interpolate, neighbourhood
 from mrf.checks import Array, real_array
 from mrf.jobs.denoise.palette import Palette
 from mrf.lattice import Offset
 from mrf.learning.flip_term import FlipTerm
 from mrf.learning.gaussian_term import GaussianTerm
 from mrf.learning.noise import Flip, Gaussian, Noise
+from mrf.learning.patterns import Patterns
 from mrf.models import Ising
 
 DataTerm = FlipTerm | GaussianTerm
@@ -30,8 +30,8 @@ class TwoLevelField:
     offsets: tuple[Offset, ...]
     couplings: tuple[float, ...]
     dtype: np.dtype
-    commoner: int
-    """The label of most of the sample, which fills a tile that has no data."""
+    patterns: Patterns | None = None
+    """The richer prior that takes the Ising prior's place, if there is one."""
 
     @property
     def noise(self) -> Noise:
@@ -60,9 +60,13 @@ class TwoLevelField:
         return dark, bright
 
     def model(self, image: ArrayLike, mask: Array | None = None) -> Ising:
-        """The posterior over the clean image. Any channels of ``image`` come last."""
+        """The posterior under the Ising prior. Any channels of ``image`` come last."""
         field = self.term.field(self._values(image))
         return Ising(field, list(self.couplings), offsets=self.offsets, mask=mask)
+
+    def evidence(self, image: ArrayLike) -> Array:
+        """Half of each pixel's log-likelihood ratio."""
+        return self.term.plain.field(self._values(image))
 
     def log_likelihoods(self, image: ArrayLike) -> Array:
         """ln p(pixel | label), with the two labels on a new last axis; 0 for a missing pixel."""
@@ -80,6 +84,7 @@ class TwoLevelField:
             "neighbours": 2 * len(self.offsets),
             "offsets": [list(offset) for offset in self.offsets],
             "couplings": list(self.couplings),
+            "patterns": self.patterns is not None,
         }
 
     def __repr__(self) -> str:
@@ -90,22 +95,3 @@ class TwoLevelField:
         pixels = real_array(image, "image")
         pixels = pixels[..., None] if pixels.ndim == len(self.offsets[0]) else pixels
         return self.palette.values(pixels[..., : len(self.palette.dark)])
-
-
-def first_guess(field: Array) -> Array:
-    """Labels to start from: a few mean-field steps under a plain, round neighbourhood.
-
-    Unlike a blur, this keeps thin lines where the noise is low enough to trust them.
-    """
-    # The neighbours get more say the less a pixel's own value can be trusted.
-    evidence = float(np.abs(field).mean())
-    pull = 2.8 if evidence > 1.6 else np.clip(4.5 / max(evidence, 1e-9), 3.6, 6)
-    box, local = neighbourhood(field.shape), field
-    for _ in range(3):
-        local = (
-            box_sum(box_sum(np.tanh(local), box), box) * np.float32(pull / math.prod(box) ** 2)
-            + field
-        )
-    if not local.all():  # holes too wide for that take the level around them
-        local = interpolate(np.where(local == 0, np.nan, np.tanh(local)))
-    return (local > 0).view(np.int8)

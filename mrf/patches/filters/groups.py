@@ -10,8 +10,8 @@ import numpy as np
 
 from mrf.arrays import Shape
 from mrf.checks import Array
-from mrf.patches.algebra import AS_IS, TRANSPOSED, holes_for, invert, multiply, whole_rows
-from mrf.patches.cliques import (
+from mrf.patches.filters.matching import WINDOWS, match, search_of
+from mrf.patches.kernels.cliques import (
     Cliques,
     cliques_of,
     corner_axes,
@@ -21,11 +21,19 @@ from mrf.patches.cliques import (
     scatter,
     subtract_overlaps,
 )
-from mrf.patches.lanes import LANES, aligned, aligned_zeros, load, splat, store, whole_lanes
-from mrf.patches.matching import WINDOWS, match, search_of
+from mrf.patches.kernels.matrices import AS_IS, TRANSPOSED, holes_for, invert, multiply, whole_rows
+from mrf.patches.kernels.vectors import (
+    LANES,
+    aligned_copy,
+    aligned_zeros,
+    load,
+    splat,
+    store,
+    whole_lanes,
+)
 from mrf.runtime.jit import inline, kernel
 
-_MEMBERS = 32
+_MEMBERS = 32  # two vectors' worth; the cost of a group grows with it
 _STEP = 0.8  # between the patches that lead a group, as a share of their side
 # The share of the noisy image in what is matched and in a group's mean. The earlier estimate alone
 # would confirm its own mistakes.
@@ -44,7 +52,7 @@ def filter_groups(noisy: Array, pilot: Array, patch: Shape) -> Array:
         [np.clip(a - w // 2, 0, r - w) for a, w, r in zip(axes, window, room, strict=True)], shape
     )
     cliques, search = cliques_of(patch, shape), search_of(window, patch, shape)
-    guide = aligned(pilot[0] + np.float32(_FRESH) * (noisy[0] - pilot[0])).ravel()
+    guide = aligned_copy(pilot[0] + np.float32(_FRESH) * (noisy[0] - pilot[0])).ravel()
     members = min(_MEMBERS, math.prod(window))
     rows, width = whole_rows(members), whole_lanes(math.prod(patch))
     holes = holes_for(width)

@@ -1,4 +1,4 @@
-"""Missing pixels: finding the salt and pepper among them, and a first guess at what they hide."""
+"""Salt and pepper: which values strike at random, how often, and which pixels they struck."""
 
 import math
 
@@ -6,16 +6,16 @@ import numpy as np
 
 from mrf.arrays import box_sum
 from mrf.checks import Array
-from mrf.patches.cliques import corner_axes, flat_grid
+from mrf.patches.kernels.cliques import corner_axes, flat_grid
 
 _NEIGHBOURHOOD = {1: (15,), 2: (5, 5), 3: (3, 3, 3)}
-_TRIALS = 1 << 14
+_TRIALS = 1 << 14  # pixels that are tested, enough to see one impulse in a thousand
 _FAR = 4.0  # standard deviations of a pixel's neighbours
 _LEAST_JUMP = 0.15  # of the range of the other values
 _NEARLY = 0.75  # of the way to an impulse value
-_CHANCE_CLUSTER = 1e-5
-_LINE = 11
-_FEW_COUNTS = 16
+_CHANCE_CLUSTER = 1e-5  # a cluster this unlikely is picture
+_LINE = 11  # pixels along an axis, among which a thin line stands out
+_FEW_COUNTS = 16  # a range of whole numbers below this has no room for a jump
 
 
 def piled_values(ordered: Array) -> list[float]:

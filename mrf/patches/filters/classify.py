@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from mrf.checks import Array
-from mrf.patches.algebra import AS_IS, ROWS, multiply
-from mrf.patches.cliques import Cliques, gather
-from mrf.patches.lanes import LANES, aligned, aligned_zeros, load, store, whole_lanes
+from mrf.patches.kernels.cliques import Cliques, gather
+from mrf.patches.kernels.matrices import AS_IS, ROWS, multiply
+from mrf.patches.kernels.vectors import LANES, aligned_copy, aligned_zeros, load, store, whole_lanes
 from mrf.runtime.jit import kernel, reducing_kernel
 from mrf.runtime.threads import parallel_spans
 
-AXES = 24
+AXES = 24  # the cost grows with their square, and further axes hold mostly noise
 
 # Coordinate i times coordinate i + shift, wrapping round, covers every pair in whole vectors.
 _SHIFTS = AXES // 2 + 1
@@ -38,7 +38,9 @@ def scores_of(axes: Array, counts: Array, moments: Array) -> Scores:
     weights = aligned_zeros(whole_lanes(len(_FIRST)), whole_lanes(len(counts)))
     weights[: len(_FIRST), : len(counts)] = -(halves * np.linalg.inv(moments)[:, _FIRST, _SECOND]).T
     offsets = (np.log(counts) - np.linalg.slogdet(moments)[1] / 2).astype(np.float32)
-    return Scores(aligned(axes[:, np.arange(whole_lanes(AXES + _SHIFTS)) % AXES]), weights, offsets)
+    return Scores(
+        aligned_copy(axes[:, np.arange(whole_lanes(AXES + _SHIFTS)) % AXES]), weights, offsets
+    )
 
 
 def classify(planes: Array, corners: Array, cliques: Cliques, scores: Scores) -> Array:

@@ -4,25 +4,23 @@ White noise puts equal, independent energy into every frequency of a patch. So t
 least energy at low frequencies are flat, and their high frequencies measure the noise without bias.
 """
 
-import functools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
-from mrf.arrays import Shape, interpolate
+from mrf.arrays import interpolate
 from mrf.checks import Array
-from mrf.patches.algebra import AS_IS, multiply, whole_rows
-from mrf.patches.cliques import cliques_of, gather
-from mrf.patches.lanes import aligned, aligned_zeros, whole_lanes
-from mrf.patches.lettering import noise_ceiling, quantum_of, repeats
+from mrf.patches.kernels.cliques import patch_shape
+from mrf.patches.noise.drawings import noise_ceiling, quantum_of, repeats
+from mrf.patches.noise.spectra import HIGH, LOW, MEAN, MIDDLE, Spectra, energy
+from mrf.patches.sample import Windows
 
-_MEAN, _LOW, _MIDDLE, _HIGH = range(4)
-_HIGH_SHARE, _MIDDLE_SHARE = 0.35, 0.25  # of a patch's frequencies
+_PATCHES = 1 << 14  # enough to measure σ to a percent at each brightness
 _FLAT_SHARE = 0.2  # of the patches of like brightness
-_BINS = 8
+_BINS = 8  # of brightness
 _TEXTURE_LEAK = 0.5  # how much of a mid-frequency excess may have reached the high frequencies
 _EVIDENCE = 10.0  # the fall in misfit that lets the level depend on brightness
 _GOOD_FIT = 3.0  # in standard errors per bin
@@ -30,7 +28,7 @@ _WHITE = 2.5  # low over high frequencies' power, at most, in patches of noise a
 
 
 @dataclass(frozen=True, eq=False)
-class Level:
+class NoiseLevel:
     """The noise's standard deviation at some brightnesses; it is constant beyond them.
 
     ``quietest`` is the least share of it that was measured, the darkest and brightest aside.
@@ -41,7 +39,7 @@ class Level:
     quietest: float = 1.0
 
     @classmethod
-    def constant(cls, sigma: float) -> "Level":
+    def constant(cls, sigma: float) -> "NoiseLevel":
         return cls(np.zeros(1), np.array([sigma]))
 
     @property
@@ -52,58 +50,50 @@ class Level:
         return np.asarray(np.interp(brightness, self.brightness, self.deviation))
 
 
-class Spectra:
-    """Some patches of one shape, and their energy at low and at high frequencies."""
-
-    def __init__(self, patch: Shape, shape: Shape, corners: Array) -> None:
-        self.area, self.corners, self.cliques = math.prod(patch), corners, cliques_of(patch, shape)
-        self.patch, self.basis = patch, _cosine_basis(patch)
-        self.first_high = self.area - max(1, round(_HIGH_SHARE * (self.area - 1)))
-        self.first_middle = self.first_high - round(_MIDDLE_SHARE * (self.area - 1))
-
-    def pixels(self, plane: Array) -> Array:
-        rows = aligned_zeros(whole_rows(len(self.corners)), len(self.basis))
-        gather(aligned(plane.reshape(1, -1)), self.corners, self.cliques, rows)
-        return rows
-
-    def split(self, pixels: Array) -> list[Array]:
-        """Each patch's mean, and its low, middle and high cosine coefficients."""
-        terms = aligned_zeros(*pixels.shape)
-        multiply(pixels, AS_IS, self.basis, terms)
-        cuts = [1, self.first_middle, self.first_high]
-        return np.split(terms[: len(self.corners), : self.area], cuts, axis=1)
-
-    def bands(self, plane: Array) -> list[Array]:
-        return self.split(self.pixels(plane))
-
-
 def estimate_level(
-    plane: Array, clipped: list[Array], spectra: Spectra, rng: np.random.Generator
-) -> Level:
+    plane: Array, clipped: list[Array], windows: Windows, rng: np.random.Generator, binning: int
+) -> NoiseLevel:
     """The noise level of one channel, whose brightness spans about 0 to 1.
 
     ``plane`` has NaN at missing pixels, and ``clipped`` marks those at its lower and upper bound.
+    Of a binned plane, it is the level of the white noise that would look the same there.
     """
+    if binning > 1:
+        clipped = [windows.binned(marks, binning)[0] for marks in clipped]
+        plane, windows = windows.binned(plane, binning)
+    patch = patch_shape(64, windows.shape)
+    if math.prod(patch) == 1:
+        return NoiseLevel.constant(0.0)
+    corners = windows.corners(patch, np.isnan(plane), _PATCHES // binning, rng)
+    bins = _measure(plane, clipped, Spectra(patch, plane.shape, corners), rng)
+    level = _fit_level(bins) if bins else NoiseLevel.constant(0.0)
+    return replace(level, deviation=level.deviation * binning ** (plane.ndim / 2))
+
+
+def _measure(
+    plane: Array, clipped: list[Array], spectra: Spectra, rng: np.random.Generator
+) -> "list[_Bin]":
+    """The noise at each brightness that shows any."""
     pixels = spectra.pixels(interpolate(plane))
     bands = spectra.split(pixels)
-    means, roughness = bands[_MEAN][:, 0], _energy(bands[_LOW])
+    means, roughness = bands[MEAN][:, 0], energy(bands[LOW])
     pixels = pixels[: len(means), : spectra.area]
     live = np.flatnonzero(repeats(pixels) < 0.5)  # the rest are drawn, padded or saturated
     if len(live) <= len(means) // 100:
-        return Level.constant(0.0)
+        return []
     probes = []
     if np.isnan(plane).any():  # interpolation removes noise: see how much of a known noise
         noise = rng.standard_normal(plane.shape, np.float32)
         probes = [spectra.bands(noise), spectra.bands(interpolate(noise + 0 * plane))]
     # Along a band's own principal axes, a regular pattern fills a few and leaves the rest to noise.
-    axes = {band: np.linalg.eigh(bands[band].T @ bands[band])[1] for band in (_MIDDLE, _HIGH)}
+    axes = {band: np.linalg.eigh(bands[band].T @ bands[band])[1] for band in (MIDDLE, HIGH)}
 
     def power(band: int, patches: Array) -> float:
         seen, *known = (_power(each[band][patches] @ axes[band]) for each in (bands, *probes))
         return seen * known[0] / (known[1] or math.inf) if known else seen
 
     shares = [
-        spectra.bands(marks)[_MEAN] if marks.any() else np.zeros(len(means)) for marks in clipped
+        spectra.bands(marks)[MEAN] if marks.any() else np.zeros(len(means)) for marks in clipped
     ]
 
     independent = min(1.0, 2 * plane.size / spectra.area / len(means))
@@ -111,14 +101,14 @@ def estimate_level(
     for members in _by_brightness(means, live):
         count = max(round(_FLAT_SHARE * len(members)), min(len(members), 16))
         flat = members[np.argsort(roughness[members])[:count]]
-        high, middle = power(_HIGH, flat), power(_MIDDLE, flat)
+        high, middle = power(HIGH, flat), power(MIDDLE, flat)
         if not high > 0:
             continue
         below, above = (float(share[flat].mean()) for share in shares)
         is_white = roughness[flat].mean() < _WHITE * high
         patches = pixels[flat].reshape(-1, *spectra.patch)
         if ceiling := noise_ceiling(patches, high, quantum, below + above, is_white):
-            chance = math.sqrt(2 / (count * independent * len(axes[_HIGH])))
+            chance = math.sqrt(2 / (count * independent * len(axes[HIGH])))
             error = math.hypot(chance, 0.03, 0.5 * (below + above))
             variance, texture = _less_texture(high, middle, ceiling, chance, error)
             bins.append(_Bin(means[flat].mean(), variance, below, above, error, texture))
@@ -126,7 +116,7 @@ def estimate_level(
             drawn.append((len(members), high))
     if 2 * sum(size for size, _ in drawn) > len(live):  # in a drawing, rougher is crowded lines
         bins = [each for each in bins if each.variance < min(high for _, high in drawn)]
-    return _fit_level(bins) if bins else Level.constant(0.0)
+    return bins
 
 
 class _Bin(NamedTuple):
@@ -151,28 +141,13 @@ def _less_texture(
     return (ceiling, max(texture, 1.0)) if variance > ceiling else (variance, texture)
 
 
-def noise_correlation(planes: Array, spectra: Spectra) -> Array:
-    """How the noise of the channels goes together, seen where they are all flat."""
-    _, lows, _, highs = zip(*map(spectra.bands, planes), strict=True)
-    roughness = np.sum([_energy(low) for low in lows], axis=0)
-    flat = np.argsort(roughness)[: max(1, len(roughness) // 2)]
-    terms = np.array([high[flat].ravel() for high in highs], np.float64)
-    moment = terms @ terms.T + 1e-3 * terms.shape[1] * np.eye(len(planes))
-    scale = np.sqrt(np.diag(moment))
-    return moment / np.outer(scale, scale)
-
-
 def _power(terms: Array) -> float:
     """The mean square in a band, from its median column."""
     if not terms.size:
         return 0.0
-    powers = np.sort(_energy(terms.T))
+    powers = np.sort(energy(terms.T))
     median = float(powers[len(powers) // 2] + powers[(len(powers) - 1) // 2]) / 2
     return median / (1 - 2 / (9 * len(terms))) ** 3  # the median of a mean of squared normals
-
-
-def _energy(terms: Array) -> Array:
-    return np.einsum("ij,ij->i", terms, terms) / max(terms.shape[1], 1)
 
 
 def _by_brightness(means: Array, patches: Array) -> list[Array]:
@@ -197,7 +172,7 @@ def _clipped_variance(share: float) -> float:
     return z * z * share + 1 - share + z * density - (z * share + density) ** 2
 
 
-def _fit_level(bins: list[_Bin]) -> Level:
+def _fit_level(bins: list[_Bin]) -> NoiseLevel:
     """A constant level, unless a linear variance (photons) or deviation (speckle) fits far better.
 
     Texture can only add to a bin's log variance, so a curve may pass below it by ``texture`` but
@@ -216,7 +191,7 @@ def _fit_level(bins: list[_Bin]) -> Level:
 
     log_variance, constant_misfit = best_height(np.log(variance / left_by_clip))
     darkest, brightest = brightness.min(), max(brightness.max(), 1.0)
-    level = Level.constant(math.exp(log_variance / 2))
+    level = NoiseLevel.constant(math.exp(log_variance / 2))
     if len(variance) > 2:
         ratios = np.geomspace(1 / 16, 4096, 65)[:, None]  # the variance at the top over the bottom
         powers = np.array([1.0, 2.0])[:, None, None]
@@ -229,17 +204,6 @@ def _fit_level(bins: list[_Bin]) -> Level:
         best = np.argmin(misfits)
         if misfits[best] < min((constant_misfit - _EVIDENCE) / 2, _GOOD_FIT * len(variance)):
             points = darkest + (brightest - darkest) * np.linspace(0, 1, 64) ** 2
-            level = Level(points, np.exp((heights[best] + log_curves(points)[best]) / 2))
+            level = NoiseLevel(points, np.exp((heights[best] + log_curves(points)[best]) / 2))
     shares = np.sqrt(variance) / level.at(brightness)
-    return Level(level.brightness, level.deviation, shares[1:-1].min(initial=1.0))
-
-
-@functools.lru_cache(16)
-def _cosine_basis(patch: Shape) -> Array:
-    """A column that takes the mean, then orthonormal ones of rising frequency."""
-    factors = [np.cos(np.pi * np.outer(np.arange(n) + 0.5, np.arange(n)) / n) for n in patch]
-    basis = functools.reduce(np.kron, factors)
-    frequency = functools.reduce(np.add.outer, (np.arange(n) / n for n in patch)).ravel()
-    basis = (basis / np.linalg.norm(basis, axis=0))[:, np.argsort(frequency, kind="stable")]
-    basis[:, 0] = 1 / len(basis)
-    return aligned(np.pad(basis, (0, whole_lanes(len(basis)) - len(basis))))
+    return NoiseLevel(level.brightness, level.deviation, shares[1:-1].min(initial=1.0))

@@ -10,9 +10,8 @@ import numpy as np
 
 from mrf.arrays import Shape
 from mrf.checks import Array
-from mrf.patches.algebra import AS_IS, multiply, whole_rows
-from mrf.patches.classify import AXES, classify, gather_centred, scores_of, sort_by_label
-from mrf.patches.cliques import (
+from mrf.patches.filters.classify import AXES, classify, gather_centred, scores_of, sort_by_label
+from mrf.patches.kernels.cliques import (
     Cliques,
     cliques_of,
     corner_axes,
@@ -21,10 +20,11 @@ from mrf.patches.cliques import (
     scatter,
     subtract_overlaps,
 )
-from mrf.patches.lanes import aligned, aligned_zeros
+from mrf.patches.kernels.matrices import AS_IS, multiply, whole_rows
+from mrf.patches.kernels.vectors import aligned_copy, aligned_zeros
 from mrf.runtime.jit import kernel
 
-_BATCH = 64
+_BATCH = 64  # patches, which with their filter fit the fastest cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +58,7 @@ class Mixture:
         weights = 1 / (len(noisy) + np.square(kept).sum(axis=1, dtype=np.float64))
         filters = aligned_zeros(*self.directions.shape)
         for directions, share, out in zip(self.directions, kept, filters, strict=True):
-            multiply(directions * (1 - share), AS_IS, aligned(directions.T), out)
+            multiply(directions * (1 - share), AS_IS, aligned_copy(directions.T), out)
 
         def add(items: slice, origin: int, sums: Array, totals: Array) -> None:
             labels = classify(planes, corners[items], cliques, scores)

@@ -13,7 +13,7 @@ import numpy as np
 
 from mrf.arrays import Shape, box_shape
 from mrf.checks import Array
-from mrf.patches.lanes import LANES, aligned_zeros, load, splat, store
+from mrf.patches.kernels.vectors import LANES, aligned_zeros, load, splat, store
 from mrf.runtime.jit import kernel
 from mrf.runtime.threads import parallel_spans
 

@@ -10,18 +10,18 @@ import numpy as np
 
 from mrf.arrays import Shape
 from mrf.checks import Array
-from mrf.patches.algebra import AS_IS, TRANSPOSED, multiply, whole_rows
-from mrf.patches.classify import AXES, classify, gather_centred, scores_of, sort_by_label
-from mrf.patches.cliques import cliques_of, flat
-from mrf.patches.lanes import aligned_zeros, whole_lanes
-from mrf.patches.mixture import Mixture
+from mrf.patches.filters.classify import AXES, classify, gather_centred, scores_of, sort_by_label
+from mrf.patches.filters.mixture import Mixture
+from mrf.patches.kernels.cliques import cliques_of, flat
+from mrf.patches.kernels.matrices import AS_IS, TRANSPOSED, multiply, whole_rows
+from mrf.patches.kernels.vectors import aligned_zeros, whole_lanes
 from mrf.runtime.threads import parallel_map
 
-_COMPONENTS = 32
+_COMPONENTS = 32  # two vectors of scores
 _PATCHES_PER_COMPONENT = 200  # at least; a small image gets fewer components
-_EM_PATCHES = 1 << 14
+_EM_PATCHES = 1 << 14  # 500 to a component, along 24 axes
 _EM_STEPS = 3  # more raise the likelihood, but hardly the quality of the picture
-_BATCH = 1024
+_BATCH = 1024  # patches summed in float32, before rounding would matter
 
 
 def learn_mixture(noisy: Array, corners: Array, patch: Shape, rng: np.random.Generator) -> Mixture:

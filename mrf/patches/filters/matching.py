@@ -6,8 +6,16 @@ import numpy as np
 
 from mrf.arrays import Shape
 from mrf.checks import Array
-from mrf.patches.cliques import flat_grid
-from mrf.patches.lanes import LANES, aligned, aligned_zeros, load, spread, store, whole_lanes
+from mrf.patches.kernels.cliques import flat_grid
+from mrf.patches.kernels.vectors import (
+    LANES,
+    aligned_copy,
+    aligned_zeros,
+    load,
+    spread,
+    store,
+    whole_lanes,
+)
 from mrf.runtime.jit import at, inline, kernel
 
 WINDOWS = {1: (512,), 2: (32, 32), 3: (7, 8, 16)}
@@ -32,7 +40,7 @@ def search_of(window: Shape, patch: Shape, shape: Shape) -> Search:
     beyond = np.append(beyond, np.ones(spare * LANES, bool))
     return Search(
         np.append(starts, np.zeros(spare, np.intp)),
-        aligned(np.where(beyond, np.inf, 0)),
+        aligned_copy(np.where(beyond, np.inf, 0)),
         flat_grid(list(map(np.arange, patch)), shape),
     )
 

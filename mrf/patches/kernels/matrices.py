@@ -6,7 +6,7 @@ BLAS would bring a second thread pool, and spends as long on setting up as on si
 import numpy as np
 
 from mrf.checks import Array
-from mrf.patches.lanes import LANES, aligned, load, splat, spread, store
+from mrf.patches.kernels.vectors import LANES, aligned_copy, load, splat, spread, store
 from mrf.runtime.jit import inline, kernel
 
 ROWS = 8
@@ -95,4 +95,4 @@ def invert(matrix: Array, holes: Array) -> None:
 def holes_for(size: int) -> Array:
     """Rows of ones: first with a zero at each pivot in turn, then at each block of pivots."""
     pivots = np.eye(size)
-    return aligned(1 - np.vstack([pivots, pivots.reshape(-1, ROWS, size).sum(axis=1)]))
+    return aligned_copy(1 - np.vstack([pivots, pivots.reshape(-1, ROWS, size).sum(axis=1)]))

@@ -14,6 +14,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from mrf.arrays import aligned
 from mrf.checks import Array
 from mrf.runtime.jit import Jitted
 
@@ -46,12 +47,12 @@ def whole_lanes(count: int) -> int:
 def aligned_zeros(*shape: int) -> Array:
     """A float32 array that starts on a cache line, with a spare vector's room after its end."""
     size = math.prod(shape)
-    room = np.zeros(size + 2 * LANES, np.float32)
-    start = -room.ctypes.data // room.itemsize % LANES
-    return room[start : start + size].reshape(shape)
+    room = aligned(size + LANES, np.float32)
+    room[:] = 0
+    return room[:size].reshape(shape)
 
 
-def aligned(values: Array) -> Array:
+def aligned_copy(values: Array) -> Array:
     """A copy in `aligned_zeros`."""
     copy = aligned_zeros(*values.shape)
     copy[...] = values

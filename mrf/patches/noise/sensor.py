@@ -13,9 +13,8 @@ import numpy as np
 
 from mrf.arrays import interpolate
 from mrf.checks import Array
-from mrf.patches.grain import level_at
-from mrf.patches.level import Level
-from mrf.patches.missing import find_impulses, impulse_rates, piled_values
+from mrf.patches.noise.impulses import find_impulses, impulse_rates, piled_values
+from mrf.patches.noise.level import NoiseLevel, estimate_level
 from mrf.patches.sample import Windows
 
 _LIMIT = 1e6  # in noise deviations; values are cut off there, so that float32 can sum their squares
@@ -39,7 +38,7 @@ class Sensor:
     """
 
     sigma: float
-    level: Level
+    level: NoiseLevel
     bounds: tuple[float, float]
     impulses: dict[float, float]
     forward: tuple[Array, Array]
@@ -88,23 +87,23 @@ def learn_sensor(
     dark, bright = float(ordered[outer]), float(ordered[-1 - outer])
     span = bright - dark or most - least or abs(dark) or 1.0
 
-    level = Level.constant(sigma or 0.0)
+    level = NoiseLevel.constant(sigma or 0.0)
     if sigma is None:
         plane = np.clip((values - dark) / span, -1e3, 1e3).astype(np.float32)
-        level = level_at(binning, plane, [values == bound for bound in bounds], windows, rng)
-        level = Level(dark + span * level.brightness, span * level.deviation)
+        level = estimate_level(plane, [values == bound for bound in bounds], windows, rng, binning)
+        level = NoiseLevel(dark + span * level.brightness, span * level.deviation)
     relative = level.at(ordered[:: len(ordered) // 1000 + 1]) / span
     typical = span * math.sqrt(np.mean(relative**2)) if level.varies else float(level.deviation[0])
     if typical < _RESOLUTION * span:  # any unit will do for filling in missing pixels
-        tables = _tables(Level.constant(span / 256), dark, dark + span, (-math.inf, math.inf))
-        return Sensor(0.0, Level.constant(0.0), bounds, impulses, *tables)
+        tables = _tables(NoiseLevel.constant(span / 256), dark, dark + span, (-math.inf, math.inf))
+        return Sensor(0.0, NoiseLevel.constant(0.0), bounds, impulses, *tables)
     if least == most:
         bounds = (-math.inf, math.inf)
     return Sensor(typical, level, bounds, impulses, *_tables(level, dark, dark + span, bounds))
 
 
 def _tables(
-    level: Level, dark: float, bright: float, bounds: tuple[float, float]
+    level: NoiseLevel, dark: float, bright: float, bounds: tuple[float, float]
 ) -> tuple[tuple[Array, Array], tuple[Array, Array]]:
     """The knots of f and of the way back. Both are straight beyond the brightnesses seen."""
     unit = float(level.deviation.min())

@@ -1,4 +1,4 @@
-"""Keeping BLAS on one thread while our own threads call LAPACK on many small matrices.
+"""Keeping BLAS on one thread while learning, which calls it on many small matrices.
 
 Its threads would fight ours, and their number would change the rounding.
 """

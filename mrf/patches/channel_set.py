@@ -8,15 +8,15 @@ import numpy as np
 
 from mrf.arrays import Shape, interpolate
 from mrf.checks import Array
-from mrf.patches.cliques import flat, patch_shape
-from mrf.patches.em import learn_mixture
-from mrf.patches.grain import is_smeared
-from mrf.patches.groups import filter_groups
-from mrf.patches.lanes import aligned_zeros
-from mrf.patches.level import Spectra, noise_correlation
-from mrf.patches.mixture import Mixture
+from mrf.patches.filters.groups import filter_groups
+from mrf.patches.filters.mixture import Mixture
+from mrf.patches.filters.mixture_fitting import learn_mixture
+from mrf.patches.kernels.cliques import flat, patch_shape
+from mrf.patches.kernels.vectors import aligned_zeros
+from mrf.patches.noise.sensor import Sensor, learn_sensor
+from mrf.patches.noise.smear import is_smeared
+from mrf.patches.noise.spectra import Spectra, noise_correlation
 from mrf.patches.sample import Windows
-from mrf.patches.sensor import Sensor, learn_sensor
 from mrf.runtime.threads import parallel_map
 
 AREAS = {1: (64, 64, 48), 2: (49, 64, 48), 3: (36, 48, 32), 4: (25, 48, 32)}
@@ -25,11 +25,11 @@ AREAS = {1: (64, 64, 48), 2: (49, 64, 48), 3: (36, 48, 32), 4: (25, 48, 32)}
 PASSES = len(AREAS[1])
 _PATCHES = 1 << 17  # to learn from, shared among the channels
 _STEP, _FILL_STEP = 3, 2  # between the mixture's patches
-_FILL_ROUNDS = 8
+_FILL_ROUNDS = 8  # at most; each about halves the variance of the assumed noise
 
 
 @dataclass(frozen=True, eq=False)
-class Bundle:
+class ChannelSet:
     """Up to four channels that are denoised together.
 
     Attributes
@@ -85,9 +85,9 @@ class Bundle:
         )
 
 
-def learn_bundle(
+def learn_channel_set(
     sample: Array, windows: Windows, sigma: float | None, rng: np.random.Generator
-) -> Bundle:
+) -> ChannelSet:
     """Learn the noise, the colour axes and the mixture from what `draw_sample` gave."""
 
     def learn_sensors(binning: int) -> tuple[Sensor, ...]:
@@ -117,7 +117,7 @@ def learn_bundle(
         colours = _colour_axes(noise_correlation(stable, spectra), detail)
     corners = windows.corners(patch, gaps, _PATCHES // len(sample), rng)
     mixture = learn_mixture(_mix(colours, stable), corners, patch, rng)
-    return Bundle(
+    return ChannelSet(
         sensors, colours, mixture, tuple(later), max(1.0, np.trace(detail) / len(sample)), smeared
     )
 

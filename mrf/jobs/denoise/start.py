@@ -1,0 +1,98 @@
+"""Labels for inference to start from, within the data and across wide holes in it."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mrf.arrays import Shape, Window, interpolate
+from mrf.checks import Array
+from mrf.runtime.jit import at, kernel
+from mrf.runtime.vector_math import tanh32
+
+_THUMBNAIL = 1 << 16  # pixels; holes that matter are wider than a tile's margin
+
+
+def first_guess(field: Array, far: Array | None = None) -> Array:
+    """The labels of `_leanings`. Where a hole reaches the border, ``far`` says what lies beyond."""
+    return (_leanings(field, far) > 0).view(np.int8)
+
+
+def thumbnail_step(shape: Shape) -> int:
+    """Every this many pixels along each axis make a `Backdrop`."""
+    sides = [length for length in shape if length > 1] or [1]
+    return math.ceil((math.prod(sides) / _THUMBNAIL) ** (1 / len(sides)))
+
+
+@dataclass(frozen=True, eq=False)
+class Backdrop:
+    """The whole image at low resolution, for tiles that see only part of a hole."""
+
+    leanings: Array
+    step: int
+    origin: Shape
+    """Where the array that is being restored lies in the whole image."""
+
+    @classmethod
+    def of(cls, thumbnail: Array, step: int) -> "Backdrop":
+        """From the field of every ``step``-th pixel, with 0 where it is unknown."""
+        return cls(np.tanh(_leanings(thumbnail, None)), step, (0,) * thumbnail.ndim)
+
+    def moved(self, origin: Shape) -> "Backdrop":
+        return replace(self, origin=origin)
+
+    def behind(self, window: Window) -> Array:
+        spans = zip(window, self.origin, strict=True)
+        cells = [(np.arange(span.start, span.stop) + first) // self.step for span, first in spans]
+        return self.leanings[np.ix_(*cells)]
+
+
+def _leanings(field: Array, far: Array | None) -> Array:
+    """A few mean-field steps under a plain, round neighbourhood; positive for bright.
+
+    Unlike a blur, this keeps thin lines where the noise is low enough to trust them.
+    """
+    field = np.ascontiguousarray(field, np.float32)
+    local, spare = np.abs(field), np.empty_like(field)
+    # The neighbours get more say the less a pixel's own value can be trusted.
+    evidence = float(local.mean())
+    pull = 2.8 if evidence > 1.6 else float(np.clip(4.5 / max(evidence, 1e-9), 3.6, 6))
+    lengths = np.array([length for length in field.shape if length > 1], np.intp)
+    _smooth(field.ravel(), lengths, np.float32(pull), local.ravel(), spare.ravel())
+    if local.all():
+        return local
+    known = np.where(local == 0, np.float32("nan"), np.tanh(local))  # holes too wide for that
+    if far is not None:
+        rim = np.ones(field.shape, bool)
+        rim[tuple(slice(1, -1) if length > 2 else slice(None) for length in field.shape)] = False
+        np.copyto(known, far, where=rim & (local == 0))
+    return interpolate(known)
+
+
+@kernel
+def _smooth(field: Array, lengths: Array, pull: np.float32, local: Array, spare: Array) -> None:
+    for site in range(len(field)):
+        local[site] = field[site]
+    for _ in range(3):
+        for site in range(len(field)):
+            local[site] = tanh32(local[site])
+        span = len(field)
+        for length in lengths:
+            _mean_of_three(local, span, span // length, spare)
+            _mean_of_three(spare, span, span // length, local)
+            span //= length
+        for site in range(len(field)):
+            local[site] = field[site] + pull * local[site]
+
+
+@kernel
+def _mean_of_three(values: Array, span: int, step: int, out: Array) -> None:
+    """Along an axis whose pixels lie ``step`` apart within ``span``, with zeros beyond it."""
+    third = np.float32(1 / 3)
+    for first in range(0, len(values), span):
+        for i in range(first, first + step):
+            last = i + span - step
+            out[at(i)] = third * (values[at(i)] + values[at(i + step)])
+            out[at(last)] = third * (values[at(last)] + values[at(last - step)])
+        for i in range(first + step, first + span - step):
+            out[at(i)] = third * (values[at(i - step)] + values[at(i)] + values[at(i + step)])

@@ -1,0 +1,136 @@
+"""A score for each 3×3 pattern, on top of the couplings, by stochastic EM.
+
+Couplings alone cannot tell a thin line from a row of specks, or a straight outline from a ragged
+one of the same length. Scores can, and the image itself shows which patterns it is made of.
+"""
+
+import functools
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mrf.checks import Array
+from mrf.lattice import Offset
+from mrf.learning.newton import Belief
+from mrf.learning.pattern_chain import PATTERNS, SITES, PatternChain, Plane
+from mrf.learning.textures import edge_costs, window_costs
+from mrf.runtime.jit import at, kernel
+from mrf.runtime.vector_math import tanh32
+
+# Prior deviations to start from. Twice these fit the noise on images with little outline.
+_COUPLING_SPREAD = 0.05
+_SHARED_SPREAD = 0.3  # of what a pattern and its negative have in common
+_OWN_SPREAD = 0.2
+_NARROWEST = 1 / 16  # of their variances; from nearer to zero they could not grow again
+_LEAST_OUTLINE = 800  # edges, about six to a parameter; with fewer, couplings alone do better
+
+_ROUNDS, _SWEEPS = 16, 4  # twice as many of each gain half a percent
+_SURPRISES = 2500  # about the most surprising sites that a Newton step reads
+_LEAST_CHANCE = 0.002  # of any site's being read
+
+
+@dataclass(frozen=True, eq=False)
+class Patterns:
+    """The prior that `PatternChain` samples."""
+
+    offsets: tuple[Offset, ...]
+    couplings: Array
+    scores: Array
+
+    def marginals(
+        self, field: Array, labels: Array, mask: Array | None, sweeps: int, rng: np.random.Generator
+    ) -> Array:
+        """P(bright) from a chain that starts at ``labels``."""
+        chain = PatternChain(field, labels, mask, self.offsets, rng)
+        chain.use(self.couplings, self.scores)
+        chain.run(sweeps // 4)
+        return chain.run(sweeps)
+
+
+def learn_patterns(
+    field: Array,
+    labels: Array,
+    mask: Array | None,
+    offsets: tuple[Offset, ...],
+    couplings: Array,
+    rng: np.random.Generator,
+) -> Patterns | None:
+    """Refine a pairwise prior, from labels drawn under it. None if they show too little."""
+    spins = np.where(True if mask is None else mask, labels * np.int8(2) - 1, 0)
+    if sum(np.count_nonzero(abs(np.diff(spins, axis=a)) == 2) for a in (0, 1)) < _LEAST_OUTLINE:
+        return None
+    kinds, usual = _prior(offsets)
+    estimate = np.append(couplings, usual.mean[len(offsets) :])
+    belief = replace(usual, mean=estimate)
+    chain = PatternChain(field, labels, mask, offsets, rng)
+    most = 2 * (_SURPRISES + int(_LEAST_CHANCE * field.size))
+    cases, counts = np.empty((most, len(estimate)), np.float32), np.empty(most, np.float32)
+    # Only as far as the data pin the draws, by their signal-to-noise ratio, may the prior widen.
+    signal = np.mean(np.tanh(field if mask is None else field[mask]) ** 2)
+    history, widest = [], 1 / max(1 - signal, 0.03)
+    for _ in range(_ROUNDS):
+        chain.use(estimate[: len(offsets)], estimate[kinds])
+        chain.run(_SWEEPS)
+        found = _read_cases(chain.plane, kinds, np.empty_like(chain.plane.pull), cases, counts)
+        estimate, determined = belief.step(estimate, cases[:found], counts[:found])
+        history.append(estimate)
+        # The evidence sets the prior's width, by how badly couplings alone do (PRML 3.5.2).
+        moved = estimate - belief.mean
+        width = np.clip(moved @ usual.precision @ moved / (determined + 1), _NARROWEST, widest)
+        belief = replace(belief, precision=usual.precision / width)
+    # Each round sees one random draw, so the last rounds are averaged.
+    estimate = np.mean(history[-_ROUNDS // 3 :], axis=0)
+    return Patterns(offsets, estimate[: len(offsets)], estimate[kinds])
+
+
+@functools.cache
+def _prior(offsets: tuple[Offset, ...]) -> tuple[Array, Belief]:
+    """Each pattern's place among the parameters, which begin with the couplings; and their prior.
+
+    Patterns that turn or mirror into each other share a score.
+    """
+    couplings = len(offsets)
+    bits = (np.arange(PATTERNS)[:, None] >> np.arange(SITES) & 1).reshape(-1, 3, 3)
+    views = [np.rot90(side, turns, (1, 2)) for side in (bits, bits[:, ::-1]) for turns in range(4)]
+    least = (np.reshape(views, (8, -1, SITES)) @ (1 << np.arange(SITES))).min(axis=0)
+    firsts, kinds = np.unique(least, return_inverse=True)
+    pairs = np.minimum(least, least[::-1])[firsts]  # the negatives stand in reverse order
+    covariance = np.diag([_COUPLING_SPREAD**2] * couplings + [_OWN_SPREAD**2] * len(firsts))
+    covariance[couplings:, couplings:] += _SHARED_SPREAD**2 * (pairs[:, None] == pairs)
+    rows = np.hstack([edge_costs(offsets), window_costs(kinds)])
+    belief = Belief(np.zeros(len(covariance)), np.linalg.inv(covariance), rows, np.zeros(len(rows)))
+    return couplings + kinds, belief
+
+
+@kernel
+def _read_cases(plane: Plane, kinds: Array, surprise: Array, cases: Array, counts: Array) -> int:
+    """Fill rows for `Belief.step`, and return how many.
+
+    Only sites that the prior gets wrong move it, so each is read with a chance in proportion to
+    that, and stands for the ones that were skipped.
+    """
+    spins, _, pull, patterns, edges, window = plane
+    for site in range(len(spins)):
+        spin = np.float32(spins[site])
+        surprise[site] = spin * (spin - tanh32(pull[site]))
+    total = 1.0
+    for site in range(len(spins)):
+        total += surprise[site]
+    found, due, rate = 0, 0.5, _SURPRISES / total
+    for site in range(len(spins)):
+        chance = min(1.0, rate * surprise[site] + _LEAST_CHANCE) if spins[site] else 0.0
+        due += chance
+        if due >= 1 and found < len(cases):
+            due, counts[found] = due - 1, 1 / chance
+            for index in range(cases.shape[1]):
+                cases[found, index] = 0
+            for index, step in enumerate(edges):
+                pair = spins[at(site + step)] + spins[at(site - step)]
+                cases[found, index] = 2 * spins[site] * pair
+            for bit, step in enumerate(window):
+                pattern = patterns[at(site - step)]
+                if pattern < PATTERNS:
+                    cases[found, kinds[pattern]] += 1
+                    cases[found, kinds[pattern ^ (1 << bit)]] -= 1
+            found += 1
+    return found

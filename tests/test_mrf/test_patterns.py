@@ -1,0 +1,61 @@
+"""The prior over 3×3 patterns, against its energy written out plainly."""
+
+import itertools
+
+import numpy as np
+import pytest
+from numpy.lib.stride_tricks import sliding_window_view
+from skimage import data
+
+import mrf
+from mrf.learning.pattern_chain import PatternChain
+
+OFFSETS = ((0, 1), (1, -1), (2, 1))
+BITS = (1 << np.arange(9)).reshape(3, 3)
+
+
+@pytest.mark.parametrize("masked", [False, True])
+def test_marginals_match_enumeration(masked):
+    rng = np.random.default_rng(0)
+    field, mask = rng.normal(0, 0.4, (4, 4)), np.ones((4, 4), bool)
+    couplings, scores = np.array([0.2, -0.1, 0.15]), rng.normal(0, 0.4, 512)
+    mask[0, 0] = not masked
+    bits = (np.arange(1 << 16)[:, None] >> np.arange(16) & 1).reshape(-1, 4, 4)
+    spins = np.pad((2 * bits - 1) * mask, [(0, 0), (2, 2), (2, 2)])
+    log_odds = (spins[:, 2:-2, 2:-2] * field).sum(axis=(1, 2))
+    for offset, coupling in zip(OFFSETS, couplings, strict=True):
+        log_odds += coupling * (spins * np.roll(spins, offset, (1, 2))).sum(axis=(1, 2))
+    patterns = (sliding_window_view(bits, (3, 3), (1, 2)) * BITS).sum(axis=(3, 4))
+    log_odds += (scores[patterns] * sliding_window_view(mask, (3, 3)).all((2, 3))).sum(axis=(1, 2))
+    expected = np.average(bits, axis=0, weights=np.exp(log_odds))
+
+    chain = PatternChain(field, field > 0, mask, OFFSETS, rng)
+    chain.use(couplings, scores)
+    runs = np.array([chain.run(2000) for _ in range(30)])
+    errors = runs.std(axis=0) / np.sqrt(len(runs))
+    assert (np.abs(runs.mean(axis=0) - expected) < 5 * errors)[mask].all()
+    assert errors.max() < 0.005
+
+
+def test_no_stripes_or_checks_outscore_flat_areas():
+    noisy = mrf.corrupt(data.horse()[::2, ::2], mrf.Flip(0.25))
+    learned = mrf.denoise(noisy).learned
+
+    def score(bits, couplings, scores):
+        pairs = [np.mean(bits == np.roll(bits, offset, (0, 1))) for offset in learned.offsets]
+        windows = sliding_window_view(np.pad(bits, 1, "wrap"), (3, 3))
+        return 2 * np.dot(pairs, couplings) + scores[(windows * BITS).sum(axis=(2, 3))].mean()
+
+    y, x = np.indices((24, 24))
+    patterns = learned.patterns
+    for prior in (learned.couplings, np.zeros(512)), (patterns.couplings, patterns.scores):
+        flat = (score(0 * y, *prior) + score(0 * y + 1, *prior)) / 2
+        for half, slope in itertools.product((1, 2, 3, 4), (y, x, x + y, x - y, x + 2 * y)):
+            assert score(slope // half % 2, *prior) < flat + 0.01
+
+
+@pytest.mark.parametrize("options", [{"coupling": 1}, {"neighbours": 44}, {"method": "icm"}])
+def test_a_described_prior_or_another_method_gets_no_patterns(options):
+    noisy = mrf.corrupt(data.horse()[::2, ::2], mrf.Flip(0.1))
+    assert mrf.denoise(noisy).summary()["patterns"]
+    assert not mrf.denoise(noisy, **options).summary()["patterns"]
