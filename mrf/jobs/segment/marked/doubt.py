@@ -8,7 +8,6 @@ a rival's region. The weights are a logistic regression on the public cut-outs.
 import numpy as np
 
 from mrf.checks import Array
-from mrf.jobs.segment.marked.geodesic import distance
 from mrf.jobs.segment.marked.strokes import StrokeTerms, best_rival, one_hot
 
 COLOUR_WEIGHT = 0.36
@@ -20,8 +19,7 @@ def surroundings(terms: StrokeTerms) -> tuple[Array, Array]:
     Distances count in lengths of the draft, and past one length they say nothing more.
     """
     paths, side = terms.paths, max(terms.paths.scene.shape)
-    to_region = np.array([distance(paths.scene, paths.costs, each) for each in terms.regions])
-    to_strokes = paths.distances(terms.pins, terms.colour)
+    to_region, to_strokes = paths.distances(terms.regions), paths.distances(terms.pins)
     scores = 0.45 * terms.nearness - 1.7 * np.log(np.minimum(to_region / side, 1) + 0.02)
     return scores, -0.8 - 0.65 * np.log(np.minimum(to_strokes / side, 1) + 0.05)
 

@@ -18,11 +18,9 @@ from mrf.jobs.segment.scene import Scene, border
 from mrf.models import Model
 from mrf.result import Result
 
-_PULL = 0.6
-_MURKY = 0.7  # a colour photograph has a clarity of about 1
+_PULL = 0.6  # nats: nearness decides only where the colours do not
 _STEP_COST = 0.45  # against 1 for crossing an edge of the usual contrast
-_COLOUR_COST = 0.5
-_STROKES_SAY = 0.35
+_STROKES_SAY = 0.35  # of the colour scores, against the regions that grew from them
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,23 +34,17 @@ class Paths:
     @classmethod
     def through(cls, scene: Scene) -> "Paths":
         contrasts = contrast(scene)
-        costs = np.sqrt(contrasts) + _STEP_COST * _lengths(scene)
+        lengths = np.array(scene.lengths, np.float32).reshape(-1, *(1,) * len(scene.shape))
+        costs = np.sqrt(contrasts) + _STEP_COST * lengths
         return cls(scene, contrasts, np.where(edge_exists(scene), costs, np.inf))
 
-    def distances(self, seeds: Array, colour: Array) -> Array:
-        """The geodesic distance to each label's seeds (Bai and Sapiro 2009).
+    def distances(self, seeds: Array) -> Array:
+        """To each label's seeds. A path pays for its length and for the edges that it crosses."""
+        return np.array([distance(self.scene, self.costs, own) for own in seeds])
 
-        A path pays for its length, for the edges that it crosses, and for colours that are
-        unlikely under its label.
-        """
-        odds, tolls = np.exp(colour), _COLOUR_COST * _lengths(self.scene)
-        doubts = 1 - odds / odds.sum(axis=0)
-        pairs = zip(seeds, doubts, strict=True)
-        return np.array([distance(self.scene, self.costs + tolls * d, own) for own, d in pairs])
-
-    def nearness(self, seeds: Array, colour: Array) -> Array:
+    def nearness(self, seeds: Array) -> Array:
         """From 1 on a label's own seeds to -1 on another's; 0 where no path leads."""
-        far = self.distances(seeds, colour).clip(1e-6, 1e12)
+        far = self.distances(seeds).clip(1e-6, 1e12)
         rival = -best_rival(-far)
         return (rival - far) / (rival + far)
 
@@ -90,25 +82,23 @@ class StrokeTerms:
         examples = np.array([pins[0], _strangest(looks, pins[0], free)]) if is_bare else pins
         colour = colour_scores(looks, colour_mixtures(looks, examples))
         if is_bare:
-            depth = paths.distances(seeds, colour)[0].clip(max=1e12)
+            depth = paths.distances(seeds[:1])[0].clip(max=1e12)
             seeds[1] = examples[1] & (depth >= np.median(depth[examples[1]]))
-        nearness, ground = paths.nearness(seeds, colour), outside
+        nearness, ground = paths.nearness(seeds), outside
         if ground is None:
             rim = border(scene.inside)
             # Colour has a say: a click in the middle is nearer most of the rim than one on it.
             ground = int((nearness + colour / 4)[:, rim].sum(axis=1).argmax())
             seeds[ground] |= rim & free & (nearness[ground] > 0) & (colour[ground] > -1)
-            nearness = paths.nearness(seeds, colour)
+            nearness = paths.nearness(seeds)
         # The ground's paths come from all sides, so it needs a wider lead to be believed.
         sure = nearness > 0.1
         sure[ground] = nearness[ground] > 0.5
         # Where colours say little, a strong coupling would shrink each region to its strokes.
-        # Where they say very little, as in grey, the strokes must reach farther instead.
         clarity = max(float(-best_rival(colour).min(axis=0)[scene.inside].mean()) / 4, 0.1)
-        reach = max(_MURKY / clarity, 1)
-        strength = coupling * clarity * reach**0.5 * (1 + is_bare)
+        strength = coupling * clarity * (1 + is_bare)
         couplings = edge_couplings(scene, paths.contrasts, strength)
-        pull = 0.0 if is_bare else _PULL * reach
+        pull = 0.0 if is_bare else _PULL
         first = cls(
             paths, looks, pins, seeds, ground, couplings, pull, colour, seeds, colour, nearness
         )
@@ -146,8 +136,7 @@ class StrokeTerms:
         mixtures = colour_mixtures(self.looks, regions)
         colour = _STROKES_SAY * self.marked_colour
         colour += (1 - _STROKES_SAY) * colour_scores(self.looks, mixtures)
-        nearness = self.paths.nearness(self.seeds, colour)
-        return replace(self, regions=regions, colour=colour, nearness=nearness)
+        return replace(self, regions=regions, colour=colour)
 
 
 def _strangest(scene: Scene, outside: Array, inside: Array) -> Array:
@@ -179,7 +168,3 @@ def best_rival(scores: Array) -> Array:
     for each in scores:
         first, second = np.maximum(first, each), np.maximum(second, np.minimum(first, each))
     return np.where(scores == first, second, first)
-
-
-def _lengths(scene: Scene) -> Array:
-    return np.array(scene.lengths, np.float32).reshape(-1, *(1,) * len(scene.shape))

@@ -1,1 +1,1 @@
-"""With no hints: `start` guesses labels, `classes` refines them, and `job` runs both."""
+"""With no hints: `draft` learns the field of `classes` from a `start`, and `job` solves it."""

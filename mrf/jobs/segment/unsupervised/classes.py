@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mrf.arrays import Window
 from mrf.checks import Array
 from mrf.jobs.segment.scene import Scene
 from mrf.jobs.segment.unsupervised.blur import Blur, whitening
@@ -70,6 +71,13 @@ class ClassTerms:
     def noise(self) -> Array:
         """The standard deviation in each channel."""
         return np.sqrt(np.diag(self.covariance))
+
+    def cropped(self, window: Window) -> "ClassTerms":
+        """The sharp field within a window: to solve, and not to refit."""
+        terms = replace(self, scene=self.scene.cropped(window), blur=None)
+        if self.background is None or self.gain is None:
+            return terms
+        return replace(terms, background=self.background[:, *window], gain=self.gain[window])
 
     def means(self, labels: Array) -> Array:
         """The image that these labels would give with no noise."""

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from mrf.arrays import tiles
 from mrf.checks import Array
 from mrf.inference.gibbs import gibbs
 from mrf.jobs.segment.solving import label_chances
@@ -21,7 +22,7 @@ _SWEEPS = 10
 # enough to remove specks and not yet thin lines, or to remove a band and not yet a small object.
 _TWO_CLASS_SHARE = 0.35
 _RIMLESS_SHARE = 0.6
-_NOTABLE_DOUBT = 0.01  # with fewer pixels than this in doubt, the coupling hardly matters
+_NOTABLE_DOUBT = 0.02  # with fewer pixels than this in doubt, the coupling hardly matters
 _STEP_DOWN = 0.75  # a finer step changes no labels worth another run
 _WEAKEST = 0.05  # as good as none
 _TEST_SITES = 1 << 16  # rivals differ by thousandths of a nat, which takes this many to see
@@ -52,34 +53,36 @@ def fitted_field(
     if (blur := Blur.measured(terms.probe, labels, terms.means(labels), terms.noise)) is not None:
         terms, labels = _under_blur(terms, blur, labels, rng)
     elif terms.learns_coupling and _doubt(terms.probe, result) > _NOTABLE_DOUBT:
-        terms, labels = _cross_validated(terms, labels, rng)
+        terms = replace(terms, coupling=_cross_validated(terms, labels, rng), learns_coupling=False)
     terms, result = improve(terms, rounds=ROUNDS // 2, init=labels)
     return terms, result.labels
 
 
 def _sampled(terms: ClassTerms, init: Array, rng: np.random.Generator) -> Result:
-    return gibbs(terms.model(), sweeps=3 * _SWEEPS, burn_in=_SWEEPS, init=init, rng=rng)
+    return gibbs(terms.model(), sweeps=2 * _SWEEPS, burn_in=_SWEEPS // 2, init=init, rng=rng)
 
 
 def _doubt(probe: Probe, result: Result) -> float:
     return 1 - float(label_chances(result)[*probe.coordinates].max(axis=1).mean())
 
 
-def _cross_validated(
-    terms: ClassTerms, labels: Array, rng: np.random.Generator
-) -> tuple[ClassTerms, Array]:
-    """Lower the coupling while that predicts each pixel better from all the others.
+def _cross_validated(terms: ClassTerms, labels: Array, rng: np.random.Generator) -> float:
+    """The coupling, lowered while that predicts each pixel of a tile better from all the others.
 
     Where noise hides the outlines' bends, EM straightens them and then learns that they are
     straight.
     """
-    best, most = (terms, labels), -np.inf
+    cores = (tile.core for tile in tiles(labels.shape, 2 * _TEST_SITES, 0))
+    window = max(
+        cores, key=lambda core: (terms.scene.outline_length(labels[core]), labels[core].max())
+    )
+    terms, labels, best, most = terms.cropped(window), labels[window], terms.coupling, -np.inf
     while terms.coupling > _WEAKEST:
         score, labels = _prediction(terms, labels, rng)
         if score <= most:
             break
-        best, most = (terms, labels), score
-        terms = replace(terms, coupling=_STEP_DOWN * terms.coupling, learns_coupling=False)
+        best, most = terms.coupling, score
+        terms = replace(terms, coupling=_STEP_DOWN * best)
     return best
 
 
