@@ -3,18 +3,20 @@
 Error is our count of wrong pixels over the fewest of graph cut, Gaussian blur and total variation,
 each tuned against the truth on that very image, as a geometric mean. The shapes are the 24 of
 MPEG-7; the text is the busiest 384² crop of CCITT page 5 and of every other DIBCO truth page. The
-two groups weigh equally. Speed is on the 3 MP horse of the sweeps topic, with every core, against
-one PyMaxflow cut that is given the right weights. Memory is the peak above the input's.
+two groups weigh equally, and the model was designed on images from both. Speed is on
+the 3 MP horse of the sweeps topic, with every core, against one PyMaxflow cut that is given the
+right weights. Memory is the peak above the input's.
 """
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 import mrf
-from benchmarks.denoise_cases import NOISES, cases, read_two_level, tuned_error
-from benchmarks.harness import Row, growth, peak_bytes, race, seconds
+from benchmarks.denoise_cases import NOISES, cases, line_cases, read_two_level, tuned_error
+from benchmarks.harness import Row, peak_bytes, race, scaling, seconds
 from benchmarks.sweeps import COUPLING, USUAL, noisy_horse
 
 LARGE = (4743, 6325)
@@ -63,13 +65,20 @@ def flipped_horse(shape: tuple[int, int]) -> np.ndarray:
 def rows(data: Path | None) -> Iterator[Row]:
     if data:
         yield from error_rows(data)
+    for case in line_cases():
+        ours, tuned = (
+            np.count_nonzero(mrf.denoise(case.noisy).labels != case.truth),
+            tuned_error(case),
+        )
+        name = f"error, lines one pixel wide, {case.noise}"
+        yield Row(name, f"{ours} pixels", f"best tuned {tuned} pixels", f"{ours / tuned:.2f}")
     for name, make in (("Gaussian noise, float64", noisy_horse), ("flips, uint8", flipped_horse)):
         images = [make(shape) for shape in ((64, 64), USUAL, LARGE)]
-        mrf.denoise(images[0])
-        times = [seconds(lambda image=image: mrf.denoise(image), 1.0) for image in images]
+        calls = [partial(mrf.denoise, image) for image in images]
+        growth = scaling(f"64², 3 MP, 30 MP, {name}", *calls)
         field = images[1] if make is noisy_horse else (images[1] / 255 - 0.5) * np.log(0.84 / 0.16)
         peer = seconds(lambda field=field: pymaxflow_cut(field), 1.0)
-        yield race(f"3 MP, {name}", times[1], "PyMaxflow", peer)
-        yield growth(f"64², 3 MP, 30 MP, {name}", *times)
-        peak = peak_bytes(lambda image=images[2]: mrf.denoise(image))
+        yield race(f"3 MP, {name}", seconds(calls[1], 1.0), "PyMaxflow", peer)
+        yield growth
+        peak = peak_bytes(calls[2])
         yield Row(f"memory at 30 MP, {name}", f"{peak / images[2].size:.1f} B/pixel")

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
+from skimage import draw
 from skimage.io import imread
 from skimage.restoration import denoise_tv_chambolle
 
@@ -44,16 +45,28 @@ def clean_images(data: Path) -> Iterator[tuple[str, str, np.ndarray]]:
         yield path.stem, "text", busiest_crop(read_two_level(path))
 
 
+def with_noise(truth: np.ndarray, rate: float | None, rng: np.random.Generator) -> list[np.ndarray]:
+    """The noisy image and its field: flips at a rate, or else unit Gaussian noise on ±1."""
+    if rate is None:
+        return [2.0 * truth - 1 + rng.normal(size=truth.shape)] * 2
+    noisy = truth ^ (rng.random(truth.shape) < rate)
+    return [noisy, (noisy - 0.5) * np.log((1 - rate) / rate)]
+
+
 def cases(data: Path) -> Iterator[Case]:
     rng = np.random.default_rng(0)
     for name, group, truth in clean_images(data):
         for noise, rate in NOISES.items():
-            if rate is None:
-                noisy = field = 2.0 * truth - 1 + rng.normal(size=truth.shape)
-            else:
-                noisy = truth ^ (rng.random(truth.shape) < rate)
-                field = (noisy - 0.5) * np.log((1 - rate) / rate)
-            yield Case(name, group, noise, truth, noisy, field)
+            yield Case(name, group, noise, truth, *with_noise(truth, rate, rng))
+
+
+def line_cases() -> Iterator[Case]:
+    rng, truth = np.random.default_rng(0), np.ones((CROP, CROP), bool)
+    for _ in range(10):
+        truth[draw.line(*rng.integers(CROP, size=4))] = False
+        truth[draw.circle_perimeter(*rng.integers(CROP, size=3), shape=truth.shape)] = False
+    for rate in (0.01, 0.03):
+        yield Case("drawing", "lines", f"{rate:.0%} flips", truth, *with_noise(truth, rate, rng))
 
 
 def tuned_error(case: Case) -> int:

@@ -17,7 +17,7 @@ from skimage import data as bundled
 from skimage.restoration import denoise_nl_means
 
 import mrf
-from benchmarks.harness import ROOT, Row, duration, growth, peak_bytes, race, seconds
+from benchmarks.harness import ROOT, Row, duration, peak_bytes, race, scaling, seconds
 from mrf.checks import Array
 from mrf.plots.style import new_figure, save
 from mrf.runtime.threads import limit_threads
@@ -132,7 +132,7 @@ def speed_rows() -> Iterator[Row]:
 def scale_rows() -> Iterator[Row]:
     tile = as_bytes(with_noise(bundled.camera(), 25))
     images = (tile[:32, :32], np.tile(tile, (2, 2)), np.tile(tile, (5, 8)))
-    yield growth("32² / 1 MP / 10 MP", *(seconds(lambda y=image: ours(y)) for image in images))
+    yield scaling("32² / 1 MP / 10 MP", *(lambda y=image: ours(y) for image in images))
     for repeats in ((4, 5), (12, 16)):
         image, times = np.tile(tile, repeats), []
         peak = peak_bytes(lambda y=image, t=times: t.append(seconds(lambda: ours(y))))

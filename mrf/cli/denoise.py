@@ -19,7 +19,17 @@ from mrf.cli.common.task import Task
 from mrf.inference.methods import METHODS, WITHOUT_MARGINALS
 from mrf.plots.maps import uncertainty as uncertainty_map
 
-_SHOWN = ("kind", "method", "levels", "noise", "sigma_varies", "smeared", "neighbours", "couplings")
+_SHOWN = (
+    "kind",
+    "method",
+    "levels",
+    "noise",
+    "sigma_varies",
+    "smeared",
+    "neighbours",
+    "couplings",
+    "patterns",
+)
 
 
 @batch_command

@@ -12,7 +12,7 @@ import numpy as np
 
 from mrf.checks import Array
 from mrf.lattice import Offset
-from mrf.runtime.jit import at, inline, kernel
+from mrf.runtime.jit import at, inline, kernel, reducing_kernel
 from mrf.runtime.vector_math import tanh32
 
 SITES = 9
@@ -20,10 +20,11 @@ PATTERNS = 1 << SITES
 """Bit k of a pattern is the window's k-th pixel. `PATTERNS` is added where it is not whole."""
 
 _BORDER = 4  # wider than any edge is long
-_SURE = 4.0  # a site pulled this hard to its own side would flip once in 3,000 visits
+_SURE = np.float32(1 / 400)  # a site less likely than this to flip is not worth a visit
 _SWEEPS = 4  # between two searches for the sites in doubt
 _VISITS = 1 << 23  # to a kernel call, which Ctrl-C cannot stop
-_RUN = 1024
+_FEW = 32  # sites that are tested at once, in vectors, before any is tested alone
+_RUN = 1024  # sites whose sums stay in the fastest cache
 
 
 class Plane(NamedTuple):
@@ -89,7 +90,8 @@ class PatternChain:
 @kernel
 def _read_patterns(plane: Plane) -> None:
     spins, patterns, edge = plane.spins, plane.patterns, plane.window[-1]
-    for bit, step in enumerate(plane.window):
+    for bit in range(SITES):
+        step = plane.window[bit]
         for site in range(edge, len(spins) - edge):
             spin = spins[at(site + step)]
             patterns[at(site)] |= (spin > 0) << bit | (spin == 0) << SITES
@@ -98,7 +100,7 @@ def _read_patterns(plane: Plane) -> None:
 @kernel
 def _add_up_pulls(plane: Plane, couplings: Array, pulls: Array) -> None:
     spins, pull, patterns = plane.spins, plane.pull, plane.patterns
-    edge = max(np.abs(plane.edges).max(), plane.window[-1])
+    edge = (_BORDER - 1) * plane.window[-1]
     for start in range(edge, len(spins) - edge, _RUN):
         count = min(_RUN, len(spins) - edge - start)
         for i in range(count):
@@ -106,14 +108,14 @@ def _add_up_pulls(plane: Plane, couplings: Array, pulls: Array) -> None:
             for bit in range(SITES):
                 total += pulls[patterns[at(start + i - plane.window[bit])], bit]
             pull[at(start + i)] = total
-        for index, step in enumerate(plane.edges):
-            coupling = couplings[index]
+        for index in range(len(couplings)):
+            step, coupling = plane.edges[index], couplings[index]
             for i in range(count):
                 pair = np.int8(spins[at(start + i + step)] + spins[at(start + i - step)])
                 pull[at(start + i)] += coupling * np.float32(pair)
 
 
-@kernel
+@reducing_kernel
 def _sweep(
     plane: Plane,
     couplings: Array,
@@ -125,21 +127,43 @@ def _sweep(
 ) -> None:
     spins, field, pull = plane.spins, plane.field, plane.pull
     for _ in range(searches):
-        count = 0
-        for site in range(len(spins)):
-            doubtful[at(count)] = site
-            margin = np.float32(spins[site]) * (field[site] + pull[site])
-            count += (margin < np.float32(_SURE)) & (spins[site] != 0)
+        # Sure sites must flip now and then too, or outlines would freeze. Their small chances are
+        # added up, and the one that passes a random wait flips.
+        count, wait = 0, -np.log(1 - rng.random())
+        for start in range(0, len(spins) - _FEW, _FEW):
+            any_doubt, hazard = False, np.float32(0)
+            for i in range(_FEW):
+                mean = tanh32(field[at(start + i)] + pull[at(start + i)])
+                totals[at(start + i)] += mean
+                chance = _flip_chance(spins[at(start + i)], mean)
+                any_doubt |= bool(chance > _SURE)
+                hazard += np.float32(0) if chance > _SURE else chance
+            if not any_doubt and _SWEEPS * hazard < wait:
+                wait -= _SWEEPS * hazard
+                continue
+            for site in range(start, start + _FEW):
+                chance = _flip_chance(spins[at(site)], tanh32(field[at(site)] + pull[at(site)]))
+                wait -= 0 if chance > _SURE else _SWEEPS * chance
+                doubtful[at(count)] = site
+                count += (chance > _SURE) | (wait < 0)
+                if wait < 0:
+                    _flip(plane, couplings, pulls, site)
+                    wait = -np.log(1 - rng.random())
         for _ in range(_SWEEPS):
-            for here in doubtful[:count]:
-                if (tanh32(field[here] + pull[here]) > 2 * rng.random() - 1) != (spins[here] > 0):
-                    _flip(plane, couplings, pulls, np.intp(here))
-        for site in range(len(spins)):
-            totals[site] += tanh32(field[site] + pull[site])
+            for index in range(count):
+                here = int(np.intp(doubtful[index]))
+                mean = tanh32(field[at(here)] + pull[at(here)])
+                if rng.random() < _flip_chance(spins[at(here)], mean):
+                    _flip(plane, couplings, pulls, here)
 
 
 @inline
-def _flip(plane: Plane, couplings: Array, pulls: Array, site: np.intp) -> None:
+def _flip_chance(spin: np.int8, mean: np.float32) -> np.float32:
+    return np.float32(0.5) * np.float32(spin) * (np.float32(spin) - mean)
+
+
+@inline
+def _flip(plane: Plane, couplings: Array, pulls: Array, site: int) -> None:
     spins, _, pull, patterns, edges, window = plane
     spins[at(site)] = -spins[at(site)]
     change = np.float32(2 * spins[at(site)])

@@ -10,11 +10,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mrf.checks import Array
-from mrf.lattice import Offset
+from mrf.lattice import Offset, box_offsets
 from mrf.learning.newton import Belief
 from mrf.learning.pattern_chain import PATTERNS, SITES, PatternChain, Plane
+from mrf.learning.stencil import edge_tensions, most_tension
 from mrf.learning.textures import edge_costs, window_costs
-from mrf.runtime.jit import at, kernel
+from mrf.runtime.jit import at, reducing_kernel
 from mrf.runtime.vector_math import tanh32
 
 # Prior deviations to start from. Twice these fit the noise on images with little outline.
@@ -24,7 +25,7 @@ _OWN_SPREAD = 0.2
 _NARROWEST = 1 / 16  # of their variances; from nearer to zero they could not grow again
 _LEAST_OUTLINE = 800  # edges, about six to a parameter; with fewer, couplings alone do better
 
-_ROUNDS, _SWEEPS = 16, 4  # twice as many of each gain half a percent
+_ROUNDS, _SWEEPS = 16, 4  # twice the rounds gain nothing
 _SURPRISES = 2500  # about the most surprising sites that a Newton step reads
 _LEAST_CHANCE = 0.002  # of any site's being read
 
@@ -61,12 +62,14 @@ def learn_patterns(
         return None
     kinds, usual = _prior(offsets)
     estimate = np.append(couplings, usual.mean[len(offsets) :])
-    belief = replace(usual, mean=estimate)
+    sizes = np.abs(field if mask is None else field[mask])
+    floors = usual.floors * most_tension(float(sizes.mean()))
+    belief = replace(usual, mean=estimate, floors=floors)
     chain = PatternChain(field, labels, mask, offsets, rng)
     most = 2 * (_SURPRISES + int(_LEAST_CHANCE * field.size))
     cases, counts = np.empty((most, len(estimate)), np.float32), np.empty(most, np.float32)
     # Only as far as the data pin the draws, by their signal-to-noise ratio, may the prior widen.
-    signal = np.mean(np.tanh(field if mask is None else field[mask]) ** 2)
+    signal = np.mean(np.tanh(sizes) ** 2)
     history, widest = [], 1 / max(1 - signal, 0.03)
     for _ in range(_ROUNDS):
         chain.use(estimate[: len(offsets)], estimate[kinds])
@@ -79,7 +82,7 @@ def learn_patterns(
         width = np.clip(moved @ usual.precision @ moved / (determined + 1), _NARROWEST, widest)
         belief = replace(belief, precision=usual.precision / width)
     # Each round sees one random draw, so the last rounds are averaged.
-    estimate = np.mean(history[-_ROUNDS // 3 :], axis=0)
+    estimate = np.mean(history[_ROUNDS // 2 :], axis=0)
     return Patterns(offsets, estimate[: len(offsets)], estimate[kinds])
 
 
@@ -87,7 +90,7 @@ def learn_patterns(
 def _prior(offsets: tuple[Offset, ...]) -> tuple[Array, Belief]:
     """Each pattern's place among the parameters, which begin with the couplings; and their prior.
 
-    Patterns that turn or mirror into each other share a score.
+    Patterns that turn or mirror into each other share a score. The floors are for a tension of 1.
     """
     couplings = len(offsets)
     bits = (np.arange(PATTERNS)[:, None] >> np.arange(SITES) & 1).reshape(-1, 3, 3)
@@ -97,12 +100,26 @@ def _prior(offsets: tuple[Offset, ...]) -> tuple[Array, Belief]:
     pairs = np.minimum(least, least[::-1])[firsts]  # the negatives stand in reverse order
     covariance = np.diag([_COUPLING_SPREAD**2] * couplings + [_OWN_SPREAD**2] * len(firsts))
     covariance[couplings:, couplings:] += _SHARED_SPREAD**2 * (pairs[:, None] == pairs)
-    rows = np.hstack([edge_costs(offsets), window_costs(kinds)])
-    belief = Belief(np.zeros(len(covariance)), np.linalg.inv(covariance), rows, np.zeros(len(rows)))
+    textures = np.hstack([edge_costs(offsets), window_costs(kinds)])
+    outlines = np.hstack([edge_tensions(offsets), _window_tensions(kinds)])
+    rows, floors = np.vstack([textures, -outlines]), np.repeat([0, -1], [len(textures), 4])
+    belief = Belief(np.zeros(len(covariance)), np.linalg.inv(covariance), rows, floors)
     return couplings + kinds, belief
 
 
-@kernel
+def _window_tensions(kinds: Array) -> Array:
+    """`edge_tensions` for the scores: the windows across an outline take the place of flat ones."""
+    tensions = np.zeros((4, kinds.max() + 1))
+    for row, normal in zip(tensions, np.array(box_offsets(2, 1)), strict=True):
+        heights = normal @ (np.indices((3, 3)).reshape(2, SITES) - 1)
+        for cut in range(heights.min(), heights.max()):
+            row[kinds[(heights > cut) @ (1 << np.arange(SITES))]] -= 1 / 2
+            row[kinds[[0, -1]]] += 1 / 4
+        row /= np.linalg.norm(normal)
+    return tensions
+
+
+@reducing_kernel
 def _read_cases(plane: Plane, kinds: Array, surprise: Array, cases: Array, counts: Array) -> int:
     """Fill rows for `Belief.step`, and return how many.
 
@@ -110,11 +127,10 @@ def _read_cases(plane: Plane, kinds: Array, surprise: Array, cases: Array, count
     that, and stands for the ones that were skipped.
     """
     spins, _, pull, patterns, edges, window = plane
+    total = np.float32(1)
     for site in range(len(spins)):
         spin = np.float32(spins[site])
         surprise[site] = spin * (spin - tanh32(pull[site]))
-    total = 1.0
-    for site in range(len(spins)):
         total += surprise[site]
     found, due, rate = 0, 0.5, _SURPRISES / total
     for site in range(len(spins)):
@@ -124,11 +140,11 @@ def _read_cases(plane: Plane, kinds: Array, surprise: Array, cases: Array, count
             due, counts[found] = due - 1, 1 / chance
             for index in range(cases.shape[1]):
                 cases[found, index] = 0
-            for index, step in enumerate(edges):
-                pair = spins[at(site + step)] + spins[at(site - step)]
+            for index in range(len(edges)):
+                pair = spins[at(site + edges[index])] + spins[at(site - edges[index])]
                 cases[found, index] = 2 * spins[site] * pair
-            for bit, step in enumerate(window):
-                pattern = patterns[at(site - step)]
+            for bit in range(SITES):
+                pattern = patterns[at(site - window[bit])]
                 if pattern < PATTERNS:
                     cases[found, kinds[pattern]] += 1
                     cases[found, kinds[pattern ^ (1 << bit)]] -= 1

@@ -35,12 +35,11 @@ class StencilPrior:
             covariance *= 10
         nearness = np.exp(-(radius**2) / 3)
         # What an outline costs. Too little, and stripes grow; too much, and thin parts wear away.
-        normals = np.array(box_offsets(steps.shape[1], 1), float)
-        tensions = np.abs(normals @ steps.T) / np.linalg.norm(normals, axis=1)[:, None]
+        tensions = edge_tensions(offsets)
         limits = [(row, 0.0) for row in np.eye(len(offsets))] if attractive else []
         limits += [(row, _LEAST_TENSION) for row in tensions if not attractive]
         if 1 < steps.shape[1] < len(offsets):  # a signal has no outlines to wear away
-            most = (1.0 if attractive else 0.75) * np.sqrt(np.clip(evidence, 0.3, 100))
+            most = most_tension(evidence) / (0.75 if attractive else 1)
             limits += [(-row, -most) for row in tensions]
         rows, floors = map(np.array, zip(*limits, strict=True))
         if steps.shape[1] == 2 and not attractive and len(offsets) > 4:
@@ -54,6 +53,17 @@ class StencilPrior:
         """Move the couplings toward those that best explain the labels; -1 takes no part."""
         couplings, _ = self.belief.step(couplings, *_agreements(labels, self.offsets))
         return np.maximum(couplings, 0) if self.attractive else couplings
+
+
+def edge_tensions(offsets: tuple[Offset, ...]) -> Array:
+    """``[direction, offset]``: half of what a unit coupling charges a unit of straight outline."""
+    normals = np.array(box_offsets(len(offsets[0]), 1), float)
+    return np.abs(normals @ np.array(offsets).T) / np.linalg.norm(normals, axis=1)[:, None]
+
+
+def most_tension(evidence: float) -> float:
+    """Above this, thin parts that a field of this size supports wear away."""
+    return 0.75 * float(np.sqrt(np.clip(evidence, 0.3, 100)))
 
 
 def _agreements(labels: Array, offsets: tuple[Offset, ...]) -> tuple[Array, Array]:

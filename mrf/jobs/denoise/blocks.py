@@ -71,7 +71,8 @@ def fetch_sample(pixels: Lazy, mask: Lazy | None) -> tuple[Array, Array | None, 
         found += [pair for pair in fetched if is_present(*pair).any()]
         if len(found) >= _WINDOWS // 2:
             break
-    return *(fetched[0] if len(windows) == 1 else stacked(found or [fetched[0]])), thumbnail
+    sample, inside = fetched[0] if len(windows) == 1 else stacked(found or [fetched[0]])
+    return sample, inside, thumbnail
 
 
 def restore_lazily(

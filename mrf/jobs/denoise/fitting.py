@@ -86,7 +86,7 @@ def _fit(
     if is_photo(term, labels, _AFTER_GUESS):
         return None
     terms = _Terms.starting(values, inside, term, labels, options)
-    rounds = int(np.clip(2e6 / values.size, 10, 20))  # more where they cost little
+    rounds = int(np.clip(2.5e6 / values.size, 10, 30))  # more where they cost little
     for count, limit, told in (_TRIAL, _AFTER_TRIAL, None), (rounds, _AFTER_LEARNING, progress):
         terms, last = learn(
             terms, rounds=count, sweeps=_SWEEPS, init=labels, rng=rng, progress=told

@@ -23,8 +23,7 @@ MARGIN = 12
 
 _TILE = {1: 1 << 18, 2: 1 << 18, 3: 1 << 21}  # a volume's margins would outweigh a smaller tile
 _SITE_UPDATES = 3e7  # small images get more sweeps, which cost them little time
-_SWEEPS = 24, 256
-_PATTERN_SWEEPS = 40  # the least; they visit few sites, and mix more slowly
+_SWEEPS = 24, 256  # the least and the most, beyond which they gain under a percent
 
 
 class Restored(NamedTuple):
@@ -117,7 +116,7 @@ def _by_patterns(
         field.reshape(plane),
         first_guess(field, far).reshape(plane),
         None if mask is None else mask.reshape(plane),
-        max(sweeps, _PATTERN_SWEEPS),
+        2 * sweeps,  # they visit few sites, and mix more slowly
         rng,
     ).reshape(field.shape)
     labels = (chances > 0.5).view(np.int8)

@@ -23,7 +23,7 @@ _SNAP = 0.03  # a learned level this near to where the image is clipped is taken
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TwoLevelField:
-    """Two levels, the noise on them and an Ising prior: all that is learned about an image."""
+    """Two levels, the noise on them and the prior: all that is learned about an image."""
 
     palette: Palette
     term: DataTerm
