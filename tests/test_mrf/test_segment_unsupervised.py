@@ -144,6 +144,19 @@ def test_cells_on_a_glowing_tissue_are_found_and_not_the_tissue():
     assert iou(mrf.segment(image).labels == 1, SPOTS == 1) > 0.9
 
 
+def test_a_noisy_mosaic_whose_light_repeats():
+    image, truth = (
+        np.tile(mrf.read_image(mrf.sample(each))[::2, ::2], (3, 2))
+        for each in ("nuclei", "nuclei_truth")
+    )
+    assert error(mrf.segment(image), truth > 0) < 0.03
+
+
+def test_lines_one_pixel_wide_on_a_ramp():
+    lines = COLUMNS % 16 == 3
+    assert error(mrf.segment(noisy(lines + 3 * ACROSS, 0.25)), lines) < 0.015
+
+
 def test_hot_pixels_do_not_become_a_class():
     image = noisy(500 + 50 * LARGE, 10)
     image[[3, 50, 120], [7, 60, 100]] = 65535

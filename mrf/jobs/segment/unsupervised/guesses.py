@@ -1,5 +1,6 @@
 """Guesses at the classes from clustering pixels, smoothed as needed and under several lightings."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -31,6 +32,16 @@ class Guide(NamedTuple):
     width: float
     noise: float
     """The standard deviation of what noise is left."""
+    kept: float
+    """The share of white noise's variance that is left."""
+
+    @classmethod
+    def of(cls, probe: Probe, width: float) -> "Guide":
+        scene, taps = probe.scene, gaussian_taps(width, probe.scene.spacing)
+        axes = zip(taps, scene.shape, strict=True)
+        kept = math.prod(float(each @ each) for each, size in axes if size > 2)
+        planes = average(scene.values, scene.inside, taps) if width else scene.values
+        return cls(planes, width, loudest_noise(scene.values, probe) * kept**0.5, kept)
 
     def tells_apart(self, centres: Array, gap: float = _CLEAR_GAP) -> bool:
         gaps = np.linalg.norm(centres[:, None] - centres, axis=-1)[np.triu_indices(len(centres), 1)]
@@ -77,13 +88,11 @@ def points(planes: Array, probe: Probe) -> Array:
 
 def _guides(basis: Basis, probe: Probe, count: int) -> Iterator[tuple[Guide, Clustering]]:
     """The least smoothing that lifts the classes out of the noise, or shows a rare one."""
-    scene, noise = probe.scene, loudest_noise(probe.scene.values, probe)
+    scene = probe.scene
     variance = probe.read(scene.values).var(axis=1).sum()
     for width in _WIDTHS:
-        taps = gaussian_taps(width, scene.spacing)
-        kept = np.prod([each @ each for each, n in zip(taps, scene.shape, strict=True) if n > 2])
-        planes = average(scene.values, scene.inside, taps) if width else scene.values
-        guide = Guide(planes, width, noise * float(kept) ** 0.5)
+        guide = Guide.of(probe, width)
+        planes, kept = guide.planes, guide.kept
         # Smoothing lumps spiky noise into blobs, but leaves no more variance than chance would.
         is_real = not width or probe.read(planes).var(axis=1).sum() > 2 * kept * variance
         # A slope in the lighting must not pass for classes.
@@ -92,7 +101,7 @@ def _guides(basis: Basis, probe: Probe, count: int) -> Iterator[tuple[Guide, Clu
             break
         if guide.tells_apart(far_centres(level, count), _FAR_GAP):
             yield guide, far_centres
-    yield guide if is_real else Guide(scene.values, 0.0, noise), k_means
+    yield guide if is_real else Guide.of(probe, 0.0), k_means
 
 
 def _polished(trend: Trend, guide: Guide, probe: Probe, is_lit: bool) -> Guess:

@@ -9,7 +9,7 @@ from mrf.checks import Array
 from mrf.grids import smooth
 from mrf.jobs.segment.scene import Scene
 from mrf.jobs.segment.unsupervised.edges import Edges
-from mrf.jobs.segment.unsupervised.guesses import Guess, guesses, points
+from mrf.jobs.segment.unsupervised.guesses import Guess, Guide, guesses, points
 from mrf.jobs.segment.unsupervised.local import object_radius
 from mrf.jobs.segment.unsupervised.noise import noise_level
 from mrf.jobs.segment.unsupervised.plateaus import plateaus, trend_of_regions
@@ -21,6 +21,7 @@ from mrf.learning.clusters import k_means, nearest
 # within what regions found on noisy pixels leave.
 _SURELY_NOISE = 1.02
 _MAYBE_NOISE = 1.15
+_SPECKLE = 3.0  # the radius, in pixels, up to which objects may be noise
 
 
 class Start(NamedTuple):
@@ -66,15 +67,29 @@ def _two_classes(even: Guess, best: Guess, white: float, probe: Probe) -> Start:
         plain = _start(even.labels(scene), even.trend)
         if 1 - share >= 0.85 * (1 - (plain_share := edges.followed_by(plain.labels))):
             start, share = plain, plain_share
-    # A high-pass image finds cells on a glowing tissue, where a threshold finds the tissue.
+    found = _standing_out(best.guide, edges, share, probe)
+    is_speckle = not best.guide.width and object_radius(scene, start.labels) <= _SPECKLE
+    if found is None and is_speckle and best.scatter > _MAYBE_NOISE * white:
+        # Light that no polynomial follows has passed for classes, so the noise was not smoothed.
+        guide = Guide.of(probe, _SPECKLE / 2)
+        edges, smoother = Edges.of(scene, guide.planes), best._replace(guide=guide).labels(scene)
+        found = _standing_out(guide, edges, edges.followed_by(smoother), probe)
+    return start if found is None else Start(found, None, is_local=True)
+
+
+def _standing_out(guide: Guide, edges: Edges, share: float, probe: Probe) -> Array | None:
+    """Two classes from a high-pass image, if they follow far more than a ``share`` of the edges.
+
+    This finds cells on a glowing tissue, where a threshold finds the tissue.
+    """
     # To win it must explain far more of the edges, or leave half as much unexplained.
-    guide, most, width = best.guide, min(1.4 * share, (1 + share) / 2), 5.0
+    scene, best, most, width = probe.scene, None, min(1.4 * share, (1 + share) / 2), 5.0
     while width < max(scene.shape) / 8:
         detail = guide.planes - smooth(guide.planes, scene.inside, width, scene.spacing)
         if guide.tells_apart(centres := k_means(points(detail, probe), 2)):
             labels = scene.masked(nearest(detail, centres))
-            is_speckle = object_radius(scene, labels) <= 3 + guide.width
+            is_speckle = object_radius(scene, labels) <= _SPECKLE + guide.width
             if not is_speckle and (score := edges.followed_by(labels)) > most:
-                start, most = Start(labels, None, is_local=True), score
+                best, most = labels, score
         width *= 2
-    return start
+    return best
