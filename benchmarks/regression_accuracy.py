@@ -6,7 +6,8 @@ standard error. Digits are those of the worst least-squares weight against NIST'
 The log score is the mean held-out log density under `predict(return_std=True)`, over 50 random
 90/10 splits and over every row left out in turn, which no seed affects; higher is better. On real
 tables, whose noise is neither Gaussian nor even, each row is predicted from the other two thirds;
-the error is a share of the target's spread. Digits, wine and iris are scikit-learn's copies.
+the error is a share of the target's spread. The thirds are random, except for digits in order,
+which hold different writers. The real tables are scikit-learn's copies.
 """
 
 import itertools
@@ -64,15 +65,19 @@ def coverages():
 def real_tables():
     wine, iris = datasets.load_wine().data, datasets.load_iris().data
     pixels, numbers = datasets.load_digits(return_X_y=True)
+    cancer = datasets.load_breast_cancer().data
     for name, (X, y) in {
         "diabetes": datasets.load_diabetes(return_X_y=True),
         "iris, petal width": (iris[:, :-1], iris[:, -1]),
         "wine, alcohol": (wine[:, 1:], wine[:, 0]),
+        "breast cancer, radius": (cancer[:, 10:], cancer[:, 0]),
         "600 digits, the number": (pixels[:600], numbers[:600]),
+        "600 digits in order": (pixels[:600], numbers[:600]),
     }.items():
+        thirds = KFold(3) if name.endswith("in order") else KFold(3, shuffle=True, random_state=0)
         for kind in ("Evidence", "ARD", "GaussianProcess", "RelevanceVector"):
             found = np.empty((3, len(y)))
-            for train, test in KFold(3, shuffle=True, random_state=0).split(X):
+            for train, test in thirds.split(X):
                 model = getattr(regression, f"{kind}Regression")().fit(X[train], y[train])
                 found[:, test] = model.predict(X[test]), *model.predict_interval(X[test])
             error, inside = np.sqrt(np.mean((found[0] - y) ** 2)), (found[1] < y) & (y < found[2])

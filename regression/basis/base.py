@@ -49,7 +49,8 @@ class Basis(TransformerMixin, BaseEstimator):
         check_is_fitted(self, "n_functions_")
         check_unmasked("X", X)
         inputs = validate_data(self, X, dtype=np.float64, reset=False)
-        design = np.ones((len(inputs), self.n_functions_))
+        design = np.empty((len(inputs), self.n_functions_))
+        design[:, : int(self._has_bias)] = 1.0
         height = block_height(2 * self.n_functions_)
         for start in range(0, len(inputs), height):
             rows = slice(start, start + height)

@@ -32,10 +32,12 @@ class FourierBasis(Basis):
         self.n = n
         self.period = period
         self.include_bias = include_bias
+        self._rounded = False  # a model file without this has weights fitted to unrounded values
 
     def _place(self, X: Array) -> int:
         if self.period is not None:
             positive("period", self.period)
+        self._rounded = True
         return 2 * whole("n", self.n, 1) * X.shape[1]
 
     def _evaluate(self, X: Array) -> Array:
@@ -45,7 +47,7 @@ class FourierBasis(Basis):
         values = np.stack([waves.imag, waves.real], axis=-1).reshape(len(X), -1)
         # On evenly spaced inputs a wave can be constant but for rounding, as sin πx is on whole
         # numbers. It must be exactly so, or standardising would blow the rounding up.
-        return values.round(10, out=values)
+        return values.round(10, out=values) if self._rounded else values
 
     def _names(self, inputs: list[str]) -> list[str]:
         harmonics = itertools.product(inputs, range(1, self.n + 1), ("sin", "cos"))

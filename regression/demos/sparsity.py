@@ -36,5 +36,6 @@ def demo() -> Demo:
         numbers,
         "With a precision for each weight, the evidence switches most kernels off and keeps about "
         "the accuracy of the Gaussian process. The price shows beyond the data, where the sparse "
-        "model has no kernels left to be unsure about, and its band is too narrow.",
+        "model has no kernels left to be unsure about: its textbook std is only the noise. Its "
+        "band therefore adds the doubt of the pruned kernels.",
     )

@@ -76,6 +76,10 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
     def _project(self, X: Array) -> Projection:
         return self._axes.project(X)
 
+    def _outer_variance(self, X: Array, mixture: Mixture) -> Array | float:
+        """β times the variance in intervals that is not the weights': at least the intercept's."""
+        return self._axes.level_variance
+
     def _precisions(self) -> tuple[float, float]:
         """α and β on the spectrum's scale."""
         return self.weight_precision_, self.noise_precision_
@@ -263,11 +267,12 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
         level = check_level(level)
         if is_dask_array(X):
             return self._lazily("predict_interval", X, y_std, 2, level=level, noise=noise)
-        inputs, posterior, axes = self._inputs(X), self._posterior(full=True), self._axes
+        inputs, posterior = self._inputs(X), self._posterior(full=True)
         squares = self._noise(y_std if noise else 0.0, len(inputs))
 
         def interval(rows: slice, block: Array) -> tuple[Array, Array]:
-            parts = posterior.components(self._project(block), axes.level_variance, squares[rows])
+            outer = self._outer_variance(block, posterior.mixture)
+            parts = posterior.components(self._project(block), outer, squares[rows])
             return posterior.mixture.interval(*parts, level)
 
         low, high = self._by_blocks(inputs, interval, 2, width=2 * len(posterior.mixture.ratios))

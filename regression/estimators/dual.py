@@ -203,9 +203,9 @@ class GaussianProcessRegression(DualRegressor):
             self._kernel_for(rows, STATIONARY),
             self.per_input,
             whole("max_iter", self.max_iter, 1),
-            positive("tol", self.tol) * rows.n_observations / 100,
+            positive("tol", self.tol) * rows.without_copies().n_observations / 100,
         )
-        self._axes = KernelAxes(top.kernel, rows)
+        self._axes = KernelAxes(top.kernel, top.rows)
         self.regularization_ = top.ratio
         self.dual_coef_, self.intercept_ = top.coefficients, top.intercept
         self._keep(Solution(history[:, :2], history[:, 2], converged))

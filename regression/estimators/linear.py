@@ -156,7 +156,7 @@ class LinearRegressor(BayesianRegressor):
 
     def draw_weights(self, n: int, random_state: Seed = None) -> tuple[Array, Array]:
         """Draw weights, of shape (n, columns), and their n intercepts from the posterior."""
-        return draw_weights(self._posterior(full=True), self._axes, n, random_state)
+        return draw_weights(self._posterior(full=True), self._axes, n, random_state)[:2]
 
     def draw_functions(self, X: ArrayLike, n: int, random_state: Seed = None) -> Array:
         """Draw noise-free functions from the posterior, as values of shape (n, rows)."""
@@ -164,14 +164,16 @@ class LinearRegressor(BayesianRegressor):
         return self._by_blocks(inputs, lambda _, block: weights @ block.T + intercepts[:, None], n)
 
 
-def draw_weights(posterior: Posterior, axes: Axes, n: int, seed: Seed) -> tuple[Array, Array]:
-    """Weights and intercepts from a posterior, with no M×M matrix."""
+def draw_weights(
+    posterior: Posterior, axes: Axes, n: int, seed: Seed
+) -> tuple[Array, Array, Array]:
+    """Weights, intercepts and noise levels from a posterior, with no M×M matrix."""
     rng, columns = np.random.default_rng(seed), len(axes.centre)
-    weights, intercepts = np.empty((whole("n", n, 1), columns)), np.empty(n)
+    weights, (intercepts, noise_stds) = np.empty((whole("n", n, 1), columns)), np.empty((2, n))
     height = block_height(columns)
     for start in range(0, n, height):
         part, size = slice(start, start + height), min(height, n - start)
-        coordinates, prior_stds, noise_stds = posterior.draw(size, rng)
+        coordinates, prior_stds, noise_stds[part] = posterior.draw(size, rng)
         scaled = coordinates @ axes.directions.T
         if not axes.complete:
             if np.isinf(prior_stds).any():
@@ -179,6 +181,6 @@ def draw_weights(posterior: Posterior, axes: Axes, n: int, seed: Seed) -> tuple[
             free = rng.standard_normal(scaled.shape) * prior_stds[:, None]
             scaled += free - free @ axes.directions @ axes.directions.T
         weights[part] = axes.prior_mean + axes.unscale(scaled)
-        shifts = np.sqrt(axes.level_variance) * noise_stds * rng.standard_normal(size)
+        shifts = np.sqrt(axes.level_variance) * noise_stds[part] * rng.standard_normal(size)
         intercepts[part] = axes.level + shifts - weights[part] @ axes.centre
-    return weights, intercepts
+    return weights, intercepts, noise_stds

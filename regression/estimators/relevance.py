@@ -2,7 +2,9 @@
 
 import copy
 import dataclasses
+import functools
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,11 +14,15 @@ from regression.estimators.kernel import KernelRegressor
 from regression.estimators.linear import Seed, draw_weights
 from regression.estimators.sparse import SparseRegressor
 from regression.kernels import KERNELS, STATIONARY, Kernel, squared_distances
+from regression.kernels.axes import KernelAxes
 from regression.kernels.rows import Rows
+from regression.posterior.mixture import Mixture
+from regression.posterior.weights import Posterior
 from regression.reduction.axes import Axes, Projection
 from regression.reduction.design import Design
 from regression.reduction.summary import Summary
 from regression.solvers import length_scales
+from regression.solvers.curve import Curve
 from regression.threads import SMALL_SIDE, one_blas_thread
 
 #: The most rows that are offered as relevance vectors. All rows are used to choose among them.
@@ -25,6 +31,8 @@ MAX_CANDIDATES = 2000
 _SAMPLE_ROWS = 400
 #: Several times the candidates, so that merging summaries costs little beside making them.
 _BLOCK_ROWS = 8192
+#: Far from the data a joint draw costs the cube of its inputs, so more are drawn in such blocks.
+_JOINT_ROWS = 2000
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -46,8 +54,9 @@ class KernelFeatures:
 class RelevanceVectorRegression(SparseRegressor, KernelRegressor):
     """A kernel regression that keeps only a few training rows, the relevance vectors.
 
-    It is `ARDRegression` with a column for each row. Far from every relevance vector its spread
-    shrinks to the noise, so use `GaussianProcessRegression` to extrapolate.
+    It is `ARDRegression` with a column for each row. The textbook spread, ``return_std``, takes the
+    choice of vectors as known, and shrinks to the noise far from them. Intervals and draws add the
+    doubt of a Gaussian process with the same kernel, which has pruned nothing.
 
     Parameters
     ----------
@@ -104,6 +113,7 @@ class RelevanceVectorRegression(SparseRegressor, KernelRegressor):
         self.fit_intercept = fit_intercept
         self.max_iter = max_iter
         self.tol = tol
+        self._sample: tuple[Any, ...] = ()  # the fields of that process's rows, if a fit kept any
 
     def _solve(self, rows: Rows, positions: np.ndarray) -> None:
         kernel = self._kernel_for(rows, KERNELS, self.length_scale, self.degree)
@@ -138,7 +148,10 @@ class RelevanceVectorRegression(SparseRegressor, KernelRegressor):
 
         kept = np.flatnonzero(scale)
         centres = rows.inputs[candidates[kept]]
-        summary = summary.select(kept) if distinct is rows else _summarise(rows, kernel, centres)
+        if distinct is rows:
+            summary = summary.select(kept)
+        else:
+            summary = _summarise(rows.worth(distinct), kernel, centres)
         design = Design.of(summary, rows.has_intercept)
         axes = self._settle(design, scale[kept])
         self.relevance_ = positions[candidates[kept]]
@@ -146,6 +159,10 @@ class RelevanceVectorRegression(SparseRegressor, KernelRegressor):
         self._axes = KernelFeatures(kernel, self.relevance_vectors_, axes)
         self.dual_coef_ = axes.weights(self._spectrum.means(1 / self.noise_precision_))
         self.intercept_ = axes.level - float(axes.centre @ self.dual_coef_)
+        size = min(max(_SAMPLE_ROWS, 4 * len(kept)), MAX_CANDIDATES)  # a few rows under each bump
+        sample = rows.sample(size, also=candidates[kept]).without_copies()
+        # With no vector at all, the noise already holds the whole spread of the targets.
+        self._sample = dataclasses.astuple(sample) if len(kept) else ()
 
     def _choose(self, rows: Rows, kernel: Kernel, centres: Array) -> tuple[Summary, Array]:
         with one_blas_thread(len(centres) < SMALL_SIDE and len(rows.inputs) < _BLOCK_ROWS):
@@ -159,11 +176,41 @@ class RelevanceVectorRegression(SparseRegressor, KernelRegressor):
     def _mean(self, X: Array) -> Array:
         return self._features(X) @ self.dual_coef_ + self.intercept_
 
+    @functools.cached_property
+    def _unpruned_(self) -> KernelAxes | None:  # the last underscore makes a new fit forget it
+        return KernelAxes(self._axes.kernel, Rows(*self._sample)) if self._sample else None
+
+    def _process(self, axes: KernelAxes, noise: Mixture) -> Posterior:
+        """The Gaussian process on the sample, in units of the mean noise.
+
+        Each row of the sample stands for its share of the table, which lowers its noise.
+        """
+        alpha, beta = Curve(axes.spectrum).peak()
+        share = self._spectrum.n_observations / axes.spectrum.n_observations
+        unit = float(noise.probabilities @ noise.variances)
+        return Posterior(axes.spectrum, Mixture.point(alpha * unit, beta * share * unit))
+
+    def _outer_variance(self, X: Array, mixture: Mixture) -> Array | float:
+        axes = self._unpruned_
+        pruned = self._process(axes, mixture).components(axes.project(X))[1][0] if axes else 0.0
+        return self._axes.level_variance + pruned
+
     def draw_functions(self, X: ArrayLike, n: int, random_state: Seed = None) -> Array:
         """Draw noise-free functions from the posterior, as values of shape (n, rows)."""
         inputs, posterior = self._one_block(X), self._posterior(full=True)
-        weights, intercepts = draw_weights(posterior, self._axes.axes, n, random_state)
-        return weights @ self._features(inputs).T + intercepts[:, None]
+        rng = np.random.default_rng(random_state)
+        weights, intercepts, noise_stds = draw_weights(posterior, self._axes.axes, n, rng)
+        draws = weights @ self._features(inputs).T + intercepts[:, None]
+        if axes := self._unpruned_:
+            process = self._process(axes, posterior.mixture)
+            along, prior_stds, _ = process.draw(n, rng)
+            for start in range(0, len(inputs), _JOINT_ROWS):
+                rows = slice(start, start + _JOINT_ROWS)
+                coordinates, outside = axes.project_jointly(inputs[rows])
+                free = prior_stds[:, None] * rng.standard_normal((n, outside.shape[1]))
+                pruned = (along - process.mean()) @ coordinates.T + free @ outside.T
+                draws[:, rows] += noise_stds[:, None] * pruned
+        return draws
 
 
 def _learned(kernel: Kernel, rows: Rows) -> Kernel:

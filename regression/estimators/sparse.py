@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 
 import numpy as np
+from scipy.linalg import blas, lapack
 
 from regression.checks import Array, positive, whole
 from regression.estimators.base import BayesianRegressor
@@ -125,10 +126,13 @@ def _distinct_rows(design: Design) -> float:
 
     A summary shows copies as observations beyond the rank of X that leave no residual at all.
     """
-    n = design.n_observations
-    if design.columns.shape[1] < len(design.columns):
+    n, (height, width), scale = design.n_observations, design.columns.shape, design.standard_scale()
+    if width < height:
         return n
-    spectrum = decompose(design, design.standard_scale())[0]
+    some = design.columns[:, : 2 * height] * scale[: 2 * height]  # often enough to show full rank
+    if lapack.dpstrf(blas.dsyrk(1.0, some.T, trans=True), tol=DEPENDENT * n)[2] >= n:
+        return n
+    spectrum = decompose(design, scale)[0]
     values = spectrum.eigenvalues
     # A far lower rank, or one that fades out, is rather that of a few factors with no noise.
     if not n / 4 < len(values) < n or values[-1] < DEPENDENT * values[0]:

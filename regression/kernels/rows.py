@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from regression.checks import Array
 from regression.kernels.kernel import Kernel
@@ -58,11 +59,12 @@ class Rows:
             self.rounding,
         )
 
-    def sample(self, size: int) -> "Rows":
-        """At most `size` of the rows, the same ones every time."""
+    def sample(self, size: int, also: ArrayLike = ()) -> "Rows":
+        """At most `size` of the rows, the same ones every time, and those at `also`."""
         if len(self.inputs) <= size:
             return self
-        return self.subset(np.random.default_rng(0).permutation(len(self.inputs))[:size])
+        some = np.random.default_rng(0).permutation(len(self.inputs))[:size]
+        return self.subset(np.append(some, np.setdiff1d(also, some)).astype(np.intp))
 
     def patch(self, kernel: Kernel, size: int) -> "Rows":
         """At most `size` neighbours from the middle, which show detail that a sample cannot."""
@@ -73,13 +75,15 @@ class Rows:
     def without_copies(self) -> "Rows":
         """With each input counted once if all its repeats have the very same target.
 
-        Noise would have made them differ, so they are copies of one observation.
+        Noise would have made them differ, so they are copies of one observation. But where
+        repeats that do differ outnumber the inputs, the noise is plain, and ties are chance.
         """
         _, first, group = np.unique(self.inputs, axis=0, return_index=True, return_inverse=True)
         values, counts = self.targets / self.roots, np.bincount(group, self.counts)
         differs = ~np.isclose(values, values[first][group], rtol=1e-12, atol=0)
-        copied = ((np.bincount(group, differs) == 0) & (counts > 1))[group]
-        if not copied.any() or len(first) == 1:
+        noisy = np.bincount(group, differs) > 0
+        copied = (~noisy & (counts > 1))[group]
+        if not copied.any() or len(first) == 1 or (counts[noisy] - 1).sum() >= len(first):
             return self
         roots = np.where(
             copied, np.sqrt(np.bincount(group, self.roots**2) / counts)[group], self.roots
@@ -88,3 +92,14 @@ class Rows:
             self, targets=values * roots, roots=roots, counts=np.where(copied, 1.0, self.counts)
         )
         return once.subset(np.union1d(first, np.flatnonzero(~copied)))
+
+    def worth(self, other: "Rows") -> "Rows":
+        """With their weights in the same proportions, but only as many observations as `other`."""
+        share = float(other.counts.sum() / self.counts.sum())
+        return replace(
+            self,
+            targets=self.targets * share**0.5,
+            roots=self.roots * share**0.5,
+            counts=self.counts * share,
+            log_jacobian=self.log_jacobian * share,
+        )

@@ -41,20 +41,19 @@ class Posterior:
         return self.mixture.probabilities.dot(self._axis_means)
 
     def components(
-        self, projection: Projection, level_variance: float = 0.0, noise: Array | float = 0.0
+        self, projection: Projection, outer: Array | float = 0.0, noise: Array | float = 0.0
     ) -> tuple[Array, Array]:
         """The mean and variance of each function, a row a component; PRML (3.58) and (3.59).
 
-        `noise` is the squared error bar of each new observation, which 1/β multiplies.
+        1/β multiplies `outer`, the variance of what the weights do not carry, such as the
+        intercept, and `noise`, the squared error bar of each new observation.
         """
         base, coordinates, outside = projection
         means = self._axis_means @ coordinates.T
         means += base
         variances = self._axis_variances @ (coordinates**2).T
         mixture = self.mixture
-        variances += (
-            level_variance * mixture.variances[:, None] + noise * mixture.noise_variances[:, None]
-        )
+        variances += outer * mixture.variances[:, None] + noise * mixture.noise_variances[:, None]
         if outside.any():
             prior = self._prior_variances()[:, None]
             variances += np.multiply(prior, outside, where=outside != 0, out=np.zeros_like(means))

@@ -139,4 +139,6 @@ def solve(rows: Rows, base: Kernel, per_input: bool, max_iter: int, tol: float) 
     with one_blas_thread(len(rows.inputs) < SMALL_SIDE):
         best = max((_start(distinct, base, x) for x in starts), key=lambda at: at.objective)
         ascent = climb(best, base, max_iter, tol)
-        return ascent if distinct is rows else ascent._replace(top=_start(rows, base, ascent.top.x))
+        if distinct is rows:
+            return ascent
+        return ascent._replace(top=_start(rows.worth(distinct), base, ascent.top.x))

@@ -112,8 +112,8 @@ def _grown_freely(model: Model) -> Array:
     """
     model = Model(model.problem, model.ratios, np.zeros(len(model.costs)))
     for _ in range(_FREE_ROUNDS):
-        grown = _round(model, _WORTHWHILE)
-        if grown is None or len(model.active) >= _FREE_SHARE * model.problem.n:
+        full = len(model.active) >= _FREE_SHARE * model.problem.n
+        if full or (grown := _round(model, _WORTHWHILE)) is None:
             break
         model = grown
     return model.ratios

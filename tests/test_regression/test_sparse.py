@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from sklearn.datasets import make_friedman1
+from sklearn.datasets import load_digits, make_friedman1
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process.kernels import RBF
 
-from regression import ARDRegression, RelevanceVectorRegression
+from regression import ARDRegression, GaussianProcessRegression, RelevanceVectorRegression
 
 from .reference import TEXTBOOK, dense_log_evidence, dense_prediction, seasons, table, wave
 
@@ -135,6 +135,33 @@ def test_relevance_vectors_are_a_linear_model_on_their_kernel():
     mean, variance = dense_prediction(old @ old.T, fresh @ old.T, (fresh**2).sum(axis=1), y, noise)
     assert_allclose(model.predict(new, True, y_std=0), (mean, np.sqrt(variance)), rtol=1e-6)
     assert model.log_evidence_ == pytest.approx(dense_log_evidence(old @ old.T, y, noise, True))
+
+
+def test_relevance_intervals_cover_on_the_digits():
+    X, y = load_digits(return_X_y=True)
+    low, high = RelevanceVectorRegression().fit(X[::6], y[::6]).predict_interval(X[1::2])
+    assert 0.9 < np.mean((low < y[1::2]) & (y[1::2] < high)) < 0.99
+
+
+def test_relevance_intervals_widen_beyond_the_data_and_follow_a_new_fit():
+    (x, y), new, model = wave(600), [[3.0], [100.0]], RelevanceVectorRegression()
+    model.fit(x, 100 * y).predict_interval(new)
+    near, far = np.ptp(model.fit(x, y).predict_interval(new), axis=0) / (2 * 1.96)
+    assert near == pytest.approx(model.noise_std_, rel=0.05) and far > y.std()
+
+
+@pytest.mark.parametrize("estimator", [GaussianProcessRegression, RelevanceVectorRegression])
+def test_copies_of_every_row_change_no_interval(estimator):
+    x, y = wave(30)
+    once, often = (estimator().fit(x, y, np.full(30, count)) for count in (1, 100))
+    assert_allclose(often.predict_interval(x + 1), once.predict_interval(x + 1), atol=1e-3)
+
+
+@pytest.mark.parametrize("estimator", [GaussianProcessRegression, RelevanceVectorRegression])
+def test_a_level_whose_counts_are_all_zero_is_not_taken_for_copies(estimator):
+    x = np.repeat([[0.0], [1.0]], 100, axis=0)
+    y = x[:, 0] * (np.arange(200) % 10 < 3)
+    assert_allclose(estimator().fit(x, y).predict([[0], [1]]), [0, 0.3], atol=0.02)
 
 
 def test_relevance_vectors_reach_the_noise_on_friedmans_surface():
