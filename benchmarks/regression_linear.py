@@ -1,11 +1,11 @@
 """Linear regression with default settings, on standard normal X and weights with unit noise.
 
 The floor is NumPy's Gram product of the smaller side and its `eigh`. Times are the best of repeated
-calls on all cores; a peer that takes seconds runs once. mlpack runs in a process of its own, with
-its AVX-512 kernels switched on. Rows with three times are for 100, 100,000 and
-1,000,000 rows of 10 columns, unless they say otherwise. The middle table fits in this machine's
-cache and the large one does not, which shows in work as light as `predict`: NumPy's bare product
-stands beside it.
+calls on all cores; a peer that takes seconds runs once, as do `rank_bases` and the figures.
+mlpack runs in a process of its own, with its AVX-512 kernels switched on. Rows with three times are
+for 100, 100,000 and 1,000,000 rows of 10 columns, unless they say otherwise. The middle table fits
+in this machine's cache and the large one does not, which shows in work as light as `predict`:
+NumPy's bare product stands beside it.
 """
 
 import ast
@@ -14,7 +14,7 @@ import time
 import tracemalloc
 import warnings
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -22,7 +22,7 @@ import numpy as np
 from sklearn.linear_model import BayesianRidge
 
 import regression
-from benchmarks.harness import Row, duration, python, race, scaling, seconds
+from benchmarks.harness import Row, duration, growth, python, race, scaling, seconds
 from regression import plots
 
 SOLVERS = {
@@ -45,18 +45,25 @@ def rested(call, budget=0.3):
     return seconds(call, budget)
 
 
-def time_mlpack(rows, columns, center):
+def time_mlpack(rows, columns):
+    """With an intercept and without."""
     import mlpack
 
     X, y = table(rows, columns)
-    return rested(lambda: mlpack.BayesianLinearRegression(center=center).fit(X, y))
+    kinds = (partial(mlpack.BayesianLinearRegression, center=each) for each in (True, False))
+    return [rested(lambda kind=kind: kind().fit(X, y)) for kind in kinds]
+
+
+@cache
+def has_avx512():
+    import cpuinfo
+
+    return "avx512f" in cpuinfo.get_cpu_info()["flags"]
 
 
 def apart(function, *arguments):
     """Call a peer in its own process. Its old OpenBLAS must be told that there is AVX-512."""
-    import cpuinfo
-
-    wide = {"OPENBLAS_CORETYPE": "SkylakeX"} if "avx512f" in cpuinfo.get_cpu_info()["flags"] else {}
+    wide = {"OPENBLAS_CORETYPE": "SkylakeX"} if has_avx512() else {}
     name = function.__name__
     code = f"from {function.__module__} import {name}; print({name}(*{arguments}))"
     return ast.literal_eval(python("-c", code, **wide))
@@ -66,7 +73,7 @@ def races(rows, columns):
     (X, y), size = table(rows, columns), f"{rows:,} × {columns:,}"
     ours = {name: rested(lambda k=kind: k().fit(X, y), 0.5) for name, kind in SOLVERS.items()}
     floor = rested(lambda: np.linalg.eigh(X.T @ X if rows > columns else X @ X.T), 0.5)
-    peer = rested(lambda: BayesianRidge().fit(X, y))
+    peer = rested(lambda: BayesianRidge().fit(X, y), 0.3 if rows == 100 else 0)
     for name, taken in ours.items():
         yield race(f"{name} fit, {size}", taken, "BayesianRidge", peer)
     if rows == 100:
@@ -76,8 +83,9 @@ def races(rows, columns):
     yield Row(case, duration(slowest), f"floor {duration(floor)}", f"{slowest / floor:.2f}x floor")
     if rows > columns:
         if find_spec("mlpack"):
-            for peer_name, center in (("mlpack", True), ("mlpack with no intercept", False)):
-                yield race(case, slowest, peer_name, apart(time_mlpack, rows, columns, center))
+            centred, plain = apart(time_mlpack, rows, columns)
+            yield race(case, slowest, "mlpack", centred)
+            yield race(case, slowest, "mlpack with no intercept", plain)
         tracemalloc.start()
         SOLVERS[name]().fit(X, y)
         extra = tracemalloc.get_traced_memory()[1]
@@ -90,6 +98,12 @@ def races(rows, columns):
 def grow(case, call, inputs):
     """A row for a call on each of a tiny, a usual and a ten-times tuple of arguments."""
     return scaling(case, *(partial(call, *each) for each in inputs))
+
+
+def grow_once(case, call, inputs):
+    """The same from one call on each, after one to warm up, for work that takes about a second."""
+    call(*inputs[0])
+    return growth(case, *(seconds(partial(call, *each), 0) for each in inputs))
 
 
 def widths():
@@ -138,7 +152,7 @@ def bases(tables):
     cubic = regression.PartialBasis(regression.PolynomialBasis(3))
     yield grow("`PartialBasis`, a cubic in one column", cubic.fit_transform, tables)
     short = [(curves[1][0][:rows], curves[1][1][:rows]) for rows in (100, 10_000, 100_000)]
-    yield grow("`rank_bases` on one column, up to 100,000 rows", regression.rank_bases, short)
+    yield grow_once("`rank_bases` on one column, up to 100,000 rows", regression.rank_bases, short)
 
 
 def weights():
@@ -169,7 +183,7 @@ def figures(whole):
     sets = [({key: kind(init=(1, 1)).fit(*each) for key, kind in kinds.items()},) for each in parts]
     with tempfile.TemporaryDirectory() as folder:
         for plot, inputs in ((plots.plot_fit, fitted), (plots.plot_solvers, sets)):
-            yield grow(
+            yield grow_once(
                 f"`{plot.__name__}` and `save_figure`, up to 100,000 rows",
                 lambda *each, plot=plot: plots.save_figure(plot(*each), Path(folder, "fit.png")),
                 inputs,
