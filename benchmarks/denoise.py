@@ -72,6 +72,12 @@ def rows(data: Path | None) -> Iterator[Row]:
         )
         name = f"error, lines one pixel wide, {case.noise}"
         yield Row(name, f"{ours} pixels", f"best tuned {tuned} pixels", f"{ours / tuned:.2f}")
+    page = np.tile(mrf.read_image(mrf.sample("text_noisy")), (8, 8))[: USUAL[0], : USUAL[1]]
+    field = (page > 0) * 2.0 - 1
+    times = [
+        seconds(call, 1.0) for call in (lambda: mrf.denoise(page), lambda: pymaxflow_cut(field))
+    ]
+    yield race("3 MP of dense print, flips", times[0], "PyMaxflow", times[1])
     for name, make in (("Gaussian noise, float64", noisy_horse), ("flips, uint8", flipped_horse)):
         images = [make(shape) for shape in ((64, 64), USUAL, LARGE)]
         calls = [partial(mrf.denoise, image) for image in images]

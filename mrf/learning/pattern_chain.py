@@ -174,5 +174,8 @@ def _flip(plane: Plane, couplings: Array, pulls: Array, site: int) -> None:
         centre = site - window[bit]
         old = patterns[at(centre)]
         patterns[at(centre)] = new = old ^ (1 << bit)
-        for other in range(SITES):
-            pull[at(centre + window[other])] += pulls[at(new), other] - pulls[old, other]
+        for row in range(3):
+            first = centre + window[3 * row]
+            for column in range(3):
+                other = 3 * row + column
+                pull[at(first + column)] += pulls[at(new), other] - pulls[old, other]

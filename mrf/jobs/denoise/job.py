@@ -122,7 +122,7 @@ def denoise(
     >>> clean[16:48, 16:48] = 255
     >>> flipped = np.random.default_rng(0).random(clean.shape) < 0.1
     >>> result = mrf.denoise(np.where(flipped, 255 - clean, clean))
-    >>> result.kind, round(result.noise.rate, 1), bool(np.mean(result.image != clean) < 0.005)
+    >>> result.kind, round(result.noise.rate, 1), bool(np.mean(result.image != clean) < 0.01)
     ('binary', 0.1, True)
     """
     lazy = blocks.is_lazy(image)

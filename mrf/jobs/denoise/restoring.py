@@ -23,7 +23,7 @@ MARGIN = 12
 
 _TILE = {1: 1 << 18, 2: 1 << 18, 3: 1 << 21}  # a volume's margins would outweigh a smaller tile
 _SITE_UPDATES = 3e7  # small images get more sweeps, which cost them little time
-_SWEEPS = 24, 256  # the least and the most, beyond which they gain under a percent
+_LEAST_SWEEPS, _MOST_SWEEPS = 24, 256  # beyond the most, they gain under a percent
 
 
 class Restored(NamedTuple):
@@ -47,7 +47,8 @@ def restore(
     size, colours = math.prod(shape), learned.colours
     marginals = np.empty(shape, np.float32) if method not in WITHOUT_MARGINALS else None
     image, labels = np.empty(pixels.shape, pixels.dtype), np.empty(shape, np.int8)
-    sweeps = int(np.clip(_SITE_UPDATES / size, *_SWEEPS))
+    more = 1 if learned.patterns is None else 2  # their sweeps visit fewer sites, and mix slowly
+    sweeps = max(_LEAST_SWEEPS, more * min(int(_SITE_UPDATES / size), _MOST_SWEEPS))
     volume = _TILE[max(1, sum(length > 1 for length in shape))]
     # A cut is exact only in one piece.
     in_one = method == "graph_cut" or size <= 2 * volume
@@ -116,7 +117,7 @@ def _by_patterns(
         field.reshape(plane),
         first_guess(field, far).reshape(plane),
         None if mask is None else mask.reshape(plane),
-        2 * sweeps,  # they visit few sites, and mix more slowly
+        sweeps,
         rng,
     ).reshape(field.shape)
     labels = (chances > 0.5).view(np.int8)
