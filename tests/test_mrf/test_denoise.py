@@ -282,6 +282,11 @@ def test_corrupt_is_seeded_and_keeps_the_levels():
         assert abs(np.mean((noisy != clean)[level]) - rate) < 4 * np.sqrt(rate / level.sum())
 
 
+def test_a_crop_too_small_to_tell_is_a_photograph():
+    noisy = mrf.corrupt(data.camera()[200:232, 200:232] * 1.0, mrf.Gaussian(25))
+    assert mrf.denoise(noisy).kind == "photo"
+
+
 def test_soft_edges_are_picture_and_not_noise():
     assert mrf.denoise(data.checkerboard()).kind == "photo"
 

@@ -26,6 +26,7 @@ _SWEEPS = 3  # to a round, which carries on from the last draw
 _TRIAL = 2  # rounds, by which a photograph has nearly always shown itself
 # The residual structure that makes a photograph. Early on, the labels' own mistakes add some.
 _AFTER_GUESS, _AFTER_TRIAL, _AFTER_LEARNING = 0.15, 0.05, 0.01
+_LEAST_TO_TELL = 64 * 64  # pixels; among fewer, a photograph's residual structure hides in chance
 _WHOLE_FOR_PATTERNS = 1 << 19  # they need more outline than couplings, and cost less a pixel
 
 
@@ -71,6 +72,8 @@ def _fit(
         palette = palette if ends is not None else Palette(*(np.median(s, axis=0) for s in sides))
         term: DataTerm = FlipTerm.estimated(values)
         undecided = False
+    elif undecided and values.ndim > 1 and np.count_nonzero(present) < _LEAST_TO_TELL:
+        return None
     else:
         term = _first_term(values, palette, options, two_valued=colours is not None)
 
