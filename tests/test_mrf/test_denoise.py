@@ -282,9 +282,13 @@ def test_corrupt_is_seeded_and_keeps_the_levels():
         assert abs(np.mean((noisy != clean)[level]) - rate) < 4 * np.sqrt(rate / level.sum())
 
 
-def test_a_crop_too_small_to_tell_is_a_photograph():
-    noisy = mrf.corrupt(data.camera()[200:232, 200:232] * 1.0, mrf.Gaussian(25))
-    assert mrf.denoise(noisy).kind == "photo"
+def test_a_small_image_is_binary_only_if_its_levels_lie_well_apart():
+    ramp = np.tile(np.linspace(0, 35, 32), (32, 1))
+    disc = 100.0 * (np.hypot(*(np.indices((32, 32)) - 15)) < 10)
+    for seed in range(3):
+        assert mrf.denoise(mrf.corrupt(ramp, mrf.Gaussian(25), rng=seed)).kind == "photo"
+        for sigma in (10, 50):
+            assert mrf.denoise(mrf.corrupt(disc, mrf.Gaussian(sigma), rng=seed)).kind == "binary"
 
 
 def test_soft_edges_are_picture_and_not_noise():

@@ -37,6 +37,19 @@ def test_marginals_match_enumeration(masked):
     assert errors.max() < 0.005
 
 
+def test_seldom_visiting_the_sure_sites_costs_under_3_percent_of_the_doubt():
+    rng = np.random.default_rng(0)
+    field = np.sign(np.sin(np.arange(300) / 9)) + rng.normal(size=(10, 300))
+    exact = mrf.exact(mrf.Ising(field, 0.8)).marginals
+    chain = PatternChain(field, exact > 0.5, None, ((1, 0), (0, 1)), rng)
+    chain.use(np.full(2, 0.8), np.zeros(512))
+    runs = np.array([np.abs(chain.run(400) - (exact > 0.5)).sum() for _ in range(20)])
+    error = runs.std(ddof=1) / np.sqrt(len(runs))
+    expected = np.minimum(exact, 1 - exact).sum()
+    assert 0.97 * expected - 4 * error < runs.mean() < expected + 4 * error
+    assert error < expected / 200
+
+
 def test_no_stripes_or_checks_outscore_flat_areas():
     noisy = mrf.corrupt(data.horse()[::2, ::2], mrf.Flip(0.25))
     learned = mrf.denoise(noisy).learned

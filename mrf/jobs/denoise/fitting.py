@@ -6,7 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mrf.checks import Array
-from mrf.jobs.denoise.kind import are_smudged_flips, has_third_level, residual_structure
+from mrf.jobs.denoise.kind import (
+    are_smudged_flips,
+    has_third_level,
+    is_too_faint_to_tell,
+    residual_structure,
+)
 from mrf.jobs.denoise.options import Options
 from mrf.jobs.denoise.palette import Palette, few_colours, is_present
 from mrf.jobs.denoise.sample import draw_sample
@@ -26,7 +31,6 @@ _SWEEPS = 3  # to a round, which carries on from the last draw
 _TRIAL = 2  # rounds, by which a photograph has nearly always shown itself
 # The residual structure that makes a photograph. Early on, the labels' own mistakes add some.
 _AFTER_GUESS, _AFTER_TRIAL, _AFTER_LEARNING = 0.15, 0.05, 0.01
-_LEAST_TO_TELL = 64 * 64  # pixels; among fewer, a photograph's residual structure hides in chance
 _WHOLE_FOR_PATTERNS = 1 << 19  # they need more outline than couplings, and cost less a pixel
 
 
@@ -72,8 +76,6 @@ def _fit(
         palette = palette if ends is not None else Palette(*(np.median(s, axis=0) for s in sides))
         term: DataTerm = FlipTerm.estimated(values)
         undecided = False
-    elif undecided and values.ndim > 1 and np.count_nonzero(present) < _LEAST_TO_TELL:
-        return None
     else:
         term = _first_term(values, palette, options, two_valued=colours is not None)
 
@@ -101,7 +103,7 @@ def _fit(
     # Each round sees one random draw, so the last rounds are averaged.
     couplings = tuple(np.mean(terms.history[-len(terms.history) // 3 :], axis=0).tolist())
     field = TwoLevelField(palette, terms.term, terms.offsets, couplings, pixels.dtype)
-    if undecided and has_third_level(pixels, mask, field):
+    if undecided and (is_too_faint_to_tell(present, field) or has_third_level(pixels, mask, field)):
         return None
     if not options.learns_patterns or values.ndim != 2:
         return field
