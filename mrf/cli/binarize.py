@@ -15,7 +15,6 @@ from mrf.cli.common.frames import Frame, read_matching
 from mrf.cli.common.options import batch_command, input_option, output_option, seed_option
 from mrf.cli.common.task import Task
 from mrf.inference.methods import METHODS, WITHOUT_MARGINALS
-from mrf.jobs.binarize.page import WHITE, brightness
 from mrf.jobs.binarize.score import f_measure, otsu_ink
 
 
@@ -87,6 +86,8 @@ def _pixels(frame: Frame) -> Array:
 
 
 def _scores(labels: Array, page: Array, truth: Frame) -> dict[str, float]:
+    from mrf.jobs.binarize.page import WHITE, brightness  # loads Numba, which --help must not
+
     ink = brightness(_pixels(truth)) < WHITE / 2
     return {
         "f_measure": f_measure(labels == 0, ink),

@@ -7,7 +7,8 @@ from scipy import ndimage
 
 from mrf.checks import Array
 from mrf.jobs.binarize.morphology import highest
-from mrf.runtime.jit import at, inline, kernel
+from mrf.runtime.jit import at, kernel
+from mrf.runtime.union_find import root_of
 
 SLENDER = 22  # a stroke's squared outline over its area; twice that of a round speck
 
@@ -65,14 +66,6 @@ class Marks:
         )
 
 
-@inline
-def _root(parents: Array, site: int) -> int:
-    while parents[at(site)] != site:
-        parents[at(site)] = parents[at(parents[at(site)])]
-        site = int(parents[at(site)])
-    return site
-
-
 @kernel
 def _connect(sites: Array, width: int, owners: Array) -> int:
     """Number the 8-connected marks by union-find, and count them.
@@ -89,7 +82,7 @@ def _connect(sites: Array, width: int, owners: Array) -> int:
             above += 1
         last, other = min(first + stop - start, row + width - 1) - width, above
         while sites[other] <= last:
-            ours, theirs = _root(owners, start), _root(owners, other)
+            ours, theirs = root_of(owners, start), root_of(owners, other)
             owners[max(ours, theirs)], other = min(ours, theirs), other + 1
         start = stop
     count = 0
