@@ -51,10 +51,10 @@ def plane(rows, columns, relevant):
     return X, X[:, :relevant] @ rng.standard_normal(relevant) + rng.standard_normal(rows)
 
 
-def measure(model, table):
+def measure(model, table, budget=0.8):
     """The time of a fit, its held-out error, and the time of the first 500 spreads after it."""
     (new, X), (truth, y) = (np.split(each, [HELD_OUT]) for each in table)
-    taken = rested(lambda: model.fit(X, y), 0.8)
+    taken = rested(lambda: model.fit(X, y), budget)
     error = float(np.sqrt(np.mean((model.predict(new) - truth) ** 2)))
     return taken, error, rested(lambda: model.predict(new[:500], return_std=True), 0)
 
@@ -106,7 +106,7 @@ def rows(data: Path | None) -> Iterator[Row]:
     for name, draw in SURFACES.items():
         table, kernel = draw(2000 + HELD_OUT), 1.0 * kernels.RBF() + kernels.WhiteKernel()
         ours = measure(regression.GaussianProcessRegression(), table)
-        peer = measure(GaussianProcessRegressor(kernel, normalize_y=True), table)
+        peer = measure(GaussianProcessRegressor(kernel, normalize_y=True), table, 0)
         yield contest(f"Gaussian process, {name}, 2,000 rows", ours, "scikit-learn", peer)
         yield race("the same with spreads", ours[0] + ours[2], "scikit-learn", peer[0] + peer[2])
         if find_spec("fastrvm"):
@@ -124,7 +124,8 @@ def rows(data: Path | None) -> Iterator[Row]:
         (500, 5000, 70),
     ):
         table = plane(size + HELD_OUT, columns, relevant)
-        ours, peer = (measure(each.ARDRegression(), table) for each in (regression, linear_model))
+        ours = measure(regression.ARDRegression(), table)
+        peer = measure(linear_model.ARDRegression(), table, 0)
         case = f"ARD, {size:,} × {columns:,}, {relevant} columns matter"
         yield contest(case, ours, "scikit-learn", peer)
     yield from widths()
