@@ -5,6 +5,7 @@ which are plain arrays. Loading builds only the classes that are listed here.
 """
 
 import dataclasses
+import functools
 import json
 import os
 import tokenize
@@ -35,7 +36,12 @@ from regression.reduction.axes import Axes
 from regression.reduction.spectrum import Spectrum
 from regression.reduction.summary import Summary
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+#: What classes have stored since format 1, with the values that give such a file its old answers.
+_ADDED: dict[str, dict[str, Any]] = {
+    "FourierBasis": {"_rounded": False},
+    "RelevanceVectorRegression": {"_sample": None},
+}
 #: What these store is the format. The tests hold a file of each, and fail if any of it changes.
 CLASSES: dict[str, Any] = {
     each.__name__: each
@@ -143,9 +149,11 @@ def _encode(value: Any, arrays: dict[str, Any]) -> Any:
         return {"pipeline": _encode(list(value.steps), arrays)}
     name = type(value).__name__
     if CLASSES.get(name) is type(value):
-        state = vars(value)
-        if dataclasses.is_dataclass(value):  # without what it has cached
-            state = {field.name: state[field.name] for field in dataclasses.fields(value)}
+        state = {
+            key: each
+            for key, each in vars(value).items()
+            if not isinstance(getattr(type(value), key, None), functools.cached_property)
+        }
         return {name: {key: _encode(each, arrays) for key, each in state.items()}}
     if not hasattr(value, "__array__"):
         raise TypeError(f"a model file holds this package's estimators and bases, not a {name}")
@@ -175,5 +183,5 @@ def _decode(node: Any, arrays: Any) -> Any:
     if dataclasses.is_dataclass(built := CLASSES[kind]):
         return CLASSES[kind](**state)
     model = built()
-    vars(model).update(state)
+    vars(model).update(_ADDED.get(kind, {}) | state)
     return model

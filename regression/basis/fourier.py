@@ -32,12 +32,11 @@ class FourierBasis(Basis):
         self.n = n
         self.period = period
         self.include_bias = include_bias
-        self._rounded = False  # a model file without this has weights fitted to unrounded values
 
     def _place(self, X: Array) -> int:
         if self.period is not None:
             positive("period", self.period)
-        self._rounded = True
+        self._rounded = True  # weights in a file of format 1 were fitted to unrounded values
         return 2 * whole("n", self.n, 1) * X.shape[1]
 
     def _evaluate(self, X: Array) -> Array:

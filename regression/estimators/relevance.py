@@ -4,7 +4,6 @@ import copy
 import dataclasses
 import functools
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -91,6 +90,8 @@ class RelevanceVectorRegression(SparseRegressor, KernelRegressor):
     """
 
     _axes: KernelFeatures
+    #: The rows of that Gaussian process, if the fit kept any vector.
+    _sample: Rows | None
     _most_rows = math.inf
 
     def __init__(
@@ -113,7 +114,6 @@ class RelevanceVectorRegression(SparseRegressor, KernelRegressor):
         self.fit_intercept = fit_intercept
         self.max_iter = max_iter
         self.tol = tol
-        self._sample: tuple[Any, ...] = ()  # the fields of that process's rows, if a fit kept any
 
     def _solve(self, rows: Rows, positions: np.ndarray) -> None:
         kernel = self._kernel_for(rows, KERNELS, self.length_scale, self.degree)
@@ -162,7 +162,7 @@ class RelevanceVectorRegression(SparseRegressor, KernelRegressor):
         size = min(max(_SAMPLE_ROWS, 4 * len(kept)), MAX_CANDIDATES)  # a few rows under each bump
         sample = rows.sample(size, also=candidates[kept]).without_copies()
         # With no vector at all, the noise already holds the whole spread of the targets.
-        self._sample = dataclasses.astuple(sample) if len(kept) else ()
+        self._sample = sample if len(kept) else None
 
     def _choose(self, rows: Rows, kernel: Kernel, centres: Array) -> tuple[Summary, Array]:
         with one_blas_thread(len(centres) < SMALL_SIDE and len(rows.inputs) < _BLOCK_ROWS):
@@ -178,7 +178,7 @@ class RelevanceVectorRegression(SparseRegressor, KernelRegressor):
 
     @functools.cached_property
     def _unpruned_(self) -> KernelAxes | None:  # the last underscore makes a new fit forget it
-        return KernelAxes(self._axes.kernel, Rows(*self._sample)) if self._sample else None
+        return None if self._sample is None else KernelAxes(self._axes.kernel, self._sample)
 
     def _process(self, axes: KernelAxes, noise: Mixture) -> Posterior:
         """The Gaussian process on the sample, in units of the mean noise.

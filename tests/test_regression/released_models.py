@@ -1,4 +1,4 @@
-"""The model files in models/, which every later version must open whole.
+"""The model files in models/, a folder for each format, which every later version must open whole.
 
 ``python -m tests.test_regression.released_models`` writes those that are missing. Never rewrite
 one: if what a class stores changes, raise the format version and translate older files on loading.
@@ -13,6 +13,7 @@ import pandas as pd
 from sklearn.pipeline import make_pipeline
 
 import regression as r
+from regression.model_file import FORMAT_VERSION
 from regression.pipelines import expand, final_estimator
 
 FOLDER = Path(__file__).parent / "models"
@@ -55,6 +56,7 @@ def answers(model):
 
 
 if __name__ == "__main__":
+    (current := FOLDER / str(FORMAT_VERSION)).mkdir(exist_ok=True)
     for name, model in MODELS.items():
-        if not (FOLDER / f"{name}.npz").exists():
-            r.save(fit(model), FOLDER / f"{name}.npz", answers(model))
+        if not (current / f"{name}.npz").exists():
+            r.save(fit(model), current / f"{name}.npz", answers(model))

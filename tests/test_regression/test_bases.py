@@ -14,9 +14,7 @@ from regression import (
     PolynomialBasis,
     SigmoidBasis,
     VariationalRegression,
-    load,
     rank_bases,
-    save,
 )
 
 from .reference import BASES, dense_log_evidence, seasons, table, wave
@@ -125,13 +123,3 @@ def test_the_default_candidates_follow_the_seasons_on_a_trend():
 def test_the_evidence_prefers_a_cubic_to_a_line_on_prmls_curve(shared_data):
     x, y = np.loadtxt(shared_data / "tables" / "curvefitting.txt").T
     assert rank_bases(x[:, None], y, map(PolynomialBasis, range(9)))[0].basis.degree == 3
-
-
-def test_a_fourier_basis_from_an_earlier_file_is_not_rounded(tmp_path):
-    """Its weights were fitted to the rounding in sin πx, and are wrong without it."""
-    months = np.arange(12.0)[:, None]
-    basis = FourierBasis(6, period=12).fit(months)
-    assert not basis.transform(months)[:, -2].any()
-    del basis._rounded
-    save(basis, tmp_path / "basis.npz")
-    assert 0 < np.ptp(load(tmp_path / "basis.npz").transform(months)[:, -2]) < 1e-13

@@ -18,7 +18,7 @@ import regression
 from regression import EvidenceRegression, load, load_metadata, save
 from regression.cli import main
 from regression.files import atomic_write
-from regression.model_file import CLASSES
+from regression.model_file import CLASSES, FORMAT_VERSION
 from regression.tables import SAMPLE
 
 from . import released_models as released
@@ -67,11 +67,19 @@ def test_a_loaded_model_goes_on_learning(saved):
 
 
 @pytest.mark.parametrize("name", released.MODELS)
-def test_released_files_give_every_answer_that_they_did(name):
-    path = released.FOLDER / f"{name}.npz"
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_released_files_give_every_answer_that_they_did(version, name):
+    path = released.FOLDER / str(version) / f"{name}.npz"
     found = released.answers(load(path))
     for key, expected in load_metadata(path).items():
         assert_allclose(found[key], expected, rtol=1e-3 if "interval" in key else 1e-6, atol=1e-9)
+
+
+def test_a_fourier_basis_of_format_1_keeps_the_rounding_that_its_weights_were_fitted_to():
+    """The file holds ``FourierBasis(6, period=12)``, fitted to these months."""
+    months, basis = np.arange(12.0)[:, None], load(released.FOLDER / "1" / "months.npz")
+    assert 0 < np.ptp(basis.transform(months)[:, -2]) < 1e-13
+    assert not clone(basis).fit_transform(months)[:, -2].any()
 
 
 def stored(value):
@@ -90,8 +98,15 @@ def stored(value):
 def test_released_files_hold_all_that_a_fit_stores_for_every_class():
     classes = set()
     for name, model in released.MODELS.items():
-        held = stored(load(released.FOLDER / f"{name}.npz"))
+        # As written, so that nothing which loading fills in can hide a change of format.
+        with np.load(released.FOLDER / str(FORMAT_VERSION) / f"{name}.npz") as archive:
+            header = archive["header"].item().decode()
+        held = stored(load(released.FOLDER / str(FORMAT_VERSION) / f"{name}.npz"))
         assert held == stored(released.fit(clone(model)))
+        assert all(f'"{attribute}":' in header for _, attribute in held)
+        for version in range(1, FORMAT_VERSION):
+            older = stored(load(released.FOLDER / str(version) / f"{name}.npz"))
+            assert older == {each for each in held if each[0] in dict(older)}
         classes |= {kind for kind, _ in held}
     assert classes == set(CLASSES.values())
     exported = (getattr(regression, name) for name in regression.__all__)
@@ -100,7 +115,9 @@ def test_released_files_hold_all_that_a_fit_stores_for_every_class():
 
 def test_a_released_file_of_the_command_keeps_its_columns():
     """It is `regression fit` of the sample table, with ``--expand temperature --degree 2``."""
-    result = CliRunner().invoke(main, ["predict", str(released.FOLDER / "table.npz"), str(SAMPLE)])
+    result = CliRunner().invoke(
+        main, ["predict", str(released.FOLDER / "1" / "table.npz"), str(SAMPLE)]
+    )
     rows = pd.read_csv(io.StringIO(result.stdout))
     assert np.sqrt(np.mean((rows.prediction - rows.height) ** 2)) == pytest.approx(0.95, abs=0.02)
 
@@ -125,7 +142,7 @@ def test_every_truncation_and_flipped_byte_is_named_or_harmless(saved):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 2}, "model.npz has model format 2, newer"),
+        ({"format_version": 99}, "model.npz has model format 99, newer"),
         ({"array0": np.zeros(2)}, "model.npz is damaged"),
         ({"header": np.bytes_(json.dumps({"model": None}))}, "model.npz is damaged"),
         ({"array0": np.array([{}], dtype=object)}, "model.npz is damaged"),
