@@ -75,7 +75,7 @@ def is_too_faint_to_tell(present: Array, field: TwoLevelField) -> bool:
     term = field.term
     assert isinstance(term, GaussianTerm)
     is_small = present.ndim > 1 and np.count_nonzero(present) < _FEW_PIXELS
-    return is_small and term.levels[1] - term.levels[0] < _LEAST_GAP_AMONG_FEW * term.sigma
+    return bool(is_small and term.levels[1] - term.levels[0] < _LEAST_GAP_AMONG_FEW * term.sigma)
 
 
 def has_third_level(pixels: Array, mask: Array | None, field: TwoLevelField) -> bool:
