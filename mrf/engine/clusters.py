@@ -14,7 +14,7 @@ from mrf.engine.layout import TILE
 from mrf.engine.sweeper import Sweeper
 from mrf.models import Ising
 from mrf.runtime.jit import at, kernel
-from mrf.runtime.philox import fill_uniforms, open_stream
+from mrf.runtime.philox import fill_uniforms, room_for_bits
 from mrf.runtime.threads import parallel_map
 from mrf.runtime.union_find import root_of
 
@@ -77,13 +77,13 @@ def _bond(
 ) -> None:
     """``bonds[edge, place]``: whether a site is bonded to the one ahead."""
     period, plane, margin = line
-    uniform, stream = np.empty(TILE, np.float32), open_stream(key, TILE)
+    uniform, bits = np.empty(TILE, np.float32), room_for_bits(TILE)
     for first in range(low, high, TILE):
         count = min(TILE, high - first)
         for colour in range(period):
             start = colour * plane + margin + first
             for edge in range(len(bonds)):
-                fill_uniforms(uniform, stream, turn + edge, start, count)
+                fill_uniforms(uniform, key, bits, turn + edge, start, count)
                 if edge < len(limits):
                     limit = limits[edge]
                     for i in range(count):
@@ -158,7 +158,7 @@ def _choose(fields: Array, chosen: Array, key: np.uint64, turn: int) -> None:
     """Draw each cluster's state, and turn its fields into probabilities."""
     channels, count = fields.shape
     uniform = np.empty(count, np.float32)
-    fill_uniforms(uniform, open_stream(key, count), turn, 0, count)
+    fill_uniforms(uniform, key, room_for_bits(count), turn, 0, count)
     for label in range(channels):
         fields[label, 0] = chosen[label, 0] = 0
     for number in range(1, count):

@@ -8,7 +8,6 @@ contiguous run of another plane. Four neighbours give the checkerboard.
 
 import functools
 import itertools
-from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -58,14 +57,12 @@ class Layout:
 
     def pack(self, image: Array, out: Array, scale: float = 1.0, shift: float = 0.0) -> Array:
         """Store ``image * scale + shift`` in ``out``, whose padding is left as it is."""
-        flat = image.ravel()
-        flat.flags.writeable = False  # one array type for Numba, so one compilation
-        self._over_rows(_pack, flat, out, scale, shift)
+        self._copy(image.ravel(), out, scale, shift, packs=True)
         return out
 
     def unpack(self, packed: Array, out: Array, scale: float = 1.0, shift: float = 0.0) -> Array:
         """Write ``packed * scale + shift`` into the C-ordered image ``out``."""
-        self._over_rows(_unpack, out.reshape(-1), packed, scale, shift)
+        self._copy(packed.ravel(), out.reshape(-1), scale, shift, packs=False)
         return out
 
     def filled(self, value: float, dtype: DTypeLike, count: int = 1) -> Array:
@@ -77,11 +74,13 @@ class Layout:
     def _in_3d(self, vector: tuple[int, ...], filler: int) -> tuple[int, ...]:
         return (filler,) * (3 - len(self._axes)) + tuple(vector[axis] for axis in self._axes)
 
-    def _over_rows(self, copy: Any, flat: Array, packed: Array, scale: float, shift: float) -> None:
-        width, number = self._rows[1], np.int8 if packed.dtype == np.int8 else float
+    def _copy(self, source: Array, out: Array, scale: float, shift: float, packs: bool) -> None:
+        source.flags.writeable = False  # one array type for Numba, so one compilation
+        width, number = self._rows[1], np.int8 if out.dtype == np.int8 else float
+        copy = _copy_checkerboard if self.period == 2 else _copy_rows
         parallel_spans(
-            lambda *span: copy(flat, packed, number(scale), number(shift), self._rows, *span),
-            flat.size // width,
+            lambda *span: copy(source, out, number(scale), number(shift), packs, self._rows, *span),
+            (source if packs else out).size // width,
             max(1, (1 << 19) // width),
         )
 
@@ -114,38 +113,48 @@ def _place(rows: tuple[int, ...], row: int, column: int) -> int:
 
 
 @kernel
-def _pack(
-    flat: Array, out: Array, scale: float, shift: float, rows: tuple[int, ...], low: int, high: int
+def _copy_rows(
+    source: Array,
+    out: Array,
+    scale: float,
+    shift: float,
+    packs: bool,
+    rows: tuple[int, ...],
+    low: int,
+    high: int,
 ) -> None:
+    """From an image's rows to storage if ``packs``, and otherwise back."""
     width, period = rows[1], rows[4]
     for row in range(low, high):
-        first, done = row * width, 0
-        if period == 2:  # the usual case: with a fixed stride the copy vectorises
-            even, odd, done = _place(rows, row, 0), _place(rows, row, 1), width & ~1
-            for i in range(width >> 1):
-                out[at(even + i)] = flat[at(first + 2 * i)] * scale + shift
-                out[at(odd + i)] = flat[at(first + 2 * i + 1)] * scale + shift
-        for column in range(done, min(width, done + period)):
-            place = _place(rows, row, column)
-            while column < width:
-                out[at(place)] = flat[at(first + column)] * scale + shift
-                place, column = place + 1, column + period
+        for column in range(width if width < period else period):
+            place, site, end = _place(rows, row, column), row * width + column, (row + 1) * width
+            while site < end:
+                value = source[at(site if packs else place)] * scale + shift
+                out[at(place if packs else site)] = value
+                place, site = place + 1, site + period
 
 
 @kernel
-def _unpack(
-    out: Array, flat: Array, scale: float, shift: float, rows: tuple[int, ...], low: int, high: int
+def _copy_checkerboard(
+    source: Array,
+    out: Array,
+    scale: float,
+    shift: float,
+    packs: bool,
+    rows: tuple[int, ...],
+    low: int,
+    high: int,
 ) -> None:
-    width, period = rows[1], rows[4]
+    """`_copy_rows` for the usual period of 2. With a fixed stride the copy vectorises."""
+    width = rows[1]
     for row in range(low, high):
-        first, done = row * width, 0
-        if period == 2:
-            even, odd, done = _place(rows, row, 0), _place(rows, row, 1), width & ~1
-            for i in range(width >> 1):
-                out[at(first + 2 * i)] = flat[at(even + i)] * scale + shift
-                out[at(first + 2 * i + 1)] = flat[at(odd + i)] * scale + shift
-        for column in range(done, min(width, done + period)):
-            place = _place(rows, row, column)
-            while column < width:
-                out[at(first + column)] = flat[at(place)] * scale + shift
-                place, column = place + 1, column + period
+        first, even, odd = row * width, _place(rows, row, 0), _place(rows, row, 1)
+        for i in range(width >> 1 if packs else 0):
+            out[at(even + i)] = source[at(first + 2 * i)] * scale + shift
+            out[at(odd + i)] = source[at(first + 2 * i + 1)] * scale + shift
+        for i in range(0 if packs else width >> 1):
+            out[at(first + 2 * i)] = source[at(even + i)] * scale + shift
+            out[at(first + 2 * i + 1)] = source[at(odd + i)] * scale + shift
+        if width & 1:
+            place, site = even + (width >> 1), first + width - 1
+            out[at(place if packs else site)] = source[at(site if packs else place)] * scale + shift

@@ -17,6 +17,7 @@ from mrf.runtime.threads import thread_count
 # Work is counted in additions of a neighbour, some 20 to the nanosecond.
 _LEAST_WORK = 1 << 21  # for a thread: below this, waking it costs more than it saves
 MOST_WORK = 1 << 28  # for a kernel call: Python, and Ctrl-C, get their turn well within 100 ms
+_VECTORS = 64  # a last tile takes in padding up to a multiple of this, to spare the scalar loops
 _CACHED_TILES = 256  # 1 to 2 MB of fields, states and totals: a core's own cache
 
 
@@ -30,7 +31,7 @@ def wave_depth(layout: Layout, channels: int) -> int:
 def wave_stages(layout: Layout, sweeps: int, work: int) -> list[list[Array]]:
     """Stages to run in turn, each of independent waves: rows of sweep, colour, start and count."""
     lag, passes = layout.margin // TILE, sweeps * layout.period
-    n_tiles = -(-layout.length // TILE)
+    length, n_tiles = -(-layout.length // _VECTORS) * _VECTORS, -(-layout.length // TILE)
     bands = min(thread_count(), work // _LEAST_WORK) * -(-work // (MOST_WORK * thread_count()))
     bands = max(1, min(bands, n_tiles // (2 * lag * passes)))
     cuts = [n_tiles * index // bands for index in range(bands + 1)]
@@ -44,7 +45,7 @@ def wave_stages(layout: Layout, sweeps: int, work: int) -> list[list[Array]]:
         each_pass = divmod(step, layout.period)
         sweep, colour = (np.broadcast_to(each, due.shape)[due] for each in each_pass)
         start = colour * layout.plane + layout.margin + along
-        return np.array([sweep, colour, start, np.minimum(TILE, layout.length - along)])
+        return np.array([sweep, colour, start, np.minimum(TILE, length - along)])
 
     inside = [
         wave(low, high, lag * (low > 0), -lag * (high < n_tiles)) for low, high in pairwise(cuts)

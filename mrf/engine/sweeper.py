@@ -1,77 +1,19 @@
-"""The sweep loop. A method supplies only the rule that turns a tile's local fields into states."""
+"""A model and its state, from the first labels through the sweeps to the answer."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from mrf.checks import Array
-from mrf.engine.graph import Graph, local_fields, own_spins, packed_graph
+from mrf.engine.graph import own_spins, packed_graph
 from mrf.engine.label_rules import first_highest
 from mrf.engine.layout import TILE, Layout
+from mrf.engine.loop import Batch, Room
 from mrf.engine.schedule import MOST_WORK, wave_depth, wave_stages
 from mrf.models import Ising, Model
-from mrf.runtime.jit import Jitted, at, inline
+from mrf.runtime.jit import Jitted
 from mrf.runtime.threads import parallel_map, parallel_spans
-
-
-class Batch(NamedTuple):
-    """The work of one kernel call."""
-
-    graph: Graph
-    state: Array
-    tiles: Array
-    """A column for each: its sweep, counted from ``first_sweep``, colour, start and count."""
-    changed_at: Array
-    """For each tile, the pass that last changed it. A sweep has one pass for each colour."""
-    skip_settled: bool
-    first_sweep: int
-    repeats: int
-    """How often to run through the tiles. Above 1, they must be one whole sweep."""
-
-
-class Tile(NamedTuple):
-    """What a rule is handed: sites ``start`` to ``start + count``, which do not touch."""
-
-    local: Array
-    """Local fields, ``[channel * TILE + i]``. The rule may overwrite them."""
-    state: Array
-    start: int
-    count: int  # type: ignore[assignment]
-    sweep: int
-    scratch: tuple[Array, Array, Array]
-
-
-@inline
-def sweep_tiles(rule: Callable[[Tile, Any], bool], batch: Batch, settings: Any) -> None:
-    """Run ``rule(tile, settings)``, which says whether it changed the tile, over a batch."""
-    graph, state, tiles, changed_at, skip_settled, first_sweep, repeats = batch
-    local = np.empty(len(state) * TILE, graph.field.dtype)
-    scratch = np.empty(TILE, local.dtype), np.empty(TILE, local.dtype), np.empty(TILE, local.dtype)
-    for repeat in range(repeats):
-        for index in range(tiles.shape[1]):
-            sweep = first_sweep + repeat + tiles[0, index]
-            colour, start, count = tiles[1, index], tiles[2, index], tiles[3, index]
-            period = len(graph.shifts)
-            now = sweep * period + colour
-            if skip_settled and _settled(graph.shifts, changed_at, colour, start, now - period):
-                continue
-            local_fields(graph, state, colour, start, count, local)
-            if rule(Tile(local, state, start, count, sweep, scratch), settings):
-                changed_at[at(start) // at(TILE)] = now
-
-
-@inline
-def _settled(shifts: Array, changed_at: Array, colour: int, start: int, last_visit: int) -> bool:
-    """Whether a tile has been visited, and none of its neighbours has changed since."""
-    for edge in range(shifts.shape[1]):
-        for side in range(2):
-            first = at(start + shifts[colour, edge, side])
-            last = first + at(TILE - 1)
-            if max(changed_at[first // at(TILE)], changed_at[last // at(TILE)]) > last_visit:
-                return False
-    return last_visit >= 0
 
 
 class Sweeper:
@@ -138,7 +80,7 @@ class Sweeper:
             rest = self._changed_at, skip_settled, self.sweeps_done, repeats
             for stage in stages:
                 batches = [Batch(self.graph, self.state, tiles, *rest) for tiles in stage]
-                parallel_map(lambda batch: kernel(batch, settings), batches)
+                parallel_map(lambda batch: kernel(batch, Room.of(self.graph), settings), batches)
             self.sweeps_done += depth * repeats
         return int(self._changed_at.max()) // self.layout.period + 1
 

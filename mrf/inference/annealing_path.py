@@ -21,12 +21,13 @@ import numpy as np
 
 from mrf.checks import Array, generator
 from mrf.engine.layout import TILE
-from mrf.engine.sweeper import Batch, Sweeper, Tile, sweep_tiles
+from mrf.engine.loop import Tile, sweep_kernel
+from mrf.engine.sweeper import Sweeper
 from mrf.inference.gibbs import Draws, draw_labels, draw_spins
 from mrf.inference.swendsen_wang import NEVER, ClusterChain
 from mrf.models import Ising, Model, Potts
-from mrf.runtime.jit import at, inline, kernel, reducing_kernel
-from mrf.runtime.philox import Stream, new_key, open_stream
+from mrf.runtime.jit import at, inline, reducing_kernel
+from mrf.runtime.philox import new_key
 
 _HELD = 0.01  # the share of the pull that is left for cluster moves to take away
 
@@ -140,29 +141,30 @@ def _overlap(local: Array, state: Array, start: int, count: int) -> float:
 
 
 @inline
-def _tempered_update(tile: Tile, settings: tuple[Any, _Run, Stream, Array]) -> bool:
-    gibbs_rule, run, stream, bracket = settings
-    local, start, count, beta = tile.local, tile.start, tile.count, run.betas[tile.sweep]
+def _tempered_update(tile: Tile, run: _Run, gibbs_rule: Any) -> bool:
+    local, bracket = tile.room.local, tile.room.spare
+    start, count, beta = tile.start, tile.count, run.betas[tile.sweep]
     for channel in range(len(tile.state)):
         for i in range(count):
             place = at(channel * TILE + i)
             bracket[place] = local[place]
             local[place] = run.base_field[at(channel), at(start + i)] + beta * local[place]
     before = _overlap(bracket, tile.state, start, count)
-    gibbs_rule(tile, (run.draws, stream))
+    gibbs_rule(tile, run.draws)
     change = _overlap(bracket, tile.state, start, count) - before
     run.work[start // TILE] += (1 - np.float64(beta)) * change
     return True
 
 
-@kernel
-def _spin_kernel(batch: Batch, run: _Run) -> None:
-    stream, bracket = open_stream(run.draws.key, TILE), np.empty(TILE, np.float32)
-    sweep_tiles(_tempered_update, batch, (draw_spins, run, stream, bracket))
+@inline
+def _temper_spins(tile: Tile, run: _Run) -> bool:
+    return _tempered_update(tile, run, draw_spins)
 
 
-@kernel
-def _label_kernel(batch: Batch, run: _Run) -> None:
-    stream = open_stream(run.draws.key, TILE)
-    bracket = np.empty(len(batch.state) * TILE, np.float32)
-    sweep_tiles(_tempered_update, batch, (draw_labels, run, stream, bracket))
+@inline
+def _temper_labels(tile: Tile, run: _Run) -> bool:
+    return _tempered_update(tile, run, draw_labels)
+
+
+_spin_kernel = sweep_kernel(_temper_spins)
+_label_kernel = sweep_kernel(_temper_labels)

@@ -8,21 +8,15 @@ from numpy.typing import ArrayLike
 from mrf.checks import Array, Seed, generator
 from mrf.engine.label_rules import to_odds
 from mrf.engine.layout import TILE
+from mrf.engine.loop import Tile, sweep_kernel
 from mrf.engine.site_rules import drawn_spin
-from mrf.engine.sweeper import Batch, Sweeper, Tile, sweep_tiles
+from mrf.engine.sweeper import Sweeper
 from mrf.inference.common.chains import Chain, sample
 from mrf.inference.common.dispatch import any_model
 from mrf.models import Ising, Model
 from mrf.result import Callback, SamplerResult
-from mrf.runtime.jit import at, inline, kernel
-from mrf.runtime.philox import (
-    ROUGHNESS,
-    Stream,
-    fill_uniforms,
-    open_stream,
-    refine_uniforms,
-    rough_uniforms,
-)
+from mrf.runtime.jit import at, inline
+from mrf.runtime.philox import ROUGHNESS, fill_uniforms, refine_uniforms, rough_uniforms
 
 
 @any_model
@@ -93,11 +87,10 @@ class Draws(NamedTuple):
 
 
 @inline
-def draw_spins(tile: Tile, settings: tuple[Draws, Stream]) -> bool:
-    draws, stream = settings
-    local, spins, start, count = tile.local, tile.state, tile.start, tile.count
-    uniform, totals, kept = tile.scratch[0], draws.totals, tile.sweep >= draws.first_kept
-    rough_uniforms(uniform, stream, tile.sweep, start, count)
+def draw_spins(tile: Tile, draws: Draws) -> bool:
+    local, spins, start, count = tile.room.local, tile.state, tile.start, tile.count
+    uniform, totals, kept = tile.room.scratch[0], draws.totals, tile.sweep >= draws.first_kept
+    rough_uniforms(uniform, draws.key, tile.room.bits, tile.sweep, start, count)
     too_close = False
     for i in range(count):
         spins[0, at(start + i)], mean = drawn_spin(local[i], uniform[i])
@@ -105,20 +98,19 @@ def draw_spins(tile: Tile, settings: tuple[Draws, Stream]) -> bool:
         if kept:
             totals[0, at(start + i)] += np.float32(0.5) + np.float32(0.5) * mean
     if too_close:  # one tile in 64
-        refine_uniforms(uniform, stream, tile.sweep, start, count)
+        refine_uniforms(uniform, draws.key, tile.room.bits, tile.sweep, start, count)
         for i in range(count):
             spins[0, at(start + i)], _ = drawn_spin(local[i], uniform[i])
     return True
 
 
 @inline
-def draw_labels(tile: Tile, settings: tuple[Draws, Stream]) -> bool:
-    draws, stream = settings
-    local, chosen, start, count = tile.local, tile.state, tile.start, tile.count
+def draw_labels(tile: Tile, draws: Draws) -> bool:
+    local, chosen, start, count = tile.room.local, tile.state, tile.start, tile.count
     totals, kept = draws.totals, tile.sweep >= draws.first_kept
-    total, below, target = tile.scratch
+    total, below, target = tile.room.scratch
     to_odds(local, len(chosen), count, total, below)
-    fill_uniforms(target, stream, tile.sweep, start, count)
+    fill_uniforms(target, draws.key, tile.room.bits, tile.sweep, start, count)
     for i in range(count):
         # The running sum below repeats the total's additions, so it always reaches the target.
         target[i] = (np.float32(0.5) + np.float32(0.5) * target[i]) * total[i]
@@ -134,11 +126,5 @@ def draw_labels(tile: Tile, settings: tuple[Draws, Stream]) -> bool:
     return True
 
 
-@kernel
-def _spin_kernel(batch: Batch, draws: Draws) -> None:
-    sweep_tiles(draw_spins, batch, (draws, open_stream(draws.key, TILE)))
-
-
-@kernel
-def _label_kernel(batch: Batch, draws: Draws) -> None:
-    sweep_tiles(draw_labels, batch, (draws, open_stream(draws.key, TILE)))
+_spin_kernel = sweep_kernel(draw_spins)
+_label_kernel = sweep_kernel(draw_labels)

@@ -7,13 +7,14 @@ from mrf.checks import whole_number
 from mrf.engine import ranks
 from mrf.engine.label_rules import highest
 from mrf.engine.layout import TILE
+from mrf.engine.loop import Tile, sweep_kernel
 from mrf.engine.site_rules import best_spin
-from mrf.engine.sweeper import Batch, Sweeper, Tile, sweep_tiles
+from mrf.engine.sweeper import Sweeper
 from mrf.inference.common.dispatch import any_model
 from mrf.inference.common.watching import Watcher
 from mrf.models import Ising, Model
 from mrf.result import Callback, Result
-from mrf.runtime.jit import at, inline, kernel
+from mrf.runtime.jit import at, inline
 
 
 @any_model
@@ -76,7 +77,7 @@ def icm(
 
 @inline
 def _update_spins(tile: Tile, settings: tuple[()]) -> bool:
-    local, spins, start = tile.local, tile.state, tile.start
+    local, spins, start = tile.room.local, tile.state, tile.start
     changes = np.int8(0)
     for i in range(tile.count):
         old = spins[0, at(start + i)]
@@ -88,8 +89,8 @@ def _update_spins(tile: Tile, settings: tuple[()]) -> bool:
 
 @inline
 def _update_labels(tile: Tile, settings: tuple[()]) -> bool:
-    local, chosen, start, count = tile.local, tile.state, tile.start, tile.count
-    best, winner, _ = tile.scratch
+    local, chosen, start, count = tile.room.local, tile.state, tile.start, tile.count
+    best, winner, _ = tile.room.scratch
     highest(local, len(chosen), count, best)
     for i in range(count):
         winner[i] = -1
@@ -106,11 +107,5 @@ def _update_labels(tile: Tile, settings: tuple[()]) -> bool:
     return bool(changes)
 
 
-@kernel
-def _spin_kernel(batch: Batch, settings: tuple[()]) -> None:
-    sweep_tiles(_update_spins, batch, settings)
-
-
-@kernel
-def _label_kernel(batch: Batch, settings: tuple[()]) -> None:
-    sweep_tiles(_update_labels, batch, settings)
+_spin_kernel = sweep_kernel(_update_spins)
+_label_kernel = sweep_kernel(_update_labels)

@@ -7,14 +7,15 @@ from mrf.checks import Array, finite_number, real_array, whole_number
 from mrf.engine.bound import mean_field_bound
 from mrf.engine.label_rules import to_odds
 from mrf.engine.layout import TILE
+from mrf.engine.loop import Tile, sweep_kernel
 from mrf.engine.site_rules import mean_spin
-from mrf.engine.sweeper import Batch, Sweeper, Tile, sweep_tiles
+from mrf.engine.sweeper import Sweeper
 from mrf.inference.common.dispatch import any_model
 from mrf.inference.common.settling import settle
 from mrf.inference.common.watching import Watcher
 from mrf.models import Ising, Model
 from mrf.result import Callback, Result
-from mrf.runtime.jit import at, inline, kernel
+from mrf.runtime.jit import at, inline
 
 
 @any_model
@@ -100,7 +101,7 @@ def _starting_marginals(model: Model, init: ArrayLike) -> Array:
 
 @inline
 def _update_spins(tile: Tile, tol: np.float32) -> bool:
-    local, means, start = tile.local, tile.state, tile.start
+    local, means, start = tile.room.local, tile.state, tile.start
     moved = False
     for i in range(tile.count):
         new = mean_spin(local[i])
@@ -111,8 +112,8 @@ def _update_spins(tile: Tile, tol: np.float32) -> bool:
 
 @inline
 def _update_labels(tile: Tile, tol: np.float32) -> bool:
-    local, chances, start, count = tile.local, tile.state, tile.start, tile.count
-    total, scratch, _ = tile.scratch
+    local, chances, start, count = tile.room.local, tile.state, tile.start, tile.count
+    total, scratch, _ = tile.room.scratch
     to_odds(local, len(chances), count, total, scratch)
     moved = False
     for label in range(len(chances)):
@@ -123,11 +124,5 @@ def _update_labels(tile: Tile, tol: np.float32) -> bool:
     return moved
 
 
-@kernel
-def _spin_kernel(batch: Batch, tol: np.float32) -> None:
-    sweep_tiles(_update_spins, batch, tol)
-
-
-@kernel
-def _label_kernel(batch: Batch, tol: np.float32) -> None:
-    sweep_tiles(_update_labels, batch, tol)
+_spin_kernel = sweep_kernel(_update_spins)
+_label_kernel = sweep_kernel(_update_labels)

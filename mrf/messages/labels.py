@@ -11,7 +11,7 @@ import numpy as np
 
 from mrf.checks import Array
 from mrf.engine.layout import TILE
-from mrf.engine.sweeper import Batch, Tile, sweep_tiles
+from mrf.engine.loop import Tile, sweep_kernel
 from mrf.messages.passing import Messages, Wiring, best_scores, strength_at, summed_sizes
 from mrf.models import Ising, Model
 from mrf.runtime.jit import at, inline, kernel
@@ -113,8 +113,8 @@ def _highest(values: Array, count: int, out: Array) -> None:
 
 @inline
 def _update(tile: Tile, wiring: Wiring) -> bool:
-    belief, sent, start, count = tile.local, tile.state, tile.start, tile.count
-    n_rows, top, moved = 2 * wiring.shifts.shape[1], tile.scratch[0], False
+    belief, sent, start, count = tile.room.local, tile.state, tile.start, tile.count
+    n_rows, top, moved = 2 * wiring.shifts.shape[1], tile.room.scratch[0], False
     n_labels = len(sent) // max(1, n_rows)
     message, work = np.empty((n_labels, count)), np.empty((4 + n_labels, count))
     _add_messages(belief, sent, wiring, n_labels, start, count)
@@ -137,9 +137,7 @@ def _update(tile: Tile, wiring: Wiring) -> bool:
     return moved
 
 
-@kernel
-def _kernel(batch: Batch, wiring: Wiring) -> None:
-    sweep_tiles(_update, batch, wiring)
+_kernel = sweep_kernel(_update, makes_arrays=True)
 
 
 @kernel

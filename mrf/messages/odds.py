@@ -9,7 +9,7 @@ import numpy as np
 
 from mrf.checks import Array
 from mrf.engine.layout import TILE
-from mrf.engine.sweeper import Batch, Tile, sweep_tiles
+from mrf.engine.loop import Tile, sweep_kernel
 from mrf.messages.passing import (
     Limits,
     Messages,
@@ -18,7 +18,7 @@ from mrf.messages.passing import (
     strength_at,
 )
 from mrf.models import Potts
-from mrf.runtime.jit import at, inline, kernel, reducing_kernel
+from mrf.runtime.jit import at, inline, reducing_kernel
 from mrf.runtime.vector_math import log64
 
 
@@ -60,10 +60,10 @@ def _multiply_messages(
 
 
 @inline
-def _update(tile: Tile, settings: tuple[Wiring, Array]) -> bool:
-    wiring, cavity = settings
-    belief, sent, start, count = tile.local, tile.state, tile.start, tile.count
-    n_labels, scale, real = len(cavity) // TILE, tile.scratch[0], sent.dtype.type
+def _update(tile: Tile, wiring: Wiring) -> bool:
+    belief, sent, start, count = tile.room.local, tile.state, tile.start, tile.count
+    cavity, scale = tile.room.spare, tile.room.scratch[0]
+    n_labels, real = len(cavity) // TILE, sent.dtype.type
     # A probability moves by at most a quarter of its log-odds.
     one, step, tol, moved = real(1), real(wiring.step), real(4 * wiring.tol), False
     _multiply_messages(belief, sent, wiring, n_labels, start, count)
@@ -98,10 +98,7 @@ def _move(message: Array, cavity: Array, scale: Array, one: float, step: float, 
     return moved
 
 
-@kernel
-def _kernel(batch: Batch, wiring: Wiring) -> None:
-    cavity = np.empty(len(batch.graph.field) * TILE, batch.state.dtype)
-    sweep_tiles(_update, batch, (wiring, cavity))
+_kernel = sweep_kernel(_update)
 
 
 @reducing_kernel

@@ -15,7 +15,8 @@ from numpy.typing import DTypeLike
 from mrf.checks import Array
 from mrf.engine.graph import Graph
 from mrf.engine.layout import TILE
-from mrf.engine.sweeper import Batch, Sweeper
+from mrf.engine.loop import Batch, Room
+from mrf.engine.sweeper import Sweeper
 from mrf.models import Model, Potts
 from mrf.runtime.jit import Jitted, at, inline, reducing_kernel
 from mrf.runtime.threads import parallel_map, parallel_spans
@@ -109,7 +110,7 @@ class Messages(ABC):
                 start = colour * layout.plane + layout.margin + along
                 tiles = np.array([0 * start, colour, start, np.ones_like(start)])
                 batch = Batch(sweeper.graph, sweeper.state, tiles, unused, False, 0, 1)
-                self.kernel(batch, self.wiring._replace(step=1.0))
+                self.kernel(batch, Room.of(sweeper.graph), self.wiring._replace(step=1.0))
 
     def over_runs(self, function: Callable[[int, int], float]) -> float:
         """The sum of ``function(start, stop)`` over all places, in runs of one colour."""

@@ -12,7 +12,7 @@ import numpy as np
 
 from mrf.checks import Array
 from mrf.engine.layout import TILE
-from mrf.engine.sweeper import Batch, Tile, sweep_tiles
+from mrf.engine.loop import Tile, sweep_kernel
 from mrf.messages.passing import (
     Limits,
     Messages,
@@ -21,7 +21,7 @@ from mrf.messages.passing import (
     summed_sizes,
 )
 from mrf.models import Ising
-from mrf.runtime.jit import at, inline, kernel, reducing_kernel
+from mrf.runtime.jit import at, inline, reducing_kernel
 from mrf.runtime.threads import parallel_spans
 from mrf.runtime.vector_math import log64
 
@@ -51,7 +51,7 @@ class SpinMessages(Messages):
 
 @inline
 def _update(tile: Tile, wiring: Wiring) -> bool:
-    plus, minus = tile.local, tile.scratch[0]
+    plus, minus = tile.room.local, tile.room.scratch[0]
     sent, start, count = tile.state, tile.start, tile.count
     shifts, strengths, real = wiring.shifts, wiring.strengths, sent.dtype.type
     one, step, colour = real(1), real(wiring.step), start // wiring.plane
@@ -79,9 +79,7 @@ def _update(tile: Tile, wiring: Wiring) -> bool:
     return moved
 
 
-@kernel
-def _kernel(batch: Batch, wiring: Wiring) -> None:
-    sweep_tiles(_update, batch, wiring)
+_kernel = sweep_kernel(_update)
 
 
 @reducing_kernel

@@ -34,6 +34,14 @@ def reducing_kernel(function: Jitted) -> Jitted:
     return _compile(function, _REORDERED)
 
 
+def borrowing_kernel(function: Jitted) -> Jitted:
+    """A `kernel` that makes no arrays, and so need not count references to the ones it is given.
+
+    The counts are atomic, and Numba leaves them in a loop that hands tuples of arrays around.
+    """
+    return _compile(function, _EXACT | {"_nrt": False})
+
+
 def inline(function: Jitted) -> Jitted:
     """Let kernels call a function, at no cost. From Python it stays plain Python."""
     return register_jitable(forceinline=True, **_EXACT)(function)

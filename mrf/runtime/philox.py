@@ -35,50 +35,55 @@ def philox(key: np.uint64, first: np.uint64, second: np.uint64) -> tuple[np.uint
     return c0, c1, c2, c3
 
 
-class Stream(NamedTuple):
-    """A key, and room for its random bits: one buffer seen as 64-bit words and as 16-bit digits."""
+class Bits(NamedTuple):
+    """Room for random bits: one buffer, seen as 64-bit words and as 16-bit digits."""
 
-    key: np.uint64
     words: Array
     digits: Array
 
 
 @inline
-def open_stream(key: np.uint64, most: int) -> Stream:
+def room_for_bits(most: int) -> Bits:
     """For one thread, to draw up to ``most`` numbers at a time."""
     words = np.empty(most // 4 + 2, np.uint64)
-    return Stream(key, words, words.view(np.int16))
+    return Bits(words, words.view(np.int16))
 
 
 @inline
-def _fill_digits(stream: Stream, turn: int, start: int, count: int) -> None:
+def _fill_digits(key: np.uint64, bits: Bits, turn: int, start: int, count: int) -> None:
     """A digit for each of ``count`` sites from ``start``, which must be a multiple of 8."""
     for group in range((count + 7) >> 3):
-        a, b, c, d = philox(stream.key, u64((start >> 3) + group), u64(turn))
-        stream.words[at(2 * group)] = (a & _LOW) | (b << _HALF)
-        stream.words[at(2 * group + 1)] = (c & _LOW) | (d << _HALF)
+        a, b, c, d = philox(key, u64((start >> 3) + group), u64(turn))
+        bits.words[at(2 * group)] = (a & _LOW) | (b << _HALF)
+        bits.words[at(2 * group + 1)] = (c & _LOW) | (d << _HALF)
 
 
 @inline
-def rough_uniforms(out: Array, stream: Stream, sweep: int, start: int, count: int) -> None:
+def rough_uniforms(
+    out: Array, key: np.uint64, bits: Bits, sweep: int, start: int, count: int
+) -> None:
     """Draws between -1 and 1, each within `ROUGHNESS` of what `refine_uniforms` makes of it.
 
     They cost half as much, and settle nearly every comparison.
     """
-    _fill_digits(stream, 2 * sweep, start, count)
+    _fill_digits(key, bits, 2 * sweep, start, count)
     for i in range(count):
-        out[i] = np.float32(stream.digits[i]) * (ROUGHNESS + ROUGHNESS) + ROUGHNESS
+        out[i] = np.float32(bits.digits[i]) * (ROUGHNESS + ROUGHNESS) + ROUGHNESS
 
 
 @inline
-def refine_uniforms(out: Array, stream: Stream, sweep: int, start: int, count: int) -> None:
+def refine_uniforms(
+    out: Array, key: np.uint64, bits: Bits, sweep: int, start: int, count: int
+) -> None:
     """Take rough draws to 24 bits: odd multiples of 2^-24, so strictly inside and symmetric."""
-    _fill_digits(stream, 2 * sweep + 1, start, count)
+    _fill_digits(key, bits, 2 * sweep + 1, start, count)
     for i in range(count):
-        out[i] += np.float32(np.int16((stream.digits[i] >> 7) | 1)) * np.float32(2.0**-24)
+        out[i] += np.float32(np.int16((bits.digits[i] >> 7) | 1)) * np.float32(2.0**-24)
 
 
 @inline
-def fill_uniforms(out: Array, stream: Stream, sweep: int, start: int, count: int) -> None:
-    rough_uniforms(out, stream, sweep, start, count)
-    refine_uniforms(out, stream, sweep, start, count)
+def fill_uniforms(
+    out: Array, key: np.uint64, bits: Bits, sweep: int, start: int, count: int
+) -> None:
+    rough_uniforms(out, key, bits, sweep, start, count)
+    refine_uniforms(out, key, bits, sweep, start, count)

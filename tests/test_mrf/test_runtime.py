@@ -13,7 +13,7 @@ import pytest
 
 import mrf
 from mrf.runtime.jit import kernel
-from mrf.runtime.philox import fill_uniforms, open_stream, philox
+from mrf.runtime.philox import fill_uniforms, philox, room_for_bits
 from mrf.runtime.threads import limit_threads, parallel_map
 from mrf.runtime.vector_math import exp32, log64, tanh32
 
@@ -33,7 +33,7 @@ def words(key, first, second):
 
 @kernel
 def uniforms(out, sweep):
-    fill_uniforms(out, open_stream(np.uint64(7), len(out)), sweep, 0, len(out))
+    fill_uniforms(out, np.uint64(7), room_for_bits(len(out)), sweep, 0, len(out))
 
 
 def test_vector_math_meets_its_stated_accuracy():

@@ -8,7 +8,6 @@ import numpy as np
 from mrf.arrays import Shape, Window, interpolate
 from mrf.checks import Array
 from mrf.runtime.jit import at, kernel
-from mrf.runtime.vector_math import tanh32
 
 _THUMBNAIL = 1 << 16  # pixels; holes that matter are wider than a tile's margin
 
@@ -57,8 +56,7 @@ def _leanings(field: Array, far: Array | None) -> Array:
     # The neighbours get more say the less a pixel's own value can be trusted.
     evidence = float(local.mean())
     pull = 2.8 if evidence > 1.6 else float(np.clip(4.5 / max(evidence, 1e-9), 3.6, 6))
-    lengths = np.array([length for length in field.shape if length > 1], np.intp)
-    _smooth(field.ravel(), lengths, np.float32(pull), local.ravel(), spare.ravel())
+    _smooth(field, np.float32(pull), local, spare)
     if local.all():
         return local
     known = np.where(local == 0, np.float32("nan"), np.tanh(local))  # holes too wide for that
@@ -69,20 +67,16 @@ def _leanings(field: Array, far: Array | None) -> Array:
     return interpolate(known)
 
 
-@kernel
-def _smooth(field: Array, lengths: Array, pull: np.float32, local: Array, spare: Array) -> None:
-    for site in range(len(field)):
-        local[site] = field[site]
-    for _ in range(3):
-        for site in range(len(field)):
-            local[site] = tanh32(local[site])
-        span = len(field)
-        for length in lengths:
-            _mean_of_three(local, span, span // length, spare)
-            _mean_of_three(spare, span, span // length, local)
+def _smooth(field: Array, pull: np.float32, local: Array, spare: Array) -> None:
+    for latest in (field, local, local):
+        np.tanh(latest, out=local)
+        span = field.size
+        for length in (length for length in field.shape if length > 1):
+            _mean_of_three(local.ravel(), span, span // length, spare.ravel())
+            _mean_of_three(spare.ravel(), span, span // length, local.ravel())
             span //= length
-        for site in range(len(field)):
-            local[site] = field[site] + pull * local[site]
+        local *= pull
+        local += field
 
 
 @kernel
