@@ -118,6 +118,8 @@ class DualRegression(DualRegressor):
 
     def _solve(self, rows: Rows, positions: np.ndarray) -> None:
         kernel = self._kernel_for(rows, KERNELS, self.length_scale, self.degree, self.standardize)
+        if self.regularization is None and self.kernel != "linear":
+            rows = rows.worth(rows.without_copies())  # copies would prove that there is no noise
         self._axes = KernelAxes(kernel, rows)
         if self.regularization is None:
             solution = evidence.solve(self._spectrum, None, max_iter=10_000, tol=1e-8)

@@ -16,6 +16,9 @@ from regression.solvers import sparse
 from regression.solvers.curve import Curve
 from regression.solvers.sparse_model import DEPENDENT, Problem
 
+#: An exact fit of this rank is taken as real, though so few rows, copied, would look the same.
+_FEW_FACTORS = 8
+
 
 class SparseRegressor(BayesianRegressor):
     """A regressor that chooses among columns, and gives each that it keeps its own precision."""
@@ -122,20 +125,23 @@ class ARDRegression(SparseRegressor, LinearRegressor):
 
 
 def _distinct_rows(design: Design) -> float:
-    """N, less the copies of rows in a wide table, which would pay for weights that fit the noise.
+    """N, less copies of rows where they would pay for weights that fit the noise.
 
     A summary shows copies as observations beyond the rank of X that leave no residual at all.
     """
     n, (height, width), scale = design.n_observations, design.columns.shape, design.standard_scale()
-    if width < height:
-        return n
+    # Categories alone, with a column for each of three labels, lower the rank by a third.
+    most = n if height < width else min(n, 2 * np.count_nonzero(scale) / 3)
     some = design.columns[:, : 2 * height] * scale[: 2 * height]  # often enough to show full rank
-    if lapack.dpstrf(blas.dsyrk(1.0, some.T, trans=True), tol=DEPENDENT * n)[2] >= n:
+    rank = lapack.dpstrf(blas.dsyrk(1.0, some.T, trans=True), tol=DEPENDENT * n)[2]
+    if 0 < rank == height < width:  # any further observations come from sample weights
+        return min(n, rank)
+    if rank >= most:
         return n
     spectrum = decompose(design, scale)[0]
     values = spectrum.eigenvalues
-    # A far lower rank, or one that fades out, is rather that of a few factors with no noise.
-    if not n / 4 < len(values) < n or values[-1] < DEPENDENT * values[0]:
+    # A very low rank, or one that fades out, is rather that of a few factors with no noise.
+    if not min(n / 4, _FEW_FACTORS) < len(values) < most or values[-1] < DEPENDENT * values[0]:
         return n
     return len(values) if spectrum.residual < DEPENDENT**2 * spectrum.total else n
 

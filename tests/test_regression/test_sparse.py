@@ -1,11 +1,17 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.base import clone
 from sklearn.datasets import load_digits, make_friedman1
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process.kernels import RBF
 
-from regression import ARDRegression, GaussianProcessRegression, RelevanceVectorRegression
+from regression import (
+    ARDRegression,
+    DualRegression,
+    GaussianProcessRegression,
+    RelevanceVectorRegression,
+)
 
 from .reference import TEXTBOOK, dense_log_evidence, dense_prediction, seasons, table, wave
 
@@ -98,6 +104,24 @@ def test_a_bootstrap_sample_of_a_wide_table_keeps_its_noise(estimator):
     assert repeated.noise_std_ == pytest.approx(counted.noise_std_, rel=1e-3)
 
 
+@pytest.mark.parametrize(
+    ("rows", "columns", "literal"), [(30, 100, True), (30, 100, False), (30, 40, False)]
+)
+def test_many_copies_of_a_wide_table_keep_its_noise(rows, columns, literal):
+    X, y = sparse_table(rows, columns)
+    copies = (X.repeat(5, axis=0), y.repeat(5)) if literal else (X, y, np.full(rows, 5))
+    model = ARDRegression().fit(*copies)
+    assert list(model.active_) == list(ARDRegression().fit(X, y).active_)
+    assert model.noise_std_ == pytest.approx(np.std(y - X[:, :3] @ [2, -3, 1.5]), rel=0.25)
+
+
+def test_exact_effects_of_categories_are_not_taken_for_copies():
+    rng = np.random.default_rng(0)
+    X = np.eye(3)[rng.integers(0, 3, (200, 8))].reshape(200, -1)
+    y = X @ rng.normal(size=24)
+    assert_allclose(ARDRegression().fit(X, y).predict(X), y, atol=1e-6)
+
+
 def test_a_wide_table_of_a_few_exact_factors_is_not_taken_for_copies():
     (factors, y), loadings = table(40, 4, noise=0), table(4, 100, seed=1)[0]
     assert ARDRegression().fit(factors @ loadings, y).score(factors @ loadings, y) > 0.999999
@@ -150,10 +174,12 @@ def test_relevance_intervals_widen_beyond_the_data_and_follow_a_new_fit():
     assert near == pytest.approx(model.noise_std_, rel=0.05) and far > y.std()
 
 
-@pytest.mark.parametrize("estimator", [GaussianProcessRegression, RelevanceVectorRegression])
-def test_copies_of_every_row_change_no_interval(estimator):
+@pytest.mark.parametrize(
+    "model", [GaussianProcessRegression(), RelevanceVectorRegression(), DualRegression("matern")]
+)
+def test_copies_of_every_row_change_no_interval(model):
     x, y = wave(30)
-    once, often = (estimator().fit(x, y, np.full(30, count)) for count in (1, 100))
+    once, often = (clone(model).fit(x, y, np.full(30, count)) for count in (1, 100))
     assert_allclose(often.predict_interval(x + 1), once.predict_interval(x + 1), atol=1e-3)
 
 
