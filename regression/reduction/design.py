@@ -29,6 +29,8 @@ class Design:
         factor, level = summary.factor, math.sqrt(summary.weight) * summary.mean
         if not has_intercept:
             factor = np.vstack([level, factor])
+        elif not len(factor):  # all rows are alike, and BLAS refuses an empty matrix
+            factor = np.zeros((1, len(level)))
         lengths = np.sqrt(np.einsum("ij,ij->j", factor, factor))
         unit = math.sqrt(summary.weight)
         tiny = lengths < 1e-100 * unit

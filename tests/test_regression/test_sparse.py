@@ -144,6 +144,13 @@ def test_everything_can_be_pruned(estimator):
     assert np.ptp(model.draw_functions(X, 2), axis=1).max() == 0
 
 
+@pytest.mark.parametrize("estimator", [ARDRegression, RelevanceVectorRegression])
+@pytest.mark.parametrize(("rows", "count"), [(1, 4), (5000, 1)])
+def test_rows_that_are_all_alike_give_their_target(estimator, rows, count):
+    model = estimator().fit(np.ones((rows, 3)), np.full(rows, 7.0), np.full(rows, count))
+    assert_allclose(model.predict([[1, 2, 3]]), 7)
+
+
 def test_stopping_early_warns():
     with pytest.warns(ConvergenceWarning, match="raise max_iter"):
         assert not ARDRegression(max_iter=1).fit(*sparse_table(60, 40)).converged_
