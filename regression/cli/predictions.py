@@ -63,28 +63,32 @@ class Predictions:
 
         def work(rows: NewRows) -> tuple[NewRows, bytes]:
             answers = np.zeros((len(ADDED), len(rows.usable)))
-            answers[:, rows.usable] = self._answers(rows, level)
+            answers[:, rows.usable] = self._answers(rows.X, rows.sigma, level)
             columns = [pa.array(values, mask=~rows.usable) for values in answers]
             return rows, csv_rows([*rows.block.cells, *columns], delimiter, self.numbers)
 
-        with warnings.catch_warnings(), threadpool_limits(1):  # each block has its own thread
+        with warnings.catch_warnings():
             # The columns were matched by name already.
             warnings.filterwarnings("ignore", "X does not have valid feature names")
-            for rows, text in in_threads(work, self.new_rows):
-                self.unpredicted += len(rows.usable) - len(rows.X)
-                self.first_problem = self.first_problem or rows.problem
-                yield header + text
-                header = b""
-                progress(rows.block.progress)
+            if hasattr(self.model, "dual_coef_"):
+                # Its kernel matrix is factorised on first use, which every thread would do at once.
+                self._answers(np.zeros((1, self.model.n_features_in_)), None, level)
+            with threadpool_limits(1):  # each block has its own thread
+                for rows, text in in_threads(work, self.new_rows):
+                    self.unpredicted += len(rows.usable) - len(rows.X)
+                    self.first_problem = self.first_problem or rows.problem
+                    yield header + text
+                    header = b""
+                    progress(rows.block.progress)
         if header:
             raise ValueError(f"{self.table.path}: the table has a header but no rows")
 
-    def _answers(self, rows: NewRows, level: float) -> np.ndarray:
-        estimator, answers = final_estimator(self.model), np.empty((len(ADDED), len(rows.X)))
+    def _answers(self, X: np.ndarray, sigma: np.ndarray | None, level: float) -> np.ndarray:
+        estimator, answers = final_estimator(self.model), np.empty((len(ADDED), len(X)))
         step = block_rows(estimator.n_features_in_)
-        for part in (slice(start, start + step) for start in range(0, len(rows.X), step)):
-            inputs = expand(self.model, rows.X[part])
-            y_std = None if rows.sigma is None else rows.sigma[part]
+        for part in (slice(start, start + step) for start in range(0, len(X), step)):
+            inputs = expand(self.model, X[part])
+            y_std = None if sigma is None else sigma[part]
             answers[:2, part] = estimator.predict(inputs, return_std=True, y_std=y_std)
             answers[2:, part] = estimator.predict_interval(inputs, level, y_std=y_std)
         return answers

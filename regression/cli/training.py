@@ -10,6 +10,7 @@ import numpy as np
 import regression
 from regression import Summary
 from regression.checks import check_size
+from regression.pipelines import pipeline
 from regression.tables import Batch, Dataset
 from regression.tables.batch import join, sample
 from regression.tables.spelling import name_key
@@ -128,8 +129,4 @@ def train(data: Dataset, basis: Any, estimator: Any) -> Any:
         estimator.fit(*data.load())
     else:
         raise ValueError("the table is too large for a kernel method; use --basis gaussian instead")
-    if not basis:
-        return estimator
-    from sklearn.pipeline import Pipeline
-
-    return Pipeline([("basis", basis), ("estimator", estimator)])
+    return pipeline([("basis", basis), ("estimator", estimator)]) if basis else estimator

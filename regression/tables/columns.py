@@ -8,6 +8,7 @@ from typing import Literal
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from regression.tables.layout import JUDGED_COLUMNS
 from regression.tables.spelling import (
@@ -28,6 +29,7 @@ from regression.tables.values import (
     find_notation,
     is_temporal,
     is_text,
+    shown,
     to_days,
     to_numbers,
 )
@@ -47,6 +49,7 @@ class ColumnReader:
         self.table, self.place, self.name = table, place, table.names[place]
         self.kind, self.stated = kind, kind is not None
         self.notation: Notation | None = None
+        self._thousands = ""  # the mark that may separate them, until a cell with it is noted
         self.codes: dict[str, int] = {}
         self.first_rows: list[int] = []  # of each code
         self.filled = 0  # cells that held a label
@@ -65,6 +68,7 @@ class ColumnReader:
             numbers = to_numbers(cells, self.notation or Notation())
         except CellError as error:
             raise self.table.error(block.rows[error.index], self.name, str(error)) from None
+        self._note_thousands(cells, numbers)
         if is_new and self.kind and _are_compact_dates(numbers):
             self.kind = "date"
             return compact_days(numbers)
@@ -89,11 +93,14 @@ class ColumnReader:
         except CellError as error:
             spelled = [cell and cell.strip() for cell in cells.to_pylist()]
             raise CellError(spelled.index(sample[error.index]), str(error)) from None
-        other = OTHER_MARK[self.notation.decimal]
-        if grouped := [cell for cell in sample if other in cell and self.notation.grouped]:
-            self.table.note(
-                f"in {self.name!r}, the {other!r} of {quoted(grouped[0])} separates thousands"
-            )
+        self._thousands = OTHER_MARK[self.notation.decimal] * self.notation.grouped
+
+    def _note_thousands(self, cells: pa.Array, numbers: np.ndarray) -> None:
+        if self._thousands and is_text(cells):
+            large = cells.filter(np.abs(numbers) >= 1000)
+            if (index := pc.index(pc.match_substring(large, self._thousands), True).as_py()) >= 0:
+                mark, cell, self._thousands = self._thousands, shown(large, index), ""
+                self.table.note(f"in {self.name!r}, the {mark!r} of {cell} separates thousands")
 
     def _read_labels(self, cells: pa.Array, rows: np.ndarray) -> np.ndarray:
         if self.identifies:
@@ -166,7 +173,7 @@ def read_block(readers: Sequence[ColumnReader], block: Block) -> np.ndarray:
     values = np.array([reader.read(block, nearby) for reader in readers])
     if (infinite := np.isinf(values)).any():
         at, index = np.argwhere(infinite)[0]
-        cell = quoted(str(block.cells[readers[at].place][index]))
+        cell = shown(block.cells[readers[at].place], index)
         readers[at].require(~infinite[at], block.rows, f"{cell} is not a finite number")
     return values
 

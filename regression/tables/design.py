@@ -9,7 +9,7 @@ import numpy as np
 
 from regression.tables.columns import ColumnReader, Kind, read_block
 from regression.tables.table import Block, Table, block_rows
-from regression.tables.wording import quoted
+from regression.tables.values import shown
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ class Design:
         if not usable.all():
             index = int(usable.argmin())
             at = int(gaps[:, index].argmax())
-            cell = quoted(str(block.cells[readers[at].place][index]))
+            cell = shown(block.cells[readers[at].place], index)
             cause = "no value" if empty[at, index] else f"the model has not seen {cell}"
             problem = f"row {block.rows[index]}, column {readers[at].name!r}: {cause}"
         count, sigma = len(self.columns), None

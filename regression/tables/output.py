@@ -18,7 +18,7 @@ def csv_rows(columns: Sequence[pa.Array], delimiter: str, numbers: Container[int
     ``numbers`` holds the columns that have been read as numbers, and so hold no formula.
     """
     cells = [
-        _as_text(column) if is_text(column) and place not in numbers else column
+        _as_text(column) if is_text(column) and place not in numbers else _in_full(column)
         for place, column in enumerate(columns)
     ]
     table = pa.table(cells, names=[str(place) for place in range(len(cells))])
@@ -39,6 +39,14 @@ def csv_rows(columns: Sequence[pa.Array], delimiter: str, numbers: Container[int
 
 def csv_header(names: Sequence[str], delimiter: str) -> bytes:
     return csv_rows([pa.array([name]) for name in names], delimiter)
+
+
+def _in_full(cells: pa.Array) -> pa.Array:
+    """Whole numbers as integers. As floats, a sheet's long identifiers would get an exponent."""
+    try:
+        return cells.cast(pa.int64()) if pa.types.is_float64(cells.type) else cells
+    except pa.ArrowInvalid:
+        return cells
 
 
 def _as_text(cells: pa.Array) -> pa.Array:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow.parquet import ParquetFile
 
 from regression.tables.spelling import tidy
@@ -16,7 +17,8 @@ _BLOCKS_A_BATCH = 4  # with fewer, Arrow's threads mostly wait for each other
 
 def open_parquet(path: Path, stated: Format) -> Table:
     with _opened(path) as file:
-        names, total = file.schema_arrow.names, file.metadata.num_rows
+        schema, total = file.schema_arrow, file.metadata.num_rows
+    names = schema.names
     if not names:
         raise ValueError(f"{path}: the table is empty")
     check_width(path, len(names))
@@ -31,7 +33,9 @@ def open_parquet(path: Path, stated: Format) -> Table:
 
     # pandas stores an index that has no name under this prefix.
     header = ["" if name.startswith("__index_level_") else tidy(name) for name in names]
-    return Table(path, header, blocks, stated)
+    indexed = (schema.pandas_metadata or {}).get("index_columns", ())
+    index = {place for place, name in enumerate(names) if name in indexed}
+    return Table(path, header, blocks, stated, index=index)
 
 
 @contextmanager
@@ -53,6 +57,8 @@ def _plain(column: pa.Array) -> pa.Array:
         return column
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
         return column
+    if pa.types.is_duration(kind):  # as a bare number, its unit could differ from file to file
+        return pc.binary_join_element_wise(column.cast(pa.string()), kind.unit, " ")
     try:
         return column.cast(pa.string())
     except (pa.ArrowNotImplementedError, pa.ArrowInvalid):  # lists, records, bytes

@@ -16,7 +16,7 @@ def role_places(
     if target:
         return {"y": table.find(target), **places}
     named = [place for place, name in enumerate(table.header) if name] or range(len(table.header))
-    return {"y": max(set(named) - set(places.values()), default=0), **places}
+    return {"y": max(set(named) - {*places.values(), *table.index}, default=0), **places}
 
 
 def named_inputs(

@@ -53,6 +53,7 @@ _UNIT_CELL = re.compile(rf"[(\[].*[)\]]|[-–—]|(1|{_UNIT_WORD})([ /·*]{_UNIT
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _QUANTITY = re.compile(
     rf"[-+−(<>≤≥~$€£¥₹ ]*[.,]?\d[\d.,{SPACES}]*([eEdD][-+]\d+)?( ?{_UNIT}| [^\s\d]+)?[-)*]?"
+    r"|-?\d+ days?,? \+?\d\d?:[\d:.]+"  # a duration, as pandas and Python write it
 )
 _OTHER_DATE = re.compile(
     r"(\d\d?[-/.]\d\d?[-/.](\d\d){1,2}|\d{4}[-/.]\d\d?[-/.]\d\d?"

@@ -73,6 +73,7 @@ class Table:
     blocks: Callable[[Collection[int]], Iterator[Block]]
     stated: Format
     notes: list[str] = field(default_factory=list)
+    index: Collection[int] = ()  # the columns of a data frame's index, which Parquet stores last
     # What the first rows of a text file show:
     delimiter: str = ""
     decimal: str | None = None

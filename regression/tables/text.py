@@ -55,7 +55,9 @@ def open_text(path: Path, stated: Format, expected: Sequence[str]) -> Table:
                     rows, cells, row = split_any(path, piece, later, row, delimiter, width)
                 yield Block(rows, cells, progress())
 
-    return Table(path, header, blocks, stated, notes, delimiter, shown, numbers)
+    return Table(
+        path, header, blocks, stated, notes, delimiter=delimiter, decimal=shown, numbers=numbers
+    )
 
 
 def _best_split(lines: list[str], expected: Sequence[str]) -> tuple[str, Head]:

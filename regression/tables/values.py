@@ -42,6 +42,11 @@ def is_temporal(cells: pa.Array) -> bool:
     return pa.types.is_temporal(cells.type)
 
 
+def shown(cells: pa.Array, index: int) -> str:
+    """A cell for a message. Arrow spells it, as Python has no type for a time in nanoseconds."""
+    return quoted(str(cells[index].cast(pa.string())))
+
+
 def find_notation(
     sample: list[str], stated: str | None, nearby: Callable[[], str | None], delimiter: str
 ) -> Notation:
@@ -81,8 +86,9 @@ def to_numbers(cells: pa.Array, notation: Notation) -> np.ndarray:
     if not is_temporal(cells):
         return _floats(cells)
     if (index := pc.index(cells.is_valid(), True).as_py()) >= 0:
-        cell = quoted(str(cells[index]))
-        raise CellError(index, f"{cell} is a date, but the column should hold numbers")
+        raise CellError(
+            index, f"{shown(cells, index)} is a date, but the column should hold numbers"
+        )
     return np.full(len(cells), np.nan)
 
 

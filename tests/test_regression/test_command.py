@@ -4,6 +4,7 @@ import io
 import json
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from scipy import stats
 import regression
 from regression.cli import main
 from regression.cli.model_options import METHODS
+from regression.kernels.factor import Factor
 from regression.tables import SAMPLE
 
 SEEDLINGS = pd.read_csv(SAMPLE)
@@ -223,6 +225,40 @@ def test_its_own_process_loads_no_pandas_and_scipy_stats_only_on_use():
     assert result.stderr == "[] 0.5\n"
     expected = report("fit", SAMPLE)["coefficients"]
     assert json.loads(result.stdout)["coefficients"] == pytest.approx(expected)
+
+
+def test_nanosecond_times_are_named_in_messages_without_pandas():
+    times = pd.date_range("2024-03-01 00:00:00.000000007", periods=3, tz="UTC", unit="ns")
+    table = pd.DataFrame({"when": times, "y": [1, 2, 4]})
+    table.to_parquet("new.parquet")
+    pd.concat([table[:2]] * 2).assign(y=[1, 2, 1.5, 3]).to_parquet("old.parquet")
+    run("fit", "old.parquet", "--categorical", "when", "-o", "m.npz")
+    for line, message in {
+        "fit new.parquet -t when": "row 1, column 'when': '2024-03-01 00:00:00.000000007Z' is a",
+        "predict m.npz new.parquet": "has not seen '2024-03-03 00:00:00.000000007Z'",
+    }.items():
+        command = [sys.executable, "-m", "regression", *line.split()]
+        assert message in subprocess.run(command, capture_output=True, text=True).stderr
+
+
+def test_predict_factorises_a_kernel_matrix_once(monkeypatch):
+    def slow_factor(*arguments):
+        made.append(time.sleep(0.1))  # long enough for a second thread to arrive
+        return Factor(*arguments)
+
+    made = []
+    run("fit", SAMPLE, "-m", "gp", "-o", "m.npz")
+    monkeypatch.setattr("regression.tables.design.block_rows", lambda width: 10)
+    monkeypatch.setattr("regression.kernels.axes.Factor", slow_factor)
+    assert len(predictions("m.npz", SAMPLE)) == 60 and len(made) == 1
+
+
+def test_predict_carries_a_sheet_s_long_identifiers_in_full():
+    codes = [4006381333931 + row for row in range(60)]
+    SEEDLINGS.assign(pot=codes).to_excel("new.xlsx", index=False)
+    run("fit", SAMPLE, "-o", "m.npz")
+    lines = run("predict", "m.npz", "new.xlsx").stdout.splitlines()[1:]
+    assert [line.split(",")[0] for line in lines] == list(map(str, codes))
 
 
 def test_help_loads_no_heavy_library():

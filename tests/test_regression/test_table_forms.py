@@ -160,6 +160,21 @@ def test_parquet_with_an_index_and_categories(tmp_path):
     assert_clean(tmp_path / "t.parquet")
 
 
+def test_a_named_index_is_an_input_and_not_the_default_target(tmp_path):
+    days = pd.date_range("1970-01-02", periods=3, name="day")
+    pd.DataFrame({"x": [5, 7, 6], "y": [2, 4, 8]}, days).to_parquet(tmp_path / "t.parquet")
+    X, y, _, _ = Dataset(tmp_path / "t.parquet").load()
+    assert (X.tolist(), y.tolist()) == ([[5, 1], [7, 2], [6, 3]], [2, 4, 8])
+
+
+@pytest.mark.parametrize(("unit", "cell"), [("s", "60 s"), ("ns", "60000000000 ns")])
+def test_a_duration_is_not_read_in_the_unit_that_it_happens_to_be_stored_in(unit, cell, tmp_path):
+    waits = pd.to_timedelta([1, 2, 4], "min").as_unit(unit)
+    pd.DataFrame({"wait": waits, "y": [2, 4, 8]}).to_parquet(tmp_path / "t.parquet")
+    with pytest.raises(ValueError, match=f"row 1, column 'wait': '{cell}' is not a plain number"):
+        Dataset(tmp_path / "t.parquet")
+
+
 @pytest.mark.parametrize("suffix", [".xls", ".ods"])
 def test_other_workbooks(suffix, tmp_path):
     """These hold CLEAN, with real dates, as written by xlwt and by odfpy."""

@@ -37,6 +37,8 @@ def column(*cells):
         (column("$1.50", "$2", "$3"), r"row 2, column 'c': '\$1.50' is not a plain number"),
         (column("5%", "6%", "5%"), "row 2, column 'c': '5%' is not a plain number"),
         (column("5 kg", "6kg", "7 kg"), "row 2, column 'c': '5 kg' is not a plain number"),
+        (column(*["0 days 01:30:00"] * 3), "row 2, column 'c': '0 days 01:30:00' is not a plain"),
+        (column('"1 day, 0:00:00"', '"2 days, 6:00:00"'), "row 2, column 'c': '1 day, 0:00:00'"),
         (column("<0.1", "<0.1", 2), "row 2, column 'c': '<0.1'"),
         (column("01/02/2024", "03/02/2024"), "row 2, column 'c': '01/02/2024' is not an ISO"),
         (column("2024-02-01", "2024-02-30"), "row 3, column 'c': '2024-02-30' is not an ISO"),
@@ -290,3 +292,10 @@ def test_streaming_memory_does_not_grow_with_the_rows(table, small_blocks):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 1.5 * peaks[0]
+
+
+@pytest.mark.parametrize("rows", [10, 1001, 150_000])
+def test_one_cell_with_a_thousands_mark_is_noted_wherever_it_is(table, rows):
+    data = Dataset(table("x;y\n" + "7;0,5\n" * rows + "1.234;2,25\n"))
+    assert data.load().X[-2:, 0].tolist() == [7, 1234]
+    assert data.notes == ["in 'x', the '.' of '1.234' separates thousands"]
