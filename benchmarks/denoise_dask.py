@@ -1,8 +1,8 @@
 """`mrf.denoise` from Zarr to Zarr, on two local workers of one thread and 2 GB each.
 
 The input is a 2048² horse, repeated, with 10% of its pixels flipped, in chunks of that size. The
-time covers learning, reading, restoring and writing. The error stands beside that of one chunk
-restored in memory.
+time covers learning, reading, restoring and writing. The error stands beside that of the same
+image restored in memory.
 """
 
 import tempfile
@@ -31,15 +31,21 @@ def noisy_chunk(block_id: tuple[int, int] = (0, 0)) -> np.ndarray:
     return horse() ^ (draws == 0)
 
 
+def share_wrong(image: np.ndarray) -> float:
+    chunks = image.reshape(len(image) // CHUNK, CHUNK, -1, CHUNK)
+    return np.count_nonzero(chunks != horse()[:, None]) / image.size
+
+
 def measure(client: Client, across: int) -> Row:
     with tempfile.TemporaryDirectory() as folder:
         source, target = f"{folder}/noisy.zarr", f"{folder}/clean.zarr"
         chunks = ((CHUNK,) * across,) * 2
         da.map_blocks(noisy_chunk, chunks=chunks, meta=np.empty((0, 0), bool)).to_zarr(source)
         taken = seconds(lambda: mrf.denoise(da.from_zarr(source)).image.to_zarr(target), 0)
-        truth = horse()
-        wrong = da.from_zarr(target).map_blocks(np.not_equal, truth, dtype=bool).mean().compute()
-    in_memory = np.mean(mrf.denoise(noisy_chunk()).image != truth)
+        wrong = share_wrong(da.from_zarr(target).compute(scheduler="threads"))
+        in_memory = share_wrong(
+            mrf.denoise(da.from_zarr(source).compute(scheduler="threads")).image
+        )
     return Row(
         f"{(across * CHUNK) ** 2 / 1e6:,.0f} MP",
         f"{duration(taken)}, {worker_peak(client) / 1e9:.2f} GB a worker, {wrong:.4%} wrong",

@@ -84,7 +84,10 @@ class PatternChain:
             _sweep(self.plane, *self._prior, self._rng, count, doubtful, totals)
         totals /= 2 * searches
         totals += 0.5
-        return totals.reshape(self._shape)[_BORDER:-_BORDER, _BORDER:-_BORDER]
+        return self.unpadded(totals)
+
+    def unpadded(self, line: Array) -> Array:
+        return line.reshape(self._shape)[_BORDER:-_BORDER, _BORDER:-_BORDER]
 
 
 @kernel

@@ -13,6 +13,7 @@ from mrf.checks import Array
 from mrf.lattice import Offset, box_offsets
 from mrf.learning.newton import Belief
 from mrf.learning.pattern_chain import PATTERNS, SITES, PatternChain, Plane
+from mrf.learning.specks import least_speck_costs, speck_costs
 from mrf.learning.stencil import edge_tensions, most_tension
 from mrf.learning.textures import edge_costs, window_costs
 from mrf.runtime.jit import at, reducing_kernel
@@ -63,9 +64,10 @@ def learn_patterns(
     kinds, usual = _prior(offsets)
     estimate = np.append(couplings, usual.mean[len(offsets) :])
     sizes = np.abs(field if mask is None else field[mask])
-    floors = usual.floors * most_tension(float(sizes.mean()))
-    belief = replace(usual, mean=estimate, floors=floors)
     chain = PatternChain(field, labels, mask, offsets, rng)
+    floors = usual.floors * most_tension(float(sizes.mean()))
+    floors = np.append(floors, least_speck_costs(spins, chain.unpadded(chain.plane.patterns)))
+    belief = replace(usual, mean=estimate, floors=floors)
     most = 2 * (_SURPRISES + int(_LEAST_CHANCE * field.size))
     cases, counts = np.empty((most, len(estimate)), np.float32), np.empty(most, np.float32)
     # Only as far as the data pin the draws, by their signal-to-noise ratio, may the prior widen.
@@ -90,7 +92,8 @@ def learn_patterns(
 def _prior(offsets: tuple[Offset, ...]) -> tuple[Array, Belief]:
     """Each pattern's place among the parameters, which begin with the couplings; and their prior.
 
-    Patterns that turn or mirror into each other share a score. The floors are for a tension of 1.
+    Patterns that turn or mirror into each other share a score. The floors are for a tension of 1,
+    and lack those of the specks, which come last.
     """
     couplings = len(offsets)
     bits = (np.arange(PATTERNS)[:, None] >> np.arange(SITES) & 1).reshape(-1, 3, 3)
@@ -102,7 +105,8 @@ def _prior(offsets: tuple[Offset, ...]) -> tuple[Array, Belief]:
     covariance[couplings:, couplings:] += _SHARED_SPREAD**2 * (pairs[:, None] == pairs)
     textures = np.hstack([edge_costs(offsets), window_costs(kinds)])
     outlines = np.hstack([edge_tensions(offsets), _window_tensions(kinds)])
-    rows, floors = np.vstack([textures, -outlines]), np.repeat([0, -1], [len(textures), 4])
+    rows = np.vstack([textures, -outlines, speck_costs(offsets, kinds)])
+    floors = np.repeat([0, -1], [len(textures), len(outlines)])
     belief = Belief(np.zeros(len(covariance)), np.linalg.inv(covariance), rows, floors)
     return couplings + kinds, belief
 

@@ -5,10 +5,12 @@ import itertools
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy import ndimage
 from skimage import data
 
 import mrf
 from mrf.learning.pattern_chain import PatternChain
+from mrf.learning.specks import speck_costs
 
 OFFSETS = ((0, 1), (1, -1), (2, 1))
 BITS = (1 << np.arange(9)).reshape(3, 3)
@@ -65,6 +67,32 @@ def test_no_stripes_or_checks_outscore_flat_areas():
         flat = (score(0 * y, *prior) + score(0 * y + 1, *prior)) / 2
         for half, slope in itertools.product((1, 2, 3, 4), (y, x, x + y, x - y, x + 2 * y)):
             assert score(slope // half % 2, *prior) < flat + 0.01
+
+
+def test_a_speck_costs_what_it_takes_from_a_flat_image_s_score():
+    rng, offsets = np.random.default_rng(0), ((0, 1), (1, -2), (3, 2))
+    couplings, scores = rng.normal(size=3), rng.normal(size=512)
+
+    def score(bits):
+        pairs = [np.sum(bits == np.roll(bits, offset, (0, 1))) for offset in offsets]
+        windows = sliding_window_view(bits, (3, 3))
+        return 2 * np.dot(pairs, couplings) + scores[(windows * BITS).sum(axis=(2, 3))].sum()
+
+    costs = speck_costs(offsets, np.arange(512)) @ np.append(couplings, scores)
+    for ground, pattern in itertools.product((0, 1), rng.integers(1, 512, 20)):
+        drawn = np.pad(pattern & BITS > 0, 6) ^ ground
+        expected = score(np.full_like(drawn, ground)) - score(drawn)
+        assert costs[511 * ground + pattern - 1] == pytest.approx(expected)
+
+
+def test_flips_leave_few_specks_on_wide_flat_areas():
+    truth = np.kron(data.horse(), np.ones((4, 4), bool))
+    far = ndimage.maximum_filter(truth, 7) == ndimage.minimum_filter(truth, 7)
+    specks = 0
+    for seed in range(6):
+        noisy = mrf.corrupt(truth, mrf.Flip(0.1), rng=seed)
+        specks += ndimage.label(far & (mrf.denoise(noisy).image != truth), np.ones((3, 3)))[1]
+    assert specks <= 12  # one in a megapixel
 
 
 @pytest.mark.parametrize("options", [{"coupling": 1}, {"neighbours": 44}, {"method": "icm"}])

@@ -37,6 +37,7 @@ _WHOLE_FOR_PATTERNS = 1 << 19  # they need more outline than couplings, and cost
 def fit_two_levels(
     pixels: Array,
     mask: Array | None,
+    whole_size: int,
     options: Options,
     rng: np.random.Generator,
     progress: Progress | None,
@@ -47,7 +48,7 @@ def fit_two_levels(
     real_axes[-1] |= not real_axes.any()
     shape = np.array(pixels.shape[:-1])[real_axes]
     squeezed = pixels.reshape(*shape, -1), None if mask is None else mask.reshape(shape)
-    if (found := _fit(*squeezed, options, rng, progress)) is None:
+    if (found := _fit(*squeezed, whole_size, options, rng, progress)) is None:
         return None
     offsets = np.zeros((len(found.offsets), len(real_axes)), int)
     offsets[:, real_axes] = found.offsets
@@ -57,6 +58,7 @@ def fit_two_levels(
 def _fit(
     pixels: Array,
     mask: Array | None,
+    whole_size: int,
     options: Options,
     rng: np.random.Generator,
     progress: Progress | None,
@@ -64,7 +66,7 @@ def _fit(
     colours = few_colours(pixels, mask)
     if colours == []:
         raise ValueError("nothing to learn from: every pixel is outside the mask or has a NaN")
-    sample, inside = draw_sample(pixels, mask)
+    sample, inside = draw_sample(pixels, mask, whole_size)
     present = is_present(sample, inside)
     ends = colours if options.levels is None else options.levels
     palette = Palette.spanning(sample, present) if ends is None else Palette(ends[0], ends[-1])

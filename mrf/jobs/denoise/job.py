@@ -163,7 +163,7 @@ def _denoise_in_memory(
     pixels, inside = everything[..., :channels], boolean_mask(mask, everything.shape[:-1])
     if has_alpha and hides_filler(pixels, everything[..., -1], inside):
         inside = opaque(everything[..., -1], inside)
-    learned = _learn(pixels, inside, options, rng, progress)
+    learned = _learn(pixels, inside, pixels[..., 0].size, options, rng, progress)
     thin = (slice(None, None, thumbnail_step(pixels.shape[:-1])),) * (pixels.ndim - 1)
     backdrop = _backdrop(learned, pixels, pixels[thin], None if inside is None else inside[thin])
     return learned, restore(learned, pixels, inside, options.method, backdrop, rng, progress)
@@ -183,7 +183,7 @@ def _denoise_lazily(
     pixels, sample = everything[..., :channels], fetched[..., :channels]
     if has_alpha and hides_filler(sample, fetched[..., -1], in_sample):
         inside, in_sample = opaque(everything[..., -1], inside), opaque(fetched[..., -1], in_sample)
-    learned = _learn(sample, in_sample, options, rng, progress)
+    learned = _learn(sample, in_sample, pixels[..., 0].size, options, rng, progress)
     two_valued = options.levels is None and few_colours(sample, in_sample) is not None
     backdrop = _backdrop(learned, pixels, thumbnail, None)
     return learned, blocks.restore_lazily(
@@ -195,12 +195,15 @@ def _denoise_lazily(
 def _learn(
     pixels: Array,
     mask: Array | None,
+    whole_size: int,
     options: Options,
     rng: np.random.Generator,
     progress: Progress | None,
 ) -> "Learned":
     refuse_infinity(pixels, mask)
-    if options.kind != "photo" and (found := fit_two_levels(pixels, mask, options, rng, progress)):
+    if options.kind != "photo" and (
+        found := fit_two_levels(pixels, mask, whole_size, options, rng, progress)
+    ):
         return found
     from mrf.patches.field import learn_patch_field
 

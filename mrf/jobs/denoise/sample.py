@@ -1,4 +1,4 @@
-"""A bounded sample of an image, so that learning costs the same however large the image is."""
+"""A bounded sample of an image, so that learning stays a small part of the work on a large one."""
 
 import math
 from typing import Any
@@ -10,14 +10,19 @@ from mrf.checks import Array
 from mrf.jobs.denoise.palette import is_present
 
 _WHOLE = 1 << 18  # an image of up to this many pixels is its own sample
-_WINDOWS = 12  # together a little less than that
+_FEWEST_WINDOWS = 12  # together a little less than that
+_MOST_WINDOWS = 96
+_PIXELS_PER_WINDOW = 1 << 20  # restoring these takes a little longer than learning from a window
 _WINDOW = 1 << 14
 _MOST_CANDIDATES = 256  # windows to look at, once some show outlines
 _GAP = 4  # wider than any stencil, so that windows do not touch
 
 
-def draw_sample(pixels: Array, mask: Array | None) -> tuple[Array, Array | None]:
-    """The image and its mask; or, of a large one, the windows that show most, stacked."""
+def draw_sample(pixels: Array, mask: Array | None, whole_size: int) -> tuple[Array, Array | None]:
+    """The image and its mask; or, of a large one, the windows that show most, stacked.
+
+    ``whole_size`` is how many pixels will be restored. These may be only a part of them.
+    """
     shape = pixels.shape[:-1]
     if math.prod(shape) <= _WHOLE:
         return pixels, mask
@@ -38,7 +43,8 @@ def draw_sample(pixels: Array, mask: Array | None) -> tuple[Array, Array | None]
     # Windows with outlines teach the couplings, and one plain window shows the noise.
     least, most = (detail.get(ranked[end], 0.0) for end in (-1, 0))
     outlined = sum(found > least + (most - least) / 4 for found in detail.values())
-    picks = np.linspace(0, max(outlined, _WINDOWS - 1) - 1, _WINDOWS - 1).astype(int)
+    count = min(max(whole_size // _PIXELS_PER_WINDOW, _FEWEST_WINDOWS), _MOST_WINDOWS) - 1
+    picks = np.linspace(0, max(outlined, count) - 1, count).astype(int)
     chosen = {ranked[min(pick, len(ranked) - 1)] for pick in (*picks, len(ranked))}
     return stacked([cut(windows[index]) for index in sorted(chosen)])
 
