@@ -291,6 +291,17 @@ def test_a_small_image_is_binary_only_if_its_levels_lie_well_apart():
             assert mrf.denoise(mrf.corrupt(disc, mrf.Gaussian(sigma), rng=seed)).kind == "binary"
 
 
+@pytest.mark.parametrize("side", [64, 128])
+@pytest.mark.parametrize("missing", [0, 0.3])
+def test_a_small_noisy_image_is_binary_only_if_its_outlines_are_sharp(side, missing):
+    sharp = data.binary_blobs(side, 24 / side, rng=0) * 100.0
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        noise = np.where(rng.random(sharp.shape) < missing, np.nan, rng.normal(0, 45, sharp.shape))
+        assert mrf.denoise(sharp + noise).kind == "binary"
+        assert mrf.denoise(ndimage.gaussian_filter(sharp, 2.5) + noise).kind == "photo"
+
+
 def test_soft_edges_are_picture_and_not_noise():
     assert mrf.denoise(data.checkerboard()).kind == "photo"
 

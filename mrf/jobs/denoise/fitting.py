@@ -6,15 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mrf.checks import Array
-from mrf.jobs.denoise.kind import (
-    are_smudged_flips,
-    has_third_level,
-    is_too_faint_to_tell,
-    residual_structure,
-)
+from mrf.jobs.denoise.kind import are_smudged_flips, has_third_level, residual_structure
 from mrf.jobs.denoise.options import Options
 from mrf.jobs.denoise.palette import Palette, few_colours, is_present
 from mrf.jobs.denoise.sample import draw_sample
+from mrf.jobs.denoise.shading import seems_shaded
 from mrf.jobs.denoise.start import first_guess
 from mrf.jobs.denoise.two_levels import DataTerm, TwoLevelField
 from mrf.lattice import Offset
@@ -105,7 +101,9 @@ def _fit(
     # Each round sees one random draw, so the last rounds are averaged.
     couplings = tuple(np.mean(terms.history[-len(terms.history) // 3 :], axis=0).tolist())
     field = TwoLevelField(palette, terms.term, terms.offsets, couplings, pixels.dtype)
-    if undecided and (is_too_faint_to_tell(present, field) or has_third_level(pixels, mask, field)):
+    if undecided and (
+        seems_shaded(values, inside, labels, field, rng) or has_third_level(pixels, mask, field)
+    ):
         return None
     if not options.learns_patterns or values.ndim != 2:
         return field

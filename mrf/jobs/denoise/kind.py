@@ -12,9 +12,6 @@ from mrf.learning.gaussian_term import GaussianTerm
 from mrf.runtime.threads import parallel_map
 
 _LEAST_GAP = 0.4  # in standard deviations of the noise
-# Among few pixels a photograph's residual structure hides in chance, so the levels must lie further
-# apart. Unit noise on ±1, a gap of 2, still passes.
-_FEW_PIXELS, _LEAST_GAP_AMONG_FEW = 64 * 64, 1.6
 _FEWEST = 30  # pixels of each level; fewer cannot show that they hold no picture
 
 
@@ -69,13 +66,6 @@ def are_smudged_flips(pixels: Array, values: Array) -> bool:
         pixels, present, np.zeros_like(present), values > 0.5, may_ripple=True
     )
     return structure < 0.05 and min(FlipTerm.estimated(values).noise.rates) > 0.002
-
-
-def is_too_faint_to_tell(present: Array, field: TwoLevelField) -> bool:
-    term = field.term
-    assert isinstance(term, GaussianTerm)
-    is_small = present.ndim > 1 and np.count_nonzero(present) < _FEW_PIXELS
-    return bool(is_small and term.levels[1] - term.levels[0] < _LEAST_GAP_AMONG_FEW * term.sigma)
 
 
 def has_third_level(pixels: Array, mask: Array | None, field: TwoLevelField) -> bool:
