@@ -25,7 +25,7 @@ _SWEEPS = 60
 def seems_shaded(
     values: Array, mask: Array | None, labels: Array, field: TwoLevelField, rng: Seed
 ) -> bool:
-    """``values`` are NaN where they are missing or masked, and ``labels`` are a draw from the field."""
+    """``values`` are NaN where missing or masked, and ``labels`` are a draw from the field."""
     term, present = field.term, ~np.isnan(values)
     assert isinstance(term, GaussianTerm)
     is_faint, count = term.levels[1] - term.levels[0] < _FAINT_GAP * term.sigma, present.sum()
