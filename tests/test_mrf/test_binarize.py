@@ -266,3 +266,11 @@ def test_the_contest_pages(shared_data):
     assert np.mean(list(scores.values())) > 91
     for year, winner in {"2009": 91.24, "2016": 87.61, "2018": 88.34}.items():
         assert np.mean(scores[year]) > winner
+
+
+@pytest.mark.parametrize(("centre", "radius"), [(750, 380), (520, 120)], ids=["inside", "corner"])
+def test_a_tile_that_shows_only_part_of_a_solid_keeps_it(centre, radius):
+    cover, (down, across) = writing((1500, 1500)), np.indices((1500, 1500))
+    distance = np.hypot(down - centre, across - centre)
+    cover[300:1200, 300:1200], cover[distance < radius] = 0, 1
+    assert not mrf.binarize(scan(cover, contrast=0.4)).labels[distance < radius - 2].any()

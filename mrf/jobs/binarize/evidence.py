@@ -16,10 +16,13 @@ _LOWEST_BAR, _HIGHEST_BAR = 0.3, 0.43  # of that mean; show-through often reache
 _RIM = 0.9  # of a mark's depth: where the paper steps by as much, the step is the mark
 
 
-def evidence(marks: Marks, strength: Array, light: Array, pen: Pen, grain: float) -> Array:
+def evidence(
+    marks: Marks, solid: Array, strength: Array, light: Array, pen: Pen, grain: float
+) -> Array:
     """For each mark, the ratio by which it passes the hardest of the tests. Ink has more than 1.
 
-    The plane of ``strength`` has a border of one pixel.
+    ``solid`` says which marks lie on a broad shape of ink, of which a tile may see only a corner or
+    the inside. The plane of ``strength`` has a border of one pixel.
     """
     sums = np.zeros((len(marks.areas), 3))
     shift = max(1, round(min(1.5 * pen.width, 8 * max(pen.blur, 1))))  # past the outline's blur
@@ -40,7 +43,8 @@ def evidence(marks: Marks, strength: Array, light: Array, pen: Pen, grain: float
         # Away from any stroke, specks must be darker than fibres, and one or two darker than dirt.
         strokes, company = marks.company(kept, 4 * pen.width + 8)
         darkness = strengths * pen.contrast / np.where(company < 3, SURELY_INK, ROUGHEST)
-        np.minimum(ratios, darkness, out=ratios, where=kept & (strokes == 0))
+        np.minimum(ratios, darkness, out=ratios, where=kept & (strokes == 0) & ~solid)
+    ratios[solid & (marks.lengths == 0)] = np.inf
     return ratios
 
 

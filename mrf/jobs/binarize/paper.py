@@ -57,3 +57,9 @@ class Paper:
     def blocks_at(self, window: Window, step: int) -> tuple[Array, ...]:
         """An index for the blocks under every ``step``-th row and column of a window."""
         return np.ix_(*(np.arange(each.start, each.stop, step) // self.block for each in window))
+
+    def solids_at(self, window: Window, sites: Array) -> Array:
+        """Whether each of a window's sites, by flat index, lies under a broad shape of ink."""
+        rows, columns = self.blocks_at(window, 1)
+        down, across = np.divmod(sites, columns.size)
+        return self.solids[rows.take(down), columns.take(across)]

@@ -31,6 +31,7 @@ class PageTerms:
     """The `mrf.learning.loop.Terms` of a window on a page."""
 
     survey: Survey
+    window: Window
     relief: Relief
     """Its slope is scaled so that the typical edge's is 1."""
     field: Array
@@ -52,7 +53,7 @@ class PageTerms:
         _terms(relief.darkness, kinds, *weights, planes)
         if (outside := survey.margins.within(window)) is not None:
             planes[0][outside], inner(relief.slope)[outside] = pull, 0
-        return cls(survey, relief, planes[0], planes[1:])
+        return cls(survey, window, relief, planes[0], planes[1:])
 
     def model(self) -> Ising:
         return Ising(self.field, self.couplings)
@@ -66,9 +67,9 @@ class PageTerms:
     def refit(self, result: Result) -> "PageTerms":
         """Learn how strong the marks of ink are, and pin the other marks to paper."""
         marks, survey, relief = Marks.of(result.labels == 0), self.survey, self.relief
-        ratios = evidence(
-            marks, relief.slope, relief.light, survey.pen, survey.grain / survey.slope
-        )
+        covered = np.bincount(marks.owners, survey.paper.solids_at(self.window, marks.sites))
+        solid, grain = 2 * covered > marks.areas, survey.grain / survey.slope
+        ratios = evidence(marks, solid, relief.slope, relief.light, survey.pen, grain)
         field = self.field.copy()
         field.reshape(-1)[marks.sites[(ratios <= 1)[marks.owners]]] = np.inf
         if not (ratios > 1).any():
