@@ -9,6 +9,7 @@ from mrf import grids
 from mrf.jobs.segment.marked.geodesic import distance, edge_exists, squared_steps
 from mrf.jobs.segment.scene import Scene
 from mrf.jobs.segment.scores import scores_beside_otsu
+from mrf.jobs.segment.unsupervised.edges import Edges
 from mrf.lattice import edge_ends
 from mrf.learning.clusters import k_means, moments
 from mrf.learning.mixtures import Mixture
@@ -117,3 +118,10 @@ def test_scores_by_hand():
     found = scores_beside_otsu(labels, 2, np.array([1, 1, 1, 9, 9, 9, 1, 9]), truth)
     assert found["score"] == pytest.approx({"accuracy": 4 / 6, "dice": 4 / 6, "iou": 2 / 4})
     assert found["otsu_score"] == {"accuracy": 1, "dice": 1, "iou": 1}
+
+
+def test_edges_end_at_the_mask():
+    down, across = np.indices((64, 64))
+    inside, labels = down > 30, across > 30
+    scene = Scene(((9 + labels) * inside).astype(np.float32)[None], inside, (1.0, 1.0))
+    assert Edges.of(scene, scene.values).followed_by(scene.masked(labels)) > 0.99
