@@ -122,14 +122,12 @@ def segment(
         cut = task.derived(cutout, "cutout", *_cutout_form(frames[0])) if cutout else None
         sides = zip(frames, hints, read_masks(mask, frames), _matching(truth, frames), strict=True)
         for frame, hint, inside, true in sides:
-            if frame.alpha is not None and not frame.alpha.all():
-                inside = (frame.alpha != 0) & (True if inside is None else inside)
             result = mrf.segment(
                 frame.pixels,
                 n_labels,
                 scribbles=hint.labels if hint else None,
                 box=_slices(box, frame) if box else None,
-                mask=inside,
+                mask=_taking_part(frame, inside),
                 spacing=spacing or frame.spacing,
                 channel_axis=frame.channel_axis,
                 rng=seed,
@@ -154,6 +152,14 @@ def segment(
 
 def _matching(path: Path | None, frames: list[Frame]) -> list[Frame] | list[None]:
     return [None] * len(frames) if path is None else read_matching(path, frames)
+
+
+def _taking_part(frame: Frame, inside: Array | None) -> Array | None:
+    """The mask, less the pixels that are transparent or NaN."""
+    gaps = np.zeros(frame.shape, bool) if frame.alpha is None else frame.alpha == 0
+    if frame.pixels.dtype.kind == "f":
+        gaps |= np.isnan(frame.pixels).reshape(*frame.shape, -1).any(axis=-1)
+    return ~gaps & (True if inside is None else inside) if gaps.any() else inside
 
 
 def _strokes(frame: Frame, path: Path | None) -> Strokes:

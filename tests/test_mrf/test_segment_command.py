@@ -128,3 +128,10 @@ def test_show_draws_any_segmentation(shape):
         figure = mrf.plots.show(mrf.segment(image), given, path="f.png")
         titles = " ".join(axes.get_title() + axes.get_title("left") for axes in figure.axes)
         assert ("labels" in titles, "input" in titles) == (True, given is not None)
+
+
+def test_nan_pixels_are_outside_the_mask():
+    gaps = ACROSS < 0.2
+    tifffile.imwrite("gaps.tif", np.where(gaps, np.nan, CELLS).astype(np.float32))
+    run("gaps.tif -o labels.png --cutout cut.png --figure f.png --truth truth.png")
+    assert np.mean(stored("labels.png") != np.where(gaps, 255, TRUTH)) < 0.001
