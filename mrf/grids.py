@@ -67,6 +67,19 @@ def repeated(blocks: Array, factors: Factors, window: Window) -> Array:
     return blocks[np.ix_(*(np.arange(side.start, side.stop) // factor for side, factor in sides))]
 
 
+def widened(window: Window, margins: Sequence[float], shape: Sequence[int]) -> Window:
+    return tuple(
+        slice(max(side.start - math.ceil(margin), 0), min(side.stop + math.ceil(margin), size))
+        for side, margin, size in zip(window, margins, shape, strict=True)
+    )
+
+
+def relative(window: Window, outer: Window) -> Window:
+    """Where a window lies in a crop to ``outer``."""
+    pairs = zip(window, outer, strict=True)
+    return tuple(slice(side.start - own.start, side.stop - own.start) for side, own in pairs)
+
+
 def convolve(planes: Array, taps: Sequence[Array]) -> Array:
     """Convolve each axis with its own symmetric taps, taking zero beyond the border."""
     result = np.ascontiguousarray(planes, np.float32)

@@ -12,6 +12,7 @@ from mrf.plots.results import draw, input_panel, uncertainty_panel
 
 _TINT = 0.3
 _MOST_IN_LEGEND = 12
+_MOST_PIXELS = 9_000_000
 
 
 @draw.register(Segmentation)
@@ -25,19 +26,23 @@ def overlay(
     """The input with any strokes, the classes tinted and outlined on it, and what is in doubt."""
     indices, classes = result.indices, result.classes.tolist()
     colours = label_colours(len(classes) + 1)[1:] if colours is None else colours
-    panels = input_panel(image, indices.shape)
+    # Tinting a whole scan would take more memory than labelling it did.
+    step = 1 + int((indices.size / _MOST_PIXELS) ** 0.5) * (indices.ndim == 2)
+    shown = (slice(None, None, step),) * indices.ndim
+    panels = [each.part(shown) for each in input_panel(image, indices.shape)]
+    indices = indices[shown]
     if image is None or indices.ndim == 1:
         panels.append(Panel("labels", indices, "labels", colours=colours))
     else:
-        picture = _rgb(image, indices.shape)
+        picture = _rgb(image[shown], indices.shape)
         weight = np.where(_outlines(indices), 1, _TINT * (indices >= 0)).astype(np.float32)
         tinted = picture + weight[..., None] * (colours.astype(np.float32)[indices] - picture)
         panels.append(Panel("labels", tinted, limits=(0, 255)))
         if strokes is not None:
             for value, colour in zip(classes, colours, strict=True):
-                picture[(strokes == value) & (value > 0)] = colour
+                picture[(strokes[shown] == value) & (value > 0)] = colour
             panels[0] = Panel("input and strokes", picture, limits=(0, 255))
-    panels.append(uncertainty_panel(result.marginals, indices))
+    panels.append(uncertainty_panel(result.marginals[shown], indices))
     figure = sheet(panels, indices.shape, title)
     if len(classes) <= _MOST_IN_LEGEND and indices.ndim > 1:
         pairs = zip(classes, colours, strict=True)

@@ -161,3 +161,10 @@ def test_any_small_input_gives_a_sound_result(seed):
 def test_bad_input_names_its_fault(options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         mrf.segment(**{"image": IMAGE} | options)
+
+
+def test_a_single_row_is_labelled_as_well_as_a_signal():
+    truth = np.arange(6000) // 17 % 7 == 0
+    signal = truth + np.random.default_rng(0).normal(0, 0.4, truth.shape)
+    for image in (signal, signal[None], signal[:, None]):
+        assert np.mean(mrf.segment(image).labels.ravel() != truth) < 0.01

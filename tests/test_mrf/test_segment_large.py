@@ -4,10 +4,13 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
 import mrf
-from mrf.jobs.segment import limits
-from tests.test_mrf.scenes import SHAPES, cells, error, noisy
+from mrf.jobs.segment import limits, solving
+from mrf.jobs.segment.unsupervised import draft
+from mrf.plots.segmentation import overlay
+from tests.test_mrf.scenes import SHAPES, cells, error, iou, noisy
 from tests.test_mrf.test_segment_inputs import check_sound
 from tests.test_mrf.test_segment_marked import BOX, PHOTO, STROKES
 
@@ -68,9 +71,50 @@ def test_the_memory_estimate_holds(channels, count, is_marked, monkeypatch):
     photo = mrf.read_image(mrf.sample("coffee"))[..., :channels]
     options = {"channel_axis": -1, "box": np.s_[20:90, 30:90] if is_marked else None}
     mrf.segment(photo[::8, ::8], count, **options)  # compiling is not counted
+    monkeypatch.setattr(draft, "_PROBE_SITES", 1000)  # a fixed cost, which real tiles dwarf
     tracemalloc.start()
     in_tiles(monkeypatch, photo, count, memory=4e6, **options)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     held = photo[..., 0].size * limits.held_bytes(channels, count, is_marked, photo.dtype)
     assert 0.5 < peak / (held + 4e6) < 1
+
+
+def nuclei(shape=(600, 600)):
+    """Discs too small for a sample, with the left third of the image empty."""
+    rng, gaps = np.random.default_rng(0), np.ones(shape, bool)
+    gaps[rng.integers(shape[0], size=180), rng.integers(shape[1] // 3, shape[1], 180)] = False
+    return ndimage.distance_transform_edt(gaps) <= 7
+
+
+@pytest.mark.parametrize(("swing", "sigma"), [(1, 0.15), (0, 0.8)], ids=["light", "noise"])
+def test_tiles_find_objects_that_the_sample_takes_for_specks(swing, sigma, monkeypatch):
+    truth, (down, across) = nuclei(), np.indices((600, 600))
+    light, inside = swing * np.sin(across / 50) * np.cos(down / 60), down + across > 450
+    monkeypatch.setattr(solving, "_TILES_AT_ONCE", 1)  # tiles far wider than the objects
+    result = in_tiles(monkeypatch, noisy(truth + light, sigma), mask=inside, memory=2.5e6)
+    check_sound(result, inside)
+    assert iou(result.labels == 1, truth & inside) > 0.85
+    assert np.mean(result.labels[:, :180] == 1) < 1e-4
+    assert np.diff(result.means) == pytest.approx(1, abs=0.1)
+    steps = np.abs(np.diff(result.background - light, axis=1))[inside[:, :-1]]
+    assert steps.max() < 0.05  # no seams
+
+
+def test_a_few_beads_are_no_hot_pixels_to_the_sample(monkeypatch):
+    truth = np.zeros((500, 500), bool)
+    truth[tuple(np.random.default_rng(0).integers(500, size=(2, 12)))] = True
+    truth = ndimage.binary_dilation(truth, np.ones((3, 3)))
+    assert iou(in_tiles(monkeypatch, noisy(truth, 0.08), memory=1.2e6).labels == 1, truth) > 0.95
+
+
+def test_tiles_take_a_generator_that_cannot_spawn(monkeypatch):
+    rng, truth = np.random.Generator(np.random.Philox(key=3)), SHAPES["large"]
+    assert error(in_tiles(monkeypatch, noisy(truth, 0.2), rng=rng, memory=5e5), truth) < 0.002
+
+
+def test_the_figure_of_a_scan_tints_only_what_it_can_show(monkeypatch):
+    image = noisy(SHAPES["half"], 0.2)
+    monkeypatch.setattr("mrf.plots.segmentation._MOST_PIXELS", 1500)
+    figure = overlay(mrf.segment(image), image, strokes=SHAPES["tiny"])
+    assert [axes.images[0].get_array().shape[:2] for axes in figure.axes] == [(32, 32)] * 3

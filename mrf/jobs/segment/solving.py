@@ -50,7 +50,7 @@ class Plan:
         pieces = self.tiles(scene)
         if len(pieces) == 1:
             return solver(pieces[0].outer, self.rng, self.progress)
-        work = list(zip(pieces, self.rng.spawn(len(pieces)), strict=True))
+        work = [(tile, np.random.default_rng(self.rng.integers(1 << 62))) for tile in pieces]
         whole: list[Any] = []
         at_once = min(thread_count(), _TILES_AT_ONCE)
         for done in range(0, len(work), at_once):

@@ -1,6 +1,5 @@
 """Segmentation from strokes or a box: learn on a small copy, then cut the outline at full size."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +7,7 @@ from scipy import ndimage
 
 from mrf.arrays import Window
 from mrf.checks import Array
-from mrf.grids import Factors, block_sums, enlarge, factors_leaving, smooth
+from mrf.grids import Factors, block_sums, enlarge, factors_leaving, relative, smooth, widened
 from mrf.jobs.segment.marked.colours import (
     ColourSpace,
     colour_mixtures,
@@ -50,12 +49,12 @@ class _Draft(NamedTuple):
             slice(max(own.start, side.start), max(min(own.stop, side.stop), own.start, side.start))
             for own, side in zip(self.window, window, strict=True)
         )
-        inner = enlarge(scores, self.factors, _relative(shared, self.window))
+        inner = enlarge(scores, self.factors, relative(shared, self.window))
         if shared == window:
             return inner
         whole = np.full((len(scores), *_sides(window)), scores.min(), np.float32)
         whole[self.terms.ground] = scores.max()
-        whole[:, *_relative(shared, window)] = inner
+        whole[:, *relative(shared, window)] = inner
         return whole
 
 
@@ -97,11 +96,6 @@ def segment_marked(
         method=plan.method,
         model=model,
     )
-
-
-def _relative(window: Window, outer: Window) -> Window:
-    pairs = zip(window, outer, strict=True)
-    return tuple(slice(side.start - own.start, side.stop - own.start) for side, own in pairs)
 
 
 def _sides(window: Window) -> list[int]:
@@ -162,8 +156,4 @@ def _factors(scene: Scene, window: Window) -> Factors:
 
 
 def _widened(window: Window, share: float, shape: tuple[int, ...]) -> Window:
-    margins = [math.ceil(share * (side.stop - side.start)) for side in window]
-    return tuple(
-        slice(max(side.start - margin, 0), min(side.stop + margin, size))
-        for side, margin, size in zip(window, margins, shape, strict=True)
-    )
+    return widened(window, [share * side for side in _sides(window)], shape)

@@ -123,13 +123,16 @@ class ClassTerms:
         if self.learns_means:
             terms = self._with_levels(labels)
             if self.radius is not None:
-                terms = terms._with_local_variation(labels, self.radius)
+                terms = terms.with_local_variation(labels, self.radius)
         sizes, misses, scatters = moments(scene.values - terms.means(labels), labels, count)
         covariance = np.average(scatters + misses[:, None] * misses[..., None], 0, sizes)
         coupling = self.coupling
         if self.learns_coupling:
             weights = [2 / length for length in scene.lengths]  # Potts, for an Ising J of 1
-            edges, most = dict(zip(scene.offsets, weights, strict=True)), _MOST_PULL / sum(weights)
+            edges = dict(zip(scene.offsets, weights, strict=True))
+            # A single row has no edges across it.
+            pull = sum(edges[step] for step in edges if (np.abs(step) < scene.shape).all())
+            most = _MOST_PULL / (pull or 1)
             coupling = potts_scale(draw, self.probe.coordinates, edges, most, count)
         return replace(terms, covariance=floored(covariance), coupling=coupling)
 
@@ -147,7 +150,7 @@ class ClassTerms:
         background, gain = trend.fields()
         return replace(self, trend=trend, levels=trend.levels, background=background, gain=gain)
 
-    def _with_local_variation(self, labels: Array, radius: float) -> "ClassTerms":
+    def with_local_variation(self, labels: Array, radius: float) -> "ClassTerms":
         residuals, contrast = (
             self.scene.values - self.means(labels),
             self.levels[1] - self.levels[0],

@@ -58,7 +58,7 @@ def fitted_field(
     return terms, result.labels
 
 
-def _sampled(terms: ClassTerms, init: Array, rng: np.random.Generator) -> Result:
+def sampled(terms: ClassTerms, init: Array, rng: np.random.Generator) -> Result:
     return gibbs(terms.model(), sweeps=2 * _SWEEPS, burn_in=_SWEEPS // 2, init=init, rng=rng)
 
 
@@ -92,7 +92,7 @@ def _prediction(terms: ClassTerms, init: Array, rng: np.random.Generator) -> tup
     One run gives it for every pixel, since 1 / p(y | others) = Σ p(k | all pixels) / p(y | k).
     """
     probe = Probe.over(terms.scene, _TEST_SITES)
-    scores, result = probe.read(terms.scores()), _sampled(terms, init, rng)
+    scores, result = probe.read(terms.scores()), sampled(terms, init, rng)
     top = scores.max(axis=0)
     ratios = label_chances(result)[probe.coordinates].T * np.exp((top - scores).clip(max=_FAR))
     fit = np.mean(top - np.log(ratios.sum(axis=0)), dtype=float)
@@ -113,7 +113,7 @@ def _under_blur(
     # For a real band, neighbours are further evidence only as far as their errors are their own.
     rimless = coupled(_RIMLESS_SHARE, replace(blur, distrusts_slopes=True))
     rivals = coupled(blur.own_share, blur), rimless
-    readings = [(each, _sampled(each, labels, rng).labels) for each in rivals]
+    readings = [(each, sampled(each, labels, rng).labels) for each in rivals]
     return min(readings, key=lambda reading: _energy(sharp, reading[1]))
 
 

@@ -25,7 +25,6 @@ def segment_unsupervised(
     terms = replace(draft.terms, levels=draft.terms.levels[order])
     labels = np.append(order.argsort(), -1).astype(np.int8)[draft.labels]
     draft = draft._replace(terms=terms, labels=labels)
-    largest = np.bincount(terms.probe.read(labels)).argmax()
 
     def solution(window: Window, rng: np.random.Generator, progress: Progress | None) -> Solution:
         own, start = draft.within(window)
@@ -38,7 +37,7 @@ def segment_unsupervised(
             marginals = _with_shifts(model, own.blur.shift, labels, marginals, rng)
         if own.background is None:
             return Solution(model, labels, marginals)
-        lit = np.moveaxis(own.means(np.full(labels.shape, largest, np.int8)), 0, -1)
+        lit = np.moveaxis(own.means(np.full(labels.shape, draft.largest, np.int8)), 0, -1)
         return Solution(model, labels, marginals, units.restore_image(scale.undo(lit)))
 
     whole = plan.run(scene, solution)

@@ -3,13 +3,15 @@
 import numpy as np
 
 from mrf.checks import Array
-from mrf.grids import block_factors, block_sums, convolve, enlarge, gaussian_taps
+from mrf.grids import block_factors, block_sums, convolve, enlarge, gaussian_taps, smooth
 from mrf.jobs.segment.scene import Scene
 from mrf.jobs.segment.unsupervised.noise import roughness
 from mrf.jobs.segment.unsupervised.probe import Probe
-from mrf.learning.clusters import moments
+from mrf.learning.clusters import moments, nearest
 
 _LEAST_COVER = 0.1  # a class that fills this share of a window gets half the say there
+_CLEAR = 6.0  # deviations between two levels; noise then reaches halfway at a pixel in 700
+_ROUNDS = 5
 
 
 def object_radius(scene: Scene, labels: Array) -> float:
@@ -21,6 +23,21 @@ def object_radius(scene: Scene, labels: Array) -> float:
     volume = min(np.count_nonzero(labels == 0), np.count_nonzero(labels == 1))
     staircase = (1, 4 / np.pi, 1.5)[labels.ndim - 1]  # how far faces of pixels overstate a surface
     return max(3.0, labels.ndim * volume * staircase / max(surface, 1))
+
+
+def own_light(
+    scene: Scene, levels: Array, ground: int, noise: Array, radius: float
+) -> tuple[Array, Array]:
+    """What the light adds to two known levels, and the labels. What is level is ground."""
+    pixels = _CLEAR**2 / (np.sum(((levels[1] - levels[0]) / noise) ** 2) + 1e-30)
+    width = pixels ** (1 / len(scene.shape)) / (2 * np.pi**0.5)  # of a Gaussian that pools as many
+    guide = smooth(scene.values, scene.inside, min(width, radius / 2), scene.spacing)
+    labels = np.full(scene.shape, ground, np.int8)
+    for _ in range(_ROUNDS):
+        rest = scene.values - levels.T.astype(np.float32).take(labels, axis=1)
+        light = smooth(rest, scene.inside, 2 * radius, scene.spacing)
+        labels = nearest(guide - light, levels)
+    return light, scene.masked(labels)
 
 
 def local_variation(

@@ -49,6 +49,10 @@ def first_labels(scene: Scene, count: int) -> list[Start]:
     return starts
 
 
+def is_speckle(scene: Scene, labels: Array, smoothing: float = 0) -> bool:
+    return object_radius(scene, labels) <= _SPECKLE + smoothing
+
+
 def _start(labels: Array, trend: Trend) -> Start:
     present = np.bincount(labels[labels >= 0], minlength=len(trend.levels)) > 0
     renumbered = np.append(present.cumsum() - 1, -1).astype(np.int8)
@@ -68,8 +72,8 @@ def _two_classes(even: Guess, best: Guess, white: float, probe: Probe) -> Start:
         if 1 - share >= 0.85 * (1 - (plain_share := edges.followed_by(plain.labels))):
             start, share = plain, plain_share
     found = _standing_out(best.guide, edges, share, probe)
-    is_speckle = not best.guide.width and object_radius(scene, start.labels) <= _SPECKLE
-    if found is None and is_speckle and best.scatter > _MAYBE_NOISE * white:
+    is_raw = not best.guide.width and is_speckle(scene, start.labels)
+    if found is None and is_raw and best.scatter > _MAYBE_NOISE * white:
         # Light that no polynomial follows has passed for classes, so the noise was not smoothed.
         guide = Guide.of(probe, _SPECKLE / 2)
         edges, smoother = Edges.of(scene, guide.planes), best._replace(guide=guide).labels(scene)
@@ -88,8 +92,10 @@ def _standing_out(guide: Guide, edges: Edges, share: float, probe: Probe) -> Arr
         detail = guide.planes - smooth(guide.planes, scene.inside, width, scene.spacing)
         if guide.tells_apart(centres := k_means(points(detail, probe), 2)):
             labels = scene.masked(nearest(detail, centres))
-            is_speckle = object_radius(scene, labels) <= _SPECKLE + guide.width
-            if not is_speckle and (score := edges.followed_by(labels)) > most:
+            if (
+                not is_speckle(scene, labels, guide.width)
+                and (score := edges.followed_by(labels)) > most
+            ):
                 best, most = labels, score
         width *= 2
     return best
