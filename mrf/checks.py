@@ -71,3 +71,8 @@ def generator(rng: Seed) -> np.random.Generator:
     except (TypeError, ValueError) as error:
         expected = "a whole number of at least 0, a numpy Generator or None"
         raise type(error)(f"rng must be {expected}, not {rng!r}") from None
+
+
+def children(rng: np.random.Generator, count: int) -> list[np.random.Generator]:
+    """A generator for each of some tasks. `Generator.spawn` fails on one that was given a key."""
+    return [np.random.default_rng(seed) for seed in rng.integers(1 << 62, size=count)]

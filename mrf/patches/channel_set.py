@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mrf.arrays import Shape, interpolate
-from mrf.checks import Array
+from mrf.checks import Array, children
 from mrf.patches.filters.groups import filter_groups
 from mrf.patches.filters.mixture import Mixture
 from mrf.patches.filters.mixture_fitting import learn_mixture
@@ -91,7 +91,7 @@ def learn_channel_set(
     """Learn the noise, the colour axes and the mixture from what `draw_sample` gave."""
 
     def learn_sensors(binning: int) -> tuple[Sensor, ...]:
-        tasks = zip(sample, rng.spawn(len(sample)), strict=True)
+        tasks = zip(sample, children(rng, len(sample)), strict=True)
         return tuple(
             parallel_map(
                 lambda task: learn_sensor(task[0], windows, sigma, task[1], binning), tasks

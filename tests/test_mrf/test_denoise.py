@@ -302,6 +302,12 @@ def test_a_small_noisy_image_is_binary_only_if_its_outlines_are_sharp(side, miss
         assert mrf.denoise(ndimage.gaussian_filter(sharp, 2.5) + noise).kind == "photo"
 
 
+@pytest.mark.parametrize(("picture", "kind"), [(data.horse, "binary"), (data.text, "photo")])
+def test_a_generator_that_cannot_spawn_serves(picture, kind):
+    noisy = mrf.corrupt(picture() / picture().max(), mrf.Gaussian(0.1))
+    assert mrf.denoise(noisy, rng=np.random.Generator(np.random.Philox(key=3))).kind == kind
+
+
 def test_soft_edges_are_picture_and_not_noise():
     assert mrf.denoise(data.checkerboard()).kind == "photo"
 

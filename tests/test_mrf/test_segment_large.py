@@ -97,8 +97,19 @@ def test_tiles_find_objects_that_the_sample_takes_for_specks(swing, sigma, monke
     assert iou(result.labels == 1, truth & inside) > 0.85
     assert np.mean(result.labels[:, :180] == 1) < 1e-4
     assert np.diff(result.means) == pytest.approx(1, abs=0.1)
-    steps = np.abs(np.diff(result.background - light, axis=1))[inside[:, :-1]]
-    assert steps.max() < 0.05  # no seams
+    assert (result.background is None) == (swing == 0)
+    if swing:
+        steps = np.abs(np.diff(result.background - light, axis=1))[inside[:, :-1]]
+        assert steps.max() < 0.05  # no seams
+
+
+def test_a_broad_object_among_specks_stays_solid_under_even_light(monkeypatch):
+    broad = np.hypot(*(np.indices((600, 600)) - [[[300]], [[100]]])) < 90
+    truth = nuclei() | broad
+    monkeypatch.setattr(solving, "_TILES_AT_ONCE", 1)
+    found = in_tiles(monkeypatch, noisy(truth, 1.0), memory=2.5e6).labels == 1
+    assert found[broad].mean() > 0.97
+    assert iou(found & ~broad, truth & ~broad) > 0.7  # the noise is as large as the contrast
 
 
 def test_a_few_beads_are_no_hot_pixels_to_the_sample(monkeypatch):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mrf.arrays import Tile, tiles
-from mrf.checks import Array, Seed, finite_number, generator, real_array
+from mrf.checks import Array, Seed, children, finite_number, generator, real_array
 from mrf.inference.methods import WITHOUT_MARGINALS, method_named, solve
 from mrf.jobs.binarize.doubt import paper_chances
 from mrf.jobs.binarize.inks import all_inks
@@ -136,11 +136,11 @@ def _solve(
     marginals = None if method in WITHOUT_MARGINALS else np.empty(shape, np.float32)
     lock, finished = threading.Lock(), iter(range(1, len(parts) + 1))
 
-    def fill(tile: Tile, seed: int) -> None:
+    def fill(tile: Tile, own: np.random.Generator) -> None:
         terms, found = all_inks(survey, tile.outer, coupling).learned()
         if method != "graph_cut":
             result = solve(
-                terms.model(), method, init=found, sweeps=_SWEEPS, burn_in=_BURN_IN, rng=seed
+                terms.model(), method, init=found, sweeps=_SWEEPS, burn_in=_BURN_IN, rng=own
             )
             found = result.labels
             if marginals is not None and result.marginals is not None:
@@ -151,9 +151,8 @@ def _solve(
             with lock:
                 progress(method, next(finished), len(parts))
 
-    seeds = rng.integers(1 << 62, size=len(parts)).tolist()
     with limit_threads(min(thread_count(), _AT_ONCE)):
-        parallel_map(lambda pair: fill(*pair), zip(parts, seeds, strict=True))
+        parallel_map(lambda pair: fill(*pair), zip(parts, children(rng, len(parts)), strict=True))
     return labels, marginals
 
 

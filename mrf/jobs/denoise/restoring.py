@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from mrf.arrays import Tile, tiles
-from mrf.checks import Array
+from mrf.checks import Array, children
 from mrf.inference.methods import WITHOUT_MARGINALS, solve
 from mrf.jobs.denoise.start import Backdrop, first_guess
 from mrf.jobs.denoise.two_levels import TwoLevelField
@@ -70,7 +70,7 @@ def restore(
         if marginals is not None and chances is not None:
             marginals[core] = chances[inner]
 
-    work = list(zip(pieces, rng.spawn(len(pieces)), strict=True))
+    work = list(zip(pieces, children(rng, len(pieces)), strict=True))
     at_once = 8 * thread_count()
     for done in range(0, len(work), at_once):
         parallel_map(restore_tile, work[done : done + at_once])

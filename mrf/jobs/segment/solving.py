@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mrf.arrays import Tile, Window, tiles
-from mrf.checks import Array
+from mrf.checks import Array, children
 from mrf.inference.methods import solve
 from mrf.jobs.segment.scene import Scene
 from mrf.models import Ising, Model
@@ -50,7 +50,7 @@ class Plan:
         pieces = self.tiles(scene)
         if len(pieces) == 1:
             return solver(pieces[0].outer, self.rng, self.progress)
-        work = [(tile, np.random.default_rng(self.rng.integers(1 << 62))) for tile in pieces]
+        work = list(zip(pieces, children(self.rng, len(pieces)), strict=True))
         whole: list[Any] = []
         at_once = min(thread_count(), _TILES_AT_ONCE)
         for done in range(0, len(work), at_once):

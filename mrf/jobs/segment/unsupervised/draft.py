@@ -2,11 +2,11 @@
 
 An image that is too large to learn on gives its classes and light from a sample of its pixels,
 and its noise, blur and coupling from one tile at full size. Where a close-up shows objects that the
-sample has missed, it gives all of these instead, and every tile finds its own light.
+sample has missed, it gives all of these instead. The light is then even, or each tile's own.
 """
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -18,10 +18,11 @@ from mrf.jobs.segment.solving import Plan
 from mrf.jobs.segment.unsupervised.classes import ClassTerms
 from mrf.jobs.segment.unsupervised.edges import Edges
 from mrf.jobs.segment.unsupervised.fitting import fitted_field, likeliest, sampled
-from mrf.jobs.segment.unsupervised.local import own_light
+from mrf.jobs.segment.unsupervised.local import own_light, pooled
 from mrf.jobs.segment.unsupervised.noise import Scale
 from mrf.jobs.segment.unsupervised.probe import Probe
 from mrf.jobs.segment.unsupervised.start import first_labels, is_speckle
+from mrf.learning.clusters import nearest
 
 _PROBE_SITES = 1 << 14  # they give a variance to 1%
 # A blurred outline lies halfway between two levels, and a strong change of scale would move it.
@@ -44,8 +45,8 @@ class Draft(NamedTuple):
     scale: Scale
     terms: ClassTerms
     labels: Array
-    is_local: bool = False
-    """Whether the terms and labels are instead those of a close-up, whose light is no guide."""
+    light: Literal["sampled", "even", "own"] = "sampled"
+    """With the last two, the terms and labels are instead those of a close-up."""
 
     @property
     def largest(self) -> int:
@@ -65,8 +66,12 @@ class Draft(NamedTuple):
         part = self.scale.apply(self.scene.cropped(window))
         blur = None if terms.blur is None else terms.blur.over(part)
         terms = replace(terms, scene=part, blur=blur)
-        if self.is_local:
+        if self.light == "own":
             return self._relit(terms, window)
+        if self.light == "even":
+            assert terms.radius is not None
+            guide = pooled(part, terms.levels, terms.noise, terms.radius)
+            return terms, part.masked(nearest(guide, terms.levels))
         if terms.background is not None and terms.gain is not None:
             background = enlarge(terms.background, self.factors, window)
             (gain,) = enlarge(terms.gain[None], self.factors, window)
@@ -151,7 +156,10 @@ def _or_local(draft: Draft, coupling: float | None, plan: Plan) -> Draft:
     fits = [_close_up(draft, window, coupling, plan) for window in windows]
     if not any(fits):
         return draft
-    _, local = max(filter(None, fits), key=lambda fit: fit[0])
+    _, close = max(filter(None, fits), key=lambda fit: fit[0])
+    terms = replace(close.terms, background=None, gain=None)
+    overall, here = (each.probe.read(each.scene.values).mean(1) for each in (draft.terms, terms))
+    relit = close._replace(terms=replace(terms, levels=terms.levels + overall - here), light="own")
 
     def explained(rival: Draft, window: Window, has_objects: bool) -> float:
         terms, start = rival.within(window)
@@ -160,11 +168,13 @@ def _or_local(draft: Draft, coupling: float | None, plan: Plan) -> Draft:
             return 0  # noise cut in two follows its own edges
         return Edges.of(terms.scene, terms.scene.values).explained_by(labels)
 
-    old, new = (
-        sum(explained(rival, window, bool(fit)) for window, fit in zip(windows, fits, strict=True))
-        for rival in (draft, local)
-    )
-    return local if new > _LEAD * old else draft
+    # A tile's own light hollows out broad regions, so it too must earn its lead.
+    best, most = draft, 0.0
+    for rival in (draft, close._replace(terms=terms), relit):
+        score = sum(map(explained, [rival] * len(fits), windows, map(bool, fits)))
+        if score > _LEAD * most:
+            best, most = rival, score
+    return best
 
 
 def _close_up(
@@ -182,7 +192,5 @@ def _close_up(
     wide = np.minimum(sides + 2 * np.array(_reach(part, own.radius)), draft.scene.shape)
     if np.prod(wide / sides) > _MOST_WIDENING:
         return None
-    overall, here = (each.probe.read(each.scene.values).mean(1) for each in (draft.terms, own))
-    own = replace(own, levels=own.levels + overall - here)
     share = Edges.of(part, part.values).followed_by(labels)
-    return share, draft._replace(terms=own, labels=labels, is_local=True)
+    return share, draft._replace(terms=own, labels=labels, light="even")

@@ -25,13 +25,18 @@ def object_radius(scene: Scene, labels: Array) -> float:
     return max(3.0, labels.ndim * volume * staircase / max(surface, 1))
 
 
+def pooled(scene: Scene, levels: Array, noise: Array, radius: float) -> Array:
+    """The image, smoothed until two levels stand clear of the noise or the objects would fade."""
+    pixels = _CLEAR**2 / (np.sum(((levels[1] - levels[0]) / noise) ** 2) + 1e-30)
+    width = pixels ** (1 / len(scene.shape)) / (2 * np.pi**0.5)  # of a Gaussian that pools as many
+    return smooth(scene.values, scene.inside, min(width, radius / 2), scene.spacing)
+
+
 def own_light(
     scene: Scene, levels: Array, ground: int, noise: Array, radius: float
 ) -> tuple[Array, Array]:
     """What the light adds to two known levels, and the labels. What is level is ground."""
-    pixels = _CLEAR**2 / (np.sum(((levels[1] - levels[0]) / noise) ** 2) + 1e-30)
-    width = pixels ** (1 / len(scene.shape)) / (2 * np.pi**0.5)  # of a Gaussian that pools as many
-    guide = smooth(scene.values, scene.inside, min(width, radius / 2), scene.spacing)
+    guide = pooled(scene, levels, noise, radius)
     labels = np.full(scene.shape, ground, np.int8)
     for _ in range(_ROUNDS):
         rest = scene.values - levels.T.astype(np.float32).take(labels, axis=1)
