@@ -2,8 +2,7 @@
 
 The input is a 2048² horse, repeated, with 10% of its pixels flipped, in chunks of that size. The
 time covers learning, reading, restoring and writing. The error stands beside that of the same
-image restored in memory. Each run learns its own prior, and on this image the seed alone moves
-either error by about a fifth.
+image restored in memory.
 """
 
 import tempfile

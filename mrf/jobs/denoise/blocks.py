@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mrf.arrays import Shape, tiles
+from mrf.arrays import Shape
 from mrf.checks import Array, real_array
 from mrf.inference.methods import WITHOUT_MARGINALS
 from mrf.jobs.denoise.palette import differs, is_present
 from mrf.jobs.denoise.restoring import MARGIN, Restored, restore
-from mrf.jobs.denoise.sample import stacked
+from mrf.jobs.denoise.sample import REGIONS_AT_ONCE, Piece, Scope, cut, stacked
 from mrf.jobs.denoise.start import Backdrop, thumbnail_step
 from mrf.jobs.denoise.two_levels import TwoLevelField
 
@@ -21,9 +21,6 @@ if TYPE_CHECKING:
 
 Lazy = Any
 """A Dask array. Dask is optional, so its type is not named."""
-
-_WINDOWS = 64  # each may cost the reading of a chunk
-_WINDOW = 1 << 16
 
 
 def is_lazy(image: object) -> bool:
@@ -46,33 +43,32 @@ def aligned(pixels: Lazy, mask: ArrayLike | None) -> tuple[Lazy, Lazy | None]:
     return pixels, inside.astype(bool).rechunk(pixels.chunks[:-1])
 
 
-def fetch_sample(pixels: Lazy, mask: Lazy | None) -> tuple[Array, Array | None, Array]:
-    """Windows from all over the image, stacked, or all of a small one; their mask; a thumbnail.
+def fetch_sample(pixels: Lazy, mask: Lazy | None) -> tuple[Piece, Scope, Array]:
+    """Regions from all over the image, stacked, or all of a small one; their places; a thumbnail.
 
     The thumbnail has NaN wherever nothing was read.
     """
     import dask
 
-    windows = [tile.core for tile in tiles(pixels.shape[:-1], _WINDOW, 0)]
-    if len(windows) <= _WINDOWS:
-        windows = [tuple(slice(0, length) for length in pixels.shape[:-1])]
+    scope = Scope.of(pixels.shape[:-1])
     step = thumbnail_step(pixels.shape[:-1])
     thumbnail = np.full([-(-n // step) for n in pixels.shape[:-1]] + [pixels.shape[-1]], np.nan)
-    order = np.random.default_rng(0).permutation(len(windows))
-    found: list[tuple[Array, Array | None]] = []
-    for start in range(0, len(order), _WINDOWS):  # more than once only if most is masked or missing
-        chosen = [windows[index] for index in order[start : start + _WINDOWS]]
-        fetched = dask.compute(*((pixels[w], None if mask is None else mask[w]) for w in chosen))
+    found: list[Piece] = []
+    for start in range(0, len(scope.regions), REGIONS_AT_ONCE):
+        chosen = scope.regions[start : start + REGIONS_AT_ONCE]
+        fetched = dask.compute(*(cut(pixels, mask, window) for window in chosen))
         for window, (block, inside) in zip(chosen, fetched, strict=True):
             cells = tuple(slice(-(-span.start // step), -(-span.stop // step)) for span in window)
             picks = tuple(slice(-span.start % step, None, step) for span in window)
             where = True if inside is None else inside[picks][..., None]
             np.copyto(thumbnail[cells], block[picks], where=where)
         found += [pair for pair in fetched if is_present(*pair).any()]
-        if len(found) >= _WINDOWS // 2:
+        if len(found) >= REGIONS_AT_ONCE // 2:  # at once, unless most is masked or missing
             break
-    sample, inside = fetched[0] if len(windows) == 1 else stacked(found or [fetched[0]])
-    return sample, inside, thumbnail
+    if len(scope.regions) == 1:
+        return fetched[0], scope, thumbnail
+    sample, places = stacked(found or [fetched[0]])
+    return sample, scope._replace(regions=places), thumbnail
 
 
 def restore_lazily(

@@ -9,7 +9,7 @@ from mrf.checks import Array
 from mrf.jobs.denoise.kind import are_smudged_flips, has_third_level, residual_structure
 from mrf.jobs.denoise.options import Options
 from mrf.jobs.denoise.palette import Palette, few_colours, is_present
-from mrf.jobs.denoise.sample import draw_sample
+from mrf.jobs.denoise.sample import Scope, draw_sample
 from mrf.jobs.denoise.shading import seems_shaded
 from mrf.jobs.denoise.start import first_guess
 from mrf.jobs.denoise.two_levels import DataTerm, TwoLevelField
@@ -33,7 +33,7 @@ _WHOLE_FOR_PATTERNS = 1 << 19  # they need more outline than couplings, and cost
 def fit_two_levels(
     pixels: Array,
     mask: Array | None,
-    whole_size: int,
+    scope: Scope,
     options: Options,
     rng: np.random.Generator,
     progress: Progress | None,
@@ -44,7 +44,7 @@ def fit_two_levels(
     real_axes[-1] |= not real_axes.any()
     shape = np.array(pixels.shape[:-1])[real_axes]
     squeezed = pixels.reshape(*shape, -1), None if mask is None else mask.reshape(shape)
-    if (found := _fit(*squeezed, whole_size, options, rng, progress)) is None:
+    if (found := _fit(*squeezed, scope.squeezed(real_axes), options, rng, progress)) is None:
         return None
     offsets = np.zeros((len(found.offsets), len(real_axes)), int)
     offsets[:, real_axes] = found.offsets
@@ -54,7 +54,7 @@ def fit_two_levels(
 def _fit(
     pixels: Array,
     mask: Array | None,
-    whole_size: int,
+    scope: Scope,
     options: Options,
     rng: np.random.Generator,
     progress: Progress | None,
@@ -62,7 +62,7 @@ def _fit(
     colours = few_colours(pixels, mask)
     if colours == []:
         raise ValueError("nothing to learn from: every pixel is outside the mask or has a NaN")
-    sample, inside = draw_sample(pixels, mask, whole_size)
+    sample, inside = draw_sample(pixels, mask, scope)
     present = is_present(sample, inside)
     ends = colours if options.levels is None else options.levels
     palette = Palette.spanning(sample, present) if ends is None else Palette(ends[0], ends[-1])

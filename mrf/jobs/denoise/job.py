@@ -15,6 +15,7 @@ from mrf.jobs.denoise.fitting import fit_two_levels
 from mrf.jobs.denoise.options import Options
 from mrf.jobs.denoise.palette import few_colours
 from mrf.jobs.denoise.restoring import Restored, restore
+from mrf.jobs.denoise.sample import Scope
 from mrf.jobs.denoise.start import Backdrop, thumbnail_step
 from mrf.jobs.denoise.two_levels import TwoLevelField
 from mrf.lattice import Offset
@@ -163,7 +164,7 @@ def _denoise_in_memory(
     pixels, inside = everything[..., :channels], boolean_mask(mask, everything.shape[:-1])
     if has_alpha and hides_filler(pixels, everything[..., -1], inside):
         inside = opaque(everything[..., -1], inside)
-    learned = _learn(pixels, inside, pixels[..., 0].size, options, rng, progress)
+    learned = _learn(pixels, inside, Scope.of(pixels.shape[:-1]), options, rng, progress)
     thin = (slice(None, None, thumbnail_step(pixels.shape[:-1])),) * (pixels.ndim - 1)
     backdrop = _backdrop(learned, pixels, pixels[thin], None if inside is None else inside[thin])
     return learned, restore(learned, pixels, inside, options.method, backdrop, rng, progress)
@@ -179,11 +180,11 @@ def _denoise_lazily(
     progress: Progress | None,
 ) -> "tuple[Learned, Restored]":
     everything, inside = blocks.aligned(everything, mask)
-    fetched, in_sample, thumbnail = blocks.fetch_sample(everything, inside)
+    (fetched, in_sample), scope, thumbnail = blocks.fetch_sample(everything, inside)
     pixels, sample = everything[..., :channels], fetched[..., :channels]
     if has_alpha and hides_filler(sample, fetched[..., -1], in_sample):
         inside, in_sample = opaque(everything[..., -1], inside), opaque(fetched[..., -1], in_sample)
-    learned = _learn(sample, in_sample, pixels[..., 0].size, options, rng, progress)
+    learned = _learn(sample, in_sample, scope, options, rng, progress)
     two_valued = options.levels is None and few_colours(sample, in_sample) is not None
     backdrop = _backdrop(learned, pixels, thumbnail, None)
     return learned, blocks.restore_lazily(
@@ -195,14 +196,14 @@ def _denoise_lazily(
 def _learn(
     pixels: Array,
     mask: Array | None,
-    whole_size: int,
+    scope: Scope,
     options: Options,
     rng: np.random.Generator,
     progress: Progress | None,
 ) -> "Learned":
     refuse_infinity(pixels, mask)
     if options.kind != "photo" and (
-        found := fit_two_levels(pixels, mask, whole_size, options, rng, progress)
+        found := fit_two_levels(pixels, mask, scope, options, rng, progress)
     ):
         return found
     from mrf.patches.field import learn_patch_field

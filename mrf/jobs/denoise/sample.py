@@ -1,64 +1,93 @@
-"""A bounded sample of an image, so that learning stays a small part of the work on a large one."""
+"""A bounded sample of an image, so that learning stays a small part of the work on a large one.
+
+A Dask array is read only in the regions that an array in memory is searched in first. Both then
+give the same sample, and so the same field.
+"""
 
 import math
-from typing import Any
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
-from mrf.arrays import Window, box_sum, tiles
+from mrf.arrays import Shape, Window, box_sum, tiles
 from mrf.checks import Array
 from mrf.jobs.denoise.palette import is_present
+
+REGIONS_AT_ONCE = 64  # each may cost the reading of a chunk
 
 _WHOLE = 1 << 18  # an image of up to this many pixels is its own sample
 _FEWEST_WINDOWS = 12  # together a little less than that
 _MOST_WINDOWS = 96
 _PIXELS_PER_WINDOW = 1 << 20  # restoring these takes a little longer than learning from a window
 _WINDOW = 1 << 14
-_MOST_CANDIDATES = 256  # windows to look at, once some show outlines
 _GAP = 4  # wider than any stencil, so that windows do not touch
 
+Piece = tuple[Array, Array | None]
+"""Some pixels, and their mask."""
 
-def draw_sample(pixels: Array, mask: Array | None, whole_size: int) -> tuple[Array, Array | None]:
-    """The image and its mask; or, of a large one, the windows that show most, stacked.
 
-    ``whole_size`` is how many pixels will be restored. These may be only a part of them.
-    """
-    shape = pixels.shape[:-1]
-    if math.prod(shape) <= _WHOLE:
+class Scope(NamedTuple):
+    """Where to look for a sample, in order; and how many pixels are to be restored."""
+
+    regions: list[Window]
+    size: int
+
+    @classmethod
+    def of(cls, shape: Shape) -> "Scope":
+        """Regions of two windows a side, shuffled; or all of a small image."""
+        sides = max(2, sum(length > 1 for length in shape))
+        regions = [tile.core for tile in tiles(shape, _WINDOW << sides, 0)]
+        if len(regions) <= REGIONS_AT_ONCE:
+            regions = [tuple(slice(0, length) for length in shape)]
+        order = np.random.default_rng(0).permutation(len(regions))
+        return cls([regions[index] for index in order], math.prod(shape))
+
+    def squeezed(self, kept: Array) -> "Scope":
+        regions = [tuple(compress(region, kept)) for region in self.regions]
+        return self._replace(regions=regions)
+
+
+def draw_sample(pixels: Array, mask: Array | None, scope: Scope) -> Piece:
+    """The image and its mask; or, of a large one, the windows that show most, stacked."""
+    if math.prod(pixels.shape[:-1]) <= _WHOLE:
         return pixels, mask
-
-    def cut(window: Window) -> tuple[Array, Array | None]:
-        return pixels[window], None if mask is None else mask[window]
-
-    windows = [tile.core for tile in tiles(shape, _WINDOW, 0)]
-    order = np.random.default_rng(0).permutation(len(windows))
+    windows: list[Piece] = []
     detail: dict[int, float] = {}
-    for index in order:
-        if (found := _detail(*cut(windows[index]))) >= 0:
-            detail[index] = found
+    for number, region in enumerate(scope.regions, 1):
+        block, inside = cut(pixels, mask, region)
+        for tile in tiles(block.shape[:-1], _WINDOW, 0):
+            windows.append(cut(block, inside, tile.core))
+            if (found := _detail(*windows[-1])) >= 0:
+                detail[len(windows) - 1] = found
         # A page may be blank but for one corner, so look on until something stands out.
-        if len(detail) % _MOST_CANDIDATES == 0 and _has_contrast(list(detail.values())):
+        if number % REGIONS_AT_ONCE == 0 and _has_contrast(list(detail.values())):
             break
     ranked = sorted(detail, key=detail.__getitem__, reverse=True) or [0]
     # Windows with outlines teach the couplings, and one plain window shows the noise.
     least, most = (detail.get(ranked[end], 0.0) for end in (-1, 0))
     outlined = sum(found > least + (most - least) / 4 for found in detail.values())
-    count = min(max(whole_size // _PIXELS_PER_WINDOW, _FEWEST_WINDOWS), _MOST_WINDOWS) - 1
+    count = min(max(scope.size // _PIXELS_PER_WINDOW, _FEWEST_WINDOWS), _MOST_WINDOWS) - 1
     picks = np.linspace(0, max(outlined, count) - 1, count).astype(int)
     chosen = {ranked[min(pick, len(ranked) - 1)] for pick in (*picks, len(ranked))}
-    return stacked([cut(windows[index]) for index in sorted(chosen)])
+    return stacked([windows[index] for index in sorted(chosen)])[0]
 
 
-def stacked(pieces: list[tuple[Array, Array | None]]) -> tuple[Array, Array]:
-    """Windows, each with its mask, one below the other, and a mask that also parts them."""
+def cut(pixels: Array, mask: Array | None, window: Window) -> Piece:
+    return pixels[window], None if mask is None else mask[window]
+
+
+def stacked(pieces: list[Piece]) -> tuple[Piece, list[Window]]:
+    """Pieces one below the other, with a mask that also parts them; and where each one lies."""
     blocks = [block for block, _ in pieces]
     height, *across = np.max([block.shape[:-1] for block in blocks], axis=0)
-    stack = np.zeros((len(blocks), height + _GAP, *across, blocks[0].shape[-1]), blocks[0].dtype)
-    inside = np.zeros(stack.shape[:-1], bool)
-    for index, (block, mask) in enumerate(pieces):
-        place: tuple[Any, ...] = (index, *map(slice, block.shape[:-1]))
+    shape = (len(blocks) * (height + _GAP), *across)
+    stack, inside = np.zeros((*shape, blocks[0].shape[-1]), blocks[0].dtype), np.zeros(shape, bool)
+    places = []
+    for top, (block, mask) in zip(range(0, len(stack), height + _GAP), pieces, strict=True):
+        places.append(place := (slice(top, top + len(block)), *map(slice, block.shape[1:-1])))
         stack[place], inside[place] = block, True if mask is None else mask
-    return stack.reshape(-1, *stack.shape[2:]), inside.reshape(-1, *across)
+    return (stack, inside), places
 
 
 def _detail(block: Array, mask: Array | None) -> float:
