@@ -10,7 +10,7 @@ from mrf.lattice import Coupling, Lattice, Offset
 
 MAX_LABELS = 127  # labels are int8
 _CERTAIN = 400.0  # the odds against a local field this strong underflow double precision
-_CACHED_VALUES = 1 << 16  # copied at a time, and checked while they are still in cache
+_CACHED_VALUES = 1 << 16  # worked on at a time, so that each step finds them in cache
 
 
 class _Field(ABC):
@@ -118,12 +118,15 @@ class Ising(_Field):
         self.precision = np.result_type(self.field, *self.coupling)
 
     def _site_sum(self, labels: Array) -> float:
-        spins = 2 * labels - 1
-        total = float(np.einsum("i,i", self.field.ravel(), spins.ravel(), dtype=np.float64))
-        if np.isfinite(total):
-            return total
-        terms = self.field * spins
-        return float(np.sum(terms, where=terms != np.inf, dtype=np.float64))  # without the pins
+        field, flat, total = self.field.ravel(), labels.ravel(), 0.0
+        for first in range(0, len(field), _CACHED_VALUES):
+            block = slice(first, first + _CACHED_VALUES)
+            spins = 2 * flat[block] - 1
+            if not np.isfinite(part := np.einsum("i,i", field[block], spins, dtype=np.float64)):
+                terms = field[block] * spins
+                part = np.sum(terms, where=terms != np.inf, dtype=np.float64)  # without the pins
+            total += float(part)
+        return total
 
     def _edge_sum(self, agreeing: float, total: float) -> float:
         return 2 * agreeing - total
