@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from mrf.arrays import aligned
 from mrf.checks import Array
 from mrf.engine.graph import own_spins, packed_graph
 from mrf.engine.label_rules import first_highest
@@ -34,11 +35,11 @@ class Sweeper:
         """Start from checked labels, or from each site's own best label."""
         field = self.graph.field
         if isinstance(self.model, Ising):
-            self.state = self.layout.filled(0, np.int8)
             if labels is not None:
+                self.state = self.layout.filled(0, np.int8)
                 self.layout.pack(self._inside(2 * labels - 1, 0), self.state[0])
             else:
-                absent = field[0, 0]  # the margin
+                self.state, absent = aligned(field.size, np.int8)[None], field[0, 0]  # the margin
                 parallel_spans(
                     lambda *span: own_spins(field, self.state, absent, *span), field.size
                 )
@@ -90,9 +91,14 @@ class Sweeper:
         An Ising model's label is 1 where its one channel is above ``middle``.
         """
         channels = self.state if packed is None else packed
-        is_ising = isinstance(self.model, Ising)
-        best = (channels[0] > middle).view(np.int8) if is_ising else self._highest(channels)
-        return self._inside(self.layout.unpack(best, np.empty(self.model.shape, np.int8)), -1, True)
+        image = np.empty(self.model.shape, np.int8)
+        if not isinstance(self.model, Ising):
+            self.layout.unpack(self._highest(channels), image)
+        elif channels.dtype == np.int8:  # spins, which can be compared where they land
+            np.greater(self.layout.unpack(channels[0], image), 0, out=image.view(bool))
+        else:
+            self.layout.unpack((channels[0] > middle).view(np.int8), image)
+        return self._inside(image, -1, True)
 
     def marginals(self, packed: Array, scale: float = 1.0, shift: float = 0.0) -> Array:
         """``packed * scale + shift``, shaped as the marginals of a `Result`."""

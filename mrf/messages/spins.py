@@ -43,7 +43,7 @@ class SpinMessages(Messages):
         parallel_spans(to_odds, len(field), 64 * TILE)
 
     def conclude(self) -> tuple[Array, Array, float]:
-        sweeper, means = self.sweeper, self.sweeper.new_totals()
+        sweeper, means = self.sweeper, self.sweeper.layout.filled(0, np.float32)
         arguments = sweeper.graph.field, sweeper.state, self.wiring, means
         bethe = self._offset + self.over_runs(lambda *run: _beliefs(*arguments, *run))
         return sweeper.labels(means), sweeper.marginals(means, 0.5, 0.5), bethe

@@ -70,6 +70,8 @@ def test_results_are_well_formed(name, n_labels):
         assert np.isfinite(model.energy(result.labels)), "a pin or an exclusion was broken"
         if result.marginals is not None:
             assert result.marginals.shape == truth.marginals.shape
+            owner = result.marginals if result.marginals.base is None else result.marginals.base
+            assert owner.size <= 2 * result.marginals.size, "it keeps a larger array alive"
             chances = by_label(model, result.marginals)
             assert chances.min() >= 0
             np.testing.assert_allclose(chances.sum(axis=-1), inside, atol=1e-5)
