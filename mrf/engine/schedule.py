@@ -19,13 +19,18 @@ _LEAST_WORK = 1 << 21  # for a thread: below this, waking it costs more than it 
 MOST_WORK = 1 << 28  # for a kernel call: Python, and Ctrl-C, get their turn well within 100 ms
 _VECTORS = 64  # a last tile takes in padding up to a multiple of this, to spare the scalar loops
 _CACHED_TILES = 256  # 1 to 2 MB of fields, states and totals: a core's own cache
+_SHARED_TILES = 1536  # its part of the cache that the cores share
 
 
 def wave_depth(layout: Layout, channels: int) -> int:
     """How many sweeps one wave can carry, with its data in cache and its wedges small."""
     span = layout.period * layout.margin // TILE
-    by_cache = _CACHED_TILES // (span * layout.period * channels)
-    return max(1, min(16, by_cache, layout.length // (32 * span * TILE)))
+    per_sweep, spans = span * layout.period * channels, layout.length // (span * TILE)
+    depth = max(1, min(16, _CACHED_TILES // per_sweep, spans // 32))
+    if layout.size * channels <= _SHARED_TILES * TILE:
+        return depth
+    # A volume's slices overflow a core's cache. To stay out of main memory is worth wider wedges.
+    return max(depth, min(8, _SHARED_TILES // per_sweep, spans // (3 * max(2, thread_count()))))
 
 
 def wave_stages(layout: Layout, sweeps: int, work: int) -> list[list[Array]]:

@@ -98,9 +98,12 @@ def test_mean_field_ends_at_a_fixed_point(name):
     assert np.abs(means - np.tanh(local_field(model, means)))[model.mask].max() < 1e-4
 
 
-@pytest.mark.parametrize("name", STENCILS)
+@pytest.mark.parametrize("name", [*STENCILS, "past the cache"])
 def test_threads_and_waves_do_not_change_the_answer(name):
-    model = large_model(name)
+    if name in STENCILS:
+        model = large_model(name)
+    else:
+        model = mrf.Ising(np.random.default_rng(0).normal(size=(90, 140, 130)), 0.4)
 
     def answers(threads, callback):
         with limit_threads(threads):
