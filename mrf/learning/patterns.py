@@ -66,14 +66,16 @@ def learn_patterns(
     sizes = np.abs(field if mask is None else field[mask])
     chain = PatternChain(field, labels, mask, offsets, rng)
     floors = usual.floors * most_tension(float(sizes.mean()))
-    floors = np.append(floors, least_speck_costs(spins, chain.unpadded(chain.plane.patterns)))
-    belief = replace(usual, mean=estimate, floors=floors)
+    specks = least_speck_costs(spins, chain.unpadded(chain.plane.patterns))
+    belief = replace(usual, mean=estimate, floors=np.append(floors, specks - np.inf))
     most = 2 * (_SURPRISES + int(_LEAST_CHANCE * field.size))
     cases, counts = np.empty((most, len(estimate)), np.float32), np.empty(most, np.float32)
     # Only as far as the data pin the draws, by their signal-to-noise ratio, may the prior widen.
     signal = np.mean(np.tanh(sizes) ** 2)
     history, widest = [], 1 / max(1 - signal, 0.03)
-    for _ in range(_ROUNDS):
+    for done in range(_ROUNDS):
+        if done == _ROUNDS // 2:  # any sooner, and thin lines that were lost could not grow back
+            belief = replace(belief, floors=np.append(floors, specks))
         chain.use(estimate[: len(offsets)], estimate[kinds])
         chain.run(_SWEEPS)
         found = _read_cases(chain.plane, kinds, np.empty_like(chain.plane.pull), cases, counts)

@@ -127,8 +127,10 @@ def test_specks_go_and_thin_lines_stay(rate, method):
 
 @pytest.mark.parametrize("rate", [0.01, 0.03, 0.08])
 def test_patterns_halve_the_errors_of_couplings_on_thin_lines(rate):
-    noisy = mrf.corrupt(truth := line_drawing(), mrf.Flip(rate))
-    assert wrong(mrf.denoise(noisy), truth) < wrong(mrf.denoise(noisy, neighbours=44), truth) / 2
+    truth = line_drawing()
+    images = [mrf.corrupt(truth, mrf.Flip(rate), rng=seed) for seed in range(4)]
+    with_patterns = sum(wrong(mrf.denoise(noisy), truth) for noisy in images)
+    assert with_patterns < sum(wrong(mrf.denoise(n, neighbours=44), truth) for n in images) / 2
 
 
 def test_lines_with_no_flat_inside_show_their_level():
