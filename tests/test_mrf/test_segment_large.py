@@ -8,7 +8,7 @@ from scipy import ndimage
 
 import mrf
 from mrf.jobs.segment import limits, solving
-from mrf.jobs.segment.unsupervised import draft
+from mrf.jobs.segment.unsupervised import close_ups, draft
 from mrf.plots.segmentation import overlay
 from tests.test_mrf.scenes import SHAPES, cells, error, iou, noisy
 from tests.test_mrf.test_segment_inputs import check_sound
@@ -71,7 +71,8 @@ def test_the_memory_estimate_holds(channels, count, is_marked, monkeypatch):
     photo = mrf.read_image(mrf.sample("coffee"))[..., :channels]
     options = {"channel_axis": -1, "box": np.s_[20:90, 30:90] if is_marked else None}
     mrf.segment(photo[::8, ::8], count, **options)  # compiling is not counted
-    monkeypatch.setattr(draft, "_PROBE_SITES", 1000)  # a fixed cost, which real tiles dwarf
+    for module in (draft, close_ups):
+        monkeypatch.setattr(module, "PROBE_SITES", 1000)  # a fixed cost, which real tiles dwarf
     tracemalloc.start()
     in_tiles(monkeypatch, photo, count, memory=4e6, **options)
     peak = tracemalloc.get_traced_memory()[1]

@@ -8,6 +8,7 @@ import numpy as np
 from mrf.arrays import Tile, tiles
 from mrf.checks import Array, children
 from mrf.inference.methods import WITHOUT_MARGINALS, solve
+from mrf.jobs.denoise.sample import cut
 from mrf.jobs.denoise.start import Backdrop, first_guess
 from mrf.jobs.denoise.two_levels import TwoLevelField
 from mrf.result import Progress
@@ -56,7 +57,7 @@ def restore(
 
     def restore_tile(work: tuple[Tile, np.random.Generator]) -> None:
         (core, outer, inner), tile_rng = work
-        tile = pixels[outer], None if mask is None else mask[outer]
+        tile = cut(pixels, mask, outer)
         far = None if backdrop is None else backdrop.behind(outer)
         if learned.patterns is None:
             told = progress if in_one else None

@@ -13,6 +13,7 @@ from mrf.jobs.segment.unsupervised.noise import floored
 from mrf.jobs.segment.unsupervised.probe import Probe
 from mrf.jobs.segment.unsupervised.start import Start
 from mrf.jobs.segment.unsupervised.trend import GAIN_RANGE, Trend
+from mrf.lattice import fits
 from mrf.learning.clusters import moments
 from mrf.learning.potts_scale import potts_scale
 from mrf.models import Model
@@ -131,7 +132,7 @@ class ClassTerms:
             weights = [2 / length for length in scene.lengths]  # Potts, for an Ising J of 1
             edges = dict(zip(scene.offsets, weights, strict=True))
             # A single row has no edges across it.
-            pull = sum(edges[step] for step in edges if (np.abs(step) < scene.shape).all())
+            pull = sum(edges[step] for step in edges if fits(step, scene.shape))
             most = _MOST_PULL / (pull or 1)
             coupling = potts_scale(draw, self.probe.coordinates, edges, most, count)
         return replace(terms, covariance=floored(covariance), coupling=coupling)

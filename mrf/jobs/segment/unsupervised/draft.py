@@ -1,8 +1,7 @@
 """What is learned before the last solution: the noise's scale, first labels, and the field.
 
 An image that is too large to learn on gives its classes and light from a sample of its pixels,
-and its noise, blur and coupling from one tile at full size. Where a close-up shows objects that the
-sample has missed, it gives all of these instead. The light is then even, or each tile's own.
+and its noise, blur and coupling from one tile at full size. `close_ups` may then replace it.
 """
 
 from dataclasses import replace
@@ -10,31 +9,25 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from mrf.arrays import Window, tiles
+from mrf.arrays import Window
 from mrf.checks import Array
 from mrf.grids import Factors, enlarge, factors_leaving, relative, repeated, widened
 from mrf.jobs.segment.scene import Scene
 from mrf.jobs.segment.solving import Plan
 from mrf.jobs.segment.unsupervised.classes import ClassTerms
-from mrf.jobs.segment.unsupervised.edges import Edges
-from mrf.jobs.segment.unsupervised.fitting import fitted_field, likeliest, sampled
+from mrf.jobs.segment.unsupervised.fitting import fitted_field, likeliest
 from mrf.jobs.segment.unsupervised.local import own_light, pooled
 from mrf.jobs.segment.unsupervised.noise import Scale
 from mrf.jobs.segment.unsupervised.probe import Probe
-from mrf.jobs.segment.unsupervised.start import first_labels, is_speckle
+from mrf.jobs.segment.unsupervised.start import first_labels
 from mrf.learning.clusters import nearest
 
-_PROBE_SITES = 1 << 14  # they give a variance to 1%
+PROBE_SITES = 1 << 14  # they give a variance to 1%
 # A blurred outline lies halfway between two levels, and a strong change of scale would move it.
 # So two classes get the full one only once their outlines have proved sharp.
 _GENTLE_GROWTH = 3.0
 _MOST_GROWTH = 1e4
-_CLOSE_UP = 1 << 16  # pixels, across which a polynomial can follow the light
-_CLOSE_UPS = 6
-_SMALL = 8  # a radius in blocks, past which the sample shows an object well
-_LEAD = 1.05  # rivals that find the same objects differ by less
 _REACH = 6  # radii; farther pixels have no noticeable say in the light
-_MOST_WIDENING = 3  # of a tile by that reach, which bounds the memory
 
 
 class Draft(NamedTuple):
@@ -81,13 +74,13 @@ class Draft(NamedTuple):
     def _relit(self, terms: ClassTerms, window: Window) -> tuple[ClassTerms, Array]:
         """Under the light that is found round the window, so that neighbours agree on it."""
         assert terms.radius is not None
-        wide = widened(window, _reach(self.scene, terms.radius), self.scene.shape)
+        wide = widened(window, light_reach(self.scene, terms.radius), self.scene.shape)
         around, inner = self.scale.apply(self.scene.cropped(wide)), relative(window, wide)
         light, labels = own_light(around, terms.levels, self.largest, terms.noise, terms.radius)
         lit = replace(
             terms,
             scene=around,
-            probe=Probe.over(around, _PROBE_SITES),
+            probe=Probe.over(around, PROBE_SITES),
             background=light,
             gain=np.ones(around.shape, np.float32),
         )
@@ -95,15 +88,16 @@ class Draft(NamedTuple):
         return replace(lit.cropped(inner), blur=terms.blur), labels[inner]
 
 
-def _reach(scene: Scene, radius: float) -> list[float]:
+def light_reach(scene: Scene, radius: float) -> list[float]:
     return [_REACH * radius / step for step in scene.spacing]
 
 
 def drafted(scene: Scene, n_labels: int, coupling: float | None, plan: Plan) -> Draft:
     factors = factors_leaving(plan.most_pixels, scene.spacing, scene.shape)
     sample = scene.sampled(factors)
+    probe = Probe.over(sample, PROBE_SITES)
     # In a sample, small objects would pass for noise or for hot pixels.
-    whole, probe = Probe.over(scene, _PROBE_SITES), Probe.over(sample, _PROBE_SITES)
+    whole = Probe.over(scene, PROBE_SITES) if max(factors) > 1 else probe
     scale = Scale.fitted(whole, _GENTLE_GROWTH if n_labels == 2 else _MOST_GROWTH)
 
     def fitted(scale: Scale, terms: ClassTerms, labels: Array) -> Draft:
@@ -121,14 +115,14 @@ def drafted(scene: Scene, n_labels: int, coupling: float | None, plan: Plan) -> 
             replace(probe, scene=scale.apply(sample)), n_labels, start, coupling
         )
         draft = fitted(scale, terms, draft.labels)
-    return _or_local(draft, coupling, plan) if max(factors) > 1 and n_labels == 2 else draft
+    return draft
 
 
 def _with_detail(draft: Draft, coupling: float | None, plan: Plan) -> Draft:
     """Learn what a sample cannot show from the tile with the most outlines."""
     busiest = max((tile.core for tile in plan.tiles(draft.scene)), key=draft.outlines)
     terms, labels = draft.within(busiest)
-    probe = Probe.over(terms.scene, _PROBE_SITES)
+    probe = Probe.over(terms.scene, PROBE_SITES)
     terms = replace(
         terms,
         probe=probe,
@@ -142,55 +136,3 @@ def _with_detail(draft: Draft, coupling: float | None, plan: Plan) -> Draft:
         draft.terms, covariance=terms.covariance, coupling=terms.coupling, blur=terms.blur
     )
     return draft._replace(terms=learned)
-
-
-def _or_local(draft: Draft, coupling: float | None, plan: Plan) -> Draft:
-    """Two classes from a close-up instead, if they follow the edges better all over the image.
-
-    A sample turns small objects into specks, and then takes light or noise for the classes.
-    """
-    size = min(_CLOSE_UP, plan.most_pixels)
-    cores = (tile.core for tile in tiles(draft.scene.shape, size, 0))
-    ranked = sorted((core for core in cores if draft.scene.inside[core].any()), key=draft.outlines)
-    windows = ranked[:: -1 - len(ranked) // _CLOSE_UPS]
-    fits = [_close_up(draft, window, coupling, plan) for window in windows]
-    if not any(fits):
-        return draft
-    _, close = max(filter(None, fits), key=lambda fit: fit[0])
-    terms = replace(close.terms, background=None, gain=None)
-    overall, here = (each.probe.read(each.scene.values).mean(1) for each in (draft.terms, terms))
-    relit = close._replace(terms=replace(terms, levels=terms.levels + overall - here), light="own")
-
-    def explained(rival: Draft, window: Window, has_objects: bool) -> float:
-        terms, start = rival.within(window)
-        labels = sampled(terms, start, plan.rng).labels
-        if has_objects and is_speckle(terms.scene, labels):
-            return 0  # noise cut in two follows its own edges
-        return Edges.of(terms.scene, terms.scene.values).explained_by(labels)
-
-    # A tile's own light hollows out broad regions, so it too must earn its lead.
-    best, most = draft, 0.0
-    for rival in (draft, close._replace(terms=terms), relit):
-        score = sum(map(explained, [rival] * len(fits), windows, map(bool, fits)))
-        if score > _LEAD * most:
-            best, most = rival, score
-    return best
-
-
-def _close_up(
-    draft: Draft, window: Window, coupling: float | None, plan: Plan
-) -> tuple[float, Draft] | None:
-    """The share of a window's edges that its own two classes follow, if they are small objects."""
-    part = draft.scale.apply(draft.scene.cropped(window))
-    (start,), probe = first_labels(part, 2), Probe.over(part, _PROBE_SITES)
-    own, labels = fitted_field(
-        ClassTerms.start(probe, 2, start, coupling), start.labels, plan.rng, None
-    )
-    if own.radius is None or own.radius > _SMALL * max(draft.factors) or is_speckle(part, labels):
-        return None
-    sides = np.array([side.stop - side.start for side in plan.tiles(draft.scene)[0].outer])
-    wide = np.minimum(sides + 2 * np.array(_reach(part, own.radius)), draft.scene.shape)
-    if np.prod(wide / sides) > _MOST_WIDENING:
-        return None
-    share = Edges.of(part, part.values).followed_by(labels)
-    return share, draft._replace(terms=own, labels=labels, light="even")

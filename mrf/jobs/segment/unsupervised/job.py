@@ -10,6 +10,7 @@ from mrf.inference.gibbs import gibbs
 from mrf.jobs.segment.scene import Scene, Units
 from mrf.jobs.segment.segmentation import Segmentation
 from mrf.jobs.segment.solving import Plan, Solution, label_chances, solved
+from mrf.jobs.segment.unsupervised.close_ups import or_close_up
 from mrf.jobs.segment.unsupervised.draft import drafted
 from mrf.models import Ising
 from mrf.result import Progress
@@ -21,6 +22,8 @@ def segment_unsupervised(
     scene: Scene, units: Units, n_labels: int, coupling: float | None, plan: Plan
 ) -> Segmentation:
     draft = drafted(scene, n_labels, coupling, plan)
+    if max(draft.factors) > 1 and n_labels == 2:
+        draft = or_close_up(draft, coupling, plan)
     scale, order = draft.scale, units.restore(draft.scale.undo(draft.terms.levels)).sum(1).argsort()
     terms = replace(draft.terms, levels=draft.terms.levels[order])
     labels = np.append(order.argsort(), -1).astype(np.int8)[draft.labels]
