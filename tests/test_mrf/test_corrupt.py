@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import mrf
+from tests.test_mrf.test_denoise import HORSE
 
 NOISES = [mrf.Flip(0.3), mrf.Gaussian(1000), mrf.Gaussian(0, 0.3)]
 
@@ -38,3 +39,12 @@ def test_memory_is_little_more_than_the_result(noise):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 2 * clean.nbytes
+
+
+def test_corrupt_is_seeded_and_keeps_the_levels():
+    clean = np.uint16([300, 40_000])[HORSE * 1]
+    noisy = mrf.corrupt(clean, mrf.Flip(0.3, 0.1), rng=1)
+    assert np.array_equal(noisy, mrf.corrupt(clean, mrf.Flip(0.3, 0.1), rng=1))
+    assert set(np.unique(noisy)) == {300, 40_000}
+    for level, rate in ((~HORSE, 0.3), (HORSE, 0.1)):
+        assert abs(np.mean((noisy != clean)[level]) - rate) < 4 * np.sqrt(rate / level.sum())
