@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from mrf.runtime.memory import memory_shortfall
+
 Array = NDArray[np.float64]
 
 EPS = float(np.finfo(np.float64).eps)
@@ -25,6 +27,8 @@ def check_size(rows: int, columns: int) -> None:
             f"{columns:,} columns are more than the limit of {MAX_SIDE:,} "
             f"for a table of over {MAX_SIDE:,} rows"
         )
+    if shortfall := memory_shortfall(8 * min(rows, columns) * columns):
+        raise ValueError(f"{columns:,} columns need at least {shortfall}")
 
 
 def check_finite(name: str, values: NDArray[Any]) -> None:

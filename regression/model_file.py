@@ -19,6 +19,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from mrf.plumbing.files import atomic_write
 from regression import basis
 from regression.estimators.conjugate import ConjugateRegression
 from regression.estimators.dual import DualRegression, GaussianProcessRegression
@@ -26,7 +27,6 @@ from regression.estimators.evidence import EMRegression, EvidenceRegression
 from regression.estimators.hierarchical import GibbsRegression, VariationalRegression
 from regression.estimators.relevance import KernelFeatures, RelevanceVectorRegression
 from regression.estimators.sparse import ARDRegression
-from regression.files import atomic_write
 from regression.kernels import Kernel
 from regression.kernels.axes import KernelAxes
 from regression.kernels.rows import Rows

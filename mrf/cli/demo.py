@@ -15,6 +15,7 @@ from mrf.cli.common.options import folder_option, json_option, quiet_option
 from mrf.cli.common.paths import Claims
 from mrf.cli.common.strokes import read_strokes
 from mrf.cli.common.terminal import in_words, print_json, progress_bar, say
+from mrf.plumbing.figures import load_matplotlib
 from mrf.result import Progress
 
 Scene = tuple[Any, dict[str, Any]]
@@ -40,6 +41,7 @@ def demo(folder: Path, as_json: bool, quiet: bool) -> None:
         "segment_coffee": _coffee,
         "binarize_page": _page,
     }
+    load_matplotlib()
     claims, report = Claims(), {}
     paths = {name: claims.claim(folder / f"{name}.png") for name in scenes}
     for name, scene in scenes.items():

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from mrf.checks import Array, real_array
 from mrf.result import brief_repr
+from mrf.runtime.memory import memory_shortfall
 
 MAX_PIXELS = 2**30  # five times the largest scans that people bring
 MAX_BYTES = 2**33  # that many pixels of float64
@@ -34,6 +35,8 @@ def check_size(pixels: int, pixel_bytes: float = 1) -> None:
             f"would take {pixels * pixel_bytes / 2**30:.1f} GiB, and the limit is "
             f"{MAX_BYTES >> 30} GiB"
         )
+    if shortfall := memory_shortfall(pixels * pixel_bytes):
+        raise UnreadableError(f"would take {shortfall}")
 
 
 def stacked(planes: list[Array]) -> Array:

@@ -9,9 +9,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mrf.images.atomic import atomic_write
 from mrf.images.picture import Page, Picture
 from mrf.images.pixels import white
+from mrf.plumbing.files import atomic_write, check_writable
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,8 @@ def write_image(
     check_format(path, picture)
     suffix = Path(path).suffix.lower()
     write = import_module(f"mrf.images.formats.{WRITABLE[suffix].family}").write
-    with atomic_write(path) as file:
+    check_writable(Path(path))
+    with atomic_write(path, parents=True) as file:
         write(file, picture, suffix)
 
 

@@ -11,6 +11,8 @@ from mrf.result import Progress, Result
 METHODS = ("icm", "mean_field", "belief_propagation", "gibbs", "swendsen_wang", "graph_cut")
 WITHOUT_MARGINALS = ("icm", "graph_cut")
 ATTRACTIVE_ONLY = ("swendsen_wang", "graph_cut")
+# Every option that some method takes. They are listed so that `solve` need load only one method.
+OPTIONS = ("burn_in", "callback", "chains", "damping", "init", "rng", "sweeps", "tol", "trace")
 
 
 def method_named(name: str) -> Callable[..., Result]:
@@ -20,8 +22,13 @@ def method_named(name: str) -> Callable[..., Result]:
 
 
 def solve(model: Model, name: str, progress: Progress | None = None, **options: Any) -> Result:
-    """Run a method by name, with those of the options that it takes."""
+    """Run a method by name, with those of the options that it takes.
+
+    An option that only other methods take is left out, and one that none takes is an error.
+    """
     method = method_named(name)
+    if unknown := [key for key in options if key not in OPTIONS]:
+        raise TypeError(f"no method takes {unknown[0]!r}; the options are {', '.join(OPTIONS)}")
     if progress is not None:
         options["callback"] = lambda sweep: progress(name, sweep.number, sweep.total)
     accepted = inspect.signature(method).parameters

@@ -1,5 +1,15 @@
 """Figures. `show` draws any result; `style`, `panels` and `maps` are what the figures share."""
 
+from typing import Any
+
 import lazy_loader
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+from mrf.plumbing.figures import load_matplotlib
+
+_load, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+
+
+def __getattr__(name: str) -> Any:
+    if name in __all__:
+        load_matplotlib()
+    return _load(name)

@@ -7,7 +7,7 @@ from pathlib import Path
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from mrf.images.atomic import atomic_write
+from mrf.plumbing.files import atomic_write, check_writable
 
 DPI = 110
 
@@ -56,5 +56,6 @@ def save(figure: Figure, path: str | os.PathLike[str]) -> None:
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     mrf.plots.save(Figure(), f"{folder}/empty.svg")
     """
-    with atomic_write(path) as file:
+    check_writable(Path(path))
+    with atomic_write(path, parents=True) as file:
         figure.savefig(file, format=Path(path).suffix[1:].lower() or "png")

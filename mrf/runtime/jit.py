@@ -6,7 +6,6 @@ calls or after fork; `mrf.runtime.threads` runs them side by side instead.
 
 import functools
 import hashlib
-import logging
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -14,8 +13,9 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core import event
 from numba.extending import register_jitable
+
+from mrf.runtime.cache import cache_for
 
 Jitted = Callable[..., Any]
 
@@ -56,10 +56,9 @@ def at(index: int) -> np.uint64:
 def _compile(function: Jitted, flags: dict[str, Any]) -> Jitted:
     # Numba names a cache file after the function and watches only the function's own file.
     function.__qualname__ += "_" + _source_digest(function.__module__)
-    try:
-        return numba.njit(function, nogil=True, cache=True, **flags)
-    except RuntimeError:  # no cache folder is writable
-        return numba.njit(function, nogil=True, **flags)
+    compiled = numba.njit(function, nogil=True, **flags)
+    compiled._cache = cache_for(function)  # where `cache=True` would put Numba's own
+    return compiled
 
 
 @functools.cache
@@ -76,20 +75,3 @@ def _source_digest(module_name: str) -> str:
                 pending.append(home)
     sources = (Path(str(sys.modules[name].__file__)).read_bytes() for name in sorted(names))
     return hashlib.sha256(repr(constants).encode() + b"".join(sources)).hexdigest()[:8]
-
-
-class _CompileNotice(event.Listener):
-    """Explains the wait, once a process. Loading from the cache raises no compile event."""
-
-    told = False
-
-    def on_start(self, compilation: event.Event) -> None:
-        if not self.told and compilation.data["dispatcher"].py_func.__module__.startswith("mrf."):
-            self.told = True
-            logging.getLogger("mrf").warning("mrf: compiling for this machine (first run only)...")
-
-    def on_end(self, compilation: event.Event) -> None:
-        pass
-
-
-event.register("numba:compile", _CompileNotice())

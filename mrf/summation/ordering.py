@@ -13,6 +13,7 @@ import numpy as np
 
 from mrf.checks import Array
 from mrf.lattice import Lattice
+from mrf.runtime.memory import memory_shortfall
 from mrf.summation.answers import APPROXIMATIONS, IntractableError, roughly
 from mrf.summation.graph import Links, links_between
 
@@ -43,6 +44,8 @@ def best_order(free: Array, links: Links, labels: int) -> Order:
             f"exact would add up {roughly(order.log_terms / math.log(10))} terms along this "
             f"strip, and its limit is {roughly(math.log10(MAX_TERMS))}; use {APPROXIMATIONS}"
         )
+    if shortfall := memory_shortfall(8 * WORKING_TABLES * labels**width):
+        raise IntractableError(f"exact would need {shortfall}; use {APPROXIMATIONS}")
     return order
 
 

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from mrf.plumbing.text import json_text
 from regression.cli import model_options as model
 from regression.cli import options as shared
-from regression.cli.terminal import aligned, as_json, progress_bar
+from regression.cli.terminal import aligned, progress_bar
 
 if TYPE_CHECKING:
     from regression import Summary
@@ -78,7 +79,7 @@ def compare(data: Path, plot: Path | None, json_: bool, **options: Any) -> None:
         "solvers": solvers,
     }
     text = "\n\n".join([*report.show_data(whole), _side_by_side(solvers)])
-    click.echo(as_json(whole) if json_ else text)
+    click.echo(json_text(whole) if json_ else text)
 
 
 def _neutral_start(summary: "Summary") -> tuple[float, float]:

@@ -5,9 +5,10 @@ from typing import Any
 
 import click
 
+from mrf.plumbing.text import json_text
 from regression.cli import model_options as model
 from regression.cli import options as shared
-from regression.cli.terminal import as_json, progress_bar
+from regression.cli.terminal import progress_bar
 
 PLOTTED_ROWS = 2000
 
@@ -65,4 +66,4 @@ def fit(
                 fitted, X, y, y_std=y_std, level=level, target=dataset.target, design=dataset.design
             )
             save_figure(figure, plot)
-    click.echo(as_json(summary) if json_ else report.show_fit(summary))
+    click.echo(json_text(summary) if json_ else report.show_fit(summary))

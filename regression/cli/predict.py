@@ -37,9 +37,9 @@ def predict(
     delimiter = DELIMITERS.get(output.suffix.lower() if output else "")
     if delimiter is None:
         raise ValueError(f"{output}: predictions are written as .csv or .tsv")
+    from mrf.plumbing.files import atomic_write
     from regression.cli.predictions import Predictions
     from regression.cli.saved import load_model
-    from regression.files import atomic_write
 
     predictions = Predictions(load_model(model), data, shared.take_format(options), sigma)
     sink = atomic_write(output) if output else nullcontext(sys.stdout.buffer)

@@ -4,9 +4,6 @@ Importing scikit-learn also imports `scipy.stats`, and pandas if it is installed
 first array. No fit uses either, and together they would take more than half of a small one's time.
 """
 
-import atexit
-import gc
-import signal
 import sys
 from importlib import import_module
 from importlib.abc import MetaPathFinder
@@ -15,10 +12,6 @@ from typing import Any
 
 
 def prepare_process() -> None:
-    # A polite kill then unwinds the stack, as Ctrl-C does, and leaves no partial file.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    gc.set_threshold(100_000)  # imports make many lasting objects, and little garbage
-    atexit.register(gc.freeze)  # the same goes for the last collection
     sys.meta_path.insert(0, _NoPandas())
     sys.modules.setdefault("scipy.stats", _Deferred("scipy.stats"))
 

@@ -1,9 +1,5 @@
-"""What reaches the terminal: errors, warnings, progress, tables and JSON."""
+"""What reaches the terminal: errors, warnings, progress and tables."""
 
-import io
-import json
-import math
-import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,26 +7,22 @@ from typing import Any
 
 import click
 
+from mrf.plumbing.command import Program
+from mrf.plumbing.text import error_line, printable
 
-class OneLineErrors(click.Group):
+
+class OneLineErrors(Program):
     """A group that shows bad input as one line and each warning once, without tracebacks."""
 
     def invoke(self, ctx: click.Context) -> Any:
-        if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows pipe cannot hold every name
-            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             with warnings.catch_warnings(record=True) as caught:
                 result = super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly, as after `| head`
-        except OSError as error:
-            named = error.filename and error.strerror
-            message = f"{error.filename}: {error.strerror}" if named else str(error)
-            raise click.ClickException(message) from error
-        except ValueError as error:
-            raise click.ClickException(" ".join(str(error).splitlines())) from error
-        except MemoryError as error:
-            raise click.ClickException(f"out of memory. {error}") from error
+        except (OSError, ValueError, MemoryError) as error:
+            line = " ".join(error_line(error).splitlines())
+            raise click.ClickException(printable(line)) from error
         for message in dict.fromkeys(str(warning.message) for warning in caught):
             click.echo(f"Warning: {message}", err=True)
         return result
@@ -59,18 +51,3 @@ def aligned(rows: Sequence[Sequence[str]]) -> str:
         "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows
     )
     return "\n".join(line.rstrip() for line in lines)
-
-
-def as_json(report: dict[str, Any]) -> str:
-    """Strict JSON, in which a number that is not finite is null."""
-
-    def plain(value: Any) -> Any:
-        if hasattr(value, "tolist"):
-            value = value.tolist()
-        if isinstance(value, dict):
-            return {key: plain(each) for key, each in value.items()}
-        if isinstance(value, list | tuple):
-            return [plain(each) for each in value]
-        return None if isinstance(value, float) and not math.isfinite(value) else value
-
-    return json.dumps(plain(report), indent=2)

@@ -3,6 +3,8 @@
 import importlib
 from typing import TYPE_CHECKING
 
+from mrf.plumbing.figures import load_matplotlib
+
 if TYPE_CHECKING:
     from regression.demos.slide import Demo
 
@@ -30,6 +32,7 @@ def run(name: str) -> "Demo":
     """
     if name not in TOPICS:
         raise ValueError(f"there is no demo {name!r}; choose from {', '.join(TOPICS)}")
+    load_matplotlib()
     from matplotlib import rc_context
 
     from regression.demos.slide import STYLE

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mrf.runtime.memory import memory_shortfall
 from regression.checks import MAX_SIDE, check_finite, whole
 from regression.estimators.base import BayesianRegressor
 from regression.estimators.linear import check_rows
@@ -52,6 +53,9 @@ class KernelRegressor(BayesianRegressor):
                 f"{type(self).__name__} is limited to {limit:,} rows, and there are {size:,}; "
                 "use GaussianBasis with a linear estimator such as EvidenceRegression"
             )
+        # An estimator whose rows are limited holds about three square matrices of that side.
+        if np.isfinite(limit) and (shortfall := memory_shortfall(3 * 8 * size**2)):
+            raise ValueError(f"{type(self).__name__} of {size:,} rows needs about {shortfall}")
         X, y = np.asarray(X, np.float64), np.asarray(y, np.float64)
         check_finite("X", X)
         summary = Summary.of(np.empty((size, 0)), y, sample_weight, y_std)

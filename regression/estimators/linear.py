@@ -6,13 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import validate_data
 
+from mrf.plumbing.blas import one_blas_thread
 from regression.checks import MAX_SIDE, Array, whole
 from regression.estimators.base import BayesianRegressor, check_level, is_dask_array
 from regression.posterior.weights import Posterior
 from regression.reduction.axes import Axes
 from regression.reduction.design import Design
 from regression.reduction.summary import Summary
-from regression.threads import SMALL_SIDE, block_height, one_blas_thread
+from regression.threads import SMALL_SIDE, block_height
 
 Seed = int | np.random.Generator | np.random.RandomState | None
 #: With no more columns than this, BLAS starts no threads, and limiting it would only cost time.

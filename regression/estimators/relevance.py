@@ -8,6 +8,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mrf.plumbing.blas import one_blas_thread
 from regression.checks import Array
 from regression.estimators.kernel import KernelRegressor
 from regression.estimators.linear import Seed, draw_weights
@@ -22,7 +23,7 @@ from regression.reduction.design import Design
 from regression.reduction.summary import Summary
 from regression.solvers import length_scales
 from regression.solvers.curve import Curve
-from regression.threads import SMALL_SIDE, one_blas_thread
+from regression.threads import SMALL_SIDE
 
 #: The most rows that are offered as relevance vectors. All rows are used to choose among them.
 MAX_CANDIDATES = 2000

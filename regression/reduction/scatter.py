@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mrf.plumbing.blas import one_blas_thread
 from regression.checks import EPS, Array
-from regression.threads import SMALL_SIDE, one_blas_thread, share
+from regression.threads import SMALL_SIDE, share
 
 #: Directions with less than this share of the largest variance have lost five digits in the
 #: product, and are measured again.

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.linalg import lapack
 
+from mrf.plumbing.blas import one_blas_thread
 from regression.checks import Array, check_finite, check_size, check_unmasked, per_row
 from regression.reduction.scatter import scatter_root
-from regression.threads import SMALL_SIDE, one_blas_thread
+from regression.threads import SMALL_SIDE
 
 #: Up to this many cells, a QR decomposition of the whole table is quicker than a pass in blocks.
 _SMALL = 8192

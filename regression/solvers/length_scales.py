@@ -10,11 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mrf.plumbing.blas import one_blas_thread
 from regression.checks import Array
 from regression.kernels import Kernel, squared_distances
 from regression.kernels.rows import Rows
 from regression.solvers.kernel_evidence import Point, along_ratios
-from regression.threads import SMALL_SIDE, one_blas_thread
+from regression.threads import SMALL_SIDE
 
 #: The scan costs the cube of this, and finds a wave of up to a quarter as many periods.
 _SCAN_ROWS = 200

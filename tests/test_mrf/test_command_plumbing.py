@@ -2,7 +2,6 @@
 
 import json
 import os
-import signal
 import subprocess
 import sys
 from dataclasses import replace
@@ -243,26 +242,6 @@ def test_progress_shows_only_on_long_runs(monkeypatch, capsys, on_terminal):
         bar("gibbs", 7, 9)
     printed = capsys.readouterr()
     assert "7/9" in printed.err and "1/9" not in printed.err and not printed.out
-
-
-@posix
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupted_write_leaves_the_old_file_and_no_traceback(tmp_path, number):
-    script = f"""
-import signal, click, mrf.cli, mrf.images
-signal.signal(signal.SIGINT, signal.default_int_handler)
-@click.command()
-def slow():
-    with mrf.images.atomic_write("old") as file:
-        file.write(b"new")
-        signal.raise_signal({number})
-type(mrf.cli.main).get_command = lambda *_: slow
-mrf.cli.main(["slow"])
-"""
-    (tmp_path / "old").write_text("old")
-    run = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
-    assert run.returncode == 128 + number and b"Traceback" not in run.stderr
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 
 @pytest.mark.parametrize("tint", [[1, 1, 1], [0, 1, 0]], ids=["grey", "green"])

@@ -1,4 +1,4 @@
-"""Arithmetic, random numbers, threads and the compile cache."""
+"""Arithmetic, random numbers, threads, memory and the compile cache."""
 
 import multiprocessing
 import os
@@ -8,11 +8,13 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import numba
 import numpy as np
 import pytest
 
 import mrf
-from mrf.runtime.jit import kernel
+from mrf.runtime import memory
+from mrf.runtime.jit import borrowing_kernel, kernel
 from mrf.runtime.philox import fill_uniforms, philox, room_for_bits
 from mrf.runtime.threads import limit_threads, parallel_map
 from mrf.runtime.vector_math import exp32, log64, tanh32
@@ -130,7 +132,146 @@ def test_it_runs_where_no_cache_can_be_written(tmp_path):
         "NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator",
         "NUMBA_CACHE_DIR": str(tmp_path / "file" / "cache"),
     }
-    assert python(ICM, **nowhere).stdout == "[1 1 1]\n"
+    done = python(ICM, **nowhere)
+    assert (done.stdout, done.stderr.count("compiling")) == ("[1 1 1]\n", 1)
+
+
+@pytest.fixture
+def triple(tmp_path):
+    """Calls a small kernel in a new process. It gives the answer, and whether it was compiled."""
+    source = "from mrf.runtime.jit import kernel\n@kernel\ndef triple(x):\n    return 3 * x\n"
+    (tmp_path / "small.py").write_text(source)
+
+    def call(argument, first=""):
+        code = f"import sys; sys.path.append({str(tmp_path)!r}); import small\n{first}\n"
+        done = python(code + f"print(small.triple({argument}))", NUMBA_CACHE_DIR=str(tmp_path))
+        return done.stdout.strip(), "compiling" in done.stderr
+
+    return call
+
+
+def overwrite_machine_code(data):
+    """The pickle stays valid, so that only a checksum can tell."""
+    start = len(data) // 8
+    return data[:start] + bytes(len(data) // 4) + data[start + len(data) // 4 :]
+
+
+@pytest.mark.parametrize(
+    ("files", "damage"),
+    [
+        ("*.nbc", lambda data: b""),
+        ("*.nbc", overwrite_machine_code),
+        ("*.nbi", lambda data: data[: len(data) // 2]),
+    ],
+)
+def test_a_damaged_cache_is_compiled_again_and_mended(tmp_path, triple, files, damage):
+    assert triple(2) == ("6", True)
+    (path,) = tmp_path.rglob(files)
+    path.write_bytes(damage(path.read_bytes()))
+    assert [triple(2), triple(2)] == [("6", True), ("6", False)]
+
+
+@posix_only
+def test_a_write_that_fails_neither_stops_the_job_nor_leaves_the_wrong_code(tmp_path, triple):
+    assert triple(2) == ("6", True)
+    next(tmp_path.rglob("*.nbi")).unlink()
+    no_room = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000))"
+    assert triple(0.5, no_room) == ("1.5", True)
+    assert list(tmp_path.rglob("*.nbi"))  # it now names the file that holds the integers' code
+    assert triple(0.5) == ("1.5", True)
+
+
+def test_the_callers_own_numba_code_is_not_watched():
+    code = """
+import numba.experimental
+from numba.core import event
+before = {kind: list(listeners) for kind, listeners in event._registered.items() if listeners}
+import mrf.runtime.jit
+@numba.experimental.jitclass([("x", numba.float64)])
+class Box:
+    def __init__(self, x):
+        self.x = x
+print(Box(1.0).x, before == {kind: each for kind, each in event._registered.items() if each})
+"""
+    done = python(code)
+    assert (done.stdout, done.stderr) == ("1.0 True\n", "")
+
+
+def test_numba_still_has_the_private_cache_attributes_that_we_replace():
+    plain = numba.njit(cache=True)(lambda: 0)
+    assert hasattr(plain, "_cache"), "Numba has dropped Dispatcher._cache; mend runtime/jit.py"
+    files = getattr(plain._cache, "_cache_file", None)
+    for name in ("load", "save", "flush"):
+        assert hasattr(files, name), f"Numba has dropped _cache_file.{name}; mend runtime/cache.py"
+
+
+def test_numba_still_obeys_the_private_options_that_we_give():
+    def swapped(first, second):
+        return second, first
+
+    def counts_references(decorator):
+        compiled = decorator(swapped)
+        compiled._cache.disable()  # code from the cache cannot be inspected
+        compiled.compile((numba.float64[:], numba.float64[:]))
+        return "call void @NRT_incref" in compiled.inspect_llvm(compiled.signatures[0])
+
+    for option in ("_nrt", "forceinline"):
+        known = hasattr(numba.core.cpu.CPUTargetOptions, option)
+        assert known, f"Numba has dropped the option {option}; mend runtime/jit.py"
+    assert counts_references(kernel)
+    assert not counts_references(borrowing_kernel), "Numba ignores _nrt=False; mend runtime/jit.py"
+
+
+@pytest.fixture
+def cgroups(tmp_path, monkeypatch):
+    """Makes a tree of control groups, with the process in those that ``membership`` names."""
+
+    def make(membership, limits):
+        for name, text in {"cgroup": membership, **limits}.items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_text(f"{text}\n")
+
+    monkeypatch.setattr(memory, "_MEMBERSHIP", tmp_path / "cgroup")
+    monkeypatch.setattr(memory, "_CGROUPS", tmp_path)
+    return make
+
+
+@posix_only
+@pytest.mark.parametrize(
+    ("membership", "limits", "expected"),
+    [
+        ("0::/", {"memory.max": 5000}, 5000),
+        ("0::/job/step", {"job/memory.max": 7000, "job/step/memory.max": "max"}, 7000),
+        ("0::/job/step", {"job/memory.max": 7000, "job/step/memory.max": 6000}, 6000),
+        ("0::/job", {"other/memory.max": 7000, "job/memory.max": "max"}, None),
+        ("4:memory:/docker/a:b\n1:cpu:/\n0::/", {"memory/memory.limit_in_bytes": 8000}, 8000),
+        ("4:memory:/job", {"memory/job/memory.limit_in_bytes": 2**63 - 4096}, None),
+    ],
+)
+def test_memory_is_the_least_limit_above_the_process(cgroups, membership, limits, expected):
+    installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    assert memory.available_memory() == installed
+    cgroups(membership, limits)
+    assert memory.available_memory() == (expected or installed)
+
+
+@posix_only
+def test_refusals_respect_a_containers_limit(cgroups, tmp_path):
+    import regression
+
+    cgroups("0::/", {"memory.max": 50_000_000})
+    with (tmp_path / "a.npy").open("wb") as file:
+        header = {"descr": "<f8", "fortran_order": False, "shape": (4000, 4000)}
+        np.lib.format.write_array_header_1_0(file, header)
+    X = np.broadcast_to(1.0, (3000, 3000))
+    for call in (
+        lambda: mrf.read_image(tmp_path / "a.npy"),
+        lambda: mrf.exact(mrf.Ising(np.zeros((22, 30)), 0.3)),
+        lambda: regression.GaussianProcessRegression().fit(X[:, :1], X[0]),
+        lambda: regression.EvidenceRegression().fit(X, X[0]),
+    ):
+        with pytest.raises(ValueError, match=r"GB of memory, and this process may use 0\.05 GB"):
+            call()
 
 
 def test_the_thread_count_follows_numba_s_variable():

@@ -15,9 +15,9 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import regression
+from mrf.plumbing.files import atomic_write
 from regression import EvidenceRegression, load, load_metadata, save
 from regression.cli import main
-from regression.files import atomic_write
 from regression.model_file import CLASSES, FORMAT_VERSION
 from regression.tables import SAMPLE
 

@@ -10,7 +10,7 @@ import click
 
 from mrf.cli.common.terminal import note
 from mrf.images import READABLE, WRITABLE
-from mrf.images.atomic import check_writable
+from mrf.plumbing.files import check_writable
 
 FIGURES = (".png", ".pdf", ".svg", ".jpg", ".jpeg")
 _OTHER_IMAGES = (".avif", ".czi", ".dcm", ".dng", ".fits", ".heic", ".jp2", ".jxl", ".nd2", ".pdf")

@@ -12,6 +12,7 @@ from mrf.checks import Array
 from mrf.cli.common.frames import Frame
 from mrf.cli.common.paths import FIGURES, Claims, is_folder
 from mrf.images import WRITABLE, Page, Picture, check_format, format_fault, write_image
+from mrf.plumbing.figures import load_matplotlib
 from mrf.result import Progress
 
 
@@ -129,6 +130,7 @@ class Task:
         path = self._path(where, name, None)
         if path.suffix.lower() not in FIGURES:
             raise ValueError(f"cannot write a figure to {path}; use .png, .pdf, .svg or .jpg")
+        load_matplotlib()
         self.outputs[name] = output = FigureOutput(self.claims.claim(path))
         return output
 

@@ -1,7 +1,5 @@
 """What the command prints: summaries on stdout; progress and errors on stderr."""
 
-import json
-import math
 import os
 import sys
 import time
@@ -12,13 +10,10 @@ from typing import Any
 
 import click
 
+from mrf.plumbing.text import error_line, json_text, plain, printable
+
 _PATIENCE = 0.5  # seconds before a terminal shows a bar
 _LOG_INTERVAL = 3.0  # seconds between lines of progress where stderr is a file or a pipe
-
-
-def printable(text: str) -> str:
-    """One line that is safe to print, whatever bytes a file's name holds."""
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
 def say(line: str) -> None:
@@ -38,12 +33,8 @@ def complain(error: Exception, path: Path | None = None) -> str:
         raise cause
     if os.environ.get("MRF_TRACEBACK"):
         raise error
-    if isinstance(error, OSError) and error.filename and error.strerror:
-        line = f"{error.filename}: {error.strerror}"
-    elif isinstance(error, MemoryError):
-        line = "there is not enough memory"
-    elif isinstance(error, ValueError | TypeError | OSError):
-        line = str(error)
+    if isinstance(error, ValueError | TypeError | OSError | MemoryError):
+        line = error_line(error)
     else:
         line = f"unexpected {type(error).__name__}: {error} (set MRF_TRACEBACK=1 to see where)"
     if path is not None and str(path) not in line:
@@ -56,26 +47,9 @@ def print_json(value: object) -> None:
     click.echo(json_text(value))
 
 
-def json_text(value: object) -> str:
-    return json.dumps(_plain(value), indent=2, allow_nan=False)
-
-
-def _plain(value: Any) -> Any:
-    """JSON has no arrays of NumPy's, no paths and no NaN."""
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {str(key): _plain(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(each) for each in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        return None
-    return str(value) if isinstance(value, Path) else value
-
-
 def in_words(summary: Mapping[str, Any]) -> list[str]:
     """A summary as aligned lines of names and short values."""
-    shown = {key: value for key, value in _plain(summary).items() if value is not None}
+    shown = {key: value for key, value in plain(summary).items() if value is not None}
     width = max(map(len, shown), default=0)
     return [f"{key.replace('_', ' '):{width}}  {_brief(value)}" for key, value in shown.items()]
 

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 from mrf.arrays import UNSTATED, checked_channel_axis
 from mrf.checks import Array, Seed, boolean_mask, generator, real_array
 from mrf.jobs.denoise import blocks
-from mrf.jobs.denoise.blas import one_blas_thread
 from mrf.jobs.denoise.channels import hides_filler, is_grey, opaque, refuse_infinity
 from mrf.jobs.denoise.fitting import fit_two_levels
 from mrf.jobs.denoise.options import Options
@@ -20,6 +19,7 @@ from mrf.jobs.denoise.start import Backdrop, thumbnail_step
 from mrf.jobs.denoise.two_levels import TwoLevelField
 from mrf.lattice import Offset
 from mrf.learning.noise import Gaussian, Noise
+from mrf.plumbing.blas import one_blas_thread
 from mrf.result import Progress, brief_repr
 
 if TYPE_CHECKING:
