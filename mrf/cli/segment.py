@@ -157,8 +157,7 @@ def _matching(path: Path | None, frames: list[Frame]) -> list[Frame] | list[None
 def _taking_part(frame: Frame, inside: Array | None) -> Array | None:
     """The mask, less the pixels that are transparent or NaN."""
     gaps = np.zeros(frame.shape, bool) if frame.alpha is None else frame.alpha == 0
-    if frame.pixels.dtype.kind == "f":
-        gaps |= np.isnan(frame.pixels).reshape(*frame.shape, -1).any(axis=-1)
+    gaps |= frame.missing
     return ~gaps & (True if inside is None else inside) if gaps.any() else inside
 
 

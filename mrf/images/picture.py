@@ -1,7 +1,8 @@
 """An image file in memory: its pages as a viewer shows them, and what a copy must keep."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -15,9 +16,19 @@ MAX_PIXELS = 2**30  # five times the largest scans that people bring
 MAX_BYTES = 2**33  # that many pixels of float64
 
 METRES = {
-    **{"inch": 0.0254, "m": 1.0, "cm": 1e-2, "mm": 1e-3, "nm": 1e-9, "pm": 1e-12, "Å": 1e-10},
-    **dict.fromkeys(("micron", "microns", "um", "µm", r"\u00B5m"), 1e-6),
+    **dict.fromkeys(("inch", "inches", "in"), 0.0254),
+    **{"km": 1e3, "dm": 0.1, "pm": 1e-12},
+    **dict.fromkeys(("m", "meter", "metre"), 1.0),
+    **dict.fromkeys(("cm", "centimeter", "centimetre"), 1e-2),
+    **dict.fromkeys(("mm", "millimeter", "millimetre"), 1e-3),
+    **dict.fromkeys(("micron", "microns", "micrometer", "micrometre", "um"), 1e-6),
+    **dict.fromkeys(("\N{MICRO SIGN}m", "\N{GREEK SMALL LETTER MU}m"), 1e-6),
+    **dict.fromkeys(("nm", "nanometer", "nanometre"), 1e-9),
+    **dict.fromkeys(("Å", "\N{ANGSTROM SIGN}", "angstrom"), 1e-10),
 }
+
+Tag = tuple[int, str, int, Any]
+"""A TIFF tag's code, type, count and value."""
 
 
 class UnreadableError(ValueError):
@@ -44,6 +55,9 @@ def stacked(planes: list[Array]) -> Array:
     first = planes[0]
     if len(planes) == 1:
         return first[None]
+    if any(map(np.ma.isMaskedArray, planes)):
+        values = stacked([np.ma.getdata(plane) for plane in planes])
+        return np.ma.MaskedArray(values, [np.ma.getmaskarray(plane) for plane in planes])
     if first.base is not None and all(
         plane.base is first.base
         and (plane.shape, plane.dtype, plane.flags.c_contiguous) == (first.shape, first.dtype, True)
@@ -61,7 +75,8 @@ class Page:
     Attributes
     ----------
     pixels : array of shape (rows, columns) or (rows, columns, channels)
-        Upright, with larger values brighter.
+        Upright, with larger values brighter. Where the file has no data, floats are NaN and
+        integers are masked.
     colour : bool
         Whether channels are grey or RGB with perhaps alpha, and not separate measurements.
     stored_white : int or None
@@ -74,6 +89,14 @@ class Page:
         Where ``pixels`` is ``palette[indices]``.
     icc_profile, gamma
         How a viewer is to light the values. They are passed on, never applied.
+    no_data : number or None
+        The value that the file stores for a missing one.
+    calibration : dict
+        ImageJ's entries that turn values into measurements. They too are only passed on.
+    gdal_metadata : bytes or None
+        GDAL's scale, offset, unit and name for each band, likewise.
+    georeference : tuple
+        The GeoTIFF tags that place the page on the map.
     """
 
     pixels: Array
@@ -86,6 +109,10 @@ class Page:
     indices: Array | None = field(default=None, repr=False)
     icc_profile: bytes | None = field(default=None, repr=False)
     gamma: float | None = None
+    no_data: float | None = None
+    calibration: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    gdal_metadata: bytes | None = field(default=None, repr=False)
+    georeference: tuple[Tag, ...] = field(default=(), repr=False)
 
     @property
     def channels(self) -> int:
@@ -135,12 +162,19 @@ class Picture:
         The distance between slices, in the pages' unit.
     grid : tuple of int
         The shape in which the pages lie, where it has several axes that are not times and slices.
+    frame_interval : float or None
+        The time between frames, in ``time_unit``.
+    origin : dict
+        ImageJ's entries on where its coordinates start, and which way they run.
     """
 
     pages: tuple[Page, ...]
     stack: dict[str, int] = field(default_factory=dict)
     slice_spacing: float | None = None
     grid: tuple[int, ...] = ()
+    frame_interval: float | None = None
+    time_unit: str | None = None
+    origin: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
     def from_array(
@@ -178,7 +212,7 @@ class Picture:
         if not self.uniform:
             return np.fromiter(pages, dtype=object)
         leading = self.grid or tuple(self.stack.values()) or (len(pages),) * (len(pages) > 1)
-        return np.ascontiguousarray(stacked(pages)).reshape(leading + pages[0].shape)
+        return np.asanyarray(stacked(pages), order="C").reshape(leading + pages[0].shape)
 
     def __repr__(self) -> str:
         return f"Picture(pages={len(self.pages)}, stack={self.stack}, first={self.pages[0]})"

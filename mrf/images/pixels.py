@@ -110,12 +110,15 @@ def palette_form(page: Page, deep: bool = False) -> tuple[Array, Array] | None:
         return None
     indices = page.indices
     if indices is None:
-        keys, wanted = _colour_keys(table), _colour_keys(np.atleast_3d(page.pixels))
-        known, first = np.unique(keys, return_index=True)
-        indices = first.astype(np.min_scalar_type(len(table) - 1))[
+        keys = _colour_keys(table)
+        wanted = _colour_keys(np.atleast_3d(np.ma.getdata(page.pixels)))
+        entries = np.flatnonzero(np.arange(len(table)) != page.no_data)
+        known, first = np.unique(keys[entries], return_index=True)
+        indices = entries[first].astype(np.min_scalar_type(len(table) - 1))[
             np.searchsorted(known[:-1], wanted)
         ]
-        if not np.array_equal(keys[indices], wanted):
+        missing = np.atleast_3d(np.ma.getmaskarray(page.pixels))[..., 0]
+        if not ((keys[indices] == wanted) | missing).all():
             return None
     rgba = np.full((len(table), 4), white(table.dtype), table.dtype)
     rgba[:, :3] = table[:, :3] if table.shape[1] > 2 else table[:, :1]

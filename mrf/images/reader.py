@@ -7,6 +7,7 @@ from pathlib import Path
 
 from mrf.checks import Array
 from mrf.images.picture import Picture, UnreadableError
+from mrf.images.unread import HEAD_BYTES, unread_format
 
 READABLE = frozenset(
     {".png", ".tif", ".tiff", ".jpg", ".jpeg", ".gif", ".bmp", ".webp", ".npy"}
@@ -16,7 +17,7 @@ READABLE = frozenset(
 # Each module of `mrf.images.formats` is imported, with its library, when a file first needs it.
 _SIGNATURES = {
     "png": rb"\x89PNG",
-    "tiff_reading": rb"II[*+]\x00|MM\x00[*+]",
+    "tiff_reading": rb"II[*+]\x00(?!....CR\x02)|MM\x00[*+]",
     "netpbm": rb"P[1-6][\s#]",
     "npy": rb"\x93NUMPY",
     "pillow": rb"\xff\xd8\xff|GIF8|BM|RIFF....WEBP",
@@ -32,12 +33,13 @@ def read_image(path: str | os.PathLike[str]) -> Array:
     -------
     array
         Booleans for a 1-bit file, with True for white, and otherwise the file's own dtype. Pages
-        that differ in shape or dtype come as an object array of arrays.
+        that differ in shape or dtype come as an object array of arrays. Where a TIFF holds its
+        no-data value, floats are NaN, and integers come as a masked array.
 
     Raises
     ------
     ValueError
-        If the file is damaged, is no image, or has more than 2³⁰ pixels.
+        If the file is damaged, is in another format, or has more than 2³⁰ pixels.
     OSError
         If it cannot be opened.
 
@@ -62,10 +64,12 @@ def read_picture(path: str | os.PathLike[str]) -> Picture:
     """
     path = Path(path)
     with path.open("rb") as file:
-        head = file.read(16)
+        head = file.read(HEAD_BYTES)
     if not head:
         raise ValueError(f"{path} is empty")
     family = next((name for name, mark in _SIGNATURES.items() if re.match(mark, head, re.S)), None)
+    if family is None and (other := unread_format(head)):
+        raise ValueError(f"{path} is in a format that is not read ({other})")
     if family is None:
         raise ValueError(f"{path} is not a PNG, TIFF, JPEG, GIF, BMP, WebP, PNM or .npy image")
     read = import_module(f"mrf.images.formats.{family}").read

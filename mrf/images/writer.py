@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mrf.images.missing import representable
 from mrf.images.picture import Page, Picture
 from mrf.images.pixels import white
 from mrf.plumbing.files import atomic_write, check_writable
@@ -25,10 +26,11 @@ class Format:
     pages: bool = False
     palette: bool = False
     lossy: bool = False
+    no_data: bool = False
 
 
 _BYTES = ("bool", "uint8")
-_TIFF = Format("tiff_writing", None, None, pages=True, palette=True)
+_TIFF = Format("tiff_writing", None, None, pages=True, palette=True, no_data=True)
 _JPEG = Format("pillow", _BYTES, (1, 3), 65_500, lossy=True)
 WRITABLE = {
     ".png": Format("png", longest_side=10**6, palette=True),  # libpng's limit
@@ -112,6 +114,10 @@ def _lack(suffix: str, page: Page) -> str | None:
         return "a 1-D signal"
     if form.dtypes and pixels.dtype.name not in form.dtypes:
         return f"{pixels.dtype.name} values"
+    if np.ma.is_masked(pixels) and not form.no_data:
+        return "missing pixels"
+    if np.ma.is_masked(pixels) and representable(page.no_data, pixels.dtype) is None:
+        return f"missing pixels without a no-data value that {pixels.dtype.name} has"
     if form.channels and page.channels > 1 and not page.colour:
         return f"{page.channels} separate channels"
     if form.channels and page.channels not in form.channels:

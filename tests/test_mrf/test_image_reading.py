@@ -270,6 +270,72 @@ def test_files_that_are_no_images(tmp_path):
         mrf.read_image(tmp_path / "absent.png")
 
 
+def retagged(path, **tags):
+    tifffile.imwrite(path, GREY, metadata=None)
+    with tifffile.TiffFile(path, mode="r+") as tiff:
+        for name, value in tags.items():
+            tiff.pages[0].tags[name].overwrite(value)
+
+
+def raw_photograph(path):
+    with tifffile.TiffWriter(path) as tiff:
+        tiff.write(RGB[::4, ::4], subfiletype=1, subifds=1, metadata=None)
+        tiff.write(STACK[0], metadata=None)
+
+
+def bitmap_of_png(path):
+    Image.fromarray(RGB).save(path, "BMP")
+    data = path.read_bytes()
+    path.write_bytes(data[:30] + b"\x05" + data[31:])
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("DICOM", lambda _: bytes(128) + b"DICM\x02\0\0\0UL\x04\0"),
+        ("12-bit JPEG", lambda _: imagecodecs.jpeg8_encode(STACK[0] >> 4, bitspersample=12)),
+        (
+            "16-bit lossless JPEG",
+            lambda _: imagecodecs.jpeg8_encode(STACK[0], lossless=True, bitspersample=16),
+        ),
+        ("JPEG-LS", lambda _: imagecodecs.jpegls_encode(GREY)),
+        ("JPEG 2000", lambda _: imagecodecs.jpeg2k_encode(GREY)),
+        ("JPEG XL", lambda _: imagecodecs.jpegxl_encode(GREY)),
+        ("AVIF", lambda _: imagecodecs.avif_encode(RGB)),
+        ("QOI", lambda _: imagecodecs.qoi_encode(RGB)),
+        ("PDF", lambda path: Image.fromarray(SHAPE).save(path, "PDF")),
+        ("PFM", lambda path: Image.fromarray(GREY.astype("f4")).save(path, "PPM")),
+        ("JBIG", lambda path: retagged(path, Compression=34661)),
+        ("CFA", lambda path: retagged(path, PhotometricInterpretation=32803)),
+        ("camera raw", raw_photograph),
+        ("BMP compression", bitmap_of_png),
+    ],
+)
+def test_an_intact_file_in_another_format_is_named(tmp_path, name, content):
+    path = tmp_path / "a"
+    if data := content(path):
+        path.write_bytes(data)
+    with pytest.raises(ValueError, match=rf"^\S+ is [\w ]+ that is not read \(.*{name}"):
+        mrf.read_image(path)
+
+
+def test_a_lost_tag_is_noticed_whatever_the_caller_logs(tmp_path, caplog):
+    Image.fromarray(RGB).save(tmp_path / "a.tif", dpi=(300, 300))
+    with tifffile.TiffFile(tmp_path / "a.tif") as tiff:
+        pointer = tiff.pages[0].tags["XResolution"].offset + 8
+    data = (tmp_path / "a.tif").read_bytes()
+    (tmp_path / "a.tif").write_bytes(data[:pointer] + b"\xff\xff\xff\0" + data[pointer + 4 :])
+    with caplog.at_level("CRITICAL", "tifffile"), pytest.raises(ValueError, match="damaged"):
+        mrf.read_image(tmp_path / "a.tif")
+
+
+def test_a_cameras_preview_is_no_page(tmp_path):
+    Image.fromarray(RGB).save(
+        tmp_path / "a.jpg", "MPO", save_all=True, append_images=[Image.fromarray(RGB[:4])]
+    )
+    assert mrf.read_image(tmp_path / "a.jpg").shape == RGB.shape
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="caps the address space")
 def test_past_the_limit_a_file_is_refused_before_allocating(tmp_path):
     side = 60_000

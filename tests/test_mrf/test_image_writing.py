@@ -15,7 +15,8 @@ from hypothesis.extra.numpy import arrays
 from PIL import Image
 
 import mrf
-from mrf.images import WRITABLE, Page, Picture, atomic_write
+from mrf.images import WRITABLE, Page, Picture
+from mrf.plumbing.files import atomic_write
 
 RNG = np.random.default_rng(0)
 GREY = RNG.integers(0, 256, (13, 21), np.uint8)
@@ -217,3 +218,57 @@ def test_permissions_and_links_outlive_a_write(tmp_path):
     assert (tmp_path / "link.png").is_symlink()
     assert (tmp_path / "a.png").stat().st_mode & 0o777 == 0o600
     assert np.array_equal(mrf.read_image(tmp_path / "a.png"), GREY)
+
+
+def stored_as(path):
+    """Each page's depth, compression and predictor. The forms expected are those ImageJ reads."""
+    with tifffile.TiffFile(path) as tiff:
+        return {(page.bitspersample, page.compression.name, page.predictor) for page in tiff.pages}
+
+
+@pytest.mark.parametrize("count", [1, 3])
+@pytest.mark.parametrize(
+    ("plane", "bits", "compression"),
+    [
+        (GREY > 99, 1, "NONE"),
+        (GREY, 8, "ADOBE_DEFLATE"),
+        (RGB, 8, "ADOBE_DEFLATE"),
+        (GREY.astype("u2"), 16, "ADOBE_DEFLATE"),
+        (RGB.astype("u2"), 16, "NONE"),
+        (GREY.astype("f4"), 32, "ADOBE_DEFLATE"),
+    ],
+)
+def test_tiff_is_stored_as_imagej_reads_it(tmp_path, plane, bits, compression, count):
+    array = np.stack([plane] * count) if count > 1 else plane
+    mrf.write_image(tmp_path / "a.tif", array)
+    assert stored_as(tmp_path / "a.tif") == {(bits, compression, 1)}
+    with tifffile.TiffFile(tmp_path / "a.tif") as tiff:
+        assert np.array_equal(tiff.asarray(), array)
+        # ImageJ looks at each page's header only if there is compression or an orientation.
+        assert ("Orientation" in tiff.pages[0].tags) == (compression == "NONE")
+    assert np.array_equal(mrf.read_image(tmp_path / "a.tif"), array)
+
+
+@pytest.mark.parametrize(
+    ("bits", "shape"), [(12, (5, 13, 21)), (10, (13, 21)), (14, (5, 13, 21)), (12, (13, 21, 3))]
+)
+def test_packed_measurements_keep_their_values_in_sixteen_bits(tmp_path, bits, shape):
+    counts = RNG.integers(0, 2**bits, shape, np.uint16)
+    tifffile.imwrite(tmp_path / "a.tif", counts, bitspersample=bits)
+    mrf.write_image(tmp_path / "b.tif", mrf.read_picture(tmp_path / "a.tif"))
+    assert {each[0] for each in stored_as(tmp_path / "b.tif")} == {16}
+    assert np.array_equal(tifffile.imread(tmp_path / "b.tif"), counts)
+    again = mrf.read_picture(tmp_path / "b.tif")
+    assert again.pages[0].bit_depth == bits
+    assert np.array_equal(again.array, np.rint(counts * (65535 / (2**bits - 1))))
+
+
+def test_four_bit_shades_fill_a_byte(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", GREY >> 4, bitspersample=4)
+    mrf.write_image(tmp_path / "b.tif", mrf.read_picture(tmp_path / "a.tif"))
+    assert np.array_equal(tifffile.imread(tmp_path / "b.tif"), (GREY >> 4) * 17)
+
+
+def test_another_programs_largest_sample_changes_no_value(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", GREY.astype("u2"), extratags=[(281, "H", 1, 4095, False)])
+    assert np.array_equal(mrf.read_image(tmp_path / "a.tif"), GREY)

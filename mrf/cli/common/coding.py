@@ -5,8 +5,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from mrf.checks import Array
-from mrf.cli.common.frames import Frame
+from mrf.cli.common.frames import Frame, as_integers, with_same_gaps
 from mrf.images import Page
+from mrf.images.missing import marked
 from mrf.images.pixels import white
 
 _RAMP_STEP = 0.05  # of white: the most that a false-colour table changes from entry to entry
@@ -22,7 +23,9 @@ class _CodedFrame(Frame):
 
     @property
     def pixels(self) -> Array:
-        return self.codes
+        if self.pages[0].no_data is None:
+            return self.codes
+        return marked(self.codes, Frame(self.pages, self.is_volume).missing)
 
     @property
     def alpha(self) -> None:
@@ -33,10 +36,10 @@ class _CodedFrame(Frame):
         return None
 
     def restored(self, pixels: Array) -> list[Page]:
+        pixels = as_integers(pixels, self.codes.dtype)
         return [
             replace(
-                page,
-                pixels=self.table[plane],
+                with_same_gaps(page, self.table[plane]),
                 indices=None if page.indices is None or page.has_alpha else plane,
             )
             for page, plane in zip(self.pages, self._planes(pixels), strict=True)

@@ -8,6 +8,7 @@ import numpy as np
 
 from mrf.checks import Array
 from mrf.images import Page, Picture, read_picture
+from mrf.images.missing import missing_values
 from mrf.images.picture import stacked
 
 
@@ -21,14 +22,22 @@ class Frame:
 
     @property
     def pixels(self) -> Array:
-        """The values, without alpha. Grey that was saved as RGB has no channel axis."""
+        """The values, without alpha. Grey that was saved as RGB has no channel axis.
+
+        Where the file has no data, floats are NaN and integers are masked.
+        """
         return self._stacked([self._values(page) for page in self.pages])
+
+    @property
+    def missing(self) -> Array:
+        """True at the sites where any channel is NaN or masked."""
+        return missing_values(self.pixels).reshape(*self.shape, -1).any(axis=-1)
 
     @property
     def alpha(self) -> Array | None:
         if not self.pages[0].has_alpha:
             return None
-        return self._stacked([page.pixels[..., -1] for page in self.pages])
+        return self._stacked([np.ma.getdata(page.pixels)[..., -1] for page in self.pages])
 
     @property
     def indices(self) -> Array | None:
@@ -66,21 +75,24 @@ class Frame:
         """Pages like the file's own, alpha and all, from an array like `pixels`."""
         pages = []
         for page, plane in zip(self.pages, self._planes(pixels), strict=True):
+            if page.no_data is not None and page.pixels.dtype.kind != "f":
+                plane = as_integers(plane, page.pixels.dtype)
             if plane.shape != page.pixels.shape:
-                whole = page.pixels.astype(plane.dtype)
+                whole = np.array(page.pixels, plane.dtype)
                 whole[..., : page.channels - page.has_alpha] = np.atleast_3d(plane)
                 plane = whole
-            pages.append(page.with_pixels(plane))
+            pages.append(with_same_gaps(page, plane))
         return pages
 
     def derived(self, values: Array, colour: bool = True) -> list[Page]:
-        """Pages of some other quantity on the same lattice. They keep the pixel size."""
+        """Pages of some other quantity on the same lattice. They keep their size and place."""
         bitmap = values.dtype == bool
         return [
             replace(
                 Page(plane, colour),
                 pixel_size=page.pixel_size,
                 unit=page.unit,
+                georeference=page.georeference,
                 min_is_white=bitmap and page.min_is_white,
             )
             for page, plane in zip(self.pages, self._planes(values), strict=True)
@@ -96,6 +108,23 @@ class Frame:
 
     def _planes(self, values: Array) -> list[Array]:
         return list(values) if self.is_volume else [values]
+
+
+def with_same_gaps(page: Page, pixels: Array) -> Page:
+    """A page with new values, which has data exactly where the old one had."""
+    if page.no_data is None:
+        return page.with_pixels(pixels)
+    return page.with_pixels(np.ma.MaskedArray(pixels, missing_values(page.pixels)))
+
+
+def as_integers(values: Array, dtype: np.dtype) -> Array:
+    """A job may answer in floats for integers with gaps, since it marks the gaps with NaN."""
+    values = np.ma.getdata(values)
+    if values.dtype.kind != "f":
+        return values
+    limits = np.iinfo(dtype)
+    highest = np.nextafter(limits.max + 1.0, 0)  # float64 rounds the greatest 64-bit integer up
+    return np.rint(np.nan_to_num(values.astype(float))).clip(limits.min, highest).astype(dtype)
 
 
 def read_frames(path: Path, volume: bool | None = None) -> tuple[Picture, list[Frame]]:
@@ -116,7 +145,7 @@ def read_frames(path: Path, volume: bool | None = None) -> tuple[Picture, list[F
 def read_matching(path: Path, frames: list[Frame]) -> list[Frame]:
     """A mask, a truth or strokes, with one frame for each of an image's. One may serve all."""
     _, found = read_frames(path, frames[0].is_volume)
-    pages = tuple(page for frame in found for page in frame.pages)
+    pages = tuple(_unmarked_gaps(page) for frame in found for page in frame.pages)
     wanted = [page for frame in frames for page in frame.pages]
     if len(pages) not in (1, len(frames[0].pages), len(wanted)):
         raise ValueError(f"{path} has {len(pages)} pages, but the image has {len(wanted)}")
@@ -130,6 +159,16 @@ def read_matching(path: Path, frames: list[Frame]) -> list[Frame]:
         Frame(pages[index * depth : (index + 1) * depth], frame.is_volume)
         for index, frame in enumerate(frames)
     ]
+
+
+def _unmarked_gaps(page: Page) -> Page:
+    """Where a mask, a truth or strokes have no data, they are 0."""
+    if page.no_data is None:
+        return page
+    missing = missing_values(page.pixels)
+    pixels = np.where(missing, 0, np.ma.getdata(page.pixels))
+    indices = None if page.indices is None else page.indices * (page.indices != page.no_data)
+    return replace(page, pixels=pixels, indices=indices, no_data=None)
 
 
 def read_masks(path: Path | None, frames: list[Frame]) -> list[Array | None]:

@@ -9,11 +9,10 @@ from pathlib import Path
 import click
 
 from mrf.cli.common.terminal import note
-from mrf.images import READABLE, WRITABLE
+from mrf.images import READABLE, WRITABLE, unread
 from mrf.plumbing.files import check_writable
 
 FIGURES = (".png", ".pdf", ".svg", ".jpg", ".jpeg")
-_OTHER_IMAGES = (".avif", ".czi", ".dcm", ".dng", ".fits", ".heic", ".jp2", ".jxl", ".nd2", ".pdf")
 
 
 def images_in(folder: Path) -> list[Path]:
@@ -21,7 +20,7 @@ def images_in(folder: Path) -> list[Path]:
     files = sorted(each for each in folder.iterdir() if each.name[0] != "." and not each.is_dir())
     found = [path for path in files if path.suffix.lower() in READABLE]
     for path in files:
-        if path.suffix.lower() in _OTHER_IMAGES:
+        if path.suffix.lower() in unread.ENDINGS:
             note(f"{path} is left out: {path.suffix} is not among the formats read")
     if not found:
         raise ValueError(f"{folder} holds no image files")

@@ -5,6 +5,7 @@ from typing import BinaryIO
 
 import numpy as np
 
+from mrf.checks import real_array
 from mrf.images.picture import Picture, UnreadableError, check_size
 
 
@@ -25,4 +26,5 @@ def read(path: Path) -> Picture:
 
 
 def write(file: BinaryIO, picture: Picture, suffix: str) -> None:
-    np.save(file, picture.array)
+    array = picture.array
+    np.save(file, real_array(array, "the image") if np.ma.isMaskedArray(array) else array)

@@ -1,33 +1,48 @@
 """JPEG, GIF, BMP and WebP, and the parts of PNG and TIFF that Pillow reads best."""
 
-import threading
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 from PIL import ExifTags, Image, ImageSequence
 
-from mrf.images.picture import Page, Picture, check_size
+from mrf.images.picture import Page, Picture, UnreadableError, check_size
 from mrf.images.pixels import as_bytes, from_cmyk, looked_up, palette_form, upright
+from mrf.images.unread import unusual_jpeg
 
-_opening = threading.Lock()
-
-
-def open_image(path: Path) -> Image.Image:
-    """Read a header, under our limit on pixels in place of Pillow's, which a large scan passes."""
-    with _opening:
-        limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
-        try:
-            return Image.open(path)
-        finally:
-            Image.MAX_IMAGE_PIXELS = limit
+_PLUGINS = {b"\xff": "Jpeg", b"G": "Gif", b"B": "Bmp", b"R": "WebP"}  # by the first byte
 
 
-def read(path: Path) -> Picture:
-    with open_image(path) as image:
-        # A camera's extra JPEG frames are previews and depth maps, which viewers do not show.
-        count = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
+def open_image(path: Path, plugin: str) -> Image.Image:
+    """Read a header. `Image.open` would apply Pillow's limit on pixels, which a large scan passes.
+
+    It would also take a camera's previews and depth maps for further frames of a JPEG.
+    """
+    return getattr(import_module(f"PIL.{plugin}ImagePlugin"), f"{plugin}ImageFile")(path)
+
+
+def read(path: Path, plugin: str | None = None) -> Picture:
+    with path.open("rb") as file:
+        plugin = plugin or _PLUGINS[file.read(1)]
+    try:
+        return _frames(path, plugin)
+    except Image.DecompressionBombError as error:  # Pillow checks again in some GIFs and TIFFs
+        raise UnreadableError(f"is past the limit of Pillow, which reads it ({error})") from None
+    except (OSError, SyntaxError) as error:
+        if plugin == "Jpeg" and (variety := unusual_jpeg(path.read_bytes())):
+            raise UnreadableError(f"is in a format that is not read ({variety})") from None
+        if str(error).startswith("Unsupported"):
+            raise UnreadableError(
+                f"is a kind of {plugin.upper()} that is not read ({error})"
+            ) from None
+        raise
+
+
+def _frames(path: Path, plugin: str) -> Picture:
+    with open_image(path, plugin) as image:
+        count = getattr(image, "n_frames", 1)
         check_size(image.width * image.height * count, len(image.getbands()))
         if count == 1:
             return Picture((described(_decoded(image), image),))

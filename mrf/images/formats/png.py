@@ -1,6 +1,5 @@
 """PNG. Pixels go through libpng, because Pillow would cut 16-bit colour to 8 bits."""
 
-import logging
 import struct
 import zlib
 from pathlib import Path
@@ -11,18 +10,18 @@ import numpy as np
 
 from mrf.checks import Array
 from mrf.images.formats import pillow
+from mrf.images.formats.quiet import quiet
 from mrf.images.picture import METRES, Page, Picture, UnreadableError, check_size
 from mrf.images.pixels import as_bytes, palette_form, stored_values
 
 _DEPTH_AT, _AFTER_HEADER = 24, 33
 _GREY, _PALETTE = 0, 3
 
+
 # libpng remarks on every interlaced file and on many a colour profile, and decodes them rightly.
-logging.getLogger("imagecodecs").addFilter(lambda record: "PNG warning" not in record.getMessage())
-
-
+@quiet("imagecodecs")
 def read(path: Path) -> Picture:
-    with pillow.open_image(path) as image:
+    with pillow.open_image(path, "Png") as image:
         count = getattr(image, "n_frames", 1)
         check_size(image.width * image.height * count)
         data = path.read_bytes()
@@ -33,7 +32,7 @@ def read(path: Path) -> Picture:
             frames = map(Page, imagecodecs.apng_decode(data))
             return Picture(tuple(pillow.described(page, image, exif=False) for page in frames))
         if count > 1 or image.mode == "P":
-            return pillow.read(path)
+            return pillow.read(path, "Png")
         if depth == 1 and not {"interlace", "transparency"} & set(image.info):
             page = Page(_bitmap(data, *image.size))
         else:

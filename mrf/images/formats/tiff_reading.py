@@ -1,10 +1,8 @@
-"""Reading TIFF: scanners' pages, and the stacks that ImageJ and OME describe."""
+"""Reading TIFF: scanners' pages, and the stacks that ImageJ, OME and Micro-Manager describe."""
 
-import logging
-import re
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
 from dataclasses import replace
 from operator import add
 from pathlib import Path
@@ -12,108 +10,120 @@ from typing import Any
 
 import numpy as np
 import tifffile
-from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
 from mrf.checks import Array
-from mrf.images.picture import METRES, Page, Picture, UnreadableError, check_size
-from mrf.images.pixels import (
-    from_cmyk,
-    inverted,
-    looked_up,
-    stretched,
-    unmultiplied,
-    upright,
-)
+from mrf.images.formats import geotiff, imagej, tiff_pages
+from mrf.images.formats.quiet import quiet
+from mrf.images.formats.tiff_scales import scales
+from mrf.images.picture import Page, Picture, UnreadableError, check_size
 
-_UNITS = {2: "inch", 3: "cm", 4: "mm", 5: "micron"}
-_GREY = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE)
-_LOST_TAG = re.compile(r"TiffTag \d{3} @\d+> invalid value offset")  # higher codes are extras
-_DIRECT = (*_GREY, PHOTOMETRIC.RGB, PHOTOMETRIC.PALETTE, PHOTOMETRIC.SEPARATED)
+_DESCRIBED = ("imagej", "ome", "mmstack", "shaped")
+_PREVIEWS = ("thumbnail", "label", "macro", "overview")  # how OME writers name a slide's extras
+_BASELINE = range(256, 1000)  # the codes of tags that decoding needs; higher ones are extras
 
 
 def read(path: Path) -> Picture:
-    with _remarks() as remarks, tifffile.TiffFile(path) as tiff:
-        series = _described_series(tiff)
+    with quiet("tifffile"), _opened(path) as tiff:
+        images, previews = _images(tiff)
+        is_one_array = len(images) == 1 and _is_whole_file(tiff, images[0], previews)
+        series = images[0] if is_one_array else None
         if series is not None and series.dataoffset is not None:
             # One run of bytes under one header: the other pages' headers say nothing new.
-            _check_whole(tiff, series.dataoffset + series.nbytes, remarks)
-            shown = [series.keyframe]
+            _check_whole(tiff, [series.keyframe], series.dataoffset + series.nbytes)
+            headers = [series.keyframe]
         else:
-            shown = _shown_pages(tiff, remarks)
-        if any(_needs_pillow(page) for page in shown):
-            from mrf.images.formats import pillow
-
-            return pillow.read(path)
-        if shown[0].dtype is None or shown[0].dtype.kind not in "biuf":
-            raise UnreadableError(f"holds {shown[0].dtype}, not real numbers")
-        if series is not None:
-            picture = _stack(tiff, series)
-        else:
-            _check_sizes(shown)
-            parts = (_cut(page.asarray(), page.axes, _described(page), page) for page in shown)
-            picture = Picture(tuple(page for part in parts for page in part.pages))
-    turns = [page.tags.valueof("Orientation", 1) for page in shown]
-    turns = turns if len(turns) == len(picture.pages) else turns[:1] * len(picture.pages)
-    return replace(picture, pages=tuple(map(upright, looked_up(picture.pages), turns)))
+            headers = _shown_pages(tiff, previews)
+        for header in headers:
+            tiff_pages.check_readable(header)
+        if any(map(tiff_pages.needs_pillow, headers)):
+            return _through_pillow(path, headers[0])
+        try:
+            return _pages(tiff, headers, images) if series is None else _stack(tiff, series)
+        except NotImplementedError as error:
+            raise UnreadableError(f"is a kind of TIFF that is not read ({error})") from None
 
 
 @contextmanager
-def _remarks() -> Iterator[list[str]]:
-    """Collect what tifffile logs in this thread, which it would otherwise print."""
-    remarks: list[str] = []
-    token = _collected.set(remarks)
-    try:
-        yield remarks
-    finally:
-        _collected.reset(token)
+def _opened(path: Path) -> Iterator[tifffile.TiffFile]:
+    """Micro-Manager saves a file for each stage position, and each is an input of its own.
+
+    tifffile would join them by their names, so it is not told the name of such a file.
+    """
+    with tifffile.TiffFile(path) as tiff:
+        if not (len(tiff.pages) and tiff.is_mmstack):
+            yield tiff
+            return
+    with path.open("rb") as file, tifffile.TiffFile(file, name="stack.tif") as tiff:
+        yield tiff
 
 
-def _collect(record: logging.LogRecord) -> bool:
-    if (remarks := _collected.get()) is not None:
-        remarks.append(record.getMessage())
-    return remarks is None
+def _images(tiff: tifffile.TiffFile) -> tuple[list[Any], set[int]]:
+    """The arrays that the file describes, and the offsets of the pages that are only previews."""
+    if not (tiff.is_imagej or tiff.is_ome or tiff.is_mmstack or tiff.is_shaped):
+        return [], set()
+    images = [each for each in tiff.series if each.kind in _DESCRIBED]
+    largest = max((each.keyframe.size for each in images), default=0)
+    previews = [
+        each
+        for each in images
+        if each.keyframe.size < largest
+        and (each.keyframe.is_reduced or str(each.name).lower().startswith(_PREVIEWS))
+    ]
+    offsets = {page.offset for each in previews for page in each.pages if page is not None}
+    return [each for each in images if each not in previews], offsets
 
 
-_collected: ContextVar[list[str] | None] = ContextVar("tiff_remarks", default=None)
-logging.getLogger("tifffile").addFilter(_collect)
+def _is_whole_file(tiff: tifffile.TiffFile, series: Any, previews: set[int]) -> bool:
+    """Whether a series of upright planes leaves out no page. One may have been added later."""
+    if "".join(filter("YX".__contains__, series.axes)) != "YX":
+        return False
+    if series.kind == "mmstack" and any(page is None for page in series.pages):
+        return False  # the acquisition was stopped, or goes on in another file
+    pages = tiff.pages
+    count = 1 if series.is_truncated else series.size // max(series.keyframe.size, 1)
+    return len(pages) <= count or sum(_is_shown(page.aspage(), previews) for page in pages) <= count
 
 
-def _described_series(tiff: tifffile.TiffFile) -> Any:
-    """The one array of pictures that ImageJ, OME or tifffile says the file is, or None."""
-    if not (tiff.is_imagej or tiff.is_ome or tiff.is_shaped) or len(tiff.series) != 1:
-        return None
-    series = tiff.series[0]
-    upright_planes = "".join(filter("YX".__contains__, series.axes)) == "YX"
-    if not upright_planes or series.kind not in ("imagej", "ome", "shaped"):
-        return None
-    added = (page.aspage() for page in tiff.pages[series.size // max(series.keyframe.size, 1) :])
-    return None if any(map(_is_shown, added)) else series
+def _is_shown(page: Any, previews: set[int]) -> bool:
+    return not (page.is_reduced or page.is_mask or page.offset in previews)
 
 
-def _is_shown(page: Any) -> bool:
-    return not (page.is_reduced or page.is_mask)
-
-
-def _shown_pages(tiff: tifffile.TiffFile, remarks: list[str]) -> list[Any]:
+def _shown_pages(tiff: tifffile.TiffFile, previews: set[int]) -> list[Any]:
     """Every page but thumbnails and masks, once it is sure that none has been lost."""
     pages = [page.aspage() for page in tiff.pages]
     if not pages:
         raise UnreadableError("is cut short, or holds no pages")
     _check_sizes(pages[:1])
     ends = (max(map(add, page.dataoffsets, page.databytecounts)) for page in pages)
-    _check_whole(tiff, max(ends), remarks)
+    _check_whole(tiff, pages, max(ends))
     tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
     link = tiff.filehandle.read(tiff.tiff.offsetsize)
-    promised = (tiff.imagej_metadata or {}).get("images", 1)
+    promised = 1 if tiff.is_mmstack else (tiff.imagej_metadata or {}).get("images", 1)
     if link != bytes(tiff.tiff.offsetsize) or promised > len(pages):
         raise UnreadableError("is cut short")
-    return list(filter(_is_shown, pages)) or pages
+    shown = [page for page in pages if _is_shown(page, previews)]
+    if tiff.is_dng or (not shown and pages[0].subifds):  # only a preview would be read
+        raise UnreadableError("is in a format that is not read (camera raw)")
+    return shown or pages
 
 
-def _check_whole(tiff: tifffile.TiffFile, end: int, remarks: list[str]) -> None:
+def _check_whole(tiff: tifffile.TiffFile, headers: list[Any], end: int) -> None:
     """tifffile salvages what it can of a broken file, which would lose pages without a word."""
-    if end > tiff.filehandle.size or any(map(_LOST_TAG.search, remarks)):
+    if end > tiff.filehandle.size or any(_has_lost_tags(tiff, header) for header in headers):
         raise UnreadableError("is damaged or cut short")
+
+
+def _has_lost_tags(tiff: tifffile.TiffFile, header: Any) -> bool:
+    """tifffile leaves out a tag whose value lies past the end of the file."""
+    form, file = tiff.tiff, header.parent.filehandle
+    if file.closed:  # a page of another file of an OME set
+        return False
+    file.seek(header.offset)
+    (count,) = struct.unpack(form.tagnoformat, file.read(form.tagnosize))
+    entries = struct.iter_unpack(
+        f"{form.byteorder}H{form.tagsize - 2}x", file.read(count * form.tagsize)
+    )
+    return any(code in _BASELINE and code not in header.tags for (code,) in entries)
 
 
 def _check_sizes(parts: list[Any]) -> None:
@@ -122,93 +132,63 @@ def _check_sizes(parts: list[Any]) -> None:
     check_size(pixels, sum(part.nbytes for part in parts) / max(pixels, 1))
 
 
-def _needs_pillow(page: Any) -> bool:
-    """Lab, and YCbCr that no JPEG decoder has already turned into RGB."""
-    if page.photometric == PHOTOMETRIC.YCBCR:
-        return page.compression not in (6, 7)
-    if page.photometric not in (*_DIRECT, PHOTOMETRIC.CIELAB):
-        raise UnreadableError(f"has a kind of colour that is not read ({page.photometric!r})")
-    return page.photometric == PHOTOMETRIC.CIELAB
+def _through_pillow(path: Path, header: Any) -> Picture:
+    from mrf.images.formats import pillow
+
+    place = geotiff.georeference(header)
+    pages = pillow.read(path, "Tiff").pages
+    return Picture(tuple(replace(page, georeference=place) for page in pages))
+
+
+def _pages(tiff: tifffile.TiffFile, headers: list[Any], images: list[Any]) -> Picture:
+    """Pages that form no one array. Each has the pixel size of the image that it belongs to."""
+    _check_sizes(headers)
+    owners = {page.offset: each for each in images for page in each.pages if page is not None}
+    owned = {each: scales(tiff, each.keyframe, each) for each in images if each.kind != "shaped"}
+    planes = []
+    for header in headers:
+        steps = owned.get(owners.get(header.offset)) if tiff.is_ome else None
+        like = tiff_pages.described(header, steps or scales(tiff, header, None))
+        cut, _ = _cut(_decoded(header, like), header.axes)
+        planes += [(replace(like, pixels=plane), header) for plane in cut]
+    return Picture(tiff_pages.shown(planes))
 
 
 def _stack(tiff: tifffile.TiffFile, series: Any) -> Picture:
     _check_sizes([series])
     if series.dataoffset is None and any(page is None for page in series.pages):
         raise UnreadableError("lacks some of the pages that it describes")
-    like = _described(series.keyframe)
-    size, unit, spacing = like.pixel_size, like.unit, None
-    if tiff.is_ome:
-        stated = tifffile.xml2dict(tiff.ome_metadata or "")["OME"]["Image"]["Pixels"]
-        spacing, down, across = (_microns(stated, axis) for axis in "ZYX")
-        if down and across:
-            size, unit = (down, across), "micron"
-    elif notes := tiff.imagej_metadata:
-        unit, spacing = notes.get("unit", unit), notes.get("spacing")
-        if spacing and unit in METRES and notes.get("zunit") in METRES:
-            spacing *= METRES[notes["zunit"]] / METRES[unit]
-        size = size or ((1.0, 1.0) if unit or spacing else None)
-    like = replace(like, pixel_size=size, unit=unit)
-    picture = _cut(series.asarray(), series.axes, like, series.keyframe)
-    return replace(picture, slice_spacing=abs(float(spacing)) if spacing else None)
-
-
-def _microns(stated: dict[str, Any], axis: str) -> float | None:
-    size, unit = stated.get(f"PhysicalSize{axis}"), stated.get(f"PhysicalSize{axis}Unit", "µm")
-    return size * (METRES[unit] / 1e-6) if size and unit in METRES else None
-
-
-def _described(header: Any) -> Page:
-    """A page with no pixels yet, and with the size, the profile and the palette of a header."""
-    across, down = header.resolution if "XResolution" in header.tags else (0, 0)
-    unit = _UNITS.get(header.resolutionunit)
-    sized = across > 0 and down > 0 and (unit or (across, down) != (1, 1))
-    return Page(
-        np.empty((0, 0)),
-        pixel_size=(1 / down, 1 / across) if sized else None,
-        unit=unit if sized else None,
-        palette=_palette(header.colormap.T) if header.photometric == PHOTOMETRIC.PALETTE else None,
-        icc_profile=header.iccprofile,
+    header, notes = series.keyframe, imagej.notes(tiff)
+    steps = scales(tiff, header, series)
+    like = tiff_pages.described(header, steps)
+    planes, leading = _cut(_decoded(series, like), series.axes)
+    named = all(axis in "TZ" for axis, _ in leading)
+    grid = tuple(length for _, length in leading if length > 1)
+    return Picture(
+        tiff_pages.shown([(replace(like, pixels=plane), header) for plane in planes]),
+        stack=dict(leading) if named else {},
+        grid=grid if len(grid) > 1 and not named else (),
+        slice_spacing=steps.slice_spacing,
+        frame_interval=steps.frame_interval,
+        time_unit=steps.time_unit,
+        origin={key: notes[key] for key in imagej.ORIGIN if key in notes},
     )
 
 
-def _palette(table: Array) -> Array:
-    """It is 16-bit by the standard. Most writers fill it with bytes, each in their own way."""
-    high, low = np.divmod(table, 256)
-    if not high.any():
-        return low.astype(np.uint8)
-    return high.astype(np.uint8) if not low.any() or (low == high).all() else table
+def _decoded(part: Any, like: Page) -> Array:
+    """A page or a series. A sparse file leaves out the tiles that hold no data."""
+    if like.no_data is not None:
+        part.keyframe.nodata = like.no_data  # tifffile's own reading of the tag misses some values
+    return part.asarray()
 
 
-def _cut(array: Array, axes: str, like: Page, header: Any) -> Picture:
-    """An array with named axes as pages that are otherwise ``like`` this one."""
+def _cut(array: Array, axes: str) -> tuple[list[Array], list[tuple[str, int]]]:
+    """An array with named axes as planes, and the names and lengths of the axes they lie along."""
     channel = "S" if "S" in axes else "C"
     last = [axes.index(axis) for axis in "YX" + channel if axis in axes]
     first = [index for index in range(len(axes)) if index not in last]
-    named = all(axes[index] in "TZ" for index in first)
-    first.sort(key=lambda index: axes[index] if named else "")
+    if all(axes[index] in "TZ" for index in first):
+        first.sort(key=axes.__getitem__)
+    leading = [(axes[index], array.shape[index]) for index in first]
     array = array.transpose(first + last)
-    leading = array.shape[: len(first)]
-    pages = tuple(_shown(array[index], like, header) for index in np.ndindex(leading))
-    if named:
-        return Picture(pages, {axes[index]: array.shape[at] for at, index in enumerate(first)})
-    grid = tuple(length for length in leading if length > 1)
-    return Picture(pages, grid=grid if len(grid) > 1 else ())
-
-
-def _shown(stored: Array, like: Page, header: Any) -> Page:
-    """Stored values as a viewer shows them, but that a palette is left to `looked_up`."""
-    if like.palette is not None and stored.ndim == 2:
-        return replace(like, pixels=stored.astype(np.uint8) if stored.dtype == bool else stored)
-    kind, bits, profile = header.photometric, header.bitspersample, like.icc_profile
-    packed = stored.dtype.kind == "u" and isinstance(bits, int) and bits < 8 * stored.itemsize
-    pixels = stretched(stored, 2**bits - 1) if packed else stored
-    extra = header.extrasamples
-    alpha = len(extra) == 1 and extra[0] != EXTRASAMPLE.UNSPECIFIED
-    if kind == PHOTOMETRIC.SEPARATED:
-        pixels, profile = from_cmyk(pixels, profile), None
-    elif alpha and extra[0] == EXTRASAMPLE.ASSOCALPHA:
-        pixels = unmultiplied(pixels)
-    colour = pixels.ndim == 2 or alpha or (kind not in _GREY and pixels.shape[2] == 3)
-    top = 2**bits - 1 if packed else None
-    page = Page(pixels, colour, top, like.pixel_size, like.unit, icc_profile=profile)
-    return replace(inverted(page), min_is_white=True) if kind == PHOTOMETRIC.MINISWHITE else page
+    return [array[index] for index in np.ndindex(array.shape[: len(first)])], leading
