@@ -9,7 +9,7 @@ import click
 import numpy as np
 
 import mrf
-from mrf.checks import Array
+from mrf.checks import Array, real_array
 from mrf.cli.common.batch import Batch, agreed
 from mrf.cli.common.coding import decoded, without_filler
 from mrf.cli.common.frames import Frame, read_masks
@@ -126,4 +126,4 @@ def _summary(results: list[Any], whole: bool) -> dict[str, Any]:
 def _figure(result: Any, noisy: Array, title: str) -> Any:
     from mrf.plots.denoised import before_and_after
 
-    return before_and_after(result, noisy, title)
+    return before_and_after(result, real_array(noisy, "image"), title)

@@ -9,7 +9,7 @@ import click
 import numpy as np
 
 import mrf
-from mrf.checks import Array
+from mrf.checks import Array, real_array
 from mrf.cli.common.batch import Batch
 from mrf.cli.common.frames import Frame, read_masks, read_matching
 from mrf.cli.common.options import batch_command, input_option, output_option, seed_option
@@ -246,4 +246,5 @@ def _figure(result: "Segmentation", frame: Frame, title: str, hint: Strokes | No
     from mrf.plots.segmentation import overlay
 
     colours = _colours(result, hint) if hint and hint.colours else None
-    return overlay(result, frame.pixels, title, hint.labels if hint else None, colours)
+    image = real_array(frame.pixels, "image")
+    return overlay(result, image, title, hint.labels if hint else None, colours)

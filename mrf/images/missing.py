@@ -13,6 +13,11 @@ def missing_values(pixels: Array) -> Array:
     return masked | np.isnan(np.ma.getdata(pixels)) if pixels.dtype.kind == "f" else masked
 
 
+def missing_sites(pixels: Array, shape: tuple[int, ...]) -> Array:
+    """True at each site of a lattice of this shape where the value of any channel is missing."""
+    return np.asarray(missing_values(pixels).reshape(*shape, -1).any(axis=-1))
+
+
 def marked(pixels: Array, missing: Array) -> Array:
     """Pixels with these values missing. If none is, they stay a plain array."""
     if not missing.any():

@@ -56,7 +56,7 @@ def at(index: int) -> np.uint64:
 def _compile(function: Jitted, flags: dict[str, Any]) -> Jitted:
     # Numba names a cache file after the function and watches only the function's own file.
     function.__qualname__ += "_" + _source_digest(function.__module__)
-    compiled = numba.njit(function, nogil=True, **flags)
+    compiled: Any = numba.njit(function, nogil=True, **flags)
     compiled._cache = cache_for(function)  # where `cache=True` would put Numba's own
     return compiled
 

@@ -51,6 +51,7 @@ def run(tmp_path, monkeypatch):
     def command(line, status=0):
         result = CliRunner().invoke(main, line.split())
         assert result.exit_code == status, result.output
+        assert "warning" not in result.stderr
         return result
 
     monkeypatch.chdir(tmp_path)

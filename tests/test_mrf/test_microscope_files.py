@@ -166,3 +166,16 @@ def test_a_stopped_acquisition_gives_the_planes_that_it_has(tmp_path):
     planes = {(c, z): DATA[z, c] for z in range(3) for c in range(2) if (c, z) != (1, 2)}
     micromanager(tmp_path / "a.tif", planes)
     assert np.array_equal(mrf.read_image(tmp_path / "a.tif"), list(planes.values()))
+
+
+def test_metamorphs_planes_under_one_header_are_all_read(tmp_path):
+    # For each plane: the distance to the next as a fraction, and two Julian dates and times.
+    planes = struct.pack("<6I", 1, 2, 2_460_000, 0, 2_460_000, 0) * 3
+    tags = [(33628, 4, 2, (0, 0), True), (33629, 1, len(planes), planes, True)]
+    path = tmp_path / "a.stk"
+    tifffile.imwrite(path, DATA[0, 0], extratags=tags, metadata=None, byteorder="<")
+    data = path.read_bytes() + DATA[1:, 0].tobytes()
+    data = data.replace(struct.pack("<HHI", 33628, 4, 2), struct.pack("<HHI", 33628, 4, 1))
+    data = data.replace(struct.pack("<HHI", 33629, 1, 72), struct.pack("<HHI", 33629, 5, 3))
+    path.write_bytes(data)
+    assert np.array_equal(mrf.read_image(path), DATA[:, 0])

@@ -8,7 +8,7 @@ import numpy as np
 
 from mrf.checks import Array
 from mrf.images import Page, Picture, read_picture
-from mrf.images.missing import missing_values
+from mrf.images.missing import missing_sites, missing_values
 from mrf.images.picture import stacked
 
 
@@ -31,7 +31,7 @@ class Frame:
     @property
     def missing(self) -> Array:
         """True at the sites where any channel is NaN or masked."""
-        return missing_values(self.pixels).reshape(*self.shape, -1).any(axis=-1)
+        return missing_sites(self.pixels, self.shape)
 
     @property
     def alpha(self) -> Array | None:

@@ -17,7 +17,7 @@ from mrf.images.formats.quiet import quiet
 from mrf.images.formats.tiff_scales import scales
 from mrf.images.picture import Page, Picture, UnreadableError, check_size
 
-_DESCRIBED = ("imagej", "ome", "mmstack", "shaped")
+_DESCRIBED = ("imagej", "ome", "mmstack", "stk", "shaped")
 _PREVIEWS = ("thumbnail", "label", "macro", "overview")  # how OME writers name a slide's extras
 _BASELINE = range(256, 1000)  # the codes of tags that decoding needs; higher ones are extras
 
@@ -59,7 +59,7 @@ def _opened(path: Path) -> Iterator[tifffile.TiffFile]:
 
 def _images(tiff: tifffile.TiffFile) -> tuple[list[Any], set[int]]:
     """The arrays that the file describes, and the offsets of the pages that are only previews."""
-    if not (tiff.is_imagej or tiff.is_ome or tiff.is_mmstack or tiff.is_shaped):
+    if tiff.flags.isdisjoint(_DESCRIBED):
         return [], set()
     images = [each for each in tiff.series if each.kind in _DESCRIBED]
     largest = max((each.keyframe.size for each in images), default=0)

@@ -11,7 +11,7 @@ import tifffile
 from mrf.checks import Array
 from mrf.images.formats import geotiff, imagej
 from mrf.images.formats.tiff_pages import SOFTWARE
-from mrf.images.missing import filled, missing_values, representable
+from mrf.images.missing import filled, missing_sites, representable
 from mrf.images.picture import METRES, Page, Picture
 from mrf.images.pixels import as_bytes, inverted, palette_form, stored_values, white
 
@@ -117,7 +117,7 @@ def _with_no_data(stored: Array, page: Page) -> Array:
     """A masked array says exactly what is missing. In a plain one the value itself may say so."""
     if page.no_data is None:
         return stored
-    missing = missing_values(page.pixels).reshape(*stored.shape, -1).any(axis=-1)
+    missing = missing_sites(page.pixels, stored.shape)
     result = filled(stored, missing, page.no_data, step_aside=np.ma.isMaskedArray(page.pixels))
     if page.has_alpha:
         result[..., -1] = stored[..., -1]
