@@ -12,12 +12,12 @@ from mrf.patches.filters.groups import filter_groups
 from mrf.patches.filters.mixture import Mixture
 from mrf.patches.filters.mixture_fitting import learn_mixture
 from mrf.patches.kernels.cliques import flat, patch_shape
-from mrf.patches.kernels.vectors import aligned_zeros
 from mrf.patches.noise.sensor import Sensor, learn_sensor
 from mrf.patches.noise.smear import is_smeared
 from mrf.patches.noise.spectra import Spectra, noise_correlation
 from mrf.patches.sample import Windows
 from mrf.runtime.threads import parallel_map
+from mrf.runtime.vectors import aligned_zeros
 
 AREAS = {1: (64, 64, 48), 2: (49, 64, 48), 3: (36, 48, 32), 4: (25, 48, 32)}
 """The pixels in a patch of the mixture and of each later pass, by the number of channels."""

@@ -11,7 +11,7 @@ from mrf.patches.filters.matching import match, search_of
 from mrf.patches.filters.mixture_fitting import learn_mixture
 from mrf.patches.kernels.cliques import cliques_of, corner_axes, flat, flat_grid, gather
 from mrf.patches.kernels.matrices import AS_IS, TRANSPOSED, holes_for, invert, multiply
-from mrf.patches.kernels.vectors import aligned_copy, aligned_zeros, whole_lanes
+from mrf.runtime.vectors import aligned_copy, aligned_zeros, whole_lanes
 
 GEOMETRIES = [((90,), (32,)), ((21, 37), (6, 8)), ((5, 9), (3, 5)), ((7, 8, 19), (3, 4, 4))]
 

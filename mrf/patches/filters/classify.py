@@ -11,9 +11,9 @@ import numpy as np
 from mrf.checks import Array
 from mrf.patches.kernels.cliques import Cliques, gather
 from mrf.patches.kernels.matrices import AS_IS, ROWS, multiply
-from mrf.patches.kernels.vectors import LANES, aligned_copy, aligned_zeros, load, store, whole_lanes
 from mrf.runtime.jit import kernel, reducing_kernel
 from mrf.runtime.threads import parallel_spans
+from mrf.runtime.vectors import LANES, aligned_copy, aligned_zeros, load, store, whole_lanes
 
 AXES = 24  # the cost grows with their square, and further axes hold mostly noise
 

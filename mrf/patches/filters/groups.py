@@ -22,7 +22,8 @@ from mrf.patches.kernels.cliques import (
     subtract_overlaps,
 )
 from mrf.patches.kernels.matrices import AS_IS, TRANSPOSED, holes_for, invert, multiply, whole_rows
-from mrf.patches.kernels.vectors import (
+from mrf.runtime.jit import inline, kernel
+from mrf.runtime.vectors import (
     LANES,
     aligned_copy,
     aligned_zeros,
@@ -31,7 +32,6 @@ from mrf.patches.kernels.vectors import (
     store,
     whole_lanes,
 )
-from mrf.runtime.jit import inline, kernel
 
 _MEMBERS = 32  # two vectors' worth; the cost of a group grows with it
 _STEP = 0.8  # between the patches that lead a group, as a share of their side

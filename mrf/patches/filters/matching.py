@@ -7,7 +7,8 @@ import numpy as np
 from mrf.arrays import Shape
 from mrf.checks import Array
 from mrf.patches.kernels.cliques import flat_grid
-from mrf.patches.kernels.vectors import (
+from mrf.runtime.jit import at, inline, kernel
+from mrf.runtime.vectors import (
     LANES,
     aligned_copy,
     aligned_zeros,
@@ -16,7 +17,6 @@ from mrf.patches.kernels.vectors import (
     store,
     whole_lanes,
 )
-from mrf.runtime.jit import at, inline, kernel
 
 WINDOWS = {1: (512,), 2: (32, 32), 3: (7, 8, 16)}
 """The corners among which a patch looks for its like, by the number of axes."""

@@ -21,8 +21,8 @@ from mrf.patches.kernels.cliques import (
     subtract_overlaps,
 )
 from mrf.patches.kernels.matrices import AS_IS, multiply, whole_rows
-from mrf.patches.kernels.vectors import aligned_copy, aligned_zeros
 from mrf.runtime.jit import kernel
+from mrf.runtime.vectors import aligned_copy, aligned_zeros
 
 _BATCH = 64  # patches, which with their filter fit the fastest cache
 

@@ -14,8 +14,8 @@ from mrf.patches.filters.classify import AXES, classify, gather_centred, scores_
 from mrf.patches.filters.mixture import Mixture
 from mrf.patches.kernels.cliques import cliques_of, flat
 from mrf.patches.kernels.matrices import AS_IS, TRANSPOSED, multiply, whole_rows
-from mrf.patches.kernels.vectors import aligned_zeros, whole_lanes
 from mrf.runtime.threads import parallel_map
+from mrf.runtime.vectors import aligned_zeros, whole_lanes
 
 _COMPONENTS = 32  # two vectors of scores
 _PATCHES_PER_COMPONENT = 200  # at least; a small image gets fewer components

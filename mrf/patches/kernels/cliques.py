@@ -13,9 +13,9 @@ import numpy as np
 
 from mrf.arrays import Shape, box_shape
 from mrf.checks import Array
-from mrf.patches.kernels.vectors import LANES, aligned_zeros, load, splat, store
 from mrf.runtime.jit import kernel
 from mrf.runtime.threads import parallel_spans
+from mrf.runtime.vectors import LANES, aligned_zeros, load, splat, store
 
 _LONGEST_SIDE = 2 * LANES
 _BANDS = 32  # about the most whose sums are held at once

@@ -6,8 +6,8 @@ BLAS would bring a second thread pool, and spends as long on setting up as on si
 import numpy as np
 
 from mrf.checks import Array
-from mrf.patches.kernels.vectors import LANES, aligned_copy, load, splat, spread, store
 from mrf.runtime.jit import inline, kernel
+from mrf.runtime.vectors import LANES, aligned_copy, load, splat, spread, store
 
 ROWS = 8
 """Rows computed at a time: enough independent sums to keep the multipliers busy."""

@@ -9,7 +9,7 @@ from mrf.arrays import Shape
 from mrf.checks import Array
 from mrf.patches.kernels.cliques import cliques_of, gather
 from mrf.patches.kernels.matrices import AS_IS, multiply, whole_rows
-from mrf.patches.kernels.vectors import aligned_copy, aligned_zeros, whole_lanes
+from mrf.runtime.vectors import aligned_copy, aligned_zeros, whole_lanes
 
 MEAN, LOW, MIDDLE, HIGH = range(4)
 _HIGH_SHARE, _MIDDLE_SHARE = 0.35, 0.25  # of a patch's frequencies

@@ -120,6 +120,16 @@ def splat(typing: Any, value: Any) -> Any:
     return _lanes(types.float32), generate
 
 
+@_instruction
+def maximum(typing: Any, left: Any, right: Any) -> Any:
+    """The larger value in each lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", *arguments), *arguments)
+
+    return _lanes(_lanes, _lanes), generate
+
+
 def _define(operation: Callable[[Any, Any], Any], instruction: str) -> None:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return getattr(builder, instruction)(*arguments, flags=("contract",))
