@@ -14,12 +14,14 @@ from .inference.gibbs import gibbs as gibbs
 from .inference.graph_cut import graph_cut as graph_cut
 from .inference.icm import icm as icm
 from .inference.mean_field import mean_field as mean_field
+from .inference.perturb_and_map import perturb_and_map as perturb_and_map
 from .inference.swendsen_wang import swendsen_wang as swendsen_wang
 from .jobs.binarize.job import binarize as binarize
 from .jobs.binarize.result import Binarized as Binarized
 from .jobs.corrupt import corrupt as corrupt
 from .jobs.denoise.job import Denoised as Denoised
 from .jobs.denoise.job import denoise as denoise
+from .jobs.result import JobResult as JobResult
 from .jobs.segment.job import segment as segment
 from .jobs.segment.segmentation import Segmentation as Segmentation
 from .learning.noise import Flip as Flip

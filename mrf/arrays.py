@@ -80,6 +80,30 @@ def tiles(shape: Shape, volume: int, margins: int | Shape) -> list[Tile]:
     return [Tile(*zip(*spans, strict=True)) for spans in itertools.product(*axes)]
 
 
+def whole(shape: Shape) -> Window:
+    return tuple(slice(0, side) for side in shape)
+
+
+def sides(window: Window) -> Shape:
+    return tuple(side.stop - side.start for side in window)
+
+
+def bounding_box(region: Array) -> Window:
+    """The smallest window that holds all of a region, which must not be empty."""
+    axes = range(region.ndim)
+    used = (np.flatnonzero(region.any(axis=tuple(set(axes) - {axis}))) for axis in axes)
+    return tuple(slice(int(each[0]), int(each[-1]) + 1) for each in used)
+
+
+def border(inside: Array) -> Array:
+    """The pixels of a region that lie on the frame of its `bounding_box`."""
+    rim = np.zeros(inside.shape, bool)
+    for axis, side in enumerate(bounding_box(inside)):
+        if side.stop - side.start > 2:  # a thin slab's faces are not its border
+            np.moveaxis(rim, axis, 0)[[side.start, side.stop - 1]] = True
+    return rim & inside
+
+
 def neighbourhood(shape: Shape, side: int = 3) -> Shape:
     """A box of this side along each axis that has more than one pixel."""
     return tuple(side if length > 1 else 1 for length in shape)

@@ -10,8 +10,15 @@ Array = NDArray[Any]
 Seed = int | np.random.Generator | None
 
 
+def is_lazy(values: object) -> bool:
+    """Whether this is a Dask array. Dask is optional, so its type is not named."""
+    return type(values).__module__.startswith("dask.array")
+
+
 def real_array(values: ArrayLike, name: str) -> Array:
     """A non-empty array of booleans, integers or floats. Masked entries become NaN."""
+    if is_lazy(values):
+        values = values.compute()  # type: ignore[union-attr]  # NumPy would drop its blocks' masks
     try:
         array = np.asarray(values)
     except ValueError as error:

@@ -80,6 +80,13 @@ def relative(window: Window, outer: Window) -> Window:
     return tuple(slice(side.start - own.start, side.stop - own.start) for side, own in pairs)
 
 
+def overlap(window: Window, other: Window) -> Window:
+    """The part of a window that lies in another. It may be empty."""
+    starts = [max(a.start, b.start) for a, b in zip(window, other, strict=True)]
+    stops = [min(a.stop, b.stop) for a, b in zip(window, other, strict=True)]
+    return tuple(slice(start, max(start, stop)) for start, stop in zip(starts, stops, strict=True))
+
+
 def convolve(planes: Array, taps: Sequence[Array]) -> Array:
     """Convolve each axis with its own symmetric taps, taking zero beyond the border."""
     result = np.ascontiguousarray(planes, np.float32)

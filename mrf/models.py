@@ -1,5 +1,6 @@
 """The two fields: Ising for two labels, Potts for any number."""
 
+import copy
 from abc import ABC, abstractmethod
 
 import numpy as np
@@ -117,6 +118,12 @@ class Ising(_Field):
         self.field, _ = _sealed_copy(given, self.mask, "field")
         self.precision = np.result_type(self.field, *self.coupling)
 
+    def shifted(self, change: Array) -> "Ising":
+        """The model on the same lattice, with an array added to the field."""
+        model = copy.copy(self)
+        model.field, _ = _sealed_copy(self.field + change, self.mask, "field")
+        return model
+
     def _site_sum(self, labels: Array) -> float:
         field, flat, total = self.field.ravel(), labels.ravel(), 0.0
         for first in range(0, len(field), _CACHED_VALUES):
@@ -173,6 +180,12 @@ class Potts(_Field):
         if lowest == -np.inf and (hopeless := np.isneginf(values).all(axis=-1)).any():
             site = tuple(np.argwhere(hopeless)[0].tolist())
             raise ValueError(f"log_likelihood excludes every label at site {site}")
+
+    def shifted(self, change: Array) -> "Potts":
+        """The model on the same lattice, with a finite array added to the log-likelihoods."""
+        model = copy.copy(self)
+        model.log_likelihood, _ = _sealed_copy(self.log_likelihood + change, self.mask, "change")
+        return model
 
     def to_ising(self) -> tuple[Ising, float]:
         """For two labels: the same distribution as an `Ising`, and what to add to its log Z."""

@@ -90,6 +90,18 @@ Progress = Callable[[str, int, int], object]
 """What a job tells of a long run: the stage's name, the steps done and the steps in all."""
 
 
+def label_probabilities(result: Result) -> Array:
+    """The marginals with a last axis of labels, for an Ising model too."""
+    marginals = result.marginals
+    assert marginals is not None
+    if marginals.ndim > result.labels.ndim:
+        return marginals
+    both = np.empty((*marginals.shape, 2), np.float32)
+    both[..., 1] = marginals
+    np.subtract(result.labels >= 0, marginals, out=both[..., 0])
+    return both
+
+
 def brief_repr(result: object) -> str:
     """A dataclass on one line, with arrays by their shapes and absent fields left out."""
 

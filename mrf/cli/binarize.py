@@ -9,10 +9,16 @@ from typing import Any
 import click
 
 import mrf
-from mrf.checks import Array
+from mrf.checks import Array, real_array
 from mrf.cli.common.batch import Batch
 from mrf.cli.common.frames import Frame, read_matching
-from mrf.cli.common.options import batch_command, input_option, output_option, seed_option
+from mrf.cli.common.options import (
+    batch_command,
+    input_option,
+    output_option,
+    seed_option,
+    sweeps_option,
+)
 from mrf.cli.common.task import Task
 from mrf.inference.methods import METHODS, WITHOUT_MARGINALS
 from mrf.jobs.binarize.score import f_measure, otsu_ink
@@ -25,14 +31,15 @@ from mrf.jobs.binarize.score import f_measure, otsu_ink
 @click.option(
     "--method",
     type=click.Choice(METHODS),
-    help="The inference.  [default: graph_cut, or gibbs with --probability]",
+    help="The inference.  [default: belief_propagation]",
 )
 @click.option(
     "--coupling",
     type=click.FloatRange(0),
     metavar="J",
-    help="The nearest-neighbour Ising coupling; 0 switches it off.",
+    help="One Ising coupling in place of the trained ones; 0 switches them off.",
 )
+@sweeps_option
 @seed_option
 def binarize(
     batch: Batch,
@@ -41,6 +48,7 @@ def binarize(
     truth: Path | None,
     method: str | None,
     coupling: float | None,
+    sweeps: int | None,
     seed: int,
 ) -> None:
     """Turn scanned pages into black ink on white paper.
@@ -55,7 +63,6 @@ def binarize(
         raise click.UsageError(f"{method} gives no probabilities; use mean_field or gibbs")
     if batch.volume:
         raise click.UsageError("binarize takes each page on its own, so --volume does not apply")
-    method = method or ("gibbs" if probability else None)
 
     def work(task: Task) -> Iterator[dict[str, Any]]:
         bitmaps = task.derived(batch.output, "output", bool)
@@ -65,13 +72,18 @@ def binarize(
         for number, frame in enumerate(task.frames):
             page = _pixels(frame)
             result = mrf.binarize(
-                page, method=method, coupling=coupling, rng=seed, progress=task.progress
+                page,
+                method=method,
+                sweeps=sweeps,
+                coupling=coupling,
+                rng=seed,
+                progress=task.progress,
             )
             bitmaps.add(frame, result.labels.astype(bool))
             if chances and result.marginals is not None:
                 chances.add(frame, result.marginals)
             if drawing:
-                drawing.add(partial(_figure, result, frame.pixels, task.path.name))
+                drawing.add(partial(_figure, result, page, task.path.name))
             scores = _scores(result.labels, page, truths[number]) if truths else {}
             yield result.summary() | scores
 
@@ -82,16 +94,17 @@ def _pixels(frame: Frame) -> Array:
     (page,) = frame.pages
     if not page.colour and page.channels > 1 + page.has_alpha:
         raise ValueError(f"a page must be grey or RGB, and this has {page.channels} other channels")
-    return page.pixels
+    return real_array(page.pixels, "page")
 
 
 def _scores(labels: Array, page: Array, truth: Frame) -> dict[str, float]:
-    from mrf.jobs.binarize.page import WHITE, brightness  # loads Numba, which --help must not
+    from mrf.jobs.binarize.page import brightness  # loads Numba, which --help must not
 
-    ink = brightness(_pixels(truth)) < WHITE / 2
+    true, _ = brightness(_pixels(truth))
+    ink = true <= true.max() / 2
     return {
         "f_measure": f_measure(labels == 0, ink),
-        "otsu_f_measure": f_measure(otsu_ink(brightness(page)), ink),
+        "otsu_f_measure": f_measure(otsu_ink(brightness(page)[0]), ink),
     }
 
 

@@ -128,7 +128,7 @@ def _page(progress: Progress) -> Scene:
 
     page, ink = _read("page"), ~_read("page_truth")
     inks = {
-        "otsu": otsu_ink(brightness(page)),
+        "otsu": otsu_ink(brightness(page)[0]),
         "binarize": mrf.binarize(page, progress=progress).labels == 0,
     }
     scores = {key: f_measure(found, ink) for key, found in inks.items()}

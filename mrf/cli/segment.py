@@ -9,13 +9,20 @@ import click
 import numpy as np
 
 import mrf
+from mrf.arrays import border
 from mrf.checks import Array, real_array
 from mrf.cli.common.batch import Batch
 from mrf.cli.common.frames import Frame, read_masks, read_matching
-from mrf.cli.common.options import batch_command, input_option, output_option, seed_option
+from mrf.cli.common.options import (
+    batch_command,
+    input_option,
+    output_option,
+    seed_option,
+    sweeps_option,
+)
 from mrf.cli.common.strokes import Strokes, read_strokes
 from mrf.cli.common.task import Task
-from mrf.inference.methods import METHODS
+from mrf.inference.methods import CUT_OUT_METHODS, WITHOUT_MARGINALS
 from mrf.plots.maps import label_colours
 from mrf.plots.maps import uncertainty as uncertainty_map
 
@@ -76,7 +83,24 @@ def _numbers(context: click.Context, option: click.Parameter, text: str | None) 
     metavar="[Z,]Y,X",
     help="The distance between pixels.  [default: as the file says]",
 )
-@click.option("--method", type=click.Choice(METHODS), metavar="NAME", help=f"{', '.join(METHODS)}.")
+@click.option(
+    "--likelihood",
+    type=click.Choice(["auto", "trained", "gaussian"]),
+    default="auto",
+    help="The model of the classes.  [default: trained for two classes]",
+)
+@click.option(
+    "--bias-field/--no-bias-field",
+    default=None,
+    help="Give Gaussian classes a smooth bias field.  [default: if the image shows one]",
+)
+@click.option(
+    "--method",
+    type=click.Choice(CUT_OUT_METHODS),
+    metavar="NAME",
+    help=f"{', '.join(CUT_OUT_METHODS)}.",
+)
+@sweeps_option
 @click.option("--coupling", type=float, metavar="J", help="The nearest-neighbour Ising coupling.")
 @seed_option
 def segment(
@@ -92,10 +116,11 @@ def segment(
     cutout: str | None,
     keep: tuple[int, ...],
     spacing: list[float] | None,
+    bias_field: bool | None,
     seed: int,
     **options: Any,
 ) -> None:
-    """Label an image or a volume by brightness, or cut objects out from strokes or a box.
+    """Label an image or a volume on its own, or cut objects out from strokes or a box.
 
     The output's palette shows the classes, and its values are the labels.
 
@@ -106,6 +131,10 @@ def segment(
     """
     if keep and not cutout:
         raise click.UsageError("--keep chooses labels for --cutout, which is missing")
+    if (probability or uncertainty) and options["method"] in WITHOUT_MARGINALS:
+        raise click.UsageError(
+            f"{options['method']} gives no probabilities; use mean_field or gibbs"
+        )
 
     def work(task: Task) -> Iterator[dict[str, Any]]:
         frames = task.frames
@@ -125,6 +154,7 @@ def segment(
             result = mrf.segment(
                 frame.pixels,
                 n_labels,
+                bias_field="auto" if bias_field is None else bias_field,
                 scribbles=hint.labels if hint else None,
                 box=_slices(box, frame) if box else None,
                 mask=_taking_part(frame, inside),
@@ -136,10 +166,10 @@ def segment(
             )
             colours = _colours(result, hint)
             labelled.add(frame, *_label_image(result, colours))
-            if chances:
+            if chances and result.marginals is not None:
                 many = len(result.classes) > 2
                 chances.add(frame, result.marginals if many else result.marginals[..., 1])
-            if doubts:
+            if doubts and result.marginals is not None:
                 doubts.add(frame, uncertainty_map(result.marginals, result.labels))
             if cut:
                 cut.add(frame, _cut_out(frame, result, keep))
@@ -155,10 +185,10 @@ def _matching(path: Path | None, frames: list[Frame]) -> list[Frame] | list[None
 
 
 def _taking_part(frame: Frame, inside: Array | None) -> Array | None:
-    """The mask, less the pixels that are transparent or NaN."""
-    gaps = np.zeros(frame.shape, bool) if frame.alpha is None else frame.alpha == 0
-    gaps |= frame.missing
-    return ~gaps & (True if inside is None else inside) if gaps.any() else inside
+    """The mask, less the pixels that are transparent."""
+    if frame.alpha is None or frame.alpha.all():
+        return inside
+    return (frame.alpha != 0) & (True if inside is None else inside)
 
 
 def _strokes(frame: Frame, path: Path | None) -> Strokes:
@@ -205,8 +235,6 @@ def _cutout_form(frame: Frame) -> tuple[type, int]:
 
 
 def _cut_out(frame: Frame, result: "Segmentation", keep: tuple[int, ...]) -> Array:
-    from mrf.jobs.segment.scene import border
-
     classes = result.classes.tolist()
     if unknown := set(keep) - set(classes):
         raise ValueError(f"--keep names label {min(unknown)}, but the labels are {classes}")

@@ -9,15 +9,19 @@ from mrf.models import Model
 from mrf.result import Progress, Result
 
 METHODS = ("icm", "mean_field", "belief_propagation", "gibbs", "swendsen_wang", "graph_cut")
+CUT_OUT_METHODS = (*METHODS, "perturb_and_map")
 WITHOUT_MARGINALS = ("icm", "graph_cut")
-ATTRACTIVE_ONLY = ("swendsen_wang", "graph_cut")
+ATTRACTIVE_ONLY = ("swendsen_wang", "graph_cut", "perturb_and_map")
 # Every option that some method takes. They are listed so that `solve` need load only one method.
-OPTIONS = ("burn_in", "callback", "chains", "damping", "init", "rng", "sweeps", "tol", "trace")
+OPTIONS = (
+    *("burn_in", "callback", "chains", "damping", "deviation", "init"),
+    *("length", "rng", "sweeps", "tol", "trace"),
+)
 
 
-def method_named(name: str) -> Callable[..., Result]:
-    if name not in METHODS:
-        raise ValueError(f"method must be one of {', '.join(METHODS)}; got {name!r}")
+def method_named(name: str, choices: tuple[str, ...] = METHODS) -> Callable[..., Result]:
+    if name not in choices:
+        raise ValueError(f"method must be one of {', '.join(choices)}; got {name!r}")
     return getattr(importlib.import_module(f"mrf.inference.{name}"), name)
 
 
@@ -26,7 +30,7 @@ def solve(model: Model, name: str, progress: Progress | None = None, **options: 
 
     An option that only other methods take is left out, and one that none takes is an error.
     """
-    method = method_named(name)
+    method = method_named(name, CUT_OUT_METHODS)
     if unknown := [key for key in options if key not in OPTIONS]:
         raise TypeError(f"no method takes {unknown[0]!r}; the options are {', '.join(OPTIONS)}")
     if progress is not None:

@@ -66,17 +66,15 @@ def k_means(points: Array, count: int) -> Array:
     return centres
 
 
-def far_centres(points: Array, count: int) -> Array:
-    """Centres that start as far apart as can be, and so keep a rare value that `k_means` drops."""
-    chosen = [np.median(points, axis=1)]
-    closest = np.full(points.shape[1], np.inf)
-    while len(chosen) < count:
-        closest = np.minimum(closest, np.sum((points - chosen[-1][:, None]) ** 2, axis=0))
-        chosen.append(points[:, closest.argmax()])
-    return _lloyd(points, np.unique(chosen, axis=0).astype(float))
+def with_far_centres(points: Array, centres: Array, count: int) -> Array:
+    """More centres, each as far from the others as can be: rare values, which `k_means` drops."""
+    for _ in range(count):
+        misses = np.square(points - centres[nearest(points, centres)].T).sum(axis=0)
+        centres = np.vstack([centres, points[:, misses.argmax()]])
+    return centres
 
 
-def ward_costs(sizes: Array, centres: Array) -> Array:
+def _ward_costs(sizes: Array, centres: Array) -> Array:
     """For each pair of clusters, the scatter that merging them adds; infinite on the diagonal."""
     cost = np.sum((centres[:, None] - centres) ** 2, axis=-1) / (1 / sizes[:, None] + 1 / sizes)
     np.fill_diagonal(cost, np.inf)
@@ -93,7 +91,7 @@ def _merged(points: Array, labels: Array, count: int) -> Array:
     sizes, centres, _ = moments(points, labels, labels.max() + 1)
     sizes, centres = sizes[sizes > 0], centres[sizes > 0]
     while len(sizes) > count:
-        cost = ward_costs(sizes, centres)
+        cost = _ward_costs(sizes, centres)
         kept, gone = divmod(int(cost.argmin()), len(cost))
         sizes[kept] += sizes[gone]
         centres[kept] += (centres[gone] - centres[kept]) * sizes[gone] / sizes[kept]

@@ -1,6 +1,6 @@
 """The one learning loop: EM, with a few warm-started sweeps for each E step."""
 
-from typing import Literal, Protocol, Self, TypeVar
+from typing import Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -28,7 +28,7 @@ def learn(
     *,
     rounds: int,
     sweeps: int = 5,
-    by: Literal["gibbs", "mean_field", "graph_cut"] = "gibbs",
+    by: str = "gibbs",
     init: Array | None = None,
     rng: np.random.Generator | None = None,
     progress: Progress | None = None,

@@ -14,7 +14,7 @@ from mrf.runtime.threads import parallel_map
 # The share of a difference that each pass moves: a half levels two nodes, and more overshoots,
 # which carries the excess much farther. A later schedule runs only where conflicts remain.
 SCHEDULES = (np.linspace(0.6, 0.5, 3), np.linspace(0.93, 0.5, 20))
-UPDATES_PER_CONFLICT = 5000  # what push-relabel spends on a conflict, in updates of a node here
+UPDATES_PER_CONFLICT = 1000  # what push-relabel spends on a conflict, in updates of a node here
 BAND = 1 << 16  # nodes that stay in the cache from pass to pass
 RUN = 512
 

@@ -23,7 +23,7 @@ def overlay(
     strokes: Array | None = None,
     colours: Array | None = None,
 ) -> Figure:
-    """The input with any strokes, the classes tinted and outlined on it, and what is in doubt."""
+    """The input with any strokes, the classes tinted and outlined on it, and the uncertainty."""
     indices, classes = result.indices, result.classes.tolist()
     colours = label_colours(len(classes) + 1)[1:] if colours is None else colours
     # Tinting a whole scan would take more memory than labelling it did.
@@ -42,7 +42,8 @@ def overlay(
             for value, colour in zip(classes, colours, strict=True):
                 picture[(strokes[shown] == value) & (value > 0)] = colour
             panels[0] = Panel("input and strokes", picture, limits=(0, 255))
-    panels.append(uncertainty_panel(result.marginals[shown], indices))
+    if result.marginals is not None:
+        panels.append(uncertainty_panel(result.marginals[shown], indices))
     figure = sheet(panels, indices.shape, title)
     if len(classes) <= _MOST_IN_LEGEND and indices.ndim > 1:
         pairs = zip(classes, colours, strict=True)

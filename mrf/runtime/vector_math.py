@@ -18,6 +18,7 @@ _LN2_HIGH_64 = round(math.log(2) * 2**32) / 2**32
 _LN2_LOW_64 = math.log(2) - _LN2_HIGH_64
 _ROUNDER_64 = 1.5 * 2**52 + 1023
 _SQRT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
+_SQRT_HALF_BITS_32 = f32(math.sqrt(0.5)).view(np.int32)
 _LN2 = math.log(2)
 
 
@@ -48,6 +49,17 @@ def tanh32(x: np.float32) -> np.float32:
     even, odd = _PADE[0] + r * r, r * (_PADE[1] + _PADE[2] * (r * r))
     above, below = _power_of_two(shifted) * (even + odd), even - odd
     return (above - below) / (above + below)
+
+
+@inline
+def asinh32(x: np.float32) -> np.float32:
+    """asinh(x) = ln(x + √(x² + 1)) to an absolute 1e-5, for |x| < 1e19."""
+    bits = f32(abs(x) + np.sqrt(x * x + f32(1))).view(np.int32)
+    twos = np.int32(np.int32(bits - _SQRT_HALF_BITS_32) >> 23)
+    near_one = np.int32(bits - np.int32(twos << 23)).view(f32)
+    s = (near_one - f32(1)) / (near_one + f32(1))
+    size = f32(twos) * f32(_LN2) + s * (f32(2) + s * s * (f32(2 / 3) + s * s * f32(2 / 5)))
+    return -size if x < 0 else size
 
 
 @inline

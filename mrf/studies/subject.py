@@ -47,7 +47,8 @@ def segmenting(
     mask: ArrayLike | None,
     rng: np.random.Generator,
 ) -> Subject:
-    found = mrf.segment(pixels, n_labels, coupling=coupling, mask=mask, channel_axis=-1, rng=rng)
+    given: dict[str, Any] = {"coupling": coupling, "mask": mask, "rng": rng}
+    found = mrf.segment(pixels, n_labels, likelihood="gaussian", channel_axis=-1, **given)
     grey = pixels.mean(axis=-1, dtype=np.float32)
     grey[np.isnan(grey)] = np.nanmedian(grey)
     return Subject(found.model, {"job": "segment", **found.summary()}, grey)

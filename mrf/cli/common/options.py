@@ -14,6 +14,9 @@ quiet_option = click.option("-q", "--quiet", is_flag=True, help="Show no progres
 seed_option = click.option(
     "--seed", type=click.IntRange(0), default=0, metavar="N", help="The random seed.  [default: 0]"
 )
+sweeps_option = click.option(
+    "--sweeps", type=click.IntRange(1), metavar="N", help="The most sweeps for the method to run."
+)
 folder_option = click.option(
     "-o",
     "--output",

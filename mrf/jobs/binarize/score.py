@@ -21,4 +21,5 @@ def otsu_ink(grey: Array) -> Array:
     """True for the darker of the two classes of Otsu's threshold."""
     from skimage.filters import threshold_otsu  # slow to import, and seldom needed
 
-    return grey < threshold_otsu(grey)
+    values = grey.astype(np.uint8) if grey.dtype == bool else grey
+    return values < threshold_otsu(values[values == values])  # NaN is left out

@@ -23,8 +23,13 @@ Lazy = Any
 """A Dask array. Dask is optional, so its type is not named."""
 
 
-def is_lazy(image: object) -> bool:
-    return type(image).__module__.startswith("dask.array")
+def unmasked(image: Lazy) -> Lazy:
+    """With NaN for the masked pixels, if its blocks are masked arrays."""
+    import dask.array as da
+
+    if not np.ma.isMaskedArray(da.utils.meta_from_array(image)):
+        return image
+    return da.ma.filled(image.astype(np.promote_types(image.dtype, np.float32)), np.nan)
 
 
 def aligned(pixels: Lazy, mask: ArrayLike | None) -> tuple[Lazy, Lazy | None]:

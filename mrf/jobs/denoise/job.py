@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mrf.arrays import UNSTATED, checked_channel_axis
-from mrf.checks import Array, Seed, boolean_mask, generator, real_array
+from mrf.checks import Array, Seed, boolean_mask, generator, is_lazy, real_array
+from mrf.imaging.padding import without_padding
 from mrf.jobs.denoise import blocks
 from mrf.jobs.denoise.channels import hides_filler, is_grey, opaque, refuse_infinity
 from mrf.jobs.denoise.fitting import fit_two_levels
@@ -93,7 +94,7 @@ def denoise(
     Parameters
     ----------
     image : array or Dask array
-        A signal, an image or a volume, of any real dtype. NaN pixels are missing and get filled in.
+        A signal, an image or a volume, of any real dtype. NaN or masked pixels are filled in.
     kind : "auto", "binary" or "photo"
         "auto" chooses binary only where two levels leave no picture behind. Giving ``method``,
         ``levels``, ``coupling``, ``neighbours`` or a `Flip` implies "binary".
@@ -108,7 +109,8 @@ def denoise(
         The default is 44; with ``coupling`` it is 4, and for methods that need it, 4 or 8.
         Given neither, Gibbs sampling of a plane also learns a score for each 3×3 pattern.
     mask : array of bool, optional
-        True where a pixel takes part. The others come back unchanged.
+        True where a pixel takes part. The others come back unchanged. Without it, so does any
+        padding of an array in memory: a constant border round noisy data.
     channel_axis : int or None
         Needed where the last of three axes has length 3 or 4: None says that it is a volume. Of 2
         or 4 channels along the last axis, the last is alpha, and is kept as it is.
@@ -126,8 +128,8 @@ def denoise(
     >>> result.kind, round(result.noise.rate, 1), bool(np.mean(result.image != clean) < 0.01)
     ('binary', 0.1, True)
     """
-    lazy = blocks.is_lazy(image)
-    array: Array = image if lazy else real_array(image, "image")  # type: ignore[assignment]
+    lazy = is_lazy(image)
+    array: Array = blocks.unmasked(image) if lazy else real_array(image, "image")
     axis = checked_channel_axis(array.shape, channel_axis)
     everything = array[..., None] if axis is None else np.moveaxis(array, axis, -1)
     has_alpha = axis == array.ndim - 1 and array.shape[-1] in (2, 4)
@@ -162,6 +164,8 @@ def _denoise_in_memory(
     progress: Progress | None,
 ) -> "tuple[Learned, Restored]":
     pixels, inside = everything[..., :channels], boolean_mask(mask, everything.shape[:-1])
+    if mask is None:
+        inside = without_padding(np.moveaxis(pixels, -1, 0))
     if has_alpha and hides_filler(pixels, everything[..., -1], inside):
         inside = opaque(everything[..., -1], inside)
     learned = _learn(pixels, inside, Scope.of(pixels.shape[:-1]), options, rng, progress)

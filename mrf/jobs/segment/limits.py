@@ -1,9 +1,8 @@
 """The largest inputs, and the largest pieces. One past a limit is refused before any work."""
 
-import os
-import sys
-
 import numpy as np
+
+from mrf.runtime.memory import available_memory
 
 MAX_CHANNELS = 256
 MAX_PIXEL_LABELS = 1 << 30
@@ -20,7 +19,7 @@ def check_size(pixels: int, channels: int, n_labels: int, is_marked: bool, dtype
             f"{MAX_PIXEL_LABELS:,} pixels times labels; segment the image in parts"
         )
     needed = pixels * held_bytes(channels, n_labels, is_marked, dtype)
-    if needed > (limit := _MOST_OF_MEMORY * installed_memory() - WORKING_BYTES):
+    if needed > (limit := _MOST_OF_MEMORY * available_memory() - WORKING_BYTES):
         raise ValueError(
             f"{pixels:,} pixels with {n_labels} labels need up to {needed / 1e9:.1f} GB of memory, "
             f"past the limit of {limit / 1e9:.1f} GB on this machine; segment the image in parts"
@@ -28,21 +27,11 @@ def check_size(pixels: int, channels: int, n_labels: int, is_marked: bool, dtype
 
 
 def held_bytes(channels: int, n_labels: int, is_marked: bool, dtype: np.dtype) -> int:
-    """For each pixel: the scaled image and the result, with the model twice while it is built."""
-    scores = 1 if n_labels == 2 else n_labels
-    background = np.promote_types(dtype, np.float32).itemsize * channels
-    own = 32 + n_labels if is_marked else background  # four couplings, twice, and the pins
-    return 4 + 4 * channels + 4 * n_labels + 8 * scores + own
+    """For each pixel: a copy of the image, the result, and what is made on the way to it."""
+    return (dtype.itemsize + 4 * is_marked) * channels + 5 * n_labels + 8
 
 
 def most_pixels(channels: int, n_labels: int, method: str) -> int:
     """How many fit in `WORKING_BYTES`, at a little over the measured peak for each."""
     each = 45 * channels + (60 if method == "belief_propagation" else 32) * n_labels
     return WORKING_BYTES // each
-
-
-def installed_memory() -> float:
-    """In bytes. Windows does not overcommit, so it needs no limit: NumPy raises MemoryError."""
-    if sys.platform == "win32":
-        return float("inf")
-    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")

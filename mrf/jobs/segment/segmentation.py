@@ -1,50 +1,53 @@
 """What `segment` returns."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from mrf.checks import Array
-from mrf.models import Model
-from mrf.result import brief_repr
+from mrf.fields.bias import BiasField
+from mrf.imaging.prepare import PreparedImage
+from mrf.jobs.result import JobResult
+
+_BLOCK = 1 << 18
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Segmentation:
-    """An image's labels, how sure each is, and what was learned on the way.
+class Segmentation(JobResult):
+    """An image's labels, how sure each is, and what its classes look like. A `JobResult`.
 
     Attributes
     ----------
     labels : array of signed integers
-        A value of ``classes`` at each pixel, and -1 outside the mask.
-    marginals : array of float32
-        Each class's probability, along a last axis in the order of ``classes``; 0 outside the mask.
+        A value of ``classes`` at each pixel, and -1 where a pixel takes no part.
+    marginals : array of float32, or None
+        Each class's probability, along a last axis in the order of ``classes``; 0 where a pixel
+        takes no part. The model's label k stands for ``classes[k]``.
     classes : array
         0..K-1 from dark to bright; the strokes' values; or 0 outside and 1 inside a box's object.
+    likelihood : str
+        "trained", "gaussian", or "marks" for strokes and boxes.
     means : array
         Each class's value on the image's scale, with a last axis for any channels. It is NaN for
-        a class that the image has too few distinct values to fill.
+        a class with no pixels.
     noise : array or None
-        Unsupervised: the standard deviation about each of ``means``.
+        Without marks: the standard deviation about each of ``means``.
     background : array or None
-        Unsupervised, under uneven light: the value that the largest class has at each pixel.
+        Without marks, under a bias field: the value that the largest class has at each pixel.
     coupling : float
-        The Ising J between nearest neighbours. For strokes and boxes, that within a flat area.
-    method : str
-    model : Ising or Potts
-        The field that was solved. Its label k stands for ``classes[k]``.
+        The Ising J between nearest neighbours, within a flat area. Of a trained field, the largest.
     """
 
-    labels: Array
-    marginals: Array
     classes: Array
+    likelihood: str
     means: Array
-    noise: Array | None = None
-    background: Array | None = None
+    noise: Array | None
     coupling: float
-    method: str
-    model: Model = field(repr=False)
+    _image: PreparedImage = field(repr=False)
+    _bias: BiasField | None = field(repr=False)
+    _channel_axis: int | None = field(repr=False)
 
     @property
     def indices(self) -> Array:
@@ -54,26 +57,47 @@ class Segmentation:
             np.copyto(places, place, where=self.labels == value)
         return places
 
+    @cached_property
+    def background(self) -> Array | None:
+        if self._bias is None:
+            return None
+        image, across = self._image, (slice(None), *(None,) * self.labels.ndim)
+        medians, ranges = image.units
+        level = (self.means[np.argmax(self._counts)] - medians) / ranges
+        bias = self._bias.on_grid(tuple(map(np.arange, image.shape))).astype(image.precision)
+        bias *= (ranges * (1 + self._bias.gains * level))[across]
+        bias += (medians + ranges * level)[across]
+        axis = self._channel_axis
+        return bias[0] if axis is None else np.moveaxis(bias, 0, axis)
+
     def summary(self) -> dict[str, Any]:
-        """The classes and what was learned, in types that JSON can hold."""
-        counts, sure = [], 0.0
-        for place, value in enumerate(self.classes.tolist()):
-            counts.append(np.count_nonzero(own := self.labels == value))
-            sure += float(self.marginals[..., place].sum(where=own, dtype=np.float64))
-        total = int(sum(counts))
+        total = sum(self._counts)
         return {
             "classes": self.classes.tolist(),
-            "shares": [float(count / total) for count in counts],
+            "classes_found": int(np.count_nonzero(self._counts)),
+            "shares": [count / total for count in self._counts],
             "means": _listed(self.means),
             "noise": None if self.noise is None else _listed(self.noise),
-            "uneven_light": None if self.noise is None else self.background is not None,
+            "uneven_light": None if self.noise is None else self._bias is not None,
+            "padding_share": self._image.padding_share or None,
+            "likelihood": self.likelihood,
             "coupling": self.coupling,
-            "method": self.method,
-            "expected_error": max(1 - sure / total, 0.0),
+            **super().summary(),
+            "expected_error": self._expected_error(total),
         }
 
-    def __repr__(self) -> str:
-        return brief_repr(self)
+    @cached_property
+    def _counts(self) -> list[int]:
+        return [int(np.count_nonzero(self.labels == value)) for value in self.classes.tolist()]
+
+    def _expected_error(self, total: int) -> float | None:
+        if self.marginals is None:
+            return None
+        rows, right = self.marginals.reshape(-1, len(self.classes)), 0.0
+        for first in range(0, len(rows), _BLOCK):
+            best = np.maximum.reduce(list(rows[first : first + _BLOCK].T))
+            right += float(best.sum(dtype=np.float64))
+        return max(1 - right / total, 0.0)
 
 
 def _listed(values: Array) -> list[Any]:

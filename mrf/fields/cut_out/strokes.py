@@ -1,0 +1,166 @@
+"""The field for strokes: colour mixtures, nearness to each label's strokes, and connectivity."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import ndimage
+
+from mrf.arrays import border
+from mrf.checks import Array
+from mrf.fields.classes import one_hot
+from mrf.fields.cut_out.colours import (
+    colour_mixtures,
+    colour_scores,
+    contrast,
+    edge_couplings,
+    with_texture,
+)
+from mrf.fields.cut_out.geodesic import distance, edge_exists
+from mrf.imaging.crop import Crop
+from mrf.models import Model
+from mrf.result import Result
+
+_PULL = 0.6  # nats: nearness decides only where the colours do not
+_STEP_COST = 0.45  # against 1 for crossing an edge of the usual contrast
+_STROKES_SAY = 0.35  # of the colour scores, against the regions that grew from them
+
+
+@dataclass(frozen=True, eq=False)
+class Paths:
+    """The costs of paths through a crop, before anything is known about its labels."""
+
+    crop: Crop
+    contrasts: Array
+    costs: Array
+
+    @classmethod
+    def through(cls, crop: Crop) -> "Paths":
+        contrasts = contrast(crop)
+        lengths = np.array(crop.lengths, np.float32).reshape(-1, *(1,) * len(crop.shape))
+        costs = np.sqrt(contrasts) + _STEP_COST * lengths
+        return cls(crop, contrasts, np.where(edge_exists(crop), costs, np.inf))
+
+    def distances(self, seeds: Array) -> Array:
+        """To each label's seeds. A path pays for its length and for the edges that it crosses."""
+        return np.array([distance(self.crop, self.costs, own) for own in seeds])
+
+    def nearness(self, seeds: Array) -> Array:
+        """From 1 on a label's own seeds to -1 on another's; 0 where no path leads."""
+        far = self.distances(seeds).clip(1e-6, 1e12)
+        rival = -best_rival(-far)
+        return (rival - far) / (rival + far)
+
+
+@dataclass(frozen=True, eq=False)
+class StrokeTerms:
+    """Arrays with a first axis of labels, on a crop small enough to be cut several times."""
+
+    paths: Paths
+    looks: Crop
+    """What the mixtures describe: the colours, and for a grey image its texture too."""
+    pins: Array
+    """True where a label is marked."""
+    seeds: Array
+    """Where a label's paths start: its marks, and places that are taken for it but not pinned."""
+    ground: int
+    """The label that surrounds the others. It alone may show through holes."""
+    couplings: list[Array]
+    pull: float
+    """The weight of nearness, in nats. Guessed seeds get none, and a firmer coupling instead."""
+    marked_colour: Array
+    """Scores under the strokes' own colours. They keep a say, so a leak cannot feed on itself."""
+    regions: Array
+    colour: Array
+    nearness: Array
+
+    @classmethod
+    def start(cls, crop: Crop, pins: Array, coupling: float, outside: int | None) -> "StrokeTerms":
+        """``outside`` is the label that is pinned round a box, if there is one."""
+        paths, free = Paths.through(crop), crop.inside & ~pins.any(axis=0)
+        is_bare = outside == 0 and len(pins) == 2 and not pins[1].any() and free.any()
+        looks, seeds = with_texture(crop, paths.contrasts), pins.copy()
+        examples = np.array([pins[0], _strangest(looks, pins[0], free)]) if is_bare else pins
+        colour = colour_scores(looks, colour_mixtures(looks, examples))
+        if is_bare:
+            depth = paths.distances(seeds[:1])[0].clip(max=1e12)
+            seeds[1] = examples[1] & (depth >= np.median(depth[examples[1]]))
+        nearness, ground = paths.nearness(seeds), outside
+        if ground is None:
+            rim = border(crop.inside)
+            # Colour has a say: a click in the middle is nearer most of the rim than one on it.
+            ground = int((nearness + colour / 4)[:, rim].sum(axis=1).argmax())
+            seeds[ground] |= rim & free & (nearness[ground] > 0) & (colour[ground] > -1)
+            nearness = paths.nearness(seeds)
+        # The ground's paths come from all sides, so it needs a wider lead to be believed.
+        sure = nearness > 0.1
+        sure[ground] = nearness[ground] > 0.5
+        # Where colours say little, a strong coupling would shrink each region to its strokes.
+        clarity = max(float(-best_rival(colour).min(axis=0)[crop.inside].mean()) / 4, 0.1)
+        strength = coupling * clarity * (1 + is_bare)
+        couplings = edge_couplings(crop, paths.contrasts, strength)
+        pull = 0.0 if is_bare else _PULL
+        first = cls(
+            paths, looks, pins, seeds, ground, couplings, pull, colour, seeds, colour, nearness
+        )
+        return first._fitted((sure | seeds) & crop.inside)
+
+    def scores(self) -> Array:
+        return pinned(self.colour + self.pull * self.nearness, self.pins, hidden_labels(self.pins))
+
+    def model(self) -> Model:
+        return self.paths.crop.model(self.scores(), self.couplings)
+
+    def refit(self, result: Result) -> "StrokeTerms | None":
+        regions = self._connected(result.labels)
+        return None if np.array_equal(regions, self.regions) else self._fitted(regions)
+
+    def _connected(self, labels: Array) -> Array:
+        """Each label's region, with the pieces that touch none of its seeds given away."""
+        crop, strays = self.paths.crop, np.zeros(labels.shape, bool)
+        touching = np.ones((3,) * labels.ndim)
+        for label, seeds in enumerate(self.seeds):
+            if label != self.ground:
+                pieces, count = ndimage.label(labels == label, touching)
+                loose = np.arange(count + 1) > 0
+                loose[pieces[seeds]] = False
+                strays |= loose[pieces]
+        strays &= self.nearness.any(axis=0)  # the mask may cut a part off from every stroke
+        heirs: Array | int = self.ground
+        if len(self.seeds) > 2 and strays.any():
+            unsettled = strays | ~crop.inside
+            closest = ndimage.distance_transform_edt(unsettled, crop.spacing, False, True)
+            heirs = labels[*closest]
+        return one_hot(np.where(strays, heirs, labels), len(self.seeds))
+
+    def _fitted(self, regions: Array) -> "StrokeTerms":
+        mixtures = colour_mixtures(self.looks, regions)
+        colour = _STROKES_SAY * self.marked_colour
+        colour += (1 - _STROKES_SAY) * colour_scores(self.looks, mixtures)
+        return replace(self, regions=regions, colour=colour)
+
+
+def _strangest(crop: Crop, outside: Array, inside: Array) -> Array:
+    """The third of a box whose colours are least like those outside (Lempitsky et al. 2009)."""
+    (usual,) = colour_mixtures(crop, outside[None])
+    familiarity = usual.log_density(crop.values)
+    return inside & (familiarity <= np.quantile(familiarity[inside], 1 / 3))
+
+
+def hidden_labels(pins: Array) -> Array:
+    """The labels whose strokes the mask hides. A box's object needs none."""
+    is_marked = np.array([each.any() for each in pins])
+    return ~is_marked & (np.count_nonzero(is_marked) > 1)
+
+
+def pinned(scores: Array, pins: Array, hidden: Array) -> Array:
+    """Exclude, in place, the hidden labels, and all but the marked one where there is a mark."""
+    scores[pins.any(axis=0) & ~pins] = scores[hidden] = -np.inf
+    return scores
+
+
+def best_rival(scores: Array) -> Array:
+    """For each label, the highest score among the others."""
+    first, second = np.full((2, *scores.shape[1:]), -np.inf, scores.dtype)
+    for each in scores:
+        first, second = np.maximum(first, each), np.maximum(second, np.minimum(first, each))
+    return np.where(scores == first, second, first)

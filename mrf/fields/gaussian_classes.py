@@ -1,0 +1,183 @@
+"""The hidden Markov random field (Geman and Geman 1984; Zhang, Brady and Smith 2001).
+
+    p(x, y) ∝ exp(2J Σ_edges [x[i] == x[j]] / length) · Π p(y[i] − bias(i) | class x[i])
+
+EM learns the classes, the bias field and J on a sample of the image.
+
+The model takes each neighbour's noise to be independent, which blur and texture break: neighbours
+then repeat a pixel's own value, and the full prior would smooth thin parts away. So with a
+correlation ρ between neighbours' residuals, the prior is Potts^(1−ρ) · Π share[x[i]]^ρ.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mrf.arrays import Window
+from mrf.checks import Array
+from mrf.fields.bias import BiasField, supported_bias
+from mrf.fields.classes import Classes, one_hot
+from mrf.fields.first_classes import first_classes
+from mrf.grids import smooth
+from mrf.imaging.crop import Crop
+from mrf.imaging.prepare import PreparedImage, Sample
+from mrf.imaging.solve import Inference
+from mrf.learning.loop import learn
+from mrf.learning.potts_scale import potts_scale
+from mrf.models import Model
+from mrf.result import Result, SamplerResult, label_probabilities
+
+_ROUNDS = 8
+_SWEEPS = 4
+_SAMPLE_PIXELS = 1 << 16
+_BLOCK = {1: 1024, 2: 64, 3: 14}  # the side of the sample's blocks, by the number of axes
+_BIAS_TEST_STEP = 5  # M steps before a weak bias field is looked for
+_FITTED_SITES = 12_000
+_MOST_COUPLING = 1.0
+_LEAST_SHARE = 0.001
+
+
+@dataclass(frozen=True, eq=False)
+class GaussianField:
+    image: PreparedImage
+    n_labels: int
+    classes: Classes
+    """Fewer than ``n_labels`` if the image has too few distinct values."""
+    bias: BiasField | None
+    coupling: float
+    width: float
+    """Of the smoothing under which a pixel's nearest class is a fair first guess."""
+    log_shares: Array
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.image.shape
+
+    def model(self, window: Window) -> Model:
+        return self.posterior(self._levels(window))
+
+    def start(self, window: Window) -> Array:
+        return self.first_labels(self._levels(window))
+
+    def corrected(self, sample: Sample) -> Crop:
+        """The pixels with the bias field taken out."""
+        if self.bias is None:
+            return sample.crop
+        levels = self.bias.removed(sample.crop.values, self.bias.on_grid(sample.places))
+        return replace(sample.crop, values=levels)
+
+    def posterior(self, crop: Crop) -> Model:
+        scores = self.classes.log_likelihoods(crop.values)
+        scores += self.log_shares.reshape(-1, *(1,) * len(crop.shape))
+        if empty := self.n_labels - len(scores):
+            scores = np.concatenate([scores, np.full((empty, *crop.shape), -np.inf, np.float32)])
+        return crop.model(scores, [self.coupling / length for length in crop.lengths])
+
+    def first_labels(self, crop: Crop) -> Array:
+        smoothed = smooth(crop.values, crop.inside, self.width, crop.spacing)
+        return self.classes.nearest(smoothed)
+
+    def _levels(self, window: Window) -> Crop:
+        places = tuple(np.arange(side.start, side.stop) for side in window)
+        return self.corrected(Sample(self.image.crop(window), places))
+
+
+@dataclass(frozen=True, eq=False)
+class _Learner:
+    field: GaussianField
+    sample: Sample
+    sites: Array
+    """Those of the sample that the M step is fitted to: axes by sites."""
+    design: Array
+    seeks_bias: bool
+    learns_coupling: bool
+    steps: int = 0
+
+    def model(self) -> Model:
+        return self.field.posterior(self.field.corrected(self.sample))
+
+    def refit(self, result: Result) -> "_Learner":
+        members = _responsibilities(result, len(self.field.classes.means))
+        field = self._with_prior(self._with_likelihood(members[:, *self.sites]), members)
+        return replace(self, field=field, steps=self.steps + 1)
+
+    def _with_likelihood(self, members: Array) -> GaussianField:
+        classes, bias = self.field.classes, self.field.bias
+        levels = values = self.sample.crop.values[:, *self.sites]
+        if bias is None and self.seeks_bias and self.steps == _BIAS_TEST_STEP:
+            positions = self.sample.positions(self.sites)
+            bias = supported_bias(self.field.image.bounds, positions, values, classes, members)
+        if bias is not None:
+            bias = bias.refitted(self.design, values, classes, members)
+            levels = bias.levels(values, self.design)
+        return replace(self.field, bias=bias, classes=classes.refitted(levels, members))
+
+    def _with_prior(self, field: GaussianField, members: Array) -> GaussianField:
+        crop, correlation = self.sample.crop, _correlation(field, self.sample, members)
+        shares = members[:, *self.sites].mean(axis=1) + _LEAST_SHARE
+        coupling = field.coupling
+        if self.learns_coupling:
+            edges = {step: 2 / size for step, size in zip(crop.offsets, crop.lengths, strict=True)}
+            coupling = potts_scale(members, self.sites[:, ::3], edges, _MOST_COUPLING)
+            coupling *= 1 - correlation
+        return replace(field, coupling=coupling, log_shares=correlation * np.log(shares))
+
+
+def _responsibilities(result: Result, count: int) -> Array:
+    """Stochastic EM fits one draw, variational EM the marginals, and the others their labels."""
+    if isinstance(result, SamplerResult):
+        return one_hot(result.sample, count).astype(np.float32)
+    if result.marginals is None:
+        return one_hot(result.labels, count).astype(np.float32)
+    return np.moveaxis(label_probabilities(result), -1, 0)[:count]
+
+
+def _correlation(field: GaussianField, sample: Sample, members: Array) -> float:
+    """Of the residuals of neighbours, from 0 for white noise to 1 for blur and texture."""
+    crop = field.corrected(sample)
+    expected = np.tensordot(field.classes.means.T.astype(np.float32), members, 1)
+    reach = 3 * np.sqrt(np.diag(field.classes.covariance), dtype=np.float32)
+    misses = ((crop.values - expected).T / reach).T.clip(-1, 1) * crop.inside
+    axis = 1 + int(np.argmax(crop.shape))
+    ahead, behind = np.moveaxis(misses, axis, 0)[1:], np.moveaxis(misses, axis, 0)[:-1]
+    return float(np.clip(np.sum(ahead * behind) / (np.vdot(misses, misses) + 1e-12), 0, 1))
+
+
+def learn_gaussian_classes(
+    image: PreparedImage,
+    n_labels: int,
+    bias_field: bool | None,
+    coupling: float | None,
+    inference: Inference,
+) -> GaussianField:
+    """``bias_field`` and ``coupling`` are learned where they are None."""
+    dimensions = max(sum(side > 1 for side in image.shape), 1)
+    sample = image.sample(_SAMPLE_PIXELS, _BLOCK[dimensions])
+    classes, bias, width = first_classes(sample, image.bounds, n_labels, bias_field)
+    if bias_field and bias is None:
+        bias = BiasField.flat(image.bounds, len(image.planes))
+    field = GaussianField(
+        image, n_labels, classes, bias, coupling or 0.0, width, np.zeros(len(classes.means))
+    )
+    sites, positions = sample.scattered(_FITTED_SITES)
+    design = BiasField.flat(image.bounds, 1).design(positions)
+    labels = field.first_labels(field.corrected(sample))
+    learner = _Learner(field, sample, sites, design, bias_field is None, coupling is None)
+    for _ in range(2):  # the first covariance is that of the smoothed values
+        learner = learner.refit(Result(labels=sample.crop.masked(labels)))
+    learner, _ = learn(
+        learner,
+        rounds=_ROUNDS,
+        sweeps=_SWEEPS,
+        by=inference.method,
+        init=labels,
+        rng=inference.rng,
+        progress=inference.progress,
+    )
+    means, covariance = learner.field.classes.means, learner.field.classes.covariance
+    dark_to_bright = np.argsort(image.restored(means).sum(axis=1), kind="stable")
+    return replace(
+        learner.field,
+        classes=Classes(means[dark_to_bright], covariance),
+        log_shares=learner.field.log_shares[dark_to_bright],
+    )

@@ -1,0 +1,158 @@
+"""Running the network over an image: slice by slice, and tile by tile."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from mrf.arrays import Window, sides, tiles, whole
+from mrf.checks import Array
+from mrf.fields.inputs import Scaling
+from mrf.fields.layers import interior, new_map
+from mrf.fields.network import CELL, REACH, SHORTEST_SIDE, Context, trained_network
+from mrf.grids import overlap, relative
+from mrf.imaging.prepare import PreparedImage
+from mrf.runtime.threads import parallel_map, thread_count
+
+_TILE = 1 << 19
+_LEAST_TILE = 1 << 14
+_DECISIVE_LOG_ODDS = 6.0
+_MOST_WINDOWS = 48
+
+Plane = tuple[int, ...]
+"""A slice's index in a volume, and nothing in an image."""
+
+
+@dataclass(frozen=True, eq=False)
+class Reader:
+    """An image as the network's inputs. Windows count from the corner of the image's bounds."""
+
+    image: PreparedImage
+    weights: str
+    direction: Array
+    """The channels' weights in the grey that the network reads."""
+    scaling: Scaling
+
+    @property
+    def axes(self) -> list[int]:
+        """Any axis that is cut into slices, and then the two of a slice."""
+        if len(self.image.shape) == 2:
+            return [0, 1]
+        # An axis too short to be a side of a slice; or else that of the thickest or fewest slices.
+        lengths, spacing = sides(self.image.bounds), self.image.spacing
+        first = max(range(3), key=lambda k: (lengths[k] < SHORTEST_SIDE, spacing[k], -lengths[k]))
+        return [first, *(axis for axis in range(3) if axis != first)]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(sides(self.image.bounds)[axis] for axis in self.axes)
+
+    def inputs(self, plane: Plane, window: Window) -> Array:
+        parts = dict(zip(self.axes, (*(slice(z, z + 1) for z in plane), *window), strict=True))
+        crop = self.image.crop(
+            tuple(
+                slice(side.start + parts[axis].start, side.start + parts[axis].stop)
+                for axis, side in enumerate(self.image.bounds)
+            )
+        )
+        is_grey = len(crop.values) == 1
+        grey = crop.values[0] if is_grey else np.einsum("c,c...", self.direction, crop.values)
+        if crop.mask is not None:
+            grey[~crop.mask] = np.nan
+        return self.scaling.inputs(grey.reshape(sides(window)))
+
+    def negated(self) -> "Reader":
+        return replace(self, scaling=self.scaling.negated())
+
+    def objects_are_bright(self) -> float:
+        """The log odds, summed over windows in a random order until they are decisive."""
+        total = 0.0
+        cores = [tile.core for tile in tiles(self.shape[-2:], _TILE, 0)]
+        windows = list(itertools.product(np.ndindex(self.shape[:-2]), cores))
+        order = np.random.default_rng(0).permutation(len(windows))[:_MOST_WINDOWS]
+        for count, index in enumerate(order, start=1):
+            score = partial(Reader._polarity, plane=windows[index][0], window=windows[index][1])
+            bright, dark = parallel_map(score, [self, self.negated()])
+            total += bright - dark
+            if count > 1 and abs(total) > _DECISIVE_LOG_ODDS:
+                break
+        return total
+
+    def context(self, plane: Plane) -> Context:
+        network, shape = trained_network(self.weights), self.shape[-2:]
+        height, width = sides(_in_cells(whole(shape)))
+        cells = new_map(height, width, network.cell_channels)
+
+        def fill(core: Window) -> None:
+            outer = _widened(core, CELL, shape)
+            own = interior(network.cells(self.inputs(plane, outer)))
+            interior(cells)[_in_cells(core)] = own[_in_cells(relative(core, outer))]
+
+        grid = whole((height, width))
+        cores = [overlap(_in_pixels(each), whole(shape)) for each in _pieces(grid, CELL**2)]
+        parallel_map(fill, cores)
+        return network.context(cells)
+
+    def potentials(self, contexts: dict[Plane, Context], window: Window) -> Array:
+        """The field, and the couplings along a slice's two axes, on a window of the image."""
+        bounds, network = self.image.bounds, trained_network(self.weights)
+        shared = overlap(window, bounds)
+        potentials = np.zeros((3, *sides(window)), np.float32)
+        if not math.prod(sides(shared)):
+            return potentials
+        target = potentials[:, *relative(shared, window)].transpose(0, *np.add(self.axes, 1))
+        *depth, rows, columns = (relative(shared, bounds)[axis] for axis in self.axes)
+
+        def fill(work: tuple[Plane, Window]) -> None:
+            plane, core = work
+            outer = _widened(core, REACH, self.shape[-2:])
+            corner = outer[0].start, outer[1].start
+            own = network.potentials(self.inputs(plane, outer), contexts[plane], *corner)
+            place = [z - depth[0].start for z in plane]
+            target[:, *place, *relative(core, (rows, columns))] = own[:, *relative(core, outer)]
+
+        planes = itertools.product(*(range(side.start, side.stop) for side in depth))
+        parallel_map(fill, itertools.product(planes, _pieces((rows, columns), 1)))
+        return potentials
+
+    def _polarity(self, plane: Plane, window: Window) -> float:
+        network = trained_network(self.weights)
+        return network.polarity(network.cells(self.inputs(plane, window)))
+
+
+def _pieces(window: Window, pixels_each: int) -> Iterator[Window]:
+    """Tiles of a window that fit the cache, and at least one for each thread."""
+    shape = sides(window)
+    size = math.prod(shape) * pixels_each
+    if size > _TILE:
+        cores = [tile.core for tile in tiles(shape, _TILE // pixels_each, 0)]
+    else:
+        count = max(min(thread_count(), size // _LEAST_TILE, shape[0]), 1)
+        cuts = [shape[0] * index // count for index in range(count + 1)]
+        cores = [(slice(*pair), slice(0, shape[1])) for pair in itertools.pairwise(cuts)]
+    for core in cores:
+        pairs = zip(core, window, strict=True)
+        yield tuple(slice(side.start + own.start, side.start + own.stop) for own, side in pairs)
+
+
+def _widened(window: Window, margin: int, shape: tuple[int, ...]) -> Window:
+    """A window with at least this margin, in whole cells except at the image's far edge."""
+    return tuple(
+        slice(max(side.start - margin, 0) // CELL * CELL, min(_round_up(side.stop + margin), size))
+        for side, size in zip(window, shape, strict=True)
+    )
+
+
+def _round_up(pixels: int) -> int:
+    return -(-pixels // CELL) * CELL
+
+
+def _in_cells(window: Window) -> Window:
+    return tuple(slice(side.start // CELL, _round_up(side.stop) // CELL) for side in window)
+
+
+def _in_pixels(window: Window) -> Window:
+    return tuple(slice(side.start * CELL, side.stop * CELL) for side in window)

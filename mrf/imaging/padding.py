@@ -1,0 +1,113 @@
+"""Finding padding: an exactly constant area round an image that is noisy.
+
+A flat background is constant too. Padding differs from it in its geometry: what it leaves is
+convex, large, and noisy right up to the outline.
+"""
+
+import itertools
+
+import numpy as np
+
+from mrf.arrays import Window, box_sum
+from mrf.checks import Array
+
+_SHORTEST_SIDE = 16  # a shorter line can be constant by chance
+_LEAST_FRAMED = 0.1  # of the image, for a rectangle; anything smaller is an object on its ground
+_LEAST_FIELD_OF_VIEW = 1 / 3
+_LEAST_CHANGES = 0.2  # the share of neighbours that differ in a noisy line
+_COARSE_PIXELS = 1 << 16
+
+
+def without_padding(planes: Array) -> Array | None:
+    """True where an image, channels first, holds data; None if it has no padding."""
+    shape = planes.shape[1:]
+    if sum(side >= _SHORTEST_SIDE for side in shape) < 2:
+        return None
+    window = _within_margins(planes)
+    framed = planes[:, *window]
+    view = _field_of_view(framed)
+    if view is None and framed.shape == planes.shape:
+        return None
+    inside = np.zeros(shape, bool)
+    inside[window] = True if view is None else view
+    return inside
+
+
+def _within_margins(planes: Array) -> Window:
+    """What is left when each side's constant lines are cut off."""
+    shape = planes.shape[1:]
+    widths = {}
+    for axis, step in itertools.product(range(len(shape)), (1, -1)):
+        lines = np.moveaxis(planes, axis + 1, 0)[::step]
+        value = _corner(lines[0])
+        others = (index for index, line in enumerate(lines) if (line != value).any())
+        widths[axis, step] = next(others, len(lines))
+    cut = [slice(widths[axis, 1], side - widths[axis, -1]) for axis, side in enumerate(shape)]
+    data, window = planes[:, *cut], [slice(0, side) for side in shape]
+    if any(side.start >= side.stop for side in cut) or data.size < _LEAST_FRAMED * planes.size:
+        return tuple(window)
+    for (axis, step), width in widths.items():
+        value = _corner(np.moveaxis(planes, axis + 1, 0)[::step][0])
+        if width and _is_data(np.moveaxis(data, axis + 1, 0)[::step][0], value):
+            start, stop = window[axis].start, window[axis].stop
+            window[axis] = slice(width, stop) if step == 1 else slice(start, stop - width)
+    return tuple(window)
+
+
+def _corner(planes: Array) -> Array:
+    return planes[:, *(slice(0, 1),) * (planes.ndim - 1)]
+
+
+def _is_data(line: Array, value: Array) -> bool:
+    """Whether the pixels next to a constant area are noisy, and are not more of the same."""
+    values = line.reshape(len(line), -1)
+    if values.shape[1] < _SHORTEST_SIDE:
+        return False
+    changes = (values[:, 1:] != values[:, :-1]).any(axis=0).mean()
+    return bool(changes > _LEAST_CHANGES and (line == value).all(axis=0).mean() < 0.5)
+
+
+def _field_of_view(planes: Array) -> Array | None:
+    """The convex region that constant corners leave: a disc, or a turned rectangle."""
+    shape = planes.shape[1:]
+    corners = _on_grid(planes, [np.array([0, -1])] * len(shape)).reshape(len(planes), -1)
+    matches = (corners[:, :, None] == corners[:, None]).all(axis=0).sum(axis=0)
+    if 2 * matches.max() < max(corners.shape[1], 4):
+        return None
+    value = corners[:, matches.argmax()].reshape(-1, *(1,) * len(shape))
+    # The decision is made on a coarse grid, since most images with equal corners have no padding.
+    count = int(_COARSE_PIXELS ** (1 / len(shape)))
+    grid = [np.linspace(0, side - 1, min(side, count)).astype(int) for side in shape]
+    coarse = _on_grid(planes, grid)
+    same = (coarse == value).all(axis=0)
+    view = _between_ends(~same)
+    rim = view & (box_sum(~view, (3,) * view.ndim) > 0)
+    if view.mean() < _LEAST_FIELD_OF_VIEW or np.count_nonzero(~view) < _SHORTEST_SIDE:
+        return None
+    # Noise that is clipped at the value leaves it on both sides of a ragged outline.
+    near = view & (box_sum(~view, (7,) * view.ndim) > 0)
+    is_abrupt = same[near].mean() < 0.02
+    if not (is_abrupt and _is_data(coarse[:, rim], value.reshape(-1, 1)) and _is_convex(view, rim)):
+        return None
+    return _between_ends((planes != value).any(axis=0))
+
+
+def _on_grid(planes: Array, places: list[Array]) -> Array:
+    return planes[np.ix_(np.arange(len(planes)), *places)]
+
+
+def _between_ends(data: Array) -> Array:
+    """The pixels that have data at or before them, and at or after them, along every axis."""
+    inside = np.ones(data.shape, bool)
+    for axis in range(data.ndim):
+        inside &= np.logical_or.accumulate(data, axis)
+        inside &= np.flip(np.logical_or.accumulate(np.flip(data, axis), axis), axis)
+    return inside
+
+
+def _is_convex(region: Array, rim: Array) -> bool:
+    """Whether the midpoints of pairs of points on the rim all lie in the region, or beside it."""
+    points = np.argwhere(rim)
+    points = points[:: 1 + len(points) // 300]
+    middles = (points[:, None] + points) // 2
+    return bool(box_sum(region, (3,) * region.ndim)[*np.moveaxis(middles, -1, 0)].all())

@@ -1,0 +1,183 @@
+"""The first step of a job: channels, the mask, missing pixels, padding and the scale of values."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mrf.arrays import Shape, Window, bounding_box, box_shape, sides, whole
+from mrf.checks import Array, boolean_mask, real_array
+from mrf.imaging.crop import Crop
+from mrf.imaging.padding import without_padding
+
+_FARTHEST = 1e4  # of a normalised value, so that its square is safe in single precision
+_SCATTERED_PIXELS = 1 << 16
+
+
+class Sample(NamedTuple):
+    """Blocks from all over an image, side by side."""
+
+    crop: Crop
+    places: tuple[Array, ...]
+    """For each axis, the image's index of each row of the sample."""
+
+    def scattered(self, count: int) -> tuple[Array, Array]:
+        """Up to this many pixels that take part, as axes by pixels: here, and in the image."""
+        chosen = np.flatnonzero(self.crop.inside)
+        if len(chosen) > count:
+            cuts = len(chosen) * np.arange(count + 1) // count
+            chosen = chosen[np.random.default_rng(0).integers(cuts[:-1], cuts[1:])]
+        sites = np.array(np.unravel_index(chosen, self.crop.shape))
+        return sites, self.positions(sites)
+
+    def positions(self, sites: Array) -> Array:
+        return np.array([place[own] for place, own in zip(self.places, sites, strict=True)])
+
+
+@dataclass(frozen=True, eq=False)
+class PreparedImage:
+    """A copy of the caller's image, from which normalised crops are made when they are needed."""
+
+    planes: Array
+    """Channels first, in the caller's type and units."""
+    mask: Array | None
+    spacing: tuple[float, ...]
+    padding: Array | None = None
+    """True on the pixels that were left out of the mask as padding."""
+
+    @property
+    def padding_share(self) -> float:
+        return 0.0 if self.padding is None else np.count_nonzero(self.padding) / self.padding.size
+
+    def with_padding_as_data(self) -> "PreparedImage":
+        if self.mask is None or self.padding is None:
+            return self
+        mask = self.mask | self.padding
+        return replace(self, mask=None if mask.all() else mask, padding=None)
+
+    @property
+    def shape(self) -> Shape:
+        return self.planes.shape[1:]
+
+    @property
+    def precision(self) -> np.dtype:
+        """float32, if that holds the image's values."""
+        return np.promote_types(self.planes.dtype, np.float32)
+
+    @cached_property
+    def bounds(self) -> Window:
+        """The smallest box round the pixels that take part."""
+        if self.mask is None:
+            return whole(self.shape)
+        return bounding_box(self.mask)
+
+    @cached_property
+    def units(self) -> tuple[Array, Array]:
+        """Each channel's median and range: value = median + range · normalised value."""
+        grid = np.ix_(*self._places(_SCATTERED_PIXELS, 1))
+        medians, ranges = [], []
+        for plane in self.planes:
+            values = plane[grid].ravel() if self.mask is None else plane[grid][self.mask[grid]]
+            ends = np.sort(values)[(np.array([0.001, 0.5, 0.999]) * len(values)).astype(int)]
+            low, median, high = map(float, ends)
+            if low == high:
+                everything = plane if self.mask is None else plane[self.mask]
+                low, high = float(everything.min()), float(everything.max())
+            medians.append(median)
+            ranges.append(min(high - low, float(np.finfo(self.precision).max)) or 1.0)
+        return np.array(medians), np.array(ranges)
+
+    def restored(self, values: Array) -> Array:
+        """Normalised values, with their channels last, on the caller's scale."""
+        medians, ranges = self.units
+        return medians + ranges * values
+
+    def crop(self, window: Window | tuple[Array, ...]) -> Crop:
+        mask = None if self.mask is None else self.mask[window]
+        medians, ranges = (each.astype(self.precision) for each in self.units)
+        planes = self.planes[:, *window]
+        values = np.empty(planes.shape, np.float32)
+        with np.errstate(over="ignore", invalid="ignore"):
+            for plane, median, scale, out in zip(planes, medians, ranges, values, strict=True):
+                np.divide(np.subtract(plane, median), scale, out=out, casting="same_kind")
+        if self.planes.itemsize > 1:
+            values.clip(-_FARTHEST, _FARTHEST, out=values)
+        if mask is not None:
+            np.copyto(values, 0, where=~mask)
+        return Crop(values, mask, self.spacing)
+
+    def sample(self, pixels: int = _SCATTERED_PIXELS, block: int = 1) -> Sample:
+        """About this many pixels that take part, in evenly spread blocks of this side."""
+        places = self._places(pixels, block)
+        if tuple(map(len, places)) == sides(self.bounds):
+            return Sample(self.crop(self.bounds), places)
+        return Sample(self.crop(np.ix_(*places)), places)
+
+    def _places(self, pixels: int, block: int) -> tuple[Array, ...]:
+        shape = sides(self.bounds)
+        limits = box_shape(int(pixels / self._filled_share), shape)
+        rng, places = np.random.default_rng(0), []
+        for side, length, limit, kept in zip(self.bounds, shape, limits, self._first, strict=True):
+            count = max(round(limit / block), 1)
+            if limit == length or count * block >= length:
+                places.append(np.arange(side.start, side.stop))
+                continue
+            # A block lies anywhere in its stretch, since a fixed stride could follow a stripe.
+            cuts = side.start + length * np.arange(count + 1) // count
+            starts = rng.integers(cuts[:-1], cuts[1:] - block + 1)
+            if self.mask is not None:  # however thin the mask, one of its pixels is drawn
+                stretch = np.searchsorted(cuts, kept, side="right") - 1
+                starts[stretch] = min(kept, cuts[stretch + 1] - block)
+            places.append((starts[:, None] + np.arange(block)).ravel())
+        return tuple(places)
+
+    @cached_property
+    def _filled_share(self) -> float:
+        if self.mask is None:
+            return 1.0
+        return max(np.count_nonzero(self.mask) / self.mask[self.bounds].size, 1 / 16)
+
+    @cached_property
+    def _first(self) -> tuple[int, ...]:
+        index = 0 if self.mask is None else self.mask.argmax()
+        return tuple(map(int, np.unravel_index(index, self.shape)))
+
+
+def prepare(
+    image: Array,
+    channel_axis: int | None = None,
+    mask: ArrayLike | None = None,
+    spacing: ArrayLike | None = None,
+) -> PreparedImage:
+    """NaN pixels take no part, and nor does padding. A ``mask`` replaces the search for padding."""
+    planes = image[None] if channel_axis is None else np.moveaxis(image, channel_axis, 0)
+    planes = np.array(planes, planes.dtype.newbyteorder("="), order="C")
+    inside = boolean_mask(mask, planes.shape[1:])
+    if planes.dtype.kind == "f" and not np.isfinite([planes.min(), planes.max()]).all():
+        present: Array = ~np.isnan(planes).any(axis=0)
+        inside = present if inside is None else inside & present
+        if (np.isinf(planes).any(axis=0) & inside).any():
+            raise ValueError("image holds infinity; mark missing pixels with NaN")
+    if inside is not None and not inside.any():
+        raise ValueError("no pixel is left: each is NaN or lies outside the mask")
+    inside = None if inside is None or inside.all() else inside
+    prepared = PreparedImage(planes, inside, _checked_spacing(spacing, planes.shape[1:]))
+    if mask is not None or (data := without_padding(planes)) is None:
+        return prepared
+    padding = ~data if inside is None else inside & ~data
+    if inside is not None and not (data := data & inside).any():
+        return prepared
+    return replace(prepared, mask=data, padding=padding)
+
+
+def _checked_spacing(spacing: ArrayLike | None, shape: Shape) -> tuple[float, ...]:
+    if spacing is None:
+        return (1.0,) * len(shape)
+    steps = real_array(spacing, "spacing").astype(float)
+    if steps.shape not in ((), (len(shape),)) or not (np.isfinite(steps) & (steps > 0)).all():
+        raise ValueError(
+            f"spacing must be {len(shape)} positive numbers, one for each axis; got {spacing!r}"
+        )
+    return tuple(np.broadcast_to(steps / steps.min(), len(shape)).tolist())

@@ -1,0 +1,121 @@
+"""Running an inference method on a job's field, in overlapping tiles if the image is large."""
+
+import itertools
+import math
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+
+from mrf.arrays import Shape, Tile, Window, tiles, whole
+from mrf.checks import Array, Seed, children, finite_number, generator, whole_number
+from mrf.inference.methods import WITHOUT_MARGINALS, method_named, solve
+from mrf.models import Model
+from mrf.result import Progress, Result
+from mrf.runtime.threads import limit_threads, parallel_map, thread_count
+
+MARGIN = 12
+"""Pixels of overlap. A pixel this far off has no noticeable say in a label."""
+
+_TILE = {1: 1 << 18, 2: 1 << 18, 3: 1 << 21}  # a volume's margins would outweigh a smaller tile
+_LARGEST_CUT = 1 << 22
+_TILES_AT_ONCE = 8  # which bounds the memory, however many cores there are
+_NEED_NO_START = ("belief_propagation", "perturb_and_map")
+_EFFORT: dict[str, dict[str, float]] = {
+    "gibbs": {"sweeps": 60, "burn_in": 20},
+    "swendsen_wang": {"sweeps": 60, "burn_in": 20},
+    "mean_field": {"sweeps": 200, "tol": 1e-3},
+    "belief_propagation": {"sweeps": 200, "tol": 1e-3, "damping": 0.0},
+}
+
+
+class Field(Protocol):
+    """What a job has learned of an image."""
+
+    @property
+    def shape(self) -> Shape: ...
+
+    def model(self, window: Window) -> Model:
+        """The posterior over a window's labels."""
+
+    def start(self, window: Window) -> Array | None:
+        """Labels for a method to start from, or None for the method's own start."""
+
+
+@dataclass(frozen=True)
+class Inference:
+    """The caller's choice of how to solve a field."""
+
+    method: str
+    sweeps: int | None
+    rng: np.random.Generator
+    progress: Progress | None
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def checked(
+        cls,
+        method: str,
+        choices: tuple[str, ...],
+        sweeps: int | None,
+        rng: Seed,
+        progress: Progress | None,
+    ) -> "Inference":
+        method_named(method, choices)
+        sweeps = None if sweeps is None else whole_number(sweeps, "sweeps", 1)
+        return cls(method, sweeps, generator(rng), progress)
+
+    def run(self, posterior: Field, most_pixels: int = 0) -> Result:
+        """Solve the field in one piece if it has at most ``most_pixels``, or fills few tiles.
+
+        Of several tiles, ``sweeps`` is the most that any took, and ``converged`` holds for all.
+        """
+        shape, size = posterior.shape, math.prod(posterior.shape)
+        volume = _TILE[max(1, sum(side > 1 for side in shape))]
+        if self.method == "graph_cut":  # which is exact only in one piece
+            most_pixels = max(most_pixels, _LARGEST_CUT)
+        if size <= max(most_pixels, 2 * volume):
+            return self._solved(posterior, whole(shape), self.rng, self.progress)
+        pieces = tiles(shape, volume, MARGIN)
+        arrays: dict[str, Array] = {}
+        lock, finished = threading.Lock(), itertools.count(1)
+
+        def fill(work: tuple[Tile, np.random.Generator]) -> tuple[int, bool | None]:
+            (core, outer, inner), rng = work
+            result = self._solved(posterior, outer, rng, None)
+            for name in ("labels", "marginals")[: 1 if self.method in WITHOUT_MARGINALS else 2]:
+                part = getattr(result, name)
+                with lock:
+                    if name not in arrays:
+                        arrays[name] = np.empty(shape + part.shape[len(shape) :], part.dtype)
+                arrays[name][core] = part[inner]
+            if self.progress is not None:
+                with lock:
+                    self.progress(self.method, next(finished), len(pieces))
+            return result.sweeps, result.converged
+
+        with limit_threads(min(thread_count(), _TILES_AT_ONCE)):
+            ends = parallel_map(fill, zip(pieces, children(self.rng, len(pieces)), strict=True))
+        sweeps, converged = zip(*ends, strict=True)
+        return Result(
+            labels=arrays["labels"],
+            marginals=arrays.get("marginals"),
+            sweeps=max(sweeps),
+            converged=None if None in converged else all(converged),
+        )
+
+    def _solved(
+        self, posterior: Field, window: Window, rng: np.random.Generator, progress: Progress | None
+    ) -> Result:
+        options = {**_EFFORT.get(self.method, {}), **self.options}
+        if self.sweeps is not None:
+            options["sweeps"] = self.sweeps
+        if self.method not in _NEED_NO_START:
+            options["init"] = posterior.start(window)
+        return solve(posterior.model(window), self.method, progress, rng=rng, **options)
+
+
+def checked_coupling(coupling: float | None) -> float | None:
+    return None if coupling is None else finite_number(coupling, "coupling", 0, 1e6)

@@ -1,1 +1,0 @@
-"""With no hints: `draft` learns the field of `classes` from a `start`, and `job` solves it."""

@@ -1,0 +1,1 @@
+"""The simulators and the script that make the weights in ``mrf/fields/weights``."""

@@ -1,0 +1,170 @@
+"""The model of a scanned page: brightness = light · paper · Π (1 − contrast · cover) + noise."""
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from mrf.checks import Array
+from training import writing
+from training.draws import (
+    Shape,
+    blurred,
+    bump,
+    compressed,
+    fractal_noise,
+    log_uniform,
+    ramp,
+    smooth_noise,
+    spots,
+    white,
+)
+
+Script = Callable[[Generator, Shape], Array]
+"""Gives the cover of some real handwriting or print."""
+
+
+def page(rng: Generator, shape: Shape, script: Script) -> tuple[Array, Array]:
+    """A page on the scale 0 to 1, and where its ink is."""
+    image, ink = _paper(rng, shape), np.zeros(shape, bool)
+    contrast = rng.uniform(0.45, 0.97) if rng.random() < 0.7 else log_uniform(rng, 0.07, 0.5)
+    blur = log_uniform(rng, 0.3, 1.6)
+    is_blank = rng.random() < 0.14
+    layers = [] if is_blank else [(_placed(rng, _text(rng, shape, script)), contrast)]
+    if layers and rng.random() < 0.3:
+        marks = writing.graphics(rng, shape)
+        layers[0] = (layers[0][0] * (blurred(marks, 5) < 0.03), contrast)
+        layers.append((marks, rng.uniform(max(contrast, 0.6), 0.98)))
+    if layers and rng.random() < 0.25:  # pencil, grey print or a stamp: other depths, as sharp
+        room = _block(rng, shape)
+        if rng.random() < 0.85:
+            layers[0] = (layers[0][0] * ~room, contrast)
+        other = contrast * rng.uniform(0.15, 0.8) if contrast > 0.45 else rng.uniform(0.5, 0.95)
+        layers.append((_text(rng, shape, script) * room, other))
+    for cover, strength in layers:
+        image *= 1 - strength * _density(rng, cover)
+        # The contests' truth puts a soft outline a little outside its midpoint.
+        ink |= (cover > 0.45) | (blurred(cover, blur) > 0.4)
+    if rng.random() < 0.35:
+        behind = blurred(
+            _placed(rng, _text(rng, shape, script))[:, ::-1], blur * rng.uniform(1.2, 3) + 0.5
+        )
+        strength = log_uniform(rng, 0.02, 0.12) if is_blank else contrast * rng.uniform(0.1, 0.7)
+        image *= 1 - strength * behind * _patchy(rng, shape)
+    image = stained(rng, image, contrast)
+    if rng.random() < 0.15:
+        image, ink = _on_a_desk(rng, image, ink)
+    return scanned(rng, blurred(image, blur), contrast), ink
+
+
+def _text(rng: Generator, shape: Shape, script: Script) -> Array:
+    kinds = [writing.printed, script, writing.handwritten, writing.dot_matrix]
+    cover = rng.choice(kinds, p=[0.5, 0.3, 0.13, 0.07])(rng, shape)
+    if rng.random() < 0.4:
+        angle = rng.normal(0, 3) if rng.random() < 0.7 else rng.uniform(0, 360)
+        turn = cv2.getRotationMatrix2D((shape[1] / 2, shape[0] / 2), angle, 1)
+        cover = cv2.warpAffine(cover, turn, shape[::-1])
+    return cover
+
+
+def _block(rng: Generator, shape: Shape) -> Array:
+    block = np.zeros(shape, bool)
+    top, left = (int(rng.uniform(0, 0.7) * side * (rng.random() < 0.6)) for side in shape)
+    height, width = (int(log_uniform(rng, 0.15, 1) * side) + 8 for side in shape)
+    block[top : top + height, left : left + width] = True
+    return block
+
+
+def _placed(rng: Generator, cover: Array) -> Array:
+    """Text that fills the page, a paragraph, or a word or two."""
+    return cover if rng.random() < 0.6 else cover * _block(rng, cover.shape)
+
+
+def _patchy(rng: Generator, shape: Shape) -> Array:
+    return 1 - rng.uniform(0, 0.35) * (1 + np.tanh(smooth_noise(rng, shape, rng.uniform(15, 120))))
+
+
+def _density(rng: Generator, cover: Array) -> Array:
+    """Ink fades along a line, and pencil or a worn ribbon catches only the paper's high points."""
+    if rng.random() < 0.45:
+        cover = cover * _patchy(rng, cover.shape)
+    if rng.random() < 0.35:
+        texture = smooth_noise(rng, cover.shape, log_uniform(rng, 1, 5))
+        cover = cover * (1 - rng.uniform(0.05, 0.3) * (1 + np.tanh(texture)))
+    return cover
+
+
+def _paper(rng: Generator, shape: Shape) -> Array:
+    paper = np.ones(shape, np.float32)
+    if rng.random() < 0.7:
+        fibres = fractal_noise(rng, shape, log_uniform(rng, 1.5, 30), rng.uniform(0.5, 1.3))
+        paper += log_uniform(rng, 0.003, 0.04) * fibres
+    if rng.random() < 0.15:  # highlighter, and the grey boxes of forms
+        pitch = rng.integers(20, 200)
+        bands = (np.arange(shape[0]) + rng.integers(pitch)) % pitch < 0.6 * pitch + 10
+        paper *= 1 - rng.uniform(0.05, 0.3) * blurred(_block(rng, shape) & bands[:, None], 0.8)
+    return paper
+
+
+def stained(rng: Generator, image: Array, contrast: float) -> Array:
+    """Water marks with their tide lines, foxing and creases."""
+    shape = image.shape
+    if rng.random() < 0.35:
+        field = fractal_noise(rng, shape, log_uniform(rng, 50, 400), 0.3) - rng.uniform(0, 1.5)
+        wet = blurred(field > 0, log_uniform(rng, 1, 20))
+        tide_line = rng.uniform(0, 2.5) * (rng.random() < 0.4) * wet * (1 - wet)
+        mottled = np.exp(rng.uniform(0, 0.3) * fractal_noise(rng, shape, 25, 0.6))
+        darkness = log_uniform(rng, 0.05, 0.6) * (wet + tide_line) * mottled
+        image = image * np.exp(-min(2 * contrast, 1) * darkness)
+    if rng.random() < 0.25:
+        marks = spots(rng, shape, log_uniform(rng, 1, 40), log_uniform(rng, 0.7, 12))
+        image = image * (1 - min(contrast, 0.7) * rng.uniform(0.1, 0.5) * np.tanh(marks))
+    if rng.random() < 0.12:
+        distance = ramp(rng, shape) + rng.uniform(0, 4) * smooth_noise(rng, shape, 60)
+        distance = np.minimum(abs(distance) / log_uniform(rng, 1, 8), 20)
+        image = image * (1 - log_uniform(rng, 0.03, 0.25) * np.exp(-distance))
+    return image
+
+
+def _on_a_desk(rng: Generator, image: Array, ink: Array) -> tuple[Array, Array]:
+    """Beyond the sheet lies a desk, a scanner's lid or the edges of other leaves."""
+    shape = image.shape
+    corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], float)
+    insets = rng.uniform(-0.1, 0.25, (2, 2))
+    corners = np.where(corners == 0, insets[0], 1 - insets[1])
+    corners += rng.normal(0, log_uniform(rng, 0.001, 0.04), (4, 2))
+    sheet = cv2.fillPoly(np.zeros(shape, np.uint8), [(corners * shape[::-1]).astype(np.int32)], 1)
+    wood = smooth_noise(
+        rng, (shape[0] // int(rng.integers(1, 16)) + 2, shape[1]), rng.uniform(2, 12)
+    )
+    wood = cv2.resize(wood, shape[::-1])
+    desk = rng.uniform(0.02, 0.7) * np.exp(log_uniform(rng, 0.01, 0.3) * wood)
+    desk *= 1 - rng.uniform(0, 1) * blurred(sheet, log_uniform(rng, 1, 10))
+    margin = 1 + 2 * int(rng.integers(2, 12))
+    written = cv2.erode(sheet, np.ones((margin, margin), np.uint8)) > 0
+    image = np.where(written, image, np.maximum(image, np.quantile(image[::3, ::3], 0.7)))
+    return np.where(sheet > 0, image, desk), ink & written
+
+
+def scanned(rng: Generator, image: Array, contrast: float) -> Array:
+    """Uneven light, shadows, exposure, noise, sharpening and compression."""
+    shape = image.shape
+    if rng.random() < 0.5:
+        light = smooth_noise(rng, shape, max(shape) * rng.uniform(0.5, 3))
+        image = image * np.exp(log_uniform(rng, 0.02, 0.4) * (light - light.max()))
+    if rng.random() < 0.15:
+        edge = blurred(ramp(rng, shape) > 0, log_uniform(rng, 1.5, 30))
+        shadow = edge if rng.random() < 0.7 else bump(rng, shape, max(shape) / 3)
+        image = image * (1 - rng.uniform(0.1, 0.75) * shadow)
+    if rng.random() < 0.15:
+        image = image + rng.uniform(0.3, 1.2) * (image - blurred(image, rng.uniform(0.8, 2)))
+    exposure = rng.uniform(0.55, 1.0) if rng.random() < 0.85 else rng.uniform(0.99, 1.06)
+    image = image * exposure / max(float(np.quantile(image[::3, ::3], 0.8)), 0.05)
+    if rng.random() < 0.92:
+        noise = exposure * log_uniform(rng, 0.002, max(0.14 * contrast, 0.012))
+        is_white = rng.random() < 0.6
+        image = image + noise * (white(rng, shape) if is_white else smooth_noise(rng, shape, 1.8))
+    if rng.random() < 0.2:
+        return compressed(rng, image)
+    return np.rint(255 * image.clip(0, 1)).astype(np.float32) / 255
