@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from regression.checks import MAX_SIDE, Array, positive, whole
 from regression.estimators.kernel import KernelRegressor
-from regression.estimators.linear import Seed
+from regression.estimators.seeds import Seed, generator
 from regression.kernels import KERNELS, STATIONARY
 from regression.kernels.axes import KernelAxes
 from regression.kernels.rows import Rows
@@ -51,7 +51,7 @@ class DualRegressor(KernelRegressor):
         inputs, axes = self._one_block(X), self._axes
         if len(inputs) > MAX_SIDE:
             raise ValueError(f"functions can be drawn at up to {MAX_SIDE:,} inputs at once")
-        rng = np.random.default_rng(random_state)
+        rng = generator(random_state)
         draws, prior_stds, noise_stds = self._posterior(full=True).draw(whole("n", n, 1), rng)
         coordinates, outside = axes.project_jointly(inputs)
         free = prior_stds[:, None] * rng.standard_normal((n, outside.shape[1])) @ outside.T

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from regression.checks import Array, whole
 from regression.estimators.evidence import IterativeRegressor, SharedPrecisionRegressor
-from regression.estimators.linear import Seed
+from regression.estimators.seeds import Seed, generator
 from regression.posterior.mixture import Mixture
 from regression.reduction.design import Design
 from regression.solvers import gibbs, variational
@@ -129,7 +129,7 @@ class GibbsRegression(HierarchicalRegressor):
         The Gamma priors of α and β. The defaults are vague, and follow the scale of the data.
     n_samples : int
         The draws to keep, shared among four chains and rounded up to a multiple of four.
-    random_state : int, Generator or None
+    random_state : int, Generator, RandomState or None
         The seed. None gives other draws each time.
     burn_in : int
         The sweeps that each chain discards first.
@@ -184,7 +184,7 @@ class GibbsRegression(HierarchicalRegressor):
         self.n_iter_ = whole("burn_in", self.burn_in, 0) + kept
         self._decompose(design)
         spectrum, priors = self._spectrum, self._priors()
-        rng = np.random.default_rng(self.random_state)
+        rng = generator(self.random_state)
         chains = gibbs.sample(spectrum, priors, self._start(), self.n_iter_, rng)
         self.precision_draws_ = draws = chains[:, -kept:].copy()
         self._gaussians, self._students = gibbs.mixtures(spectrum, priors, draws)

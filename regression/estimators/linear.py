@@ -8,13 +8,13 @@ from sklearn.utils.validation import validate_data
 
 from regression.checks import MAX_SIDE, Array, whole
 from regression.estimators.base import BayesianRegressor, check_level, is_dask_array
+from regression.estimators.seeds import Seed, generator
 from regression.posterior.weights import Posterior
 from regression.reduction.axes import Axes
 from regression.reduction.design import Design
 from regression.reduction.summary import Summary
 from regression.threads import SMALL_SIDE, block_height, one_blas_thread
 
-Seed = int | np.random.Generator | np.random.RandomState | None
 #: With no more columns than this, BLAS starts no threads, and limiting it would only cost time.
 _TINY = 16
 
@@ -168,7 +168,8 @@ def draw_weights(
     posterior: Posterior, axes: Axes, n: int, seed: Seed
 ) -> tuple[Array, Array, Array]:
     """Weights, intercepts and noise levels from a posterior, with no M×M matrix."""
-    rng, columns = np.random.default_rng(seed), len(axes.centre)
+    rng = generator(seed)
+    columns = len(axes.centre)
     weights, (intercepts, noise_stds) = np.empty((whole("n", n, 1), columns)), np.empty((2, n))
     height = block_height(columns)
     for start in range(0, n, height):

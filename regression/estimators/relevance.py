@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 
 from regression.checks import Array
 from regression.estimators.kernel import KernelRegressor
-from regression.estimators.linear import Seed, draw_weights
+from regression.estimators.linear import draw_weights
+from regression.estimators.seeds import Seed, generator
 from regression.estimators.sparse import SparseRegressor
 from regression.kernels import KERNELS, STATIONARY, Kernel, squared_distances
 from regression.kernels.axes import KernelAxes
@@ -198,7 +199,7 @@ class RelevanceVectorRegression(SparseRegressor, KernelRegressor):
     def draw_functions(self, X: ArrayLike, n: int, random_state: Seed = None) -> Array:
         """Draw noise-free functions from the posterior, as values of shape (n, rows)."""
         inputs, posterior = self._one_block(X), self._posterior(full=True)
-        rng = np.random.default_rng(random_state)
+        rng = generator(random_state)
         weights, intercepts, noise_stds = draw_weights(posterior, self._axes.axes, n, rng)
         draws = weights @ self._features(inputs).T + intercepts[:, None]
         if axes := self._unpruned_:

@@ -167,3 +167,20 @@ def test_a_warning_points_at_the_caller(estimator):
     with pytest.warns(regression.NoiseWarning) as caught:
         estimator().fit([[1, 0], [0, 0.1], [-1, 0]], [1, 0, -1])
     assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize("name", ["Evidence", "Gibbs", "GaussianProcess", "RelevanceVector"])
+def test_a_random_state_seeds_the_draws_and_moves_on(name):
+    X, y = table(20, 2)
+
+    def two_draws(seed):
+        state = np.random.RandomState(seed)
+        model = getattr(regression, f"{name}Regression")()
+        if name == "Gibbs":
+            model.set_params(random_state=state)
+        model.fit(X, y)
+        return [model.draw_functions(X, 3, random_state=state) for _ in range(2)]
+
+    first, second = two_draws(0)
+    np.testing.assert_array_equal(two_draws(0), [first, second])
+    assert (first != second).all() and (first != two_draws(1)[0]).all()
