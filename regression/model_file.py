@@ -8,6 +8,7 @@ import dataclasses
 import functools
 import json
 import os
+import re
 import tokenize
 import zipfile
 import zlib
@@ -16,7 +17,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
+from sklearn import config_context
 from sklearn.base import BaseEstimator
+from sklearn.utils.metadata_routing import MetadataRequest
 from sklearn.utils.validation import check_is_fitted
 
 from regression import basis
@@ -54,6 +57,7 @@ CLASSES: dict[str, Any] = {
         *(Summary, Spectrum, Axes, Mixture, Kernel, Rows, KernelAxes, KernelFeatures),
     )
 }
+_REQUESTS = "_requests"
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError, MemoryError, RuntimeError, SyntaxError),
     *(ValueError, TypeError, LookupError, AttributeError, tokenize.TokenError),
@@ -154,7 +158,7 @@ def _encode(value: Any, arrays: dict[str, Any]) -> Any:
             for key, each in vars(value).items()
             if not isinstance(getattr(type(value), key, None), functools.cached_property)
         }
-        return {name: {key: _encode(each, arrays) for key, each in state.items()}}
+        return {name: {key: _encode(each, arrays) for key, each in _plain(value, state).items()}}
     if not hasattr(value, "__array__"):
         raise TypeError(f"a model file holds this package's estimators and bases, not a {name}")
     array = np.asarray(value)
@@ -163,6 +167,16 @@ def _encode(value: Any, arrays: dict[str, Any]) -> Any:
     key = f"array{len(arrays)}"
     arrays[key] = array
     return {"array": key}
+
+
+def _plain(model: Any, state: dict[str, Any]) -> dict[str, Any]:
+    """A state in which what `set_fit_request` and its kin have set is a dict under _REQUESTS."""
+    plain = {key: each for key, each in state.items() if not isinstance(each, MetadataRequest)}
+    if len(plain) < len(state):
+        routing = model.get_metadata_routing()
+        setters = (re.fullmatch(r"set_(\w+)_request", name) for name in dir(model))
+        plain[_REQUESTS] = {each[1]: getattr(routing, each[1]).requests for each in setters if each}
+    return plain
 
 
 def _decode(node: Any, arrays: Any) -> Any:
@@ -183,5 +197,8 @@ def _decode(node: Any, arrays: Any) -> Any:
     if dataclasses.is_dataclass(built := CLASSES[kind]):
         return CLASSES[kind](**state)
     model = built()
+    with config_context(enable_metadata_routing=True):
+        for method, requests in state.pop(_REQUESTS, {}).items():
+            getattr(model, f"set_{method}_request")(**requests)
     vars(model).update(_ADDED.get(kind, {}) | state)
     return model

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -58,6 +59,20 @@ def test_a_pipeline_and_its_options_are_kept(tmp_path, basis):
     loaded = load(tmp_path / "model.npz")
     assert_allclose(loaded.predict(x, return_std=True), model.predict(x, return_std=True))
     assert clone(loaded)[-1].weight_prior == (1, 2)
+
+
+@pytest.mark.parametrize("estimator", [EvidenceRegression, regression.DualRegression])
+def test_requests_for_metadata_are_kept(tmp_path, estimator):
+    x, y = wave(30)
+    bars = np.linspace(1, 9, 30)
+    with config_context(enable_metadata_routing=True):
+        last = estimator().set_fit_request(y_std="bars", sample_weight=False)
+        model = make_pipeline(regression.PolynomialBasis(3), last).fit(x, y, bars=bars)
+    save(model, tmp_path / "model.npz")
+    loaded = load(tmp_path / "model.npz")
+    assert_allclose(loaded.predict(x), model.predict(x))
+    with config_context(enable_metadata_routing=True):
+        assert_allclose(clone(loaded).fit(x, y, bars=bars).predict(x), model.predict(x))
 
 
 def test_a_loaded_model_goes_on_learning(saved):
