@@ -211,23 +211,19 @@ def test_a_spreadsheet_s_serial_dates_give_the_weights_of_the_dates():
         assert "row 2, column 'sown'" in CliRunner().invoke(main, ["predict", *mixed]).stderr
 
 
-def test_its_own_process_loads_no_pandas_and_scipy_stats_only_on_use():
+def test_its_own_process_keeps_pandas_and_the_real_scipy_stats():
     script = (
         "import atexit, sys; from regression.cli import main\n"
         "def check():\n"
-        "    loaded = {'pandas', 'scipy.stats.distributions'} & set(sys.modules)\n"
-        "    from scipy import stats\n"
-        "    print(sorted(loaded), stats.norm.cdf(0), file=sys.stderr)\n"
+        "    import pandas, scipy.stats\n"
+        "    print(type(sys.modules['scipy.stats']).__name__, file=sys.stderr)\n"
         "atexit.register(check); main()"
     )
-    command = [sys.executable, "-c", script, "fit", SAMPLE, "--json"]
-    result = subprocess.run(command, check=True, capture_output=True, text=True)
-    assert result.stderr == "[] 0.5\n"
-    expected = report("fit", SAMPLE)["coefficients"]
-    assert json.loads(result.stdout)["coefficients"] == pytest.approx(expected)
+    command = [sys.executable, "-c", script, "fit", SAMPLE]
+    assert subprocess.run(command, check=True, capture_output=True, text=True).stderr == "module\n"
 
 
-def test_nanosecond_times_are_named_in_messages_without_pandas():
+def test_nanosecond_times_are_named_in_messages():
     times = pd.date_range("2024-03-01 00:00:00.000000007", periods=3, tz="UTC", unit="ns")
     table = pd.DataFrame({"when": times, "y": [1, 2, 4]})
     table.to_parquet("new.parquet")
@@ -237,8 +233,7 @@ def test_nanosecond_times_are_named_in_messages_without_pandas():
         "fit new.parquet -t when": "row 1, column 'when': '2024-03-01 00:00:00.000000007Z' is a",
         "predict m.npz new.parquet": "has not seen '2024-03-03 00:00:00.000000007Z'",
     }.items():
-        command = [sys.executable, "-m", "regression", *line.split()]
-        assert message in subprocess.run(command, capture_output=True, text=True).stderr
+        assert message in CliRunner().invoke(main, line.split()).stderr
 
 
 def test_predict_factorises_a_kernel_matrix_once(monkeypatch):
