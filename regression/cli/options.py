@@ -4,6 +4,7 @@ import codecs
 import errno
 import math
 import os
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
 
 FILE = click.Path(path_type=Path, readable=False)  # checked on use, for errors of one line
 Decorator = Callable[[Any], Any]
+_DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
+_LONGEST_RANGE = 1_000_000
 
 
 def together(*options: Decorator) -> Decorator:
@@ -30,6 +33,22 @@ def _column(*names: str, help: str, multiple: bool = False) -> Decorator:
     return click.option(*names, metavar="COLUMN" + "S" * multiple, multiple=multiple, help=help)
 
 
+def _row_numbers(_: click.Context, __: click.Parameter, lists: Sequence[str]) -> frozenset[int]:
+    rows: set[int] = set()
+    for entry in (entry for each in lists for entry in each.split(",")):
+        match = re.fullmatch(r" *([1-9][0-9]*)(?:-([0-9]+))? *", entry)
+        span = range(int(match[1]), int(match[2] or match[1]) + 1) if match else range(0)
+        if not 0 < span.stop - span.start <= _LONGEST_RANGE:
+            most = f"up to {_LONGEST_RANGE:,} rows"
+            raise click.BadParameter(f"{entry!r} is not a row such as 7, or {most} such as 7-9")
+        rows.update(span)
+    return frozenset(rows)
+
+
+def _rows(name: str, help: str) -> Decorator:
+    return click.option(name, metavar="ROWS", multiple=True, callback=_row_numbers, help=help)
+
+
 column_options = together(
     _column("-t", "--target", help="The column to predict, by name or position. [default: last]"),
     _column("-c", "--columns", multiple=True, help="The inputs, as a,b,c. [default: all others]"),
@@ -41,7 +60,21 @@ column_options = together(
 format_options = together(
     click.option("--sheet", metavar="NAME", help="A workbook's sheet. [default: has the columns]"),
     click.option("--header-row", type=click.IntRange(0), help="The row of names; 0 for none."),
+    click.option(
+        "--delimiter", metavar="MARK", help="comma, semicolon, tab, space or a character."
+    ),
     click.option("--decimal", type=click.Choice(["point", "comma"]), help="The decimal mark."),
+    click.option(
+        "--dates",
+        type=click.Choice(["dmy", "mdy", "none"]),
+        help="The order in 01/02/2024; none if 20240201 is a number.",
+    ),
+    click.option("--missing", metavar="CODE", multiple=True, help="A code for a missing value."),
+    click.option(
+        "--keep-value", type=float, multiple=True, help="A number such as -999 that is data."
+    ),
+    _rows("--skip-rows", help="Rows to leave out, by number, as 2,61-63."),
+    _rows("--keep-rows", help="Rows that are data although they look like totals."),
     click.option(
         "--encoding", metavar="NAME", default="utf-8", help="Of a text file, if not UTF-8."
     ),
@@ -60,17 +93,27 @@ plot_option = click.option("--plot", type=FILE, help="Draw a figure into this PN
 def take_format(options: dict[str, Any]) -> "Format":
     """Remove the values of `format_options` from a command's options."""
     from regression.tables import Format
+    from regression.tables.spelling import is_number
 
     encoding = options.pop("encoding")
     try:
         "".encode(encoding)
     except LookupError:
         raise ValueError(f"--encoding: there is no text encoding {encoding!r}") from None
+    delimiter = options.pop("delimiter")
+    # The comma of -99,9 is a decimal mark, and that of -99,-999 separates two codes.
+    lists = ([each] if is_number(each) else each.split(",") for each in options.pop("missing"))
     return Format(
         "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding,
         {"point": ".", "comma": ","}.get(options.pop("decimal")),
         options.pop("header_row"),
         options.pop("sheet"),
+        delimiter=_DELIMITERS.get(delimiter, delimiter),
+        dates=options.pop("dates"),
+        missing=[code for codes in lists for code in codes],
+        keep_values=options.pop("keep_value"),
+        skip_rows=options.pop("skip_rows"),
+        keep_rows=options.pop("keep_rows"),
     )
 
 

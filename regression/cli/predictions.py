@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
@@ -26,7 +27,13 @@ ADDED = ("prediction", "std", "low", "high")
 class Predictions:
     def __init__(self, saved: SavedModel, path: Path, stated: Format, sigma: str | None) -> None:
         names = [column.name for column in saved.design.columns] if saved.design else []
-        self.model, self.table = saved.model, open_table(path, stated, names)
+        stated = replace(
+            stated,
+            missing=[*stated.missing, *saved.notation.missing],
+            keep_values=[*stated.keep_values, *saved.notation.keep_values],
+        )
+        self.model = saved.model
+        self.table = open_table(path, stated, names)
         self.unpredicted, self.first_problem = 0, ""
         self.taken = {name_key(name) for name in self.table.names}
         if saved.sigma and not sigma:
@@ -38,8 +45,9 @@ class Predictions:
             raise ValueError("--sigma needs a model that was fitted with --sigma")
         design = saved.design or self._every_column()
         numbers = (column.name for column in design.columns if column.kind == "number")
-        self.numbers = set(map(self.table.find, numbers))
-        self.new_rows = design.read(self.table, sigma)
+        # A column of numbers holds no formula, unless a code for a missing value is one.
+        self.numbers = set() if stated.missing else set(map(self.table.find, numbers))
+        self.new_rows = design.read(self.table, sigma, saved.notation)
 
     def _every_column(self) -> Design:
         if len(self.table.names) != self.model.n_features_in_:

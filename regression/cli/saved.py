@@ -1,4 +1,4 @@
-"""A model file, with the table's columns kept in its metadata."""
+"""A model file, with the table's columns and notation kept in its metadata."""
 
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import regression
 from regression.tables import Dataset
 from regression.tables.design import Column, Design
+from regression.tables.reader import Notation
 
 
 class SavedModel(NamedTuple):
@@ -13,10 +14,16 @@ class SavedModel(NamedTuple):
     design: Design | None  # None for a model fitted in Python to an array without names
     target: str
     sigma: str | None
+    notation: Notation = Notation()
 
 
 def save_model(model: Any, data: Dataset, path: Path) -> None:
-    table = {"target": data.target, "sigma": data.sigma, "columns": data.design.to_json()}
+    table: dict[str, Any] = {
+        "target": data.target,
+        "sigma": data.sigma,
+        "columns": data.design.to_json(),
+    }
+    table["notation"] = data.notation._asdict()
     regression.save(model, path, {"table": table})
 
 
@@ -28,8 +35,8 @@ def load_model(path: Path) -> SavedModel:
         columns = tuple(Column(str(name), "number") for name in names)
         return SavedModel(model, Design(columns) if columns else None, "", None)
     try:
-        return SavedModel(
-            model, Design.from_json(table["columns"]), table["target"], table["sigma"]
-        )
+        design = Design.from_json(table["columns"])
+        notation = Notation(**table.get("notation", {}))  # files of 0.2.0 and before have none
+        return SavedModel(model, design, table["target"], table["sigma"], notation)
     except (KeyError, TypeError):
         raise ValueError(f"{path} is damaged: its list of columns cannot be read") from None

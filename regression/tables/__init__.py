@@ -4,12 +4,12 @@ A file passes through these modules in order:
 
 - `formats` picks `text` (with `splitting`), `workbook` or `parquet`, and `layout` finds the header.
   The result is a `table.Table`.
-- `columns` decides what each column holds and `values` reads it, by the rules of `spelling`.
-- `scan` makes one pass, less the rows that `totals` finds.
+- `reader` turns its cells into floats, through `columns`, `numbers` and `dates`.
+- `checks` refuses summary rows and undeclared codes for missing values.
 - `selection` keeps the useful columns and `design` encodes them.
 - `dataset` ties those together and yields each `batch`, and `output` writes CSV.
 
-`parallel` and `wording` serve them all.
+`spelling`, `parallel` and `wording` serve them all.
 """
 
 from pathlib import Path

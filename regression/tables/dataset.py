@@ -5,19 +5,27 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from os import PathLike
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from regression.tables.batch import Batch, collect, join
-from regression.tables.columns import ColumnReader
+from regression.tables.checks import without_summaries
+from regression.tables.columns import ColumnState
 from regression.tables.design import Column, Design, places_among
 from regression.tables.formats import open_table
-from regression.tables.scan import Chunk, scan
-from regression.tables.selection import named_inputs, role_places, why_useless
-from regression.tables.table import Format, block_rows, check_width
+from regression.tables.reader import Notation, Reader
+from regression.tables.selection import counts_rows, named_inputs, role_places, why_useless
+from regression.tables.table import Format, block_rows, check_width, empty_rows
 from regression.tables.wording import counted, listing
 
 HELD_VALUES = 16_000_000  # 128 MB; a larger table is read again rather than kept
+
+
+class Chunk(NamedTuple):
+    rows: np.ndarray
+    values: np.ndarray  # one row for each column
+    progress: float
 
 
 class Dataset:
@@ -27,12 +35,12 @@ class Dataset:
     ----------
     path : path-like
     target : str, optional
-        The column to predict; by default the last. Here and below, a column is given by its name
-        in any letter case, or by its position from 1.
+        The column to predict; by default the last that has values. Here and below, a column is
+        given by its name in any letter case, or by its position from 1.
     columns, exclude : sequence of str
         The inputs to use, by default all other columns, and those to leave out.
     categorical : sequence of str
-        Columns whose cells are labels exactly as written, even if they look like numbers.
+        Columns whose cells are labels exactly as written, even if they look like numbers or NA.
     weights, sigma : str, optional
         Columns that hold how many times each row counts, and the target's error bar.
     baseline_up_to : float
@@ -40,7 +48,7 @@ class Dataset:
         feature for each, so that a prior treats them alike. Least squares needs ``math.inf``, and
         a model with no intercept 0.
     format : Format
-        The encoding, and whatever else should not be worked out from the file.
+        The encoding, missing values, and whatever else should not be worked out from the file.
     progress : callable, optional
         Called with the share of the file that has been read.
 
@@ -49,7 +57,7 @@ class Dataset:
     names : list of str
         The features: a number, a date as days since 1970, or ``column=label``.
     rows, rows_left_out : int
-        Complete and incomplete rows, counted once `batches` or `load` has finished.
+        The rows that are used and all others, counted once `batches` or `load` has finished.
     held : bool
         Whether the table was small enough to keep. If not, each pass reads the file again.
     notes : list of str
@@ -79,22 +87,27 @@ class Dataset:
         format: Format = Format(),  # noqa: B008 (it is frozen)
         progress: Callable[[float], None] = lambda share: None,
     ) -> None:
-        named = [name for name in (target, weights, sigma, *columns, *exclude) if name]
+        lists = [part for names in (*columns, *exclude) for part in names.split(",")]
+        named = [name for name in (target, weights, sigma, *lists) if name]
         self._table = table = open_table(Path(path), format, named)
         self._progress, self._baseline_up_to = progress, baseline_up_to
         roles = role_places(table, target, weights, sigma)
-        self._roles = {role: ColumnReader(table, place, "number") for role, place in roles.items()}
+        self._roles = {role: ColumnState(table, place, "number") for role, place in roles.items()}
         self.target = self._roles["y"].name
         self.sigma = self._roles["y_std"].name if sigma else None
         self.note = table.note
         self._inputs = named_inputs(table, list(roles.values()), columns, exclude, categorical)
-        self._readers = [*self._inputs, *self._roles.values()]
-        self.rows = self.rows_left_out = 0
+        self._columns = [*self._inputs, *self._roles.values()]
+        self._reader = Reader(table, self._columns)
+        self.rows = self._incomplete = 0
         self._gaps: Counter[str] = Counter()
         self.held = True
         self._held: list[Chunk] = []
         self._under_way: Iterator[Chunk] | None = None  # a first pass that is not finished
-        self._survey()
+        rows, first = self._survey()
+        self._settle_design(rows, None if columns else first)
+        if not target:
+            self._check_default_target()
 
     def __repr__(self) -> str:
         return f"Dataset({str(self._table.path)!r}, {self.target!r} on {listing(self.names)})"
@@ -104,14 +117,27 @@ class Dataset:
         return self.design.names
 
     @property
+    def notation(self) -> Notation:
+        return self._reader.notation
+
+    @property
+    def rows_left_out(self) -> int:
+        return self._incomplete + len(self._reader.skipped)
+
+    @property
     def notes(self) -> list[str]:
         gaps = ", ".join(f"{count:,} in {name!r}" for name, count in self._gaps.most_common(5))
-        left_out = f"left out {counted(self.rows_left_out, 'row')} with missing values ({gaps})"
-        return self._table.notes + [left_out] * bool(self.rows_left_out)
+        left_out = f"left out {counted(self._incomplete, 'row')} with missing values ({gaps})"
+        skipped = f"left out {counted(len(self._reader.skipped), 'row')} that --skip-rows names"
+        return (
+            self._table.notes
+            + [skipped] * bool(self._reader.skipped)
+            + [left_out] * bool(self._incomplete)
+        )
 
     def batches(self) -> Iterator[Batch]:
         """The rows in order, a few megabytes at a time."""
-        self.rows = self.rows_left_out = 0
+        self.rows = self._incomplete = 0
         self._gaps.clear()
         if self._under_way is not None:
             chunks, self._under_way = self._under_way, None
@@ -133,37 +159,61 @@ class Dataset:
         return join(list(self.batches())) if self.held else collect(self.batches())
 
     def _scan(self) -> Iterator[Chunk]:
-        for chunk in scan(self._table, self._readers, len(self._inputs)):
-            self._progress(chunk.progress)
-            yield chunk
+        blocks = self._reader.blocks(self._reader.floats)
+        filled = (rest for block in blocks for rest in block.without(empty_rows(block.cells)))
+        for block, values in self._reader.scan(without_summaries(self._table, filled)):
+            for column in self._inputs:
+                column.check_count(self._table)
+            self._progress(block.progress)
+            yield Chunk(block.rows, values, block.progress)
 
-    def _survey(self) -> None:
-        """Read until the features are known: to the end, if labels may yet turn up."""
+    def _survey(self) -> tuple[int, np.ndarray]:
+        """Read until the features are known: to the end, if labels may yet turn up.
+
+        Returns the number of rows that were read, and the values of the first block.
+        """
         chunks, rows = self._scan(), 0
         for chunk in chunks:
             rows += len(chunk.rows)
             self._held.append(chunk)
-            if rows * len(self._readers) > HELD_VALUES * chunk.progress:  # or it will be by the end
+            if rows * len(self._columns) > HELD_VALUES * chunk.progress:  # or it will be by the end
                 self.held = False
                 break
+        if not rows:
+            raise ValueError(f"{self._table.path}: the table has a header but no rows")
+        first = self._held[0].values
         if not self.held:
             start, self._held = self._held, []
             if all(each.kind in ("number", "date") or each.identifies for each in self._inputs):
                 self._under_way = chain(_draining(start), chunks)
             else:
                 rows += sum(len(chunk.rows) for chunk in chunks)
-        if not rows:
-            raise ValueError(f"{self._table.path}: the table has a header but no rows")
-        self._settle_design(rows)
+        return rows, first
 
-    def _settle_design(self, rows: int) -> None:
+    def _check_default_target(self) -> None:
+        """A later column was passed over for starting empty, which is right only if it stays so."""
+        for column in self._inputs:
+            passed_over = (
+                column.place > self._roles["y"].place and column.place in self._table.unfilled
+            )
+            if passed_over and column.kind in ("number", "date"):
+                raise ValueError(
+                    f"{self._table.path}: the last column, {column.name!r}, starts with no values, "
+                    f"so the target may be it or {self.target!r}; pass --target"
+                )
+
+    def _settle_design(self, rows: int, first: np.ndarray | None) -> None:
+        """``first`` holds the first values, unless the inputs were chosen by name."""
         useless: dict[str, list[str]] = {}
         self._used = []
-        for at, reader in enumerate(self._readers):
-            if cause := why_useless(reader, rows):
-                useless.setdefault(cause, []).append(reader.name)
+        for at, state in enumerate(self._columns):
+            cause = why_useless(state, rows)
+            if first is not None and not state.stated and counts_rows(state, first[at]):
+                cause = "it counts the rows"
+            if cause:
+                useless.setdefault(cause, []).append(state.name)
             else:
-                reader.check_spelling()
+                state.check_spelling(self._table)
                 self._used.append(at)
         for cause, names in useless.items():
             self._table.note(f"left out {listing(names)}: {cause}")
@@ -173,38 +223,42 @@ class Dataset:
             raise self._failure(f"no column is left to predict {self.target!r} from")
 
     def _column(self, at: int) -> Column:
-        reader = self._readers[at]
-        labels = list(reader.codes)
+        state = self._columns[at]
+        labels = list(state.codes)
         if labels and self.held:  # a label of incomplete rows alone would get a weight from no data
             seen: set[float] = set()
             for _, values, _ in self._held:
                 seen.update(np.unique(values[at, ~np.isnan(values[self._used]).any(axis=0)]))
-            labels = [label for label in labels if reader.codes[label] in seen] or labels
-        assert reader.kind is not None
+            labels = [label for label in labels if state.codes[label] in seen] or labels
+        assert state.kind is not None
         baseline = 0 < len(labels) <= self._baseline_up_to
-        return Column(reader.name, reader.kind, tuple(sorted(labels)), baseline)
+        return Column(state.name, state.kind, tuple(sorted(labels)), baseline)
 
     def _complete_rows(self, chunk: Chunk) -> np.ndarray:
         rows, values, _ = chunk
-        readers = [self._readers[at] for at in self._used]
-        if len(readers) < len(values) or not self.design.continuous.all():
+        states = [self._columns[at] for at in self._used]
+        if len(states) < len(values) or not self.design.continuous.all():
             values = values[self._used]  # a copy, so that held codes are not changed below
         gaps = np.isnan(values)
         if gaps.any():
-            counts = zip(readers, gaps.sum(axis=1).tolist(), strict=True)
-            self._gaps.update({reader.name: count for reader, count in counts if count})
+            counts = zip(states, gaps.sum(axis=1).tolist(), strict=True)
+            self._gaps.update({state.name: count for state, count in counts if count})
             complete = ~gaps.any(axis=0)
             rows, values = rows[complete], values[:, complete]
         self.rows += len(rows)
-        self.rows_left_out += len(chunk.rows) - len(rows)
-        for row, reader, column in zip(values, readers, self.design.columns, strict=False):
+        self._incomplete += len(chunk.rows) - len(rows)
+        for row, state, column in zip(values, states, self.design.columns, strict=False):
             if column.labels:
-                row[:] = places_among(column.labels, reader, row)
+                row[:] = places_among(column.labels, state, row)
         for role, row in zip(self._roles, values[-len(self._roles) :], strict=True):
             if role == "sample_weight":
-                self._roles[role].require(row >= 0, rows, "a weight cannot be negative")
+                self._table.require(
+                    row >= 0, rows, self._roles[role].name, "a weight cannot be negative"
+                )
             elif role == "y_std":
-                self._roles[role].require(row > 0, rows, "an error bar must be above 0")
+                self._table.require(
+                    row > 0, rows, self._roles[role].name, "an error bar must be above 0"
+                )
         return values
 
     def _failure(self, cause: str) -> ValueError:

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from regression.tables.columns import ColumnReader, Kind, read_block
-from regression.tables.table import Block, Table, block_rows
-from regression.tables.values import shown
+from regression.tables.columns import ColumnState, Kind
+from regression.tables.reader import Notation, Reader
+from regression.tables.table import Block, Table, block_rows, no_floats
+from regression.tables.wording import shown
 
 
 @dataclass(frozen=True)
@@ -74,38 +75,40 @@ class Design:
             [part @ column.marked if column.labels else part[:, 0] for column, part in parts]
         )
 
-    def read(self, table: Table, sigma: str | None) -> Iterator[NewRows]:
+    def read(self, table: Table, sigma: str | None, fitted: Notation) -> Iterator[NewRows]:
         """Another table's rows as these features, matching its columns by name."""
-        readers = [
-            ColumnReader(table, table.find(column.name, positions=False), column.kind)
-            for column in self.columns
+        states = [
+            ColumnState(table, table.find(name, positions=False), kind, name in fitted.categorical)
+            for name, kind in ((column.name, column.kind) for column in self.columns)
         ]
-        readers += [ColumnReader(table, table.find(sigma), "number")] if sigma else []
-        return (
-            self._new_rows(readers, part)
-            for block in table.blocks(range(len(table.names)))
-            for part in block.split(block_rows(len(self.names)))
-        )
+        states += [ColumnState(table, table.find(sigma), "number")] if sigma else []
+        reader = Reader(table, states, fitted)
+        step = block_rows(len(self.names))
+        parts = (part for block in reader.blocks(no_floats) for part in block.split(step))
+        return (self._new_rows(reader, *each) for each in reader.scan(parts))
 
-    def _new_rows(self, readers: list[ColumnReader], block: Block) -> NewRows:
-        values = read_block(readers, block)
+    def _new_rows(self, reader: Reader, block: Block, values: np.ndarray) -> NewRows:
+        states = reader.columns
         empty = np.isnan(values)
-        for row, reader, column in zip(values, readers, self.columns, strict=False):
+        for row, state, column in zip(values, states, self.columns, strict=False):
             if column.kind == "category":
-                row[:] = places_among(column.labels, reader, row)
+                row[:] = places_among(column.labels, state, row)
         gaps = np.isnan(values)
         usable, problem = ~gaps.any(axis=0), ""
         if not usable.all():
             index = int(usable.argmin())
             at = int(gaps[:, index].argmax())
-            cell = shown(block.cells[readers[at].place], index)
+            cell = shown(block.cells[states[at].place], index)
             cause = "no value" if empty[at, index] else f"the model has not seen {cell}"
-            problem = f"row {block.rows[index]}, column {readers[at].name!r}: {cause}"
-        count, sigma = len(self.columns), None
-        if len(readers) > count:
-            readers[-1].require(~(values[-1] <= 0), block.rows, "an error bar must be above 0")
+            problem = f"row {block.rows[index]}, column {states[at].name!r}: {cause}"
+        inputs = len(self.columns)
+        sigma = None
+        if len(states) > inputs:
+            reader.table.require(
+                ~(values[-1] <= 0), block.rows, states[-1].name, "an error bar must be above 0"
+            )
             sigma = values[-1, usable]
-        return NewRows(block, usable, self.matrix(values[:count, usable]), sigma, problem)
+        return NewRows(block, usable, self.matrix(values[:inputs, usable]), sigma, problem)
 
     def to_json(self) -> list[dict[str, Any]]:
         return [asdict(column) for column in self.columns]
@@ -115,8 +118,8 @@ class Design:
         return cls(tuple(Column(**{**each, "labels": tuple(each["labels"])}) for each in columns))
 
 
-def places_among(labels: tuple[str, ...], reader: ColumnReader, codes: np.ndarray) -> np.ndarray:
-    """A reader's codes as places in ``labels``; NaN for a gap or a label that is not there."""
+def places_among(labels: tuple[str, ...], state: ColumnState, codes: np.ndarray) -> np.ndarray:
+    """A column's codes as places in ``labels``; NaN for a gap or a label that is not there."""
     place = {label: index for index, label in enumerate(labels)}
-    lookup = np.array([*(place.get(label, np.nan) for label in reader.codes), np.nan])
+    lookup = np.array([*(place.get(label, np.nan) for label in state.codes), np.nan])
     return lookup[np.nan_to_num(codes, nan=-1).astype(np.intp)]

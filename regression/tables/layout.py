@@ -6,12 +6,11 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from regression.tables.spelling import is_unit, is_value, is_word, name_key, tidy
-from regression.tables.table import is_position
+from regression.tables.spelling import MISSING, is_quantity, is_unit, is_value, name_key, tidy
+from regression.tables.table import HEAD_ROWS, Format, is_position
 from regression.tables.wording import counted, listing
 
-HEAD_ROWS = 200
-JUDGED_COLUMNS = 50  # enough to tell names from data, however wide the table
+_JUDGED = 50  # columns: enough to tell names from data, however wide the table
 
 
 class Record(NamedTuple):
@@ -23,6 +22,8 @@ class Layout(NamedTuple):
     header: list[str]
     first_row: int  # of the data
     notes: list[str]
+    top: list[tuple[str, ...]]  # the first cells of each column
+    unfilled: set[int]
 
 
 class Head:
@@ -32,138 +33,173 @@ class Head:
     alone cannot, such as a header of years.
     """
 
-    def __init__(self, records: Sequence[Record], expected: Sequence[str]) -> None:
-        stripped = (Record(row, [cell.strip() for cell in cells]) for row, cells in records)
-        self.records = [record for record in stripped if any(record.cells)]
+    def __init__(
+        self,
+        records: Sequence[Record],
+        expected: Sequence[str],
+        stated: Format,
+        delimiter: str = "",
+    ) -> None:
+        self.stated = stated
+        self.delimiter = delimiter
+        self._gaps = MISSING | stated.codes
         self._rows = [record.row for record in records]
+        stripped = (Record(row, [cell.strip() for cell in cells]) for row, cells in records)
+        self.records = [r for r in stripped if any(r.cells) and r.row not in stated.skip_rows]
+        values = {row: [*filter(is_value, cells[:_JUDGED])] for row, cells in self.records}
         votes: Counter[int] = Counter()
-        for _, cells in self.records:
-            values = sum(map(is_value, cells[:JUDGED_COLUMNS]))
-            votes[len(cells)] += 1 + HEAD_ROWS * values  # numbers outvote a long preamble
+        for row, cells in self.records:
+            votes[len(cells)] += 1 + HEAD_ROWS * len(values[row])  # they outvote a long preamble
         self.width = votes.most_common(1)[0][0] if votes else 0
-        self.expected = {name_key(name) for name in expected if not is_position(name, self.width)}
         self.full = [record for record in self.records if len(record.cells) == self.width]
-        self._used = max((_filled_width(cells) for _, cells in self.full), default=0)
-        self.measured = self._columns_of_values()
-        self.above = self._rows_above_data()
+        #: The numbers and dates of each full row that has some.
+        self.values = [values[row] for row, _ in self.full if values[row]]
+        self.expected = {name_key(name) for name in expected if not is_position(name, self.width)}
+        self._lower = [cells for _, cells in self.full[len(self.full) // 2 :][-30:]]
+        self._used = max(map(_filled_width, self._lower), default=0)
+        places = sorted({*range(self.width)[:_JUDGED], *range(self.width)[-3:]})
+        counts = {place: self._count([cells[place] for cells in self._lower]) for place in places}
+        self._measured = [at for at, (words, values) in counts.items() if values >= max(words, 1)]
+        self._above = list(takewhile(lambda record: not self._is_data(record), self.records))
+        self.header = header = max(self._candidates(), key=self._rank, default=None)
+        self.has_header = header is not None and self._fits(header)
+        self.names_found = self._names_in(header) if header and self.has_header else 0
 
-    def plausibility(self) -> tuple[int, int, int]:
-        """A rank among several ways to split the same text, or among the sheets of a workbook."""
-        start = self.records[: len(self.above) + 1]
-        named = (self._names_in(record) for record in start if self._fits(record))
-        rows = len(self.full) if self.width > 1 else 0
-        return max(named, default=0), rows * bool(self.measured), rows
-
-    def layout(self, path: Path, header_row: int | None) -> Layout:
+    def layout(self, path: Path) -> Layout:
         if not self.records:
             raise ValueError(f"{path}: the table is empty")
-        header = self._header(path) if header_row is None else self._stated(path, header_row)
+        header = self._header(path)
+        start = header or self._first_of_no_header(path)
+        notes = []
+        if count := self.records.index(start):
+            above = _shown(self.records[count - 1])
+            notes.append(f"skipped {counted(count, 'row')} above the table, down to {above}")
         if header is None:
-            top = self.records[len(self.above) if header_row is None else 0]
-            notes = [*self._skipped(top), "the table has no header, so its columns are numbered"]
-            return Layout([""] * self.width, top.row, notes)
+            notes.append("the table has no header, so its columns are numbered")
+            return self._laid_out([""] * self.width, start.row, notes)
         names = [tidy(cell) for cell in header.cells[: _filled_width(header.cells)]]
-        names += [""] * (self.width - len(names) if self._fits(header) else 0)
-        notes, last = self._skipped(header), header.row
-        below = next((record for record in self.records if record.row > last), None)
-        if below and self._holds_words(below) > 1:
-            notes.append(f"skipped row {below.row}, which holds units and no data: {_shown(below)}")
-            last = below.row
-        return Layout(names, next((row for row in self._rows if row > last), last + 1), notes)
+        if self._names_rows(header):
+            names.insert(0, "")
+        if self._fits(header):  # if not, reading will name the first row that disagrees
+            names += [""] * (self.width - len(names))
+        last = header.row
+        for units in takewhile(self._holds_units, self.records[count + 1 :]):
+            notes.append(f"skipped row {units.row}, which holds units and no data: {_shown(units)}")
+            last = units.row
+        first_row = next((row for row in self._rows if row > last), last + 1)
+        return self._laid_out(names, first_row, notes)
 
-    def _columns_of_values(self) -> list[int]:
-        lower = self.full[len(self.full) // 2 :][-30:]
-        places = sorted({*range(self.width)[:JUDGED_COLUMNS], *range(self.width)[-3:]})
-        columns = {place: [cells[place] for _, cells in lower] for place in places}
-        return [
-            place
-            for place, cells in columns.items()
-            if sum(map(is_value, cells)) >= max(1, sum(map(is_word, cells)))
-        ]
+    def _laid_out(self, names: list[str], first_row: int, notes: list[str]) -> Layout:
+        top = list(zip(*(cells for row, cells in self.full if row >= first_row), strict=True))
+        longer = (cells for row, cells in self.records if row >= first_row)
+        filled = {at for cells in longer for at in range(self.width, len(cells)) if cells[at]}
+        filled |= {at for at, cells in enumerate(top) if not all(map(self._is_gap, cells))}
+        return Layout(names, first_row, notes, top, set(range(len(names))) - filled)
 
-    def _kinds(self, record: Record) -> tuple[int, int]:
-        """How many words and how many values a row has in the columns that hold values."""
-        cells = [record.cells[place] for place in self.measured if place < len(record.cells)]
-        return sum(map(is_word, cells)), sum(map(is_value, cells))
+    def _is_gap(self, cell: str) -> bool:
+        return cell.lower() in self._gaps
 
-    def _rows_above_data(self) -> list[Record]:
-        for count, record in enumerate(self.records):
-            words, values = self._kinds(record)
-            if len(record.cells) == self.width and values and not words:
-                return self.records[:count]
-        return self.records
+    def _count(self, cells: Sequence[str]) -> tuple[int, int]:
+        """How many cells are words, and how many are numbers or dates."""
+        kinds = [is_value(cell) for cell in cells if not self._is_gap(cell)]
+        return kinds.count(False), kinds.count(True)
 
-    def _fits(self, record: Record) -> bool:
-        """Whether a row could be the header of a table this wide."""
-        return len(record.cells) >= self._used and not any(record.cells[self.width :])
+    def _judged(self, record: Record) -> list[str]:
+        """A row's cells in the columns of numbers and dates."""
+        return [record.cells[place] for place in self._measured if place < len(record.cells)]
+
+    def _is_data(self, record: Record) -> bool:
+        words, values = self._count(self._judged(record))
+        full = len(record.cells) == self.width
+        return full and not words and 2 * values >= max(len(self._measured), 1)
+
+    def _holds_units(self, record: Record) -> bool:
+        cells = [cell for cell in self._judged(record) if not self._is_gap(cell)]
+        if any(not is_unit(cell) and (is_value(cell) or is_quantity(cell)) for cell in cells):
+            return False
+        words, _ = self._count(cells)
+        # One unknown word is more likely a slip in the data.
+        return words > 1 or (words == 1 and self.width > 1 and all(map(is_unit, cells)))
 
     def _names_in(self, record: Record) -> int:
         return len(self.expected.intersection(map(name_key, record.cells))) if self.expected else 0
 
-    def _header(self, path: Path) -> Record | None:
-        def rank(record: Record) -> tuple[int, bool, int]:
-            words = sum(map(is_word, set(record.cells[:JUDGED_COLUMNS])))
-            return self._names_in(record), self._fits(record), words
+    def _names_rows(self, record: Record) -> bool:
+        """Whether a header is one cell short, over a first column of row names, as R writes it."""
+        if not len(record.cells) + 1 == self.width == self._used:
+            return False
+        if self.width == 2 and (self.delimiter == "," or not self._names_in(record)):
+            return False  # one column with decimal commas, or a title
+        names = [cells[0] for row, cells in self.full if row > record.row]
+        fractions = any(is_value(name) and {".", ","} & set(name) for name in names)
+        return len(set(names)) == len(names) and not fractions
 
+    def _fits(self, record: Record) -> bool:
+        """Whether a row could be the header. Names may go on past the last column with values."""
+        if self.delimiter == " " and len(record.cells) > self.width:
+            return False  # a name with a space in it would shift the others
+        return len(record.cells) >= self._used or self._names_rows(record)
+
+    def _candidates(self) -> list[Record]:
+        if not self._measured:
+            return [max(self.records, key=lambda r: self._rank(r)[:3])] if self.records else []
+        first = len(self._above) + 1
+        if named := [*filter(self._names_in, self.records[:first])]:
+            return named
         # Export details such as "Temperature,20" pass for data, so the header may lie below them.
-        named = [
-            record
-            for count, record in enumerate(self.records)
-            if self._names_in(record) and (count <= len(self.above) or not self._kinds(record)[1])
-        ]
-        if named:
-            return self._below_titles(max(named, key=rank))
-        if not self.above:
-            # A data frame with unnamed columns is saved under the header 0, 1, 2...
-            cells = [cell for cell in self.records[0].cells if cell]
-            numbered = len(cells) > 2 and cells == [str(place) for place in range(len(cells))]
-            return self.records[0] if numbered else None
-        lines = [record for record in self.above if not record.cells[0].startswith("# ")]
-        adjoining = list(takewhile(self._fits, reversed(lines or self.above)))[::-1]
-        if not adjoining:
-            return None
-        best = self._below_titles(max(adjoining, key=rank))
-        words, values = self._kinds(best)
-        if not self.measured:
-            return best
-        if 2 * (words + values) <= len(self.measured):
-            return None
-        if values:
+        for record in filter(self._names_in, self.records[first:]):
+            if not self._count(self._judged(record))[1]:
+                return [record]
+        above = self._above
+        if self.delimiter == " ":  # prose, too, splits into as many cells by chance
+            above = list(takewhile(self._fits, reversed(above)))[::-1]
+        if worded := [*filter(self._is_worded, above)]:
+            return worded
+        # A data frame with unnamed columns is saved under the header 0, 1, 2...
+        cells = [cell for cell in self.records[0].cells if cell]
+        return self.records[:1] * (len(cells) > 2 and cells == [*map(str, range(len(cells)))])
+
+    def _is_worded(self, record: Record) -> bool:
+        """Whether a row has words over most columns of numbers, and no number."""
+        if len(record.cells) < self._used:
+            words, values = self._count(record.cells)
+            return words > 1 and not values
+        words, values = self._count(self._judged(record))
+        unnamed = self._measured[0] == 0 and not record.cells[0]
+        return 2 * words > len(self._measured) - unnamed and not values
+
+    def _rank(self, record: Record) -> tuple[int, ...]:
+        cells = [cell for cell in record.cells[:_JUDGED] if cell]
+        return (
+            self._names_in(record),
+            self._fits(record),
+            not record.cells[0].startswith("# "),
+            2 * sum(map(is_unit, cells)) <= len(cells),
+            _filled_width(record.cells) <= self.width,
+            self._count([*set(record.cells[1:_JUDGED])])[0],  # the first column may lack a name
+            record.row,
+        )
+
+    def _header(self, path: Path) -> Record | None:
+        if (row := self.stated.header_row) is not None:
+            header = next((record for record in self.records if record.row == row), None)
+            if row and not header:
+                raise ValueError(f"{path}: row {row} is empty or past row {HEAD_ROWS}")
+            return header
+        return self.header
+
+    def _first_of_no_header(self, path: Path) -> Record:
+        """Only rows of words alone count as titles, so that no row of data passes for one."""
+        if self.stated.header_row == 0:
+            return self.records[0]
+        data = takewhile(lambda r: self._count(self._judged(r))[1], reversed(self._above))
+        first = self.records[len(self._above) - len(list(data))]
+        if self._count(self._judged(first))[0]:
             raise ValueError(
-                f"{path}: row {best.row} mixes words and numbers, so it may be the header or data; "
-                f"pass --header-row {best.row}, or --header-row 0 if there is no header"
+                f"{path}: row {first.row} mixes words and numbers, so it may be the header or data;"
+                f" pass --header-row {first.row}, or --header-row 0 if there is no header"
             )
-        return best
-
-    def _stated(self, path: Path, header_row: int) -> Record | None:
-        found = [record for record in self.records if record.row == header_row]
-        if header_row and not found:
-            raise ValueError(f"{path}: row {header_row} is empty or past row {HEAD_ROWS}")
-        return found[0] if found else None
-
-    def _holds_words(self, record: Record) -> int:
-        """How many columns of values a full row has words in, if it has no value among them."""
-        words, values = self._kinds(record)
-        return words if self._fits(record) and not values else 0
-
-    def _below_titles(self, header: Record) -> Record:
-        """A title can have as many cells as the header. Rows of words go title, names, units."""
-        for record in self.records[self.records.index(header) + 1 :]:
-            words = [cell for cell in record.cells[:JUDGED_COLUMNS] if is_word(cell)]
-            if not self._holds_words(record) or self._names_in(record) < self._names_in(header):
-                break
-            units = len(set(words)) < len(words) or 2 * sum(map(is_unit, words)) >= len(words)
-            if units and not self._names_in(record):
-                break
-            header = record
-        return header
-
-    def _skipped(self, top: Record) -> list[str]:
-        count = self.records.index(top)
-        if not count:
-            return []
-        last = _shown(self.records[count - 1])
-        return [f"skipped {counted(count, 'row')} above the table, down to {last}"]
+        return first
 
 
 def _shown(record: Record) -> str:

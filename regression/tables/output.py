@@ -6,7 +6,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from regression.tables.values import is_text, plain_numbers
+from regression.tables.numbers import plain_numbers
+from regression.tables.table import is_text
 
 _FORMULA_STARTS = ["=", "+", "-", "@", "\t", "\r"]
 _SIGNED_NUMBER = r"^[-+][0-9.,]+([eE][-+]?[0-9]+)?$"

@@ -1,7 +1,8 @@
 """Parquet, read by Arrow a batch at a time."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -9,33 +10,57 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow.parquet import ParquetFile
 
-from regression.tables.spelling import tidy
-from regression.tables.table import Block, Format, Table, block_rows, check_width
+from regression.tables.spelling import GAPS, tidy
+from regression.tables.table import (
+    HEAD_ROWS,
+    Block,
+    Floats,
+    Format,
+    Table,
+    block_rows,
+    check_width,
+    is_text,
+    to_mask,
+)
 
 _BLOCKS_A_BATCH = 4  # with fewer, Arrow's threads mostly wait for each other
 
 
 def open_parquet(path: Path, stated: Format) -> Table:
     with _opened(path) as file:
-        schema, total = file.schema_arrow, file.metadata.num_rows
-    names = schema.names
-    if not names:
-        raise ValueError(f"{path}: the table is empty")
-    check_width(path, len(names))
+        names = file.schema_arrow.names
+        check_width(path, len(names))
+        if not names or not file.metadata.num_rows:
+            raise ValueError(f"{path}: the table is empty")
+        indexed = (file.schema_arrow.pandas_metadata or {}).get("index_columns", ())
+        index = {place for place, name in enumerate(names) if name in indexed}
+        last = (place for place in reversed(range(len(names))) if place not in index)
+        unfilled = set(takewhile(lambda place: _starts_empty(file, names[place]), last))
 
-    def blocks(verbatim: Collection[int]) -> Iterator[Block]:
+    def blocks(floats: Floats) -> Iterator[Block]:
         with _opened(path) as file:
-            done, step = 0, block_rows(len(names))
+            done = 0
+            step = block_rows(len(names))
             for batch in file.iter_batches(_BLOCKS_A_BATCH * step):
                 rows = np.arange(done, done + len(batch)) + 1
                 done += len(batch)
-                yield from Block(rows, [*map(_plain, batch.columns)], done / total).split(step)
+                cells = [*map(_plain, batch.columns)]
+                # Parquet has a null of its own, so its text NA is a label.
+                typed = {
+                    place: to_mask(pc.is_in(column, pa.array(GAPS)))
+                    for place, column in enumerate(cells)
+                    if is_text(column)
+                }
+                yield from Block(rows, cells, typed, done / file.metadata.num_rows).split(step)
 
     # pandas stores an index that has no name under this prefix.
     header = ["" if name.startswith("__index_level_") else tidy(name) for name in names]
-    indexed = (schema.pandas_metadata or {}).get("index_columns", ())
-    index = {place for place, name in enumerate(names) if name in indexed}
-    return Table(path, header, blocks, stated, index=index)
+    return Table(path, header, blocks, stated, unfilled=unfilled, index=index)
+
+
+def _starts_empty(file: ParquetFile, name: str) -> bool:
+    cells = next(file.iter_batches(HEAD_ROWS, columns=[name])).column(0)
+    return pc.all(cells.is_null(nan_is_null=True)).as_py()
 
 
 @contextmanager
@@ -43,7 +68,9 @@ def _opened(path: Path) -> Iterator[ParquetFile]:
     with path.open("rb") as raw:
         try:
             # A buffer, and no reading ahead, so that a huge row group is never held whole.
-            yield ParquetFile(raw, buffer_size=1 << 16, pre_buffer=False)
+            yield ParquetFile(
+                raw, buffer_size=1 << 16, pre_buffer=False, page_checksum_verification=True
+            )
         except (pa.ArrowException, OSError) as error:
             raise ValueError(f"{path}: cannot be read as Parquet ({error})") from None
 

@@ -1,10 +1,16 @@
 """Choose the input columns: first by name, then by what they turn out to hold."""
 
+import re
 from collections.abc import Sequence
 
-from regression.tables.columns import ColumnReader
+import numpy as np
+
+from regression.tables.columns import ColumnState
 from regression.tables.table import Table
 from regression.tables.wording import listing
+
+# What R, pandas and readr call a column that had no name.
+_ROW_NAMES = re.compile(r"row[._ ]?names?|unnamed: 0(\.\d+)?|\.\.\.1", re.IGNORECASE)
 
 
 def role_places(
@@ -16,7 +22,8 @@ def role_places(
     if target:
         return {"y": table.find(target), **places}
     named = [place for place, name in enumerate(table.header) if name] or range(len(table.header))
-    return {"y": max(set(named) - {*places.values(), *table.index}, default=0), **places}
+    free = set(named) - {*places.values(), *table.index}
+    return {"y": max(free.difference(table.unfilled) or free, default=0), **places}
 
 
 def named_inputs(
@@ -25,8 +32,8 @@ def named_inputs(
     columns: Sequence[str],
     exclude: Sequence[str],
     categorical: Sequence[str],
-) -> list[ColumnReader]:
-    """Readers for the columns asked for. ``taken`` are those of the target and its weights."""
+) -> list[ColumnState]:
+    """The columns asked for. ``taken`` are the places of the target and its weights."""
     chosen = list(dict.fromkeys(table.find_all(columns)))
     labelled = set(table.find_all(categorical))
     for place in taken:
@@ -41,21 +48,25 @@ def named_inputs(
         places = [place for place in places if table.header[place]]
     for place in places if len(set(table.names)) < len(table.names) else ():
         table.find(table.names[place])  # refuses a name that two columns share
-    return [
-        ColumnReader(table, place, "category" if place in labelled else None) for place in places
-    ]
+    return [ColumnState(table, place, categorical=place in labelled) for place in places]
 
 
-def why_useless(reader: ColumnReader, rows: int) -> str | None:
+def counts_rows(column: ColumnState, first: np.ndarray) -> bool:
+    """Whether a column is named as row names are, and starts with different whole numbers."""
+    named = column.kind == "number" and _ROW_NAMES.fullmatch(column.name)
+    return bool(named and (first % 1 == 0).all() and len(np.unique(first)) == len(first))
+
+
+def why_useless(column: ColumnState, rows: int) -> str | None:
     """Why a column that has been read through cannot be an input, if it cannot."""
-    if reader.kind is None or (reader.kind == "category" and not reader.filled + reader.identifies):
+    if column.kind is None or (column.kind == "category" and not column.filled + column.identifies):
         return "no values"
-    if reader.kind != "category" or reader.stated:
+    if column.kind != "category" or column.stated:
         return None
-    if reader.identifies:
+    if column.identifies:
         return "text with a new value in every row, or nearly"
-    if 2 * reader.filled < rows:
+    if 2 * column.filled < rows:
         return "text that is missing from most rows"
-    if len(reader.codes) == 1:
+    if len(column.codes) == 1:
         return "the same text in every row"
-    return "text with a new value in every row" if len(reader.codes) == reader.filled else None
+    return "text with a new value in every row" if len(column.codes) == column.filled else None

@@ -1,139 +1,158 @@
-"""Split delimited text into cells.
+"""Split pieces of delimited text into cells, with Arrow.
 
-Arrow splits every piece in which each line is one row, on several threads. The `csv` module, which
-is slower but can say on which line it is, takes the file's head and any irregular piece.
+Arrow cannot say on which line a row starts, and takes only rows of one width. So a piece with a
+blank line, a comment, a ragged row or a cell of several lines is first put in order by `mend`.
 """
 
 import csv
-import io
 import re
-from collections.abc import Collection, Iterable, Iterator
-from itertools import chain, islice
-from pathlib import Path
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
-from regression.tables.spelling import USUAL_GAPS, decimal_marks
-from regression.tables.table import empty_rows
+from regression.tables.spelling import GAPS, is_number
+from regression.tables.table import Floats, empty_rows, is_text, to_mask
 from regression.tables.wording import counted
 
-WHITESPACE = " "
+Cells = tuple[list[pa.Array], dict[int, np.ndarray]]  # as in a Block
+_NO_MARK = "\x01"  # a decimal mark under which only whole numbers are floats
+_IN_QUOTES = '"(?:[^"]|"")*+'
 
 
-def csv_reader(lines: Iterable[str], delimiter: str) -> Any:
-    if delimiter == WHITESPACE:
-        lines = (" ".join(line.split()) + "\n" for line in lines)
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+def records(text: str, delimiter: str) -> Iterator[tuple[int, list[str], str]]:
+    """Each row's first line, counted from 0, its cells and its text."""
+    lines = [line + "\n" for line in text.removesuffix("\n").split("\n")]
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    start = 0
+    for cells in reader:
+        yield start, cells, "".join(lines[start : reader.line_num])[:-1]
+        start = reader.line_num
 
 
-def split_regular(
-    piece: str, delimiter: str, width: int, numbers: Collection[int], decimal: str
-) -> list[pa.Array] | None:
-    """The columns of a piece in which every line is one full row, or else None.
+def ends_in_quotes(text: str, delimiter: str) -> bool:
+    if '"' not in text or text.count('"') % 2 == 0:
+        return False
+    closings = re.findall(f'(?m)(?:^|{re.escape(delimiter)}) *{_IN_QUOTES}("?)', text)
+    return closings[-1:] == [""]
 
-    The columns in ``numbers`` come as floats if all of their cells allow it, and otherwise as text.
-    """
-    if '"' in piece and (piece.count('"') % 2 or (delimiter != WHITESPACE and ' "' in piece)):
+
+def unpadded(text: str, delimiter: str) -> str:
+    """Without the spaces that Arrow would misread: runs between cells, or those before a quote."""
+    if delimiter == " ":
+        text = text.replace("\t", " ") if text.isascii() else re.sub(r"[^\S\n]", " ", text)
+        # On the bytes, which is some ten times quicker than a pattern.
+        data = np.frombuffer("\n".join(["", text.removesuffix("\n"), ""]).encode(), np.uint8)
+        data = data[1:].compress((data[1:] != ord(" ")) | (data[:-1] > ord(" ")))
+        trailing = (data[:-1] == ord(" ")) & (data[1:] == ord("\n"))
+        return str(data.compress(np.append(~trailing, True)) if trailing.any() else data, "utf-8")
+    if '"' in text and ' "' in text:
+        return re.sub(f'(?m)(^|{re.escape(delimiter)}) *({_IN_QUOTES}")', r"\1\2", text)
+    return text
+
+
+@dataclass(frozen=True)
+class Splitter:
+    delimiter: str
+    width: int  # of the header
+    usual: int  # of most rows, which may stop short of the last names
+    floats: Floats
+
+    def regular(self, piece: str) -> Cells | None:
+        """The cells of a piece in which every line is a row of the usual width, or else None."""
+        data = piece.encode()
+        lines = np.count_nonzero(np.frombuffer(data, np.uint8)[:-1] == ord("\n")) + 1
+        with suppress(pa.ArrowInvalid):
+            cells, typed = self.split(data, self.usual)
+            if len(cells[0]) == lines and not ends_in_quotes(piece, self.delimiter):
+                return cells + [pa.nulls(lines, pa.string())] * (self.width - self.usual), typed
         return None
-    data = _squeezed(piece) if delimiter == WHITESPACE else np.frombuffer(piece.encode(), np.uint8)
-    lines = np.count_nonzero(data[:-1] == ord("\n")) + 1
-    names = [str(place) for place in range(width)]
-    text, floats = pa.string(), pa.float64()
 
-    def columns(numbers: Collection[int], gaps: Collection[str]) -> list[pa.Array] | None:
-        types = {name: floats if place in numbers else text for place, name in enumerate(names)}
+    def split(self, data: bytes, width: int) -> Cells:
+        floats, mark = self.floats()
+        cells = None
+        if floats:
+            with suppress(pa.ArrowInvalid):
+                gaps = {"null_values": ["", *GAPS], "decimal_point": mark or _NO_MARK}
+                cells = self._parse(data, width, floats, **gaps)
+        # Only the text tells an empty row, which is skipped, from a row of gaps, which is counted.
+        if cells is None or empty_rows([cells[place] for place in floats]).any():
+            cells = self._parse(data, width, (), null_values=[""], strings_can_be_null=True)
+        texts = [at for at, column in enumerate(cells) if is_text(column)] if b'"' in data else []
+        words = {at: to_mask(pc.is_in(cells[at], pa.array(GAPS))) for at in texts}
+        if not any(mask.any() for mask in words.values()):
+            return cells, {}
+        # Read again so that only the words without quotation marks become null.
+        nulls = {"strings_can_be_null": True, "quoted_strings_can_be_null": False}
+        quoted = self._parse(data, width, (), null_values=GAPS, **nulls)
+        return cells, {at: mask & to_mask(quoted[at].is_valid()) for at, mask in words.items()}
+
+    def _parse(
+        self, data: bytes, width: int, floats: Collection[int], **rules: Any
+    ) -> list[pa.Array]:
+        types = {str(at): pa.float64() if at in floats else pa.string() for at in range(width)}
+        table = pyarrow.csv.read_csv(
+            pa.py_buffer(data),
+            pyarrow.csv.ReadOptions(
+                column_names=[*types], block_size=len(data) + 1, use_threads=False
+            ),
+            pyarrow.csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=True),
+            pyarrow.csv.ConvertOptions(column_types=types, check_utf8=False, **rules),
+        )
+        return [
+            each.chunk(0) if each.num_chunks == 1 else each.combine_chunks()
+            for each in table.columns
+        ]
+
+    def mend(self, piece: str, first_row: int, skip: Collection[int]) -> tuple[list[int], bytes]:
+        """The numbers of a piece's rows, and those rows with as many cells as the header has."""
+        rows: list[int] = []
+        texts = []
+        row = after = first_row
         try:
-            table = pyarrow.csv.read_csv(
-                pa.py_buffer(data),
-                pyarrow.csv.ReadOptions(
-                    column_names=names, block_size=len(data) + 1, use_threads=False
-                ),
-                pyarrow.csv.ParseOptions(delimiter=delimiter),
-                pyarrow.csv.ConvertOptions(
-                    column_types=types,
-                    null_values=gaps,
-                    strings_can_be_null=True,
-                    decimal_point=decimal,
-                    check_utf8=False,
-                ),
-            )
-        except pa.ArrowInvalid:
-            return None
-        return table.combine_chunks().to_batches()[0].columns if len(table) == lines else None
-
-    cells = columns(numbers, USUAL_GAPS) if numbers else None
-    # Only the text tells an empty row, which is skipped, from a row of gaps, which is counted.
-    return cells if cells and not empty_rows(cells).any() else columns((), [""])
-
-
-def _squeezed(piece: str) -> np.ndarray:
-    """The bytes of a piece with one space between its cells, as `csv_reader` sees each line."""
-    piece = piece.replace("\t", " ") if piece.isascii() else re.sub(r"[^\S\n]", " ", piece)
-    data = np.frombuffer("\n".join(["", piece.removesuffix("\n"), ""]).encode(), np.uint8)
-    data = data[1:].compress((data[1:] != ord(" ")) | (data[:-1] > ord(" ")))
-    trailing = (data[:-1] == ord(" ")) & (data[1:] == ord("\n"))
-    return data.compress(np.append(~trailing, True)) if trailing.any() else data
-
-
-def split_any(
-    path: Path, piece: str, later: Iterator[str], first_row: int, delimiter: str, width: int
-) -> tuple[np.ndarray, list[pa.Array], int]:
-    """Row numbers, columns and the next row's number. A quoted cell may run on into ``later``."""
-    count = 0
-
-    def lines_of(text: str) -> list[str]:
-        nonlocal count
-        count += len(lines := io.StringIO(text).readlines())
-        return lines
-
-    reader = csv_reader(
-        chain(lines_of(piece), chain.from_iterable(map(lines_of, later))), delimiter
-    )
-    rows, records = [], []
-    while reader.line_num < count:
-        row = first_row + reader.line_num
-        try:
-            cells = next(reader)
+            for line, cells, text in records(piece, self.delimiter):
+                row = first_row + line
+                after = row + 1 + text.count("\n")
+                if "\n" in text and self._swallows_rows(cells):
+                    raise ValueError(f"row {row}: a quotation mark encloses the rows below it")
+                if row in skip:
+                    cells, text = [""], '""'
+                elif (
+                    len(cells) < min(self.usual, self.width) or "".join(cells[self.width :]).strip()
+                ):
+                    blank = not "".join(cells).strip()
+                    if (blank and self.width > 1) or f"{text} ".startswith("# "):
+                        continue
+                    if not blank:
+                        raise ValueError(self._why_ragged(row, len(cells)))
+                    cells, text = [""], '""'  # in a table of one column, this is an empty cell
+                if (spare := len(cells) - self.width) > 0:
+                    text = text.rsplit(self.delimiter, spare)[0] or '""'
+                rows.append(row)
+                texts.append(text + self.delimiter * -spare + "\n")
         except csv.Error as error:
-            raise ValueError(
-                f"{path}: row {row}: a quotation mark is unmatched ({error})"
-            ) from None
-        if len(cells) < width or any(cell.strip() for cell in islice(cells, width, None)):
-            blank = not "".join(cells).strip()
-            if (blank and width > 1) or f"{cells[0] if cells else ''} ".startswith("# "):
-                continue
-            if not blank:
-                raise ValueError(f"{path}: row {row} {_why_ragged(len(cells), width)}")
-            cells = [""]  # in a table of one column, a blank line is an empty cell
-        if first_row + reader.line_num > row + 1 and _swallows_rows(cells, delimiter, width):
-            raise ValueError(f"{path}: row {row}: a quotation mark encloses the rows below it")
-        rows.append(row)
-        records.append(cells)
-    columns = [
-        pa.array([cells[at] or None for cells in records], pa.string()) for at in range(width)
-    ]
-    return np.array(rows, dtype=np.int64), columns, first_row + reader.line_num
+            raise ValueError(f"row {after}: a quotation mark is unmatched ({error})") from None
+        if ends_in_quotes(piece, self.delimiter):
+            raise ValueError(f"row {row}: a quotation mark is unmatched")
+        return rows, "".join(texts).encode()
 
+    def _why_ragged(self, row: int, count: int) -> str:
+        cause = "a footnote or a truncated row" if count < self.width else "the delimiter in a cell"
+        return (
+            f"row {row} has {counted(count, 'cell')} where the table has "
+            f"{counted(self.width, 'column')}; is it {cause}? Correct it, or pass --skip-rows {row}"
+        )
 
-def _why_ragged(cells: int, width: int) -> str:
-    counts = f"has {counted(cells, 'cell')} where the table has {counted(width, 'column')}"
-    if cells < width:
-        return f"{counts}, so column {cells + 1} is cut off; is it a footnote or a truncated row?"
-    return f"{counts}, so column {width + 1} has no name; does a cell hold the separator?"
-
-
-def _swallows_rows(cells: list[str], delimiter: str, width: int) -> bool:
-    """Whether a cell of several lines is really rows of numbers after a stray mark or a ditto."""
-    for cell in cells:
-        rows = [line.split(delimiter) for line in cell.split("\n") if line.strip()]
-        numbers = any(decimal_marks(part.strip()) for row in rows for part in row)
-        if (
-            "\n" in cell
-            and numbers
-            and cell.count(delimiter) >= max(1, len(rows) - 1) * (width - 1)
-        ):
-            return True
-    return False
+    def _swallows_rows(self, cells: list[str]) -> bool:
+        """Whether a cell of several lines is really rows of numbers, after a stray mark."""
+        for cell in (cell for cell in cells if "\n" in cell):
+            rows = [line.split(self.delimiter) for line in cell.split("\n") if line.strip()]
+            numbers = any(is_number(part.strip()) for row in rows for part in row)
+            if numbers and cell.count(self.delimiter) >= max(1, len(rows) - 1) * (self.usual - 1):
+                return True
+        return False

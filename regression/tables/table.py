@@ -1,6 +1,6 @@
 """What every file format is reduced to: column names, and blocks of cells with row numbers."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -14,27 +14,40 @@ from regression.tables.wording import listing
 
 MAX_COLUMNS = 100_000
 BLOCK_CELLS = 200_000  # as text or as floats they stay in a core's own cache
+HEAD_ROWS = 200
+#: Gives the columns that a text file may deliver as floats, and the decimal mark if it is known.
+Floats = Callable[[], tuple[Collection[int], str | None]]
 
 
 @dataclass(frozen=True)
 class Format:
-    """What a caller may state about a file. Only the encoding is never worked out from the file.
+    """What a caller may state about a file. Rows are counted from 1, as an editor shows them.
 
     Parameters
     ----------
     encoding : str
-        Of a text file.
+        Of a text file. It is never worked out from the file.
     decimal : {".", ","}, optional
         The decimal mark.
     header_row : int, optional
-        The row that holds the column names, counted from 1; 0 if none does.
+        The row that holds the column names; 0 if none does.
     sheet : str, optional
         The name of a workbook's sheet.
+    delimiter : str, optional
+        The character between cells. A space stands for any run of spaces and tabs.
+    dates : {"dmy", "mdy", "none"}, optional
+        The order of day and month in 01/02/2024, or that 20240201 is a number.
+    missing : sequence of str or float
+        Codes for a missing value, such as -999 or "n.d.".
+    keep_values : sequence of float
+        Numbers that are data although they look like such codes.
+    skip_rows, keep_rows : collection of int
+        Rows to leave out, and rows that are data although they look like totals.
 
     Examples
     --------
     >>> from regression.tables import Format
-    >>> Format(decimal=",").encoding
+    >>> Format(decimal=",", missing=[-999]).encoding
     'utf-8-sig'
     """
 
@@ -42,42 +55,73 @@ class Format:
     decimal: str | None = None
     header_row: int | None = None
     sheet: str | None = None
+    delimiter: str | None = None
+    dates: str | None = None
+    missing: Sequence[str | float] = ()
+    keep_values: Sequence[float] = ()
+    skip_rows: Collection[int] = ()
+    keep_rows: Collection[int] = ()
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise ValueError(f"decimal must be '.' or ',', not {self.decimal!r}")
+        if self.dates not in (None, "dmy", "mdy", "none"):
+            raise ValueError(f"dates must be 'dmy', 'mdy' or 'none', not {self.dates!r}")
+        if (mark := self.delimiter) and (len(mark.encode()) > 1 or mark in '"\r\n'):
+            raise ValueError(f"the delimiter must be one ASCII character, and cannot be {mark!r}")
+        if isinstance(self.missing, str):
+            raise TypeError(f"missing takes a list of codes, such as [{self.missing!r}]")
+
+    @cached_property
+    def codes(self) -> frozenset[str]:
+        """`missing`, as text in lower case."""
+        return frozenset(str(code).strip().lower() for code in self.missing)
 
 
 class Block(NamedTuple):
-    """Consecutive rows, a column at a time. An empty cell is null."""
+    """Consecutive rows, a column at a time.
+
+    `typed` marks, in some columns of text, the cells whose type the file states: NA in quotation
+    marks, which is text, and a sheet's numbers, which are spelled here with a decimal point.
+    """
 
     rows: np.ndarray  # numbered as an editor or a spreadsheet shows them
     cells: Sequence[pa.Array]
+    typed: Mapping[int, np.ndarray]
     progress: float  # the share of the file that lies behind
 
-    def where(self, keep: np.ndarray) -> "Block":
-        return Block(self.rows[keep], [cells.filter(keep) for cells in self.cells], self.progress)
+    def take(self, rows: slice | np.ndarray) -> "Block":
+        cells = [
+            each[rows] if isinstance(rows, slice) else each.filter(rows) for each in self.cells
+        ]
+        typed = {place: mask[rows] for place, mask in self.typed.items()}
+        return Block(self.rows[rows], cells, typed, self.progress)
+
+    def without(self, rows: np.ndarray) -> list["Block"]:
+        """What is left of the block, if anything is."""
+        return [] if rows.all() else [self.take(~rows) if rows.any() else self]
 
     def split(self, step: int) -> Iterator["Block"]:
-        for start in range(0, len(self.rows), step):
-            part = slice(start, start + step)
-            yield Block(self.rows[part], [cells[part] for cells in self.cells], self.progress)
+        return (self.take(slice(start, start + step)) for start in range(0, len(self.rows), step))
+
+
+class CellError(ValueError):
+    """Its arguments are a cell's index and the cause. The caller knows the row and the column."""
 
 
 @dataclass(frozen=True)
 class Table:
-    """An opened file.
-
-    Each call of `blocks` reads it from the top. Its argument holds the columns whose cells are
-    wanted as they are written, where text might otherwise come as floats.
-    """
+    """An opened file. Each call of `blocks` reads it from the top."""
 
     path: Path
     header: list[str]  # "" where a column has no name
-    blocks: Callable[[Collection[int]], Iterator[Block]]
+    blocks: Callable[[Floats], Iterator[Block]]
     stated: Format
     notes: list[str] = field(default_factory=list)
+    unfilled: Collection[int] = ()  # columns with no value in the first rows
     index: Collection[int] = ()  # the columns of a data frame's index, which Parquet stores last
-    # What the first rows of a text file show:
     delimiter: str = ""
-    decimal: str | None = None
-    numbers: Collection[int] = ()
+    top: Sequence[Sequence[str]] = ()  # the first cells of each column of a text file
 
     @cached_property
     def names(self) -> list[str]:
@@ -114,14 +158,35 @@ class Table:
         if text not in self.notes:  # a second pass finds the same again
             self.notes.append(text)
 
+    def require(self, valid: np.ndarray, rows: np.ndarray, column: str, rule: str) -> None:
+        if not valid.all():
+            raise self.error(rows[valid.argmin()], column, rule)
+
     def error(self, row: int, column: str, cause: str) -> ValueError:
         return ValueError(f"{self.path}: row {row}, column {column!r}: {cause}")
+
+
+def no_floats() -> tuple[Collection[int], None]:
+    return (), None
+
+
+def is_text(cells: pa.Array) -> bool:
+    return pa.types.is_string(cells.type)
+
+
+def raw_text(cells: pa.Array) -> bytes:
+    """The bytes of a column of text, and of any column that it was sliced from."""
+    return bytes(cells.buffers()[2] or b"")
+
+
+def to_mask(truths: pa.Array) -> np.ndarray:
+    return truths.fill_null(False).to_numpy(zero_copy_only=False)
 
 
 def empty_rows(columns: Sequence[pa.Array]) -> np.ndarray:
     if not all(cells.null_count for cells in columns):
         return np.zeros(len(columns[0]), bool)
-    return np.all([cells.is_null().to_numpy(zero_copy_only=False) for cells in columns], axis=0)
+    return np.all([to_mask(cells.is_null()) for cells in columns], axis=0)
 
 
 def check_width(path: Path, width: int) -> None:

@@ -4,77 +4,91 @@ import csv
 import gzip
 import io
 import zlib
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
 import numpy as np
 
-from regression.tables.layout import HEAD_ROWS, JUDGED_COLUMNS, Head, Record
+from regression.tables.layout import Head, Record
 from regression.tables.parallel import in_threads
-from regression.tables.spelling import are_plain, decimal_evidence, decimal_marks
-from regression.tables.splitting import WHITESPACE, csv_reader, split_any, split_regular
-from regression.tables.table import Block, Format, Table, block_rows, check_width
+from regression.tables.splitting import Cells, Splitter, ends_in_quotes, records, unpadded
+from regression.tables.table import HEAD_ROWS, Block, Floats, Format, Table, block_rows, check_width
 
-DELIMITERS = ("\t", ";", ",", "|", WHITESPACE)  # of two that fit equally well, the earlier wins
+DELIMITERS = "\t;|, "
 MAX_LINE = 10_000_000
 _CELL_CHARACTERS = 8  # a usual number and its delimiter, to turn a block's cells into a length
 
 
 def open_text(path: Path, stated: Format, expected: Sequence[str]) -> Table:
     with _decoded(path, stated.encoding) as (stream, _):
-        lines = _first_lines(path, stream)
-    delimiter, head = _best_split(lines, expected)
+        head = _best_split(path, "".join(_first_lines(path, stream)), stated, expected)
     check_width(path, head.width)
-    header, first_row, notes = head.layout(path, stated.header_row)
-    width, top = len(header), [cells for row, cells in head.full if row >= first_row]
-    shown = decimal_evidence(cell for cells in top for cell in cells[:JUDGED_COLUMNS])
-    decimal = stated.decimal or shown or ("." if delimiter == "," else "")
-    columns = enumerate(zip(*top, strict=True)) if decimal else ()
-    numbers = {place for place, cells in columns if are_plain(cells, decimal)}
+    header, first_row, notes, top, unfilled = head.layout(path)
+    delimiter = head.delimiter
+    width = len(header)
+    skip = frozenset(stated.skip_rows)
 
-    def blocks(verbatim: Collection[int]) -> Iterator[Block]:
-        floats = numbers.difference(verbatim)
+    def blocks(floats: Floats) -> Iterator[Block]:
+        splitter = Splitter(delimiter, width, min(head.width, width), floats)
+
+        def work(piece: str) -> tuple[str, Cells | None]:
+            piece = unpadded(piece, delimiter)
+            return piece, splitter.regular(piece)
+
         with _decoded(path, stated.encoding) as (stream, progress):
             for _ in range(first_row - 1):
                 stream.readline()
-            pieces = in_threads(
-                lambda piece: (
-                    piece,
-                    split_regular(piece, delimiter, width, floats, decimal or "."),
-                ),
-                _pieces(stream, _CELL_CHARACTERS * width * block_rows(width)),
-            )
+            size = _CELL_CHARACTERS * width * block_rows(width)
             row = first_row
-            for piece, cells in pieces:
+            for piece, cells in in_threads(work, _pieces(stream, size, delimiter)):
                 if cells:
-                    rows, row = np.arange(row, row + len(cells[0])), row + len(cells[0])
-                else:
-                    later = (text for text, _ in pieces)
-                    rows, cells, row = split_any(path, piece, later, row, delimiter, width)
-                yield Block(rows, cells, progress())
+                    rows = np.arange(row, row + len(cells[0][0]))
+                    yield Block(rows, *cells, progress())
+                    row += len(rows)
+                    continue
+                try:
+                    kept, data = splitter.mend(piece, row, skip)
+                    if kept:
+                        yield Block(np.array(kept), *splitter.split(data, width), progress())
+                except ValueError as error:
+                    raise ValueError(f"{path}: {error}") from None
+                row += piece.count("\n")
 
     return Table(
-        path, header, blocks, stated, notes, delimiter=delimiter, decimal=shown, numbers=numbers
+        path, header, blocks, stated, notes, unfilled, delimiter=delimiter, top=top[:width]
     )
 
 
-def _best_split(lines: list[str], expected: Sequence[str]) -> tuple[str, Head]:
-    present = [mark for mark in DELIMITERS if mark == "\t" or any(mark in line for line in lines)]
-    heads = {mark: Head(_head_records(lines, mark), expected) for mark in present}
-    delimiter = max(heads, key=lambda mark: heads[mark].plausibility())
-    if delimiter == "," and WHITESPACE in heads and _commas_are_decimal(heads[WHITESPACE]):
-        delimiter = max(WHITESPACE, ",", key=lambda mark: heads[mark].plausibility()[0])
-    return delimiter, heads[delimiter]
+def _best_split(path: Path, text: str, stated: Format, expected: Sequence[str]) -> Head:
+    marks = stated.delimiter or [mark for mark in DELIMITERS if mark == "\t" or mark in text]
+    heads = [Head(_head_records(text, mark), expected, stated, mark) for mark in marks]
+    best, *others = sorted(heads, key=_rank, reverse=True)
+    for other in others:
+        if _rank(other) == _rank(best) and best.width > 1 and other.values != best.values:
+            raise ValueError(
+                f"{path}: {best.delimiter!r} and {other.delimiter!r} split the rows equally well; "
+                "pass --delimiter"
+            )
+    return best
 
 
-def _commas_are_decimal(spaced: Head) -> bool:
-    """Whether rows are like ``1,5 2,5``, which commas would split just as evenly."""
-    rows = spaced.records[len(spaced.above) :]
-    cells = [cell for record in rows for cell in record.cells[:JUDGED_COLUMNS]]
-    numbers = all("," in decimal_marks(cell) and cell.strip(",") == cell for cell in cells)
-    return spaced.width > 1 and bool(cells) and numbers
+def _rank(head: Head) -> tuple[int, ...]:
+    # Spaces also stand within names and labels, and with no header a comma may be a decimal mark.
+    distinct = head.delimiter not in (" " if head.has_header else " ,")
+    values = "".join([cell for row in head.values for cell in row if cell[-1] != ","])
+    digits = sum(map(values.count, "0123456789"))
+    return head.names_found, head.width > 1, len(head.values), head.has_header, distinct, digits
+
+
+def _head_records(text: str, delimiter: str) -> list[Record]:
+    found = []
+    with suppress(csv.Error):  # an overlong cell: the wrong delimiter, or reading will name its row
+        for line, cells, _ in records(unpadded(text, delimiter), delimiter):
+            commented = delimiter == " " and cells[:1] == ["#"]  # as NumPy writes a header
+            found.append(Record(line + 1, cells[commented:]))
+    return found
 
 
 @contextmanager
@@ -112,31 +126,20 @@ def _first_lines(path: Path, stream: TextIO) -> list[str]:
     return lines
 
 
-def _head_records(lines: list[str], delimiter: str) -> list[Record]:
-    reader, row = csv_reader(lines, delimiter), 1
-    records = []
-    try:
-        for cells in reader:
-            commented = delimiter == WHITESPACE and cells[:1] == ["#"]  # as NumPy writes a header
-            records.append(Record(row, cells[commented:]))
-            row = reader.line_num + 1
-    except csv.Error:
-        pass  # an overlong cell: the wrong delimiter, or else the full read will name its row
-    # R's write.table numbers the rows, in quotation marks, and gives that column no header cell.
-    widths = [len(record.cells) for record in records[:2]]
-    if len(widths) == 2 and widths[0] + 1 == widths[1] and lines[1].startswith(f'"1"{delimiter}'):
-        records[0].cells.insert(0, "")
-    return records
-
-
-def _pieces(stream: TextIO, size: int) -> Iterator[str]:
-    """Runs of whole lines, of which the last is not blank."""
+def _pieces(stream: TextIO, size: int, delimiter: str) -> Iterator[str]:
+    """Runs of whole rows, of which the last is not blank."""
     while True:
-        parts = [stream.read(size), stream.readline(MAX_LINE)]
-        while parts[-1].isspace():
-            parts.append(stream.readline(MAX_LINE))
-        if not parts[-1]:
+        parts = [stream.read(size) + stream.readline(MAX_LINE)]
+        line = parts[0][parts[0].rfind("\n", 0, -1) + 1 :]
+        is_open = ends_in_quotes(parts[0], delimiter)
+        extra = 0
+        while line and (is_open or line.isspace()) and extra < MAX_LINE:
+            parts.append(line := stream.readline(MAX_LINE))
+            is_open ^= bool(line.count('"') % 2)
+            extra += len(line)
+        piece = "".join(parts)
+        if not line.endswith("\n"):
             break
-        yield "".join(parts)
-    if (last := "".join(parts)).strip():
-        yield last.rstrip("\n")
+        yield piece
+    if piece.strip():
+        yield piece.rstrip("\n")

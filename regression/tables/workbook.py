@@ -1,6 +1,6 @@
 """Spreadsheets, read by calamine. A sheet is held in memory whole."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,40 +14,50 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from regression.tables.layout import HEAD_ROWS, Head, Record
+from regression.tables.layout import Head, Record
 from regression.tables.spelling import name_key
-from regression.tables.table import Block, Format, Table, block_rows
+from regression.tables.table import HEAD_ROWS, Block, Floats, Format, Table, block_rows
 from regression.tables.wording import listing
+
+_NUMBERS = (float, int)
 
 
 def open_workbook(path: Path, stated: Format, expected: Sequence[str]) -> Table:
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-            sheet, head = _choose_sheet(path, book, stated.sheet, expected)
+            sheet, head = _choose_sheet(path, book, stated, expected)
             several = len(book.sheet_names) > 1
     except CalamineError as error:
         raise ValueError(f"{path}: cannot be read as a workbook ({error})") from None
-    header, first_row, notes = head.layout(path, stated.header_row)
+    header, first_row, notes, _, unfilled = head.layout(path)
     if several:
         notes.insert(0, f"read the sheet {sheet.name!r}")
     grid = sheet.to_python(preserve_errors=True)[first_row - _top_row(sheet) :]
 
-    def blocks(verbatim: Collection[int]) -> Iterator[Block]:
+    def blocks(floats: Floats) -> Iterator[Block]:
         step = block_rows(len(header))
         for start in range(0, len(grid), step):
             part = grid[start : start + step]
             rows = first_row + start + np.arange(len(part))
-            columns = [_column(cells) for cells in zip(*part, strict=True)]
-            yield Block(rows, columns, (start + len(part)) / len(grid))
+            columns = []
+            typed = {}
+            for place, cells in enumerate(zip(*part, strict=True)):
+                if all(type(cell) in _NUMBERS or cell == "" for cell in cells):
+                    numbers = [None if cell == "" else float(cell) for cell in cells]
+                    columns.append(pa.array(numbers, pa.float64()))
+                else:
+                    columns.append(pa.array([_text(cell) or None for cell in cells], pa.string()))
+                    typed[place] = np.array([type(cell) in _NUMBERS for cell in cells])
+            yield Block(rows, columns, typed, (start + len(part)) / len(grid))
 
-    return Table(path, header, blocks, stated, notes)
+    return Table(path, header, blocks, stated, notes, unfilled)
 
 
 def _choose_sheet(
-    path: Path, book: CalamineWorkbook, name: str | None, expected: Sequence[str]
+    path: Path, book: CalamineWorkbook, stated: Format, expected: Sequence[str]
 ) -> tuple[CalamineSheet, Head]:
     """The named sheet, or else the first visible one that holds most of the expected columns."""
-    if name is None:
+    if (name := stated.sheet) is None:
         names = [
             each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible
         ]
@@ -60,9 +70,8 @@ def _choose_sheet(
         sheet = book.get_sheet_by_name(each, load_merged_cells=False)
         top: list[Any] = sheet.to_python(nrows=HEAD_ROWS, preserve_errors=True)
         rows = enumerate(top, _top_row(sheet))
-        head = Head([Record(row, [*map(_text, cells)]) for row, cells in rows], expected)
-        named, rows_with_values, _ = head.plausibility()
-        if (rank := (named, rows_with_values > 2)) > best_rank:
+        head = Head([Record(row, [*map(_text, cells)]) for row, cells in rows], expected, stated)
+        if (rank := (head.names_found, len(head.values) > 2)) > best_rank:
             best, best_rank = (sheet, head), rank
         if rank == (len(head.expected), True):
             break
@@ -76,14 +85,7 @@ def _top_row(sheet: CalamineSheet) -> int:
 
 def _text(cell: Any) -> str:
     if isinstance(cell, float):
-        text = repr(cell).removesuffix(".0")
-        return text + "0" * (text[-4:-3] == ".")  # so that 1.234 cannot pass for a thousand
+        return repr(cell).removesuffix(".0")
     if isinstance(cell, bool):
         return str(cell).lower()
     return cell.value if isinstance(cell, CellError) else str(cell)
-
-
-def _column(cells: Sequence[Any]) -> pa.Array:
-    if all(type(cell) in (float, int) or cell == "" for cell in cells):
-        return pa.array([None if cell == "" else float(cell) for cell in cells], pa.float64())
-    return pa.array([_text(cell) or None for cell in cells], pa.string())

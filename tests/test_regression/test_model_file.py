@@ -128,10 +128,11 @@ def test_released_files_hold_all_that_a_fit_stores_for_every_class():
     assert {each for each in exported if hasattr(each, "fit")} <= classes
 
 
-def test_a_released_file_of_the_command_keeps_its_columns():
+@pytest.mark.parametrize("version", ["1", "2"])
+def test_a_released_file_of_the_command_keeps_its_columns(version):
     """It is `regression fit` of the sample table, with ``--expand temperature --degree 2``."""
     result = CliRunner().invoke(
-        main, ["predict", str(released.FOLDER / "1" / "table.npz"), str(SAMPLE)]
+        main, ["predict", str(released.FOLDER / version / "table.npz"), str(SAMPLE)]
     )
     rows = pd.read_csv(io.StringIO(result.stdout))
     assert np.sqrt(np.mean((rows.prediction - rows.height) ** 2)) == pytest.approx(0.95, abs=0.02)

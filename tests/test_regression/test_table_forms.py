@@ -1,9 +1,11 @@
 """One table saved in many ways reads as the same numbers."""
 
+import csv
 import datetime
 import gzip
 import re
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import openpyxl
@@ -13,6 +15,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from regression.tables import Dataset, Format
+from regression.tables.formats import open_table
+from regression.tables.table import no_floats
 
 CLEAN = """id,day,site,dose,mass,y
 a1,1970-01-03,North,-2.5,1200.5,7.125
@@ -79,24 +83,22 @@ FORMS = {
     "last separator": CLEAN.replace("\n", ",\n"),
     "last separator in the rows only": lines(HEADER, *(row + "," for row in BODY)),
     "row numbers": lines("," + HEADER, *(f"{n},{row}" for n, row in enumerate(BODY))),
-    "labelled total": CLEAN + "Total,,,6,21025.25,16.375\n",
-    "total in another language": CLEAN + "Summe,1970-01-01,North,6,21025.25,16.375\n",
     "title as wide as the header": lines("Trial,seven,by,Plant Lab,spring,final", HEADER, *BODY),
     "wide title and units": lines("y,of,the,spring,field,trial", HEADER, ",,,mg/l,g,cm", *BODY),
-    "subtotal": lines(HEADER, *BODY[:2], "Subtotal,,North,-2.25,2180.5,8.625", *BODY[2:]),
-    "total of each group": lines(
-        *(HEADER, *BODY[:2], "Total,1970-01-05,all,-2.25,2180.5,8.625"),
-        *(*BODY[2:], "Total,1971-01-01,all,8.25,18844.75,7.75"),
-        "Total,1971-01-01,all,6,21025.25,16.375",
+    "two rows of units": lines(HEADER, "TS,TS,,W/m^2,m/s,Deg C", ",,,Avg,Smp,Avg", *BODY),
+    "unknown units": lines(HEADER, ",,,scruples,stone,cubits", *BODY),
+    "R's short header": lines(HEADER, *(f"{n + 1},{row}" for n, row in enumerate(BODY))),
+    "R's short header over names": lines(HEADER, *(f"r{n},{row}" for n, row in enumerate(BODY))),
+    "R's short header and tabs": lines(
+        HEADER, *(f'"{9 - n}",{row}' for n, row in enumerate(BODY))
+    ).replace(",", "\t"),
+    "rownames": lines("rownames," + HEADER, *(f"{n + 1},{row}" for n, row in enumerate(BODY))),
+    "an index saved twice": lines(
+        ",Unnamed: 0," + HEADER, *(f"{n},{n * 5 % 7},{row}" for n, row in enumerate(BODY))
     ),
-    "named group total": lines(
-        HEADER, *BODY[:2], "x,1970-01-05,January total,-2.25,2180.5,8.625", *BODY[2:]
-    ),
-    "mean of a group": lines(HEADER, *BODY[:2], "x,1970-01-04,Mean,-1.12,1090,4.31", *BODY[2:]),
-    "subtotal in another language": lines(
-        HEADER, *BODY[:4], "x,1970-02-02,Summe,2.5,19480.75,6.875", *BODY[4:]
-    ),
-    "total at the top": lines(HEADER, "TOTAL,1970-01-01,all,6,21025.25,16.375", *BODY),
+    "empty last column": lines(HEADER + ",Comment", *(row + "," for row in BODY)),
+    "last column of NA": lines(HEADER + ",Comment", *(row + ",NA" for row in BODY)),
+    "last column in the header only": lines(HEADER + ",Comment", *BODY),
     "typographic minus": CLEAN.replace(",-", ",−"),
     "exponents": CLEAN.replace("980", "9.8E+2"),
     "decomposed accent": CLEAN.replace("ü", "u\u0308", 1),
@@ -105,6 +107,7 @@ FORMS = {
     "slashes in dates": CLEAN.replace("1970-02-01", "1970/02/01"),
     "a time zone": CLEAN.replace("1970-01-03", "1970-01-03T02:00:00+02:00"),
     "dates as bare digits": re.sub(r"(\d{4})-(\d\d)-", r"\1\2", CLEAN),
+    "names of months": re.sub(r"(\d{4})-(\d\d)-(\d\d)", r"\3 Jan \1", CLEAN, count=2),
     "a bare month": CLEAN.replace("1970-03-01", "1970-03"),
 }
 
@@ -133,9 +136,7 @@ def test_text_forms(tmp_path, form, pieces):
     assert_clean(path)
 
 
-@pytest.mark.parametrize(
-    "form", [*(form for form in FORMS if "title" in form), "group names", "units", "comments"]
-)
+@pytest.mark.parametrize("form", sorted(set(FORMS) - {"names in capitals", "export details"}))
 def test_header_is_found_without_a_target_name(tmp_path, form):
     path = tmp_path / "table.csv"
     path.write_bytes(FORMS[form].encode())
@@ -253,3 +254,83 @@ def test_any_matrix_survives_any_dialect(tmp_path_factory, seed, shape, style, d
     path = tmp_path_factory.mktemp("dialect") / "t.txt"
     path.write_text(lines(*(style[0].join(row).replace(".", style[1]) for row in rows)))
     np.testing.assert_array_equal(np.column_stack(Dataset(path).load()[:2]), cells.astype(float))
+
+
+@pytest.mark.parametrize("delimiter", ",;\t| ")
+def test_three_decimals_throughout_are_decimals(tmp_path, delimiter):
+    mark = "," if delimiter == ";" else "."
+    rows = [delimiter.join(row).replace(".", mark) for row in (["1.250", "3"], ["12.500", "4"])]
+    (tmp_path / "t.csv").write_text(lines(f"x{delimiter}y", *rows))
+    assert Dataset(tmp_path / "t.csv").load().X.tolist() == [[1.25], [12.5]]
+
+
+def test_a_sheet_s_own_numbers_ignore_the_decimal_mark_of_its_text(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["x", "y"], [1.234, 1], ["2,5", 2], ["NA", 3], [0.5, 4]):
+        book.active.append(row)
+    book.save(tmp_path / "t.xlsx")
+    for stated in (Format(), Format(decimal=",")):
+        assert Dataset(tmp_path / "t.xlsx", format=stated).load().X.tolist() == [
+            [1.234],
+            [2.5],
+            [0.5],
+        ]
+
+
+@pytest.mark.parametrize("suffix", [".parquet", ".xlsx"])
+def test_an_empty_last_column_is_not_the_default_target(tmp_path, suffix):
+    table = pd.DataFrame({"x": [1, 2, 3], "y": [2, 4, 7], "comment": np.nan})
+    write = table.to_parquet if suffix == ".parquet" else table.to_excel
+    write(tmp_path / f"t{suffix}", index=False)
+    data = Dataset(tmp_path / f"t{suffix}")
+    assert (data.names, data.load().y.tolist()) == (["x"], [2, 4, 7])
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        *("%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y %H:%M", "%m/%d/%Y %I:%M:%S %p", "%Y.%m.%d"),
+        *(
+            "%d %b %Y",
+            "%d-%b-%Y",
+            "%d%b%Y",
+            "%d. %B %Y",
+            "%B %d, %Y",
+            "%b %d %Y %H:%M:%S",
+            "%Y%m%d",
+        ),
+        *("%Y-%m-%dT%H:%M:%SZ", "%Y/%m/%d %H:%M", "%Y-%m-%d %H:%M:%S UTC"),
+    ],
+)
+@pytest.mark.parametrize("zeros", [True, False])
+def test_dates_in_any_spelling(tmp_path, spelling, zeros):
+    rng = np.random.default_rng(0)
+    days = rng.integers(-9000, 25_000, 40) + ("%M" in spelling) * rng.integers(0, 96, 40) / 96
+    cells = [
+        format(datetime.datetime(1970, 1, 1) + datetime.timedelta(n), spelling)
+        for n in days.tolist()
+    ]
+    if not zeros and "T%H" not in spelling:
+        cells = [re.sub(r"(?<![\d:])0(?=\d)", "", cell) for cell in cells]
+    pd.DataFrame({"day": cells, "y": 1}).to_csv(tmp_path / "t.csv", index=False)
+    np.testing.assert_allclose(Dataset(tmp_path / "t.csv").load().X[:, 0], days, rtol=1e-12)
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(
+    labels=st.lists(
+        st.text('ab,;"\n', min_size=1, max_size=6).map("k{}z".format), min_size=2, max_size=30
+    ),
+    delimiter=st.sampled_from(",;\t"),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
+def test_any_text_survives_being_read_in_pieces(tmp_path_factory, labels, delimiter, quoting):
+    path = tmp_path_factory.mktemp("text") / "t.csv"
+    with path.open("w", newline="") as file:
+        writer = csv.writer(file, delimiter=delimiter, quoting=quoting)
+        writer.writerows([("c", "y"), *((label, n) for n, label in enumerate(labels))])
+    with mock.patch("regression.tables.text.block_rows", lambda width: 1):
+        blocks = list(open_table(path, Format(), ["y"]).blocks(no_floats))
+    assert [cell for block in blocks for cell in block.cells[0].to_pylist()] == labels
+    starts = np.cumsum([2, *(1 + label.count("\n") for label in labels[:-1])])
+    assert np.concatenate([block.rows for block in blocks]).tolist() == starts.tolist()

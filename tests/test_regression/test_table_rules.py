@@ -5,6 +5,8 @@ import tracemalloc
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from regression.tables import Dataset, Format
@@ -40,11 +42,28 @@ def column(*cells):
         (column(*["0 days 01:30:00"] * 3), "row 2, column 'c': '0 days 01:30:00' is not a plain"),
         (column('"1 day, 0:00:00"', '"2 days, 6:00:00"'), "row 2, column 'c': '1 day, 0:00:00'"),
         (column("<0.1", "<0.1", 2), "row 2, column 'c': '<0.1'"),
-        (column("01/02/2024", "03/02/2024"), "row 2, column 'c': '01/02/2024' is not an ISO"),
-        (column("2024-02-01", "2024-02-30"), "row 3, column 'c': '2024-02-30' is not an ISO"),
-        (column("2024-02-01", "2024-02-02", 45325), "row 4, column 'c': '45325' is not an ISO"),
+        (column("01/02/2024", "03/02/2024"), "row 2, column 'c': '01/02/2024' .* --dates dmy"),
+        (column("2024-02-01", "2024-02-30"), "row 3, column 'c': '2024-02-30' is not a date"),
+        (column("2024-02-01", "2024-02-02", 45325), "row 4, column 'c': '45325' is not a date"),
         (column("Oak", "Ash", "oak", "Ash"), "row 4, column 'c': 'oak' is nearly the 'Oak'"),
-        ("x;y\n1,5;1\n2,25;2\n1.234;3\n", "row 4, column 'x': '1.234' does not go with"),
+        ("x;y\n1,5;1\n2,25;2\n1.234;3\n", "row 4, column 'x': the mark in '1.234'"),
+        ("x;y\n950;1\n1,033;2\n", "row 3, column 'x': the mark in '1,033' .* --decimal"),
+        ("x,y\n950,1\n1.033,2\n", "row 3, column 'x': the mark in '1.033' .* --decimal"),
+        ("x,y\n950,1.250\n1.033,2.500\n", "row 3, column 'x': the mark in '1.033'"),
+        ('x,z,y\n1.250,"1,2",1\n2.500,"2,3",2\n', "row 2, column 'x': the mark in '1.250'"),
+        ("x;y\n1.5;0,5\n2.5;3\n", "row 2, column 'y': '0,5' does not go with .* --decimal"),
+        ("1,5 200,5\n2,5 300,5\n", "',' and ' ' split the rows equally well; pass --delimiter"),
+        (column("01.02.2024", "03.02.2024"), "row 2, column 'c': '01.02.2024' .* --dates"),
+        (column("13/01/2024", "14/01/2024", "01/15/2024"), "row 4, .* in the order dmy"),
+        (column("31.03.25", "30.03.25"), "row 2, column 'c': '31.03.25' has no century"),
+        (column("3 Mar 2025", "31 Feb 2025"), "row 3, column 'c': '31 Feb 2025' is not a date"),
+        (column(20240131, 20240201, 99999999), "row 4, column 'c': '99999999' .* --missing"),
+        (column(0, 0, 0, 20240131, 20240201), "row 2, column 'c': '0' is not a date"),
+        (column("14:30", "15:00", "14:30"), "row 2, column 'c': '14:30' is not a plain number"),
+        ("x,y\n1,2,3\n1,4,5\n", "row 2 has 3 cells where the table has 2"),
+        ("x,y\n1.5,2,3\n2.5,4,5\n", "row 2 has 3 cells where the table has 2"),
+        ('x,y,c\n1,2,a\n3,4,"b\n', "row 3: a quotation mark is unmatched"),
+        ("x,y\n<0.1,<0.1\n1,2\n3,4\n", "row 2, column 'x': '<0.1'"),
         ("x;y\n950;1\n1.234;2\n", "row 3, column 'x': the mark in '1.234' .* --decimal"),
         ("x\ty\n950\t1\n1,234\t2\n", "row 3, column 'x': the mark in '1,234' .* --decimal"),
         ("x\ty\n950\t1\n" + "1.234\t2\n" * 5, "row 3, column 'x': the mark in '1.234'"),
@@ -131,6 +150,13 @@ def test_a_column_that_is_left_out_costs_no_rows(table, cells, cause):
             [],
             ["c=Average", "c=Good", "c=Poor"],
         ),
+        (["1A", "1B", "2A", "1A"], [], ["c=1A", "c=1B", "c=2A"]),
+        (["4th", "5th", "4th", "6th"], [], ["c=4th", "c=5th", "c=6th"]),
+        (["SI1", "VVS2", "SI1", "VVS2"], [], ["c=VVS2"]),
+        (["Site 1", "Site 2", "Site 1"], [], ["c=Site 2"]),
+        (["Na", "K", "Na", "K"], [], ["c=Na"]),
+        (["NA", "EU", "NA", "EU"], ["c"], ["c=NA"]),
+        (['"NA"', '"EU"', '"NA"', '"EU"'], [], ["c=NA"]),
         (["AA", "Aa", "aa", "AA"], ["c"], ["c=AA", "c=Aa", "c=aa"]),
         ([1, "2.0", 2, 3], ["C"], ["c=1", "c=2", "c=3"]),
     ],
@@ -150,7 +176,7 @@ def test_labels(table, cells, categorical, features):
         ([20230101.5, 20230101], [20230101.5, 20230101]),
     ],
 )
-def test_eight_digits_are_dates_only_if_all_can_be(table, cells, values):
+def test_eight_digits_are_dates_only_if_most_can_be(table, cells, values):
     assert Dataset(table(column(*cells)), "y").load().X[:, 0].tolist() == values
 
 
@@ -206,10 +232,10 @@ def test_what_turns_up_late_in_a_stream_is_not_missed(table, small_blocks):
         ("1.5", '"1,234.5"', 1234.5),
         ("7", "−2", -2),
         ("7", " 0.1 ", 0.1),
-        ("7", "0x10", "'0x10' is not a number"),
-        ("7", "1_0", "'1_0' is not a number"),
+        ("7", "0x10", "'0x10' is not a"),
+        ("7", "1_0", "'1_0' is not a"),
         ("1.5", '"1,5"', "'1,5' does not go with"),
-        ("20240131", "20240132", "'20240132' is not an ISO date"),
+        ("20240131", "20240132", "'20240132' is not a date"),
     ],
 )
 def test_a_late_cell_among_plain_numbers_is_judged(table, small_blocks, early, late, expected):
@@ -233,56 +259,6 @@ def test_quoted_lines_may_run_across_the_pieces_of_a_stream(table, small_blocks)
         Dataset(table(column(*cells) + "b,1,oops\n")).load()
 
 
-@pytest.mark.parametrize("label", ["Total", "Teilsumme", "Subtotal"])
-def test_subtotals_are_found_across_the_blocks_of_a_stream(table, small_blocks, label):
-    groups = np.random.default_rng(0).normal(1, 1, (40, 130, 2)).round(3)
-    text = "c,x,y\n"
-    for group in groups:
-        text += "".join(f"{'abc'[n % 3]},{x},{y}\n" for n, (x, y) in enumerate(group))
-        text += "{},{:.3f},{:.3f}\n".format(label, *group.sum(axis=0))
-    data = Dataset(table(text))
-    np.testing.assert_array_equal(data.load().y, groups[..., 1].ravel())
-    assert data.names == ["c=a", "c=b", "c=c", "x"]
-    assert data.notes[0].startswith("left out row 132,") and "39 more rows" in data.notes[0]
-
-
-def test_ordinary_rows_are_not_taken_for_totals(table):
-    for seed in range(50):
-        rng = np.random.default_rng(seed)
-        labels, cells = rng.permutation(["Average", "Good", "Total"] * 8), rng.integers(1, 9, 24)
-        rows = [f"{c},{n + 1},{cells[n]},{cells[-n] * 3}\n" for n, c in enumerate(labels)]
-        data = Dataset(table("c,n,x,y\n" + "".join(rows)))
-        assert len(data.load().y) == 24
-        assert data.notes[0].startswith(f"kept row {list(labels).index('Total') + 2}:")
-
-
-@pytest.mark.parametrize(("place", "kept"), [(0, False), (3, True), (6, True), (8, False)])
-def test_a_lone_total_that_sums_nothing_is_data_unless_it_is_at_an_end(table, place, kept):
-    rows = [f"brand {n},{n + 0.5},{20 - n}\n" for n in range(8)]
-    rows.insert(place, "Total,2.25,17.5\n")
-    data = Dataset(table("brand,x,y\n" + "".join(rows) + "Source: a survey,,\n"))
-    assert (17.5 in data.load().y) == kept
-
-
-@pytest.mark.parametrize("noise", [0, 0.002, 0.03])
-@pytest.mark.parametrize("doses", [2 ** np.arange(16), [1, 2, 3, 4, 10, 20, 40]])
-def test_a_dilution_series_keeps_its_rows_and_loses_its_total(table, doses, noise):
-    rng = np.random.default_rng(0)
-    for _ in range(5):
-        signal = (3.7 * rng.normal(1, noise, len(doses)) * doses).round(5)
-        text = "x,y\n" + "".join(f"{x},{y}\n" for x, y in zip(doses, signal, strict=True))
-        total = f"{sum(doses)},{signal.sum():.5f}\n" if noise else ""
-        for rows in (text, text + total):
-            np.testing.assert_array_equal(Dataset(table(rows)).load().y, signal)
-
-
-def test_small_counts_are_not_taken_for_sums(table):
-    for seed in range(50):
-        counts = np.random.default_rng(seed).poisson(0.5, (20, 2))
-        data = Dataset(table("x,y\n" + "".join(f"{x},{y}\n" for x, y in counts)))
-        assert len(data.load().y) == 20
-
-
 def test_streaming_memory_does_not_grow_with_the_rows(table, small_blocks):
     peaks = []
     for rows in (6_000, 40_000):
@@ -299,3 +275,101 @@ def test_one_cell_with_a_thousands_mark_is_noted_wherever_it_is(table, rows):
     data = Dataset(table("x;y\n" + "7;0,5\n" * rows + "1.234;2,25\n"))
     assert data.load().X[-2:, 0].tolist() == [7, 1234]
     assert data.notes == ["in 'x', the '.' of '1.234' separates thousands"]
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        *(
+            "{}kg",
+            "{} mph",
+            "{}µg/mL",
+            "{} m/s2",
+            "{}°",
+            "{} °C",
+            "{}A",
+            "{}x",
+            "{}k",
+            "{} ‰",
+            "{}円",
+        ),
+        *("{} square feet", "{} mg per kg", "{} €", "₩{}", "R$ {}", "US${}", "CHF {}", "EUR{}"),
+        *("kr {}", "-${}", "ISK {}.50", "{}.5 lbs"),
+    ],
+)
+def test_a_number_with_any_unit_is_refused_and_can_be_stated_a_label(table, spelling):
+    path = table(column(*map(spelling.format, [5, 10, 20] * 3)))
+    with pytest.raises(
+        ValueError, match=r"row 2, column 'c': .* not a plain number.* --categorical"
+    ):
+        Dataset(path)
+    assert len(Dataset(path, categorical=["c"]).names) == 4
+
+
+@pytest.mark.parametrize("other", ['"1,2"', "0.5", "31/01/2024", "-999", "oops"])
+@pytest.mark.parametrize("choice", [{"columns": ["x"]}, {"exclude": ["c"]}, {"categorical": ["c"]}])
+def test_a_column_that_is_not_read_as_numbers_has_no_say(table, other, choice):
+    data = Dataset(table(f"x,c,y\n1.250,{other},1\n2.500,{other},2\n"), **choice)
+    assert data.load().X[:, 0].tolist() == [1.25, 2.5]
+    with pytest.raises(ValueError, match="--decimal"):
+        Dataset(table(f"x,c,y\n950,{other},1\n2.500,{other},2\n"), **choice)
+
+
+@pytest.mark.parametrize(("order", "days"), [("dmy", [31, 32]), ("mdy", [1, 32])])
+def test_a_stated_order_settles_dates(table, order, days):
+    data = Dataset(table(column("01/02/1970", "02/02/1970")), format=Format(dates=order))
+    assert data.load().X[:, 0].tolist() == days
+
+
+def test_eight_digits_can_be_stated_to_be_numbers(table):
+    data = Dataset(table(column(20000105, 20000112)), format=Format(dates="none"))
+    assert data.load().X[:, 0].tolist() == [20000105, 20000112]
+
+
+@pytest.mark.parametrize(("mark", "X"), [(" ", [1.5, 2.5]), (",", [1, 2])])
+def test_a_stated_delimiter_settles_doubt(table, mark, X):
+    data = Dataset(table("1,5 200,5\n2,5 300,5\n"), format=Format(delimiter=mark))
+    assert data.load().X[:, 0].tolist() == X
+
+
+@pytest.mark.parametrize("cells", [[1, 2, 2, 3], [0.5, 1.5, 2.5, 3.5]])
+def test_rownames_that_do_not_count_the_rows_or_are_asked_for_are_an_input(table, cells):
+    assert Dataset(table("rownames" + column(*cells)[1:])).names == ["rownames", "x"]
+    assert Dataset(table("rownames" + column(1, 2, 3)[1:]), columns=["rownames"]).names == [
+        "rownames"
+    ]
+
+
+def test_a_last_column_that_fills_up_late_is_not_passed_over(table):
+    with pytest.raises(ValueError, match=r"'y', starts with no values.* --target"):
+        Dataset(table("x,z,y\n" + "1,2,\n" * 300 + "3,4,5\n"))
+
+
+def test_a_row_without_a_header_is_not_taken_for_a_title(table):
+    with pytest.raises(ValueError, match="row 1 has 2 cells"):
+        Dataset(table("1,2\n3,4,5\n6,7,8\n"))
+    data = Dataset(table("1,,\n3,4,5\n6,7,8\n"))
+    assert (len(data.load().y), data.rows_left_out) == (2, 1)
+
+
+def test_na_is_a_label_only_in_the_cells_where_it_is_quoted(table, small_blocks):
+    data = Dataset(table(column(*['"NA"', "NA", '"EU"'] * 1000) + '"EU","NA",1\n'))
+    assert data.load().X[:, 0].tolist() == [1, 0] * 1000
+    assert (data.names[0], data.rows_left_out) == ("c=NA", 1001)
+
+
+def test_parquet_tells_its_null_from_the_label_na(tmp_path):
+    cells = pa.table({"c": ["NA", None, "EU", "NA"], "k": [1, 2, 2, np.nan], "y": [1, 2, 3, 4]})
+    pq.write_table(cells, tmp_path / "t.parquet")
+    data = Dataset(tmp_path / "t.parquet", categorical=["k"])
+    assert (data.names, data.load().y.tolist()) == (["c=NA", "k=2"], [1, 3])
+
+
+def test_parquet_checksums_are_verified(tmp_path):
+    path = tmp_path / "t.parquet"
+    cells = pa.table({"x": np.arange(50) + 0.5, "y": np.arange(50)})
+    pq.write_table(cells, path, compression="none", write_page_checksum=True)
+    assert Dataset(path).load().X[7, 0] == 7.5
+    path.write_bytes(path.read_bytes().replace(np.float64(7.5).tobytes(), np.float64(9).tobytes()))
+    with pytest.raises(ValueError, match=r"t\.parquet: .*checksum"):
+        Dataset(path).load()
