@@ -21,6 +21,8 @@ _TICKS_A_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _ORDERS = {"dmy": "%d %m %Y", "mdy": "%m %d %Y"}
 _DAYS = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%Y %m", "%b %Y", "%B %Y")
 _CLOCKS = ("%I:%M %p", "%I:%M:%S %p")
+#: The last and first days that a database can store, with which it marks a date as unknown.
+PLACEHOLDERS = np.array(["9999-12-31", "0001-01-01"], "datetime64[D]").astype(float)
 _DAY_AND_MONTH = re.compile(r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?\d{4}")
 
 
@@ -75,7 +77,7 @@ def are_compact_dates(numbers: np.ndarray) -> bool:
     if not (numbers >= 1800_00_00).any():  # settles nearly every column at once
         return False
     distinct = np.unique(numbers[~np.isnan(numbers)])
-    return 2 * np.count_nonzero(~np.isnan(compact_days(distinct))) > len(distinct)
+    return bool(np.isnan(compact_days(distinct)).mean() < 0.5)
 
 
 def _moment(cell: str, order: str | None) -> datetime:
@@ -94,7 +96,9 @@ def _moment(cell: str, order: str | None) -> datetime:
 def _day(text: str, order: str | None) -> datetime:
     if text.isdigit():
         return _parsed(text, ["%Y%m%d"], order)
-    parts = re.findall(r"\d+|[a-z]+", text.lower().replace("sept ", "sep "))
+    parts = re.findall(
+        r"\d+|[^\W\d]+", re.sub(r"(?<=\d)(st|nd|rd|th)\b|(?<=sep)t\b", "", text.lower())
+    )
     if not any(len(part) == 4 and part.isdigit() for part in parts):
         raise ValueError("has no century; write the year in full")
     if not _DAY_AND_MONTH.match(text):

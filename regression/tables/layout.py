@@ -91,9 +91,7 @@ class Head:
 
     def _laid_out(self, names: list[str], first_row: int, notes: list[str]) -> Layout:
         top = list(zip(*(cells for row, cells in self.full if row >= first_row), strict=True))
-        longer = (cells for row, cells in self.records if row >= first_row)
-        filled = {at for cells in longer for at in range(self.width, len(cells)) if cells[at]}
-        filled |= {at for at, cells in enumerate(top) if not all(map(self._is_gap, cells))}
+        filled = {at for at, cells in enumerate(top) if not all(map(self._is_gap, cells))}
         return Layout(names, first_row, notes, top, set(range(len(names))) - filled)
 
     def _is_gap(self, cell: str) -> bool:
@@ -114,12 +112,16 @@ class Head:
         return full and not words and 2 * values >= max(len(self._measured), 1)
 
     def _holds_units(self, record: Record) -> bool:
+        """Whether a row has units, or several other words, over the numbers and no number."""
         cells = [cell for cell in self._judged(record) if not self._is_gap(cell)]
-        if any(not is_unit(cell) and (is_value(cell) or is_quantity(cell)) for cell in cells):
+        words = [cell for cell in cells if cell != "1"]  # the unit of a ratio
+        if any(is_value(word) or (is_quantity(word) and not is_unit(word)) for word in words):
             return False
-        words, _ = self._count(cells)
-        # One unknown word is more likely a slip in the data.
-        return words > 1 or (words == 1 and self.width > 1 and all(map(is_unit, cells)))
+        if self.width == 1 or len(words) <= 1 < len(cells):
+            return False
+        # A sample's name and then "failed, failed" is a row of data.
+        labelled = sum(not self._is_gap(cell) for cell in record.cells[:_JUDGED]) > len(cells)
+        return any(map(is_unit, words)) or len(set(words) if labelled else words) > 1
 
     def _names_in(self, record: Record) -> int:
         return len(self.expected.intersection(map(name_key, record.cells))) if self.expected else 0
@@ -130,9 +132,11 @@ class Head:
             return False
         if self.width == 2 and (self.delimiter == "," or not self._names_in(record)):
             return False  # one column with decimal commas, or a title
-        names = [cells[0] for row, cells in self.full if row > record.row]
+        below = [each for each in self.full if each.row > record.row]
+        names = [cells[0] for _, cells in below]
         fractions = any(is_value(name) and {".", ","} & set(name) for name in names)
-        return len(set(names)) == len(names) and not fractions
+        title = any(map(self._holds_units, below[:1]))  # the real header lies below it
+        return len(set(names)) == len(names) and not fractions and not title
 
     def _fits(self, record: Record) -> bool:
         """Whether a row could be the header. Names may go on past the last column with values."""
@@ -169,6 +173,7 @@ class Head:
         return 2 * words > len(self._measured) - unnamed and not values
 
     def _rank(self, record: Record) -> tuple[int, ...]:
+        """The header has the names asked for, fits, is no comment or units, and is the lowest."""
         cells = [cell for cell in record.cells[:_JUDGED] if cell]
         return (
             self._names_in(record),

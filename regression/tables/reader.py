@@ -36,7 +36,7 @@ class Reader:
         self.columns = columns
         self.fitted = fitted or Notation()
         self.mark = table.stated.decimal
-        self.order = table.stated.dates
+        self.order = None if table.stated.dates == "none" else table.stated.dates
         self._usual = "," if table.delimiter == ";" else "."
         self._codes = table.stated.codes
         spelled = (code.replace(",", ".").replace("−", "-") for code in self._codes)
@@ -110,8 +110,8 @@ class Reader:
         if (infinite := np.isinf(values)).any():
             at, index = np.argwhere(infinite)[0]
             cell = shown(block.cells[self.columns[at].place], index)
-            error = CellError(index, f"{cell} is not a finite number")
-            raise self._located(error, block, self.columns[at])
+            cause = f"{cell} is not a finite number"
+            raise self.table.error(block.rows[index], self.columns[at].name, cause)
         return values
 
     def _located(self, error: CellError, block: Block, column: ColumnState) -> ValueError:
@@ -159,19 +159,24 @@ class Reader:
         cells = block.cells[column.place]
         if column.kind == "category":
             return column.read_labels(cells, block.rows, block.typed.get(column.place), self._codes)
-        if column.kind == "date":
-            order = self.order or self.fitted.dates
-            if is_text(cells):
-                return dates.to_days(numbers.without_gaps(cells, self._codes), order)
-            if pa.types.is_temporal(cells.type):
-                return dates.to_days(cells, order)
+        if column.kind == "date" and (is_text(cells) or pa.types.is_temporal(cells.type)):
+            return self._read_dates(cells)
         values = self._read_text(block, column) if is_text(cells) else numbers.stored_numbers(cells)
         if self._coded:
             codes = np.array(self._coded, np.float32 if cells.type == pa.float32() else float)
             values = np.where(np.isin(values, codes), np.nan, values)
-        if is_new and column.kind and self.order != "none" and dates.are_compact_dates(values):
+        if is_new and self.table.stated.dates != "none" and dates.are_compact_dates(values):
             column.kind = "date"
         return dates.to_days(pa.array(values), None) if column.kind == "date" else values
+
+    def _read_dates(self, cells: pa.Array) -> np.ndarray:
+        if is_text(cells) or self._codes:
+            cells = numbers.without_gaps(cells.cast(pa.string()), self._codes)
+        days = dates.to_days(cells, self.order or self.fitted.dates)
+        if (unknown := np.isin(np.floor(days), dates.PLACEHOLDERS)).any():
+            cell = shown(cells, index := int(unknown.argmax()))
+            raise CellError(index, f"{cell} stands for an unknown date; pass --missing {cell}")
+        return days
 
     def _read_text(self, block: Block, column: ColumnState) -> np.ndarray:
         mark = self.mark or "."

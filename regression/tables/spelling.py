@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 
 # Missing among labels. Na and Nan are not, for they are names.
 GAPS = frozenset(
@@ -23,19 +24,27 @@ NUMBER = {
 }
 TWO_WAY = "[-+−]?[1-9][0-9]{0,2}[.,][0-9]{3}"
 
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_MONTH = (
+    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|sep(?:t|tember)?|oct(?:ober)?|(?:nov|dec)(?:ember)?)\.?"
+)
+_DAY = r"\d\d?(?:st|nd|rd|th)?"
 _YEAR = r"(?:\d\d){1,2}"
+#: What is meant as a date, though it may lack a century or name its month in another language.
 DATE = re.compile(
+    r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
     rf"(?P<day>\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.] ?\d\d?[-/.] ?{_YEAR}|\d{{8}}"
-    rf"|\d\d?[-/. ]*{_MONTH}[-/, ]*{_YEAR}|{_MONTH}[- ]\d\d?[-, ]+{_YEAR}"
-    rf"|\d{{4}}-(?:0[1-9]|1[0-2])|{_MONTH}[- ]\d{{4}})(?:[T, ]+(?P<time>\d.*))?",
+    rf"|{_DAY}[-/. ]*{_MONTH}[-/, ]*{_YEAR}|{_MONTH}[- ]{_DAY}[-, ]+{_YEAR}"
+    rf"|\d\d?[-. ]+[^\W\d]{{3,}}[-. ]+\d{{4}}"
+    rf"|\d{{4}}-(?:0[1-9]|1[0-2])|{_MONTH}(?: \d{{4}}|-{_YEAR}))(?:[T, ]+(?P<time>\d.*))?",
     re.IGNORECASE,
 )
 
 _DIGITS = rf"[.,]?\d[\d.,{SPACES}]*(?:[eEdD][-+]\d+)?"
 _CURRENCY = (
     r"[A-Z]{0,3}[$¢£¤¥฿₠-⃀]|(?:kr|Rs|Rp|Fr|zł)\.?|USD|EUR|GBP|JPY|CNY|RMB|INR|CHF|CAD|AUD|NZD"
-    r"|SEK|NOK|DKK|PLN|CZK|HUF|RUB|TRY|BRL|MXN|ZAR|KRW|SGD|HKD"
+    r"|SEK|NOK|DKK|PLN|CZK|HUF|RUB|TRY|BRL|MXN|ZAR|KRW|SGD|HKD|TWD|THB|IDR|MYR|PHP|VND|PKR|BDT"
+    r"|ILS|AED|SAR|EGP|NGN|KES|ARS|CLP|COP|UAH|RON|ISK"
 )
 # Whatever follows a number is its unit, if it is one word without digits: 5kg, 20 °C, 3 m/s2.
 _QUANTITY = re.compile(
@@ -50,9 +59,7 @@ _UNIT = (
     r"|(?:sec|min|hr|hour|day|week|month|year|yr|lb|count|unit)s?|deg|pp[mb]|rpm|ft|in|oz|psi|dB"
     r"|ha|mph|mmHg|USD|EUR)(?:\^?-?[1-3²³])?"
 )
-_UNIT_CELL = re.compile(
-    rf"[(\[].*[)\]]|[-–—]|(?:1|{_UNIT})(?:[ /·*]{_UNIT})*|[^\W\d]{{1,4}}/\w{{1,3}}"
-)
+_UNIT_CELL = re.compile(rf"[(\[].*[)\]]|(?:1|{_UNIT})(?:[ /·*]{_UNIT})*|[^\W\d]{{1,4}}/\w{{1,3}}")
 _ANY_NUMBER = re.compile("|".join(["-?[0-9]++[.,]?+[0-9]*+", *NUMBER.values()]))  # usual ones first
 _INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\0-\x08\x0e-\x1b\x7f\u200b\ufeff]")  # colours, controls
 
@@ -81,9 +88,12 @@ def is_quantity(cell: str) -> bool:
 
 
 def share_a_unit(cells: list[str]) -> bool:
-    """Whether all cells are a number and then the same text: ``5A``, ``12 square feet``."""
-    matches = [_SUFFIXED.fullmatch(cell) for cell in cells]
-    return all(matches) and len({match[1] for match in matches if match}) == 1
+    """Whether most cells are a number and then the same words, or all have the same letter."""
+    suffixes = Counter(match[1] for match in map(_SUFFIXED.fullmatch, cells) if match)
+    return any(
+        count == len(cells) or (len(suffix) > 1 and 2 * count > len(cells))
+        for suffix, count in suffixes.items()
+    )
 
 
 def is_unit(cell: str) -> bool:

@@ -22,6 +22,7 @@ from regression.tables.wording import counted
 
 Cells = tuple[list[pa.Array], dict[int, np.ndarray]]  # as in a Block
 _NO_MARK = "\x01"  # a decimal mark under which only whole numbers are floats
+_EMPTY = [""], '""'  # a row's cells and its text
 _IN_QUOTES = '"(?:[^"]|"")*+'
 
 
@@ -50,7 +51,8 @@ def unpadded(text: str, delimiter: str) -> str:
         data = np.frombuffer("\n".join(["", text.removesuffix("\n"), ""]).encode(), np.uint8)
         data = data[1:].compress((data[1:] != ord(" ")) | (data[:-1] > ord(" ")))
         trailing = (data[:-1] == ord(" ")) & (data[1:] == ord("\n"))
-        return str(data.compress(np.append(~trailing, True)) if trailing.any() else data, "utf-8")
+        data = data.compress(np.append(~trailing, True)) if trailing.any() else data
+        return str(data.data, "utf-8")
     if '"' in text and ' "' in text:
         return re.sub(f'(?m)(^|{re.escape(delimiter)}) *({_IN_QUOTES}")', r"\1\2", text)
     return text
@@ -121,16 +123,14 @@ class Splitter:
                 if "\n" in text and self._swallows_rows(cells):
                     raise ValueError(f"row {row}: a quotation mark encloses the rows below it")
                 if row in skip:
-                    cells, text = [""], '""'
-                elif (
-                    len(cells) < min(self.usual, self.width) or "".join(cells[self.width :]).strip()
-                ):
+                    cells, text = _EMPTY
+                elif len(cells) < self.usual or "".join(cells[self.width :]).strip():
                     blank = not "".join(cells).strip()
                     if (blank and self.width > 1) or f"{text} ".startswith("# "):
                         continue
                     if not blank:
                         raise ValueError(self._why_ragged(row, len(cells)))
-                    cells, text = [""], '""'  # in a table of one column, this is an empty cell
+                    cells, text = _EMPTY  # in a table of one column, a blank line is a cell
                 if (spare := len(cells) - self.width) > 0:
                     text = text.rsplit(self.delimiter, spare)[0] or '""'
                 rows.append(row)

@@ -28,10 +28,12 @@ def open_text(path: Path, stated: Format, expected: Sequence[str]) -> Table:
     header, first_row, notes, top, unfilled = head.layout(path)
     delimiter = head.delimiter
     width = len(header)
+    # Between spaces, there is no telling which cell a short row lacks.
+    usual = width if delimiter == " " else min(head.width, width)
     skip = frozenset(stated.skip_rows)
 
     def blocks(floats: Floats) -> Iterator[Block]:
-        splitter = Splitter(delimiter, width, min(head.width, width), floats)
+        splitter = Splitter(delimiter, width, usual, floats)
 
         def work(piece: str) -> tuple[str, Cells | None]:
             piece = unpadded(piece, delimiter)

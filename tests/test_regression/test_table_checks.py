@@ -1,5 +1,7 @@
 """No row is dropped for its words or numbers, and what may not be data waits for the user."""
 
+from datetime import date
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -126,3 +128,11 @@ def test_a_declared_code_matches_single_precision(tmp_path):
         1,
         3,
     ]
+
+
+def test_a_placeholder_among_stored_dates_can_be_declared(tmp_path):
+    days = [date(1970, 1, 2), date.max, date(1970, 1, 4)]
+    pd.DataFrame({"day": days, "y": [1, 2, 3]}).to_parquet(path := tmp_path / "t.parquet")
+    with pytest.raises(ValueError, match=r"row 2, column 'day': .* --missing '9999-12-31'"):
+        Dataset(path)
+    assert Dataset(path, format=Format(missing=["9999-12-31"])).load().X.tolist() == [[1], [3]]

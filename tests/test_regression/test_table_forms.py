@@ -223,6 +223,9 @@ def test_workbook_with_notes_first_and_an_offset_table(tmp_path):
         ("A,B,C\n,x,y\n0,1.5,2\n1,3,4\n", None, ["x"]),
         ("x,y\n[a.u.],kg/m3\n1.5,2\n3,4\n", None, ["x"]),
         ("x,y\nfurlongs,fortnights\n1.5,2\n3,4\n", "y", ["x"]),
+        ("x,y,Comment\n1.5,2\n3,4\n", None, ["x"]),
+        ("Plant trial, spring\nN,P,K\n1.5,,2\n3,,4\n", None, ["N"]),
+        ("x,y\nmg,\n1.5,2\n3,4\n", None, ["x"]),
         ("T,t\n1.5,2\n3,4\n", "t", ["T"]),
         ('x,y\n"1,5",2\n3,4\n', "y", ["x"]),
     ],
@@ -292,6 +295,8 @@ def test_an_empty_last_column_is_not_the_default_target(tmp_path, suffix):
         *("%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y %H:%M", "%m/%d/%Y %I:%M:%S %p", "%Y.%m.%d"),
         *(
             "%d %b %Y",
+            "%a, %d %b %Y",
+            "%dth %B %Y",
             "%d-%b-%Y",
             "%d%b%Y",
             "%d. %B %Y",
