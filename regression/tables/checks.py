@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, chain, pairwise
+from itertools import accumulate, chain, islice, pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -58,10 +58,9 @@ def _summaries(
             for place, label in labels.items()
             if _SUMMARY.fullmatch(_letters(label)) and _is_alone(table, place, label)
         ]
-        filled = sum(
-            bool(labels.get(at, cells[index].is_valid)) for at, cells in enumerate(block.cells)
-        )
-        if row in table.stated.keep_rows or (filled > 1 and not found):
+        filled = (labels.get(at, cells[index].is_valid) for at, cells in enumerate(block.cells))
+        footnote = len([*islice(filter(None, filled), 2)]) < 2
+        if row in table.stated.keep_rows or not (found or footnote):
             return
         yield from found
 

@@ -71,7 +71,8 @@ class Splitter:
         lines = np.count_nonzero(np.frombuffer(data, np.uint8)[:-1] == ord("\n")) + 1
         with suppress(pa.ArrowInvalid):
             cells, typed = self.split(data, self.usual)
-            if len(cells[0]) == lines and not ends_in_quotes(piece, self.delimiter):
+            last = piece[piece.rfind("\n", 0, -1) + 1 :]
+            if len(cells[0]) == lines and not ends_in_quotes(last, self.delimiter):
                 return cells + [pa.nulls(lines, pa.string())] * (self.width - self.usual), typed
         return None
 
