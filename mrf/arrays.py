@@ -80,6 +80,11 @@ def tiles(shape: Shape, volume: int, margins: int | Shape) -> list[Tile]:
     return [Tile(*zip(*spans, strict=True)) for spans in itertools.product(*axes)]
 
 
+def dimensions(shape: Shape) -> int:
+    """How many axes are longer than one pixel, and at least 1."""
+    return max(sum(side > 1 for side in shape), 1)
+
+
 def whole(shape: Shape) -> Window:
     return tuple(slice(0, side) for side in shape)
 

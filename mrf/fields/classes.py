@@ -47,14 +47,21 @@ class Classes:
         return cls(means, covariance)
 
     def refitted(self, points: Array, responsibilities: Array) -> "Classes":
-        """The M step. A point counts by its expected precision, (ν + D) / (ν + Δ²)."""
+        """The M step, in which a point counts by its `precisions`."""
         weights = responsibilities * self.precisions(points)
         fitted = Classes.fitted(points, weights, points.shape[1])
         is_empty = weights.sum(axis=1, keepdims=True) < 1e-6
         return Classes(np.where(is_empty, self.means, fitted.means), fitted.covariance)
 
     def precisions(self, values: Array) -> Array:
-        return (DEGREES_OF_FREEDOM + len(values)) / (DEGREES_OF_FREEDOM + self.distances(values))
+        """Each point's expected precision under each class, (ν + D) / (ν + Δ²).
+
+        Here ν is at least the square of half the distance between the farthest classes. Otherwise
+        a broad class beside a tight one would count as outliers, and shrink to its mode.
+        """
+        span = float(self.distances(self.means.T.astype(np.float32)).max())
+        freedom = max(DEGREES_OF_FREEDOM, span / 4)
+        return (freedom + len(values)) / (freedom + self.distances(values))
 
     def log_likelihoods(self, values: Array) -> Array:
         """Less a constant that depends on neither the classes nor the values."""

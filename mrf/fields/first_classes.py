@@ -1,5 +1,6 @@
 """Where EM starts: a mixture with no field (PRML 9.2), fitted to a smoothed copy of the image."""
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -13,9 +14,8 @@ from mrf.imaging.crop import Crop
 from mrf.imaging.prepare import Sample
 from mrf.learning.clusters import k_means, nearest, with_far_centres
 
-_POINTS = 4000
+_POINTS = 6000
 _ROUNDS = 3
-_SPARE_CLASSES = 3
 _TAIL = 0.01  # the share at each end that may be specks or a scale bar
 _GAP = 10  # between classes, in standard deviations of the noise that smoothing leaves
 _WIDEST = 4.0
@@ -62,7 +62,7 @@ def first_classes(sample: Sample, bounds: Window, count: int, bias_field: bool |
     crop = sample.crop
     width = _smoothing_width(crop, count)
     sites, positions = sample.scattered(_POINTS)
-    points = smooth(crop.values, crop.inside, width, crop.spacing)[:, *sites]
+    points = _smoothed_within_regions(crop, sites, width)
     plain = _clustered(points, count)
     blocks = held_out_blocks(positions, bounds)
     if bias_field is False or not (fitting := blocks < 0).any():
@@ -92,6 +92,23 @@ def first_classes(sample: Sample, bounds: Window, count: int, bias_field: bool |
     return Start(plain.classes, None, width)
 
 
+def _smoothed_within_regions(crop: Crop, sites: Array, width: float) -> Array:
+    """For each site, the local mean on whichever side of it varies least (Kuwahara et al. 1976).
+
+    Smoothing across an outline would give values between two classes, which form a third.
+    """
+    squares = np.square(crop.values).sum(axis=0, keepdims=True)
+    smoothed = smooth(np.concatenate([crop.values, squares]), crop.inside, width, crop.spacing)
+    reach = np.rint(1.2 * width / np.array(crop.spacing)).astype(int)
+    corners = np.array(list(itertools.product(*({-step, step} for step in reach))))
+    last = np.array(crop.shape)[:, None, None] - 1
+    places = np.clip(sites[:, None] + corners.T[..., None], 0, last)
+    places = np.where(crop.inside[*places], places, sites[:, None])
+    means = smoothed[:-1, *places]
+    variances = smoothed[-1][*places] - np.square(means).sum(axis=0)
+    return means[:, variances.argmin(axis=0), np.arange(sites.shape[1])]
+
+
 def _smoothing_width(crop: Crop, count: int) -> float:
     """Enough to part evenly spaced classes. A Gaussian divides white noise by (2√π·width)^(d/2)."""
     axis = int(np.argmax(crop.shape))
@@ -116,7 +133,7 @@ def _clustered(points: Array, count: int) -> _Mixture:
     reach = np.where(high > low, 3 * (high - low), np.inf)
     clipped = points.clip(low - reach, high + reach)
     labels = nearest(
-        clipped, with_far_centres(clipped, k_means(clipped, count + 1), _SPARE_CLASSES)
+        clipped, with_far_centres(clipped, k_means(clipped, count + 1), max(count // 3, 3))
     )
     labels = np.unique(labels, return_inverse=True)[1]
     members = one_hot(labels, labels.max() + 1).astype(np.float32)

@@ -6,14 +6,15 @@ EM learns the classes, the bias field and J on a sample of the image.
 
 The model takes each neighbour's noise to be independent, which blur and texture break: neighbours
 then repeat a pixel's own value, and the full prior would smooth thin parts away. So with a
-correlation ρ between neighbours' residuals, the prior is Potts^(1−ρ) · Π share[x[i]]^ρ.
+correlation ρ between neighbours' residuals, a neighbour is worth w = (1 − ρ) / (1 + ρ) of an
+independent one, and the prior is Potts^w · Π share[x[i]]^(1 − w).
 """
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mrf.arrays import Window
+from mrf.arrays import Window, dimensions
 from mrf.checks import Array
 from mrf.fields.bias import BiasField, supported_bias
 from mrf.fields.classes import Classes, one_hot
@@ -29,11 +30,11 @@ from mrf.result import Result, SamplerResult, label_probabilities
 
 _ROUNDS = 8
 _SWEEPS = 4
-_SAMPLE_PIXELS = 1 << 16
-_BLOCK = {1: 1024, 2: 64, 3: 14}  # the side of the sample's blocks, by the number of axes
+_SAMPLE_PIXELS = 100_000
+_BLOCK = {1: 256, 2: 20, 3: 14}  # the side of the sample's blocks, by the number of axes
 _BIAS_TEST_STEP = 5  # M steps before a weak bias field is looked for
 _FITTED_SITES = 12_000
-_MOST_COUPLING = 1.0
+_MOST_COUPLING = {1: 3.0, 2: 1.0, 3: 1.0}
 _LEAST_SHARE = 0.001
 
 
@@ -114,13 +115,16 @@ class _Learner:
 
     def _with_prior(self, field: GaussianField, members: Array) -> GaussianField:
         crop, correlation = self.sample.crop, _correlation(field, self.sample, members)
+        weight = (1 - correlation) / (1 + correlation)
         shares = members[:, *self.sites].mean(axis=1) + _LEAST_SHARE
         coupling = field.coupling
         if self.learns_coupling:
             edges = {step: 2 / size for step, size in zip(crop.offsets, crop.lengths, strict=True)}
-            coupling = potts_scale(members, self.sites[:, ::3], edges, _MOST_COUPLING)
-            coupling *= 1 - correlation
-        return replace(field, coupling=coupling, log_shares=correlation * np.log(shares))
+            coupling = potts_scale(
+                members, self.sites[:, ::3], edges, _MOST_COUPLING[dimensions(crop.shape)]
+            )
+            coupling *= weight
+        return replace(field, coupling=coupling, log_shares=(1 - weight) * np.log(shares))
 
 
 def _responsibilities(result: Result, count: int) -> Array:
@@ -151,8 +155,7 @@ def learn_gaussian_classes(
     inference: Inference,
 ) -> GaussianField:
     """``bias_field`` and ``coupling`` are learned where they are None."""
-    dimensions = max(sum(side > 1 for side in image.shape), 1)
-    sample = image.sample(_SAMPLE_PIXELS, _BLOCK[dimensions])
+    sample = image.sample(_SAMPLE_PIXELS, _BLOCK[dimensions(image.shape)])
     classes, bias, width = first_classes(sample, image.bounds, n_labels, bias_field)
     if bias_field and bias is None:
         bias = BiasField.flat(image.bounds, len(image.planes))

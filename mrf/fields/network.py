@@ -3,7 +3,7 @@
 Each level has half the resolution of the one before. The first four have weights of their own. All
 deeper ones share theirs and go on down to a single pixel, so that objects of any size are in view.
 
-The two finest levels see 16 pixels each way, and run tile by tile. The others are small enough to
+The two finest levels see 18 pixels each way, and run tile by tile. The others are small enough to
 run on the whole image, so the answer does not depend on the tiles.
 """
 
@@ -30,7 +30,7 @@ AVERAGED = 16
 """Channels that the coarse levels pool by their mean, which averages noise away."""
 CELL = 8
 """The side of a pixel of the third level. A tile must start at a multiple of it."""
-REACH = 16
+REACH = 18
 SHORTEST_SIDE = 16
 """Of the images that the weights were trained on."""
 

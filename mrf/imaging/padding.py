@@ -79,17 +79,29 @@ def _field_of_view(planes: Array) -> Array | None:
     count = int(_COARSE_PIXELS ** (1 / len(shape)))
     grid = [np.linspace(0, side - 1, min(side, count)).astype(int) for side in shape]
     coarse = _on_grid(planes, grid)
-    same = (coarse == value).all(axis=0)
-    view = _between_ends(~same)
+    view = _between_ends((coarse != value).any(axis=0))
     rim = view & (box_sum(~view, (3,) * view.ndim) > 0)
     if view.mean() < _LEAST_FIELD_OF_VIEW or np.count_nonzero(~view) < _SHORTEST_SIDE:
         return None
-    # Noise that is clipped at the value leaves it on both sides of a ragged outline.
-    near = view & (box_sum(~view, (7,) * view.ndim) > 0)
-    is_abrupt = same[near].mean() < 0.02
-    if not (is_abrupt and _is_data(coarse[:, rim], value.reshape(-1, 1)) and _is_convex(view, rim)):
+    if not (_is_cut_off(coarse, value, view, rim) and _is_convex(view, rim)):
         return None
     return _between_ends((planes != value).any(axis=0))
+
+
+def _is_cut_off(planes: Array, value: Array, view: Array, rim: Array) -> bool:
+    """Whether noisy data ends abruptly at the rim.
+
+    A soft outline fades to the value, and noise that is clipped there has it on both sides.
+    """
+    near = view & (box_sum(~view, (9,) * view.ndim) > 0)
+    band = near & ~rim
+    pairs = band[..., 1:] & band[..., :-1]
+    if not pairs.any() or (planes == value).all(axis=0)[near].mean() > 0.02:
+        return False
+    with np.errstate(invalid="ignore", over="ignore"):
+        steps = np.abs(np.diff(planes.astype(float))[:, pairs]).sum(axis=0)
+        jumps = np.abs(planes.astype(float) - value)[:, rim].sum(axis=0)
+        return bool(np.mean(steps > 0) > _LEAST_CHANGES and np.median(jumps) > np.median(steps) / 2)
 
 
 def _on_grid(planes: Array, places: list[Array]) -> Array:

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from mrf.arrays import Shape, Tile, Window, tiles, whole
+from mrf.arrays import Shape, Tile, Window, dimensions, tiles, whole
 from mrf.checks import Array, Seed, children, finite_number, generator, whole_number
 from mrf.inference.methods import WITHOUT_MARGINALS, method_named, solve
 from mrf.models import Model
@@ -73,7 +73,7 @@ class Inference:
         Of several tiles, ``sweeps`` is the most that any took, and ``converged`` holds for all.
         """
         shape, size = posterior.shape, math.prod(posterior.shape)
-        volume = _TILE[max(1, sum(side > 1 for side in shape))]
+        volume = _TILE[dimensions(shape)]
         if self.method == "graph_cut":  # which is exact only in one piece
             most_pixels = max(most_pixels, _LARGEST_CUT)
         if size <= max(most_pixels, 2 * volume):

@@ -28,6 +28,8 @@ LABELS = [None, 2, 3]  # None is an Ising model
 SEEDS = range(16)
 
 every_method = pytest.mark.parametrize("name", NAMES)
+# The marginals of perturb-and-MAP are those of a model with errors added, and have their own tests.
+every_method_for_the_model = pytest.mark.parametrize("name", sorted({*NAMES} - {"perturb_and_map"}))
 every_kind = pytest.mark.parametrize("n_labels", LABELS)
 
 
@@ -80,7 +82,7 @@ def test_results_are_well_formed(name, n_labels):
             assert result.marginals[truth.marginals == 0].max(initial=0) < 1e-12
 
 
-@every_method
+@every_method_for_the_model
 @every_kind
 def test_every_method_is_exact_without_coupling(name, n_labels):
     for model, truth, result in answers(name, n_labels, strength=0.0):
@@ -91,7 +93,7 @@ def test_every_method_is_exact_without_coupling(name, n_labels):
             assert result.log_z == pytest.approx(truth.log_z, abs=1e-4)
 
 
-@every_method
+@every_method_for_the_model
 @every_kind
 def test_every_method_beats_ignoring_the_coupling(name, n_labels):
     errors, ignoring = [], []

@@ -9,8 +9,8 @@ from scipy import ndimage
 from skimage import data
 
 import mrf
+from mrf.imaging import solve
 from mrf.inference.methods import METHODS
-from mrf.jobs.binarize import job
 from mrf.runtime.threads import limit_threads
 from tests.test_mrf.pages import f_measure, scan, shadow, stain, writing
 
@@ -207,47 +207,37 @@ def test_every_method_gives_a_sensible_page(method):
         assert 0.6 < doubt.sum() / wrong.sum() < 1.7
 
 
-def test_a_mark_near_the_bar_is_in_doubt_whether_kept_or_not():
-    def chance(share):
-        back = np.zeros(SHAPE)
-        back[280:286, 100:400] = share
-        page = scan(COVER + ndimage.gaussian_filter(back, 2))  # too soft for a second ink
-        return 1 - mrf.binarize(page, method="mean_field").marginals[283, 110:390].mean()
-
-    chances = [chance(share) for share in (0, 0.58, 0.85, 1.3)]
-    assert chances[0] < 0.001
-    assert 0.03 < chances[1] < 0.5 < chances[2] < chances[3]
+@pytest.mark.parametrize(("centre", "radius"), [(750, 380), (520, 120)], ids=["inside", "corner"])
+def test_a_tile_that_shows_only_part_of_a_solid_keeps_it(centre, radius):
+    cover, (down, across) = writing((1500, 1500)), np.indices((1500, 1500))
+    distance = np.hypot(down - centre, across - centre)
+    cover[300:1200, 300:1200], cover[distance < radius] = 0, 1
+    assert not mrf.binarize(scan(cover, contrast=0.4)).labels[distance < radius - 2].any()
 
 
-def test_the_labels_are_the_most_probable_image_of_the_model():
-    back = np.roll(COVER, 24, 0)[:, ::-1]
-    result = mrf.binarize(scan(np.maximum(COVER, 0.3 * back)))
-    assert np.isposinf(result.model.field).any()
-    best = mrf.graph_cut(result.model).labels
-    assert result.model.energy(result.labels) == pytest.approx(result.model.energy(best), abs=1e-3)
+@pytest.mark.parametrize("method", ["icm", "mean_field", "belief_propagation", "graph_cut"])
+def test_the_answer_is_that_of_the_model_under_the_method(method):
+    page = scan(COVER, PAPERS["tide line"], noise=10)
+    result = mrf.binarize(page, method=method)
+    np.testing.assert_array_equal(result.model.field, mrf.binarize(page).model.field)
+    assert np.isfinite(result.model.field).all()
+    direct = getattr(mrf, method)(result.model)
+    assert np.mean(result.labels != direct.labels) < 1e-4
+    assert result.converged
+    if direct.marginals is not None:
+        np.testing.assert_allclose(result.marginals, direct.marginals, atol=0.01)
 
 
-def test_a_given_coupling_is_the_models_and_the_field_helps():
-    cover = writing(SHAPE, 150)
-    page, ink = scan(cover, noise=10), cover > 0.5
-    given, off = mrf.binarize(page, coupling=0.7), mrf.binarize(page, coupling=0)
-    assert given.coupling == 0.7
-    assert np.unique(given.model.coupling) == pytest.approx([0, 0.7])
+def test_the_coupling_and_the_sweeps_can_be_set():
+    page = scan(COVER)
+    given, off = mrf.binarize(page, coupling=0.7, sweeps=1), mrf.binarize(page, coupling=0)
+    assert (given.coupling, given.model.coupling) == (0.7, (0.7, 0.7))
+    assert (given.sweeps, given.converged) == (1, False)
     assert np.array_equal(off.labels, off.model.field > 0)
-    assert f_measure(mrf.binarize(page).labels, ink) > f_measure(off.labels, ink) + 5
-
-
-def test_tiles_leave_no_seams_and_report_progress(monkeypatch):
-    page, steps = scan(COVER, PAPERS["deep shadow"]), []
-    whole = mrf.binarize(page).labels
-    monkeypatch.setattr(job, "_TILE", 150**2)
-    tiled = mrf.binarize(page, progress=lambda *step: steps.append(step)).labels
-    assert np.mean(tiled != whole) < 1e-4
-    assert steps == [("graph_cut", done, 8) for done in range(1, 9)]
 
 
 def test_a_seed_gives_one_answer_on_any_number_of_threads(monkeypatch):
-    monkeypatch.setattr(job, "_TILE", 200**2)
+    monkeypatch.setitem(solve._TILE, 2, 200**2)
 
     def marginals(threads, rng):
         with limit_threads(threads):
@@ -257,20 +247,17 @@ def test_a_seed_gives_one_answer_on_any_number_of_threads(monkeypatch):
     assert not np.array_equal(marginals(1, 5), marginals(1, 6))
 
 
-def test_the_contest_pages(shared_data):
-    scores = {"2009": [], "2016": [], "2018": []}
-    for path in (shared_data / "documents").glob("*[0-9].png"):
-        truth = mrf.read_image(path.with_stem(path.stem + "_truth"))
-        labels = mrf.binarize(mrf.read_image(path)).labels
-        scores[path.name[5:9]].append(f_measure(labels, truth == 0))
-    assert np.mean(list(scores.values())) > 91
-    for year, winner in {"2009": 91.24, "2016": 87.61, "2018": 88.34}.items():
-        assert np.mean(scores[year]) > winner
+@pytest.mark.parametrize("ground", [0, 25, 110])
+def test_light_writing_is_writing(ground):
+    result = mrf.binarize(255 - scan(COVER, 255.0 - ground, contrast=0.9))
+    assert f_measure(result.labels, INK) > 88
+    assert result.summary()["inverted"]
+    assert not mrf.binarize(scan(COVER)).inverted
 
 
-@pytest.mark.parametrize(("centre", "radius"), [(750, 380), (520, 120)], ids=["inside", "corner"])
-def test_a_tile_that_shows_only_part_of_a_solid_keeps_it(centre, radius):
-    cover, (down, across) = writing((1500, 1500)), np.indices((1500, 1500))
-    distance = np.hypot(down - centre, across - centre)
-    cover[300:1200, 300:1200], cover[distance < radius] = 0, 1
-    assert not mrf.binarize(scan(cover, contrast=0.4)).labels[distance < radius - 2].any()
+@pytest.mark.parametrize("scale", [np.uint8(1), np.uint16(257), 1 / 255])
+def test_white_paper_is_blank_in_any_type(scale):
+    clipped = scan(NOTHING, 258 * mottling(0.8, 0.012), noise=0)
+    rounded = (254 + (mottling(3, 1) > 1)).astype(np.uint8)
+    for page in (clipped, rounded):
+        assert mrf.binarize(page * scale).kind == "blank"

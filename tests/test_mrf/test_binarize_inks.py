@@ -5,8 +5,6 @@ import pytest
 from scipy import ndimage
 
 import mrf
-from mrf.jobs.binarize import job
-from mrf.runtime.threads import limit_threads
 from tests.test_mrf.pages import f_measure, scan, stain, writing
 
 SHAPE = (400, 600)
@@ -83,26 +81,6 @@ def test_one_pale_mark_beside_print_is_kept(name):
 def test_a_lone_pale_letter_is_kept():
     cover = writing((40, 40), 18, 10, "o   ")
     assert found(mrf.binarize(scan(cover, contrast=0.4)).labels, cover > 0.5) > 0.95
-
-
-@pytest.mark.parametrize("coupling", [None, 0.5])
-def test_the_model_holds_the_pale_ink(coupling):
-    page = scan(two_inks(0.25))
-    result = mrf.binarize(page, coupling=coupling)
-    best = mrf.graph_cut(result.model).labels
-    assert result.model.energy(result.labels) == pytest.approx(result.model.energy(best), abs=1e-3)
-    sampled = mrf.binarize(page, coupling=coupling, method="gibbs")
-    assert found(sampled.labels[240:], INK[240:]) > 0.8
-
-
-def test_pale_ink_in_many_tiles_has_no_seams_on_any_number_of_threads(monkeypatch):
-    monkeypatch.setattr(job, "_TILE", 200**2)
-    page = scan(two_inks(0.25))
-    with limit_threads(1):
-        labels = mrf.binarize(page).labels
-    with limit_threads(3):
-        assert np.array_equal(labels, mrf.binarize(page).labels)
-    assert found(labels[240:], INK[240:]) > 0.95
 
 
 @pytest.mark.parametrize(

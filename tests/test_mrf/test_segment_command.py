@@ -58,6 +58,16 @@ def test_every_output_and_the_score():
     assert report["score"]["dice"] > 0.99 > 0.6 > report["otsu_score"]["dice"]
 
 
+def test_the_model_s_options_reach_the_job():
+    report = run("cells.png -o a.png --no-bias-field --method mean_field --sweeps 2 --figure f.png")
+    assert (report["likelihood"], report["uneven_light"], report["sweeps"]) == (
+        "gaussian",
+        False,
+        2,
+    )
+    assert run("cells.png -o a.png --method icm --figure f.png")["expected_error"] is None
+
+
 def soft_paint():
     """Strokes with a half-transparent rim, and a blend where two colours meet."""
     layer = np.zeros((*STROKES.shape, 4), np.uint8)
@@ -112,6 +122,8 @@ def test_a_masked_volume():
         ("cells.png --cutout c.png --keep 4", "label 4"),
         ("cells.png --cutout c.jpg", "c.jpg"),
         ("cells.png --spacing wide", "commas"),
+        ("cells.png --method icm --probability p.tif", "no probabilities"),
+        ("cells.png --likelihood trained --labels 3", "two classes"),
     ],
 )
 def test_a_fault_is_named_and_nothing_is_written(line, message):

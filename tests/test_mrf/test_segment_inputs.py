@@ -51,7 +51,7 @@ def test_a_volume_that_is_constant_or_nearly():
 @pytest.mark.parametrize("count", [2, 5, 12])
 def test_skewed_intensities_give_labels_from_dark_to_bright(count):
     image = np.floor(np.random.default_rng(0).lognormal(-2, 1.5, (64, 64)))
-    result = mrf.segment(image, count)
+    result = mrf.segment(image, count, likelihood="gaussian")
     check_sound(result)
     means = [image[result.labels == label].mean() for label in np.unique(result.labels)]
     assert len(means) > 1
@@ -134,7 +134,16 @@ def test_any_small_input_gives_a_sound_result(seed):
     ("options", "message"),
     [
         ({"image": np.zeros((8, 8, 3))}, "channel_axis"),
-        ({"image": np.where(TRUTH, np.nan, 0)}, "NaN"),
+        ({"image": np.where(TRUTH, np.inf, 0)}, "infinity"),
+        ({"image": np.full((20, 20), np.nan)}, "no pixel"),
+        ({"likelihood": "normal"}, "auto, trained or gaussian"),
+        ({"likelihood": "trained", "n_labels": 3}, "two classes"),
+        ({"likelihood": "trained", "bias_field": True}, "no bias_field"),
+        ({"likelihood": "trained", "image": IMAGE[:9]}, "16 pixels"),
+        ({"likelihood": "gaussian", "scribbles": STROKES}, "do not apply"),
+        ({"bias_field": "yes"}, "True or False"),
+        ({"method": "perturb_and_map"}, "one of"),
+        ({"sweeps": 0}, "at least 1"),
         ({"image": IMAGE + 1j}, "real numbers"),
         ({"image": np.broadcast_to(np.uint8(0), (40000, 40000))}, "limit"),
         ({"image": np.zeros((2, 2, 300)), "channel_axis": 2}, "limit"),

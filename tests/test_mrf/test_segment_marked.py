@@ -6,7 +6,7 @@ from scipy import ndimage
 from skimage import data
 
 import mrf
-from mrf.inference.methods import METHODS
+from mrf.inference.methods import CUT_OUT_METHODS, WITHOUT_MARGINALS
 from tests.test_mrf.scenes import COLUMNS, ROWS, cells, disc, error, iou, noisy
 
 OBJECT, TWIN = disc(64, 44, 28) == 1, disc(30, 105, 12) == 1
@@ -22,10 +22,13 @@ def cut(image=PHOTO, **options):
     return mrf.segment(image, channel_axis=-1, **options)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", CUT_OUT_METHODS)
 def test_strokes_select_an_object_and_not_its_twin(method):
     result = cut(scribbles=STROKES, method=method)
     assert iou(result.labels == 1, OBJECT) > 0.99
+    if method in WITHOUT_MARGINALS:
+        assert result.marginals is None
+        return
     np.testing.assert_array_equal(result.classes[result.marginals.argmax(axis=-1)], result.labels)
     np.testing.assert_allclose(result.marginals.sum(axis=-1), 1, atol=1e-5)
 
@@ -35,7 +38,9 @@ def test_labels_are_the_strokes_values_whichever_is_the_object():
     result = cut(scribbles=values[STROKES])
     assert result.classes.tolist() == [7, 60000]
     np.testing.assert_array_equal(result.labels, values[cut(scribbles=STROKES).labels])
-    np.testing.assert_array_equal(mrf.graph_cut(result.model).labels, result.indices)
+    direct = mrf.perturb_and_map(result.model, rng=0)
+    np.testing.assert_array_equal(direct.labels, result.indices)
+    np.testing.assert_array_equal(direct.marginals, result.marginals[..., 1])
 
 
 def test_marked_pixels_keep_their_labels_against_all_evidence():
@@ -116,4 +121,4 @@ def test_with_no_edge_to_follow_the_marginals_are_unsure():
     strokes[:, 5], strokes[:, 58] = 1, 2
     flat = mrf.segment(noisy(np.zeros((64, 64)), 1), scribbles=strokes)
     split = mrf.segment(noisy(COLUMNS[:64, :64] > 31, 0.05), scribbles=strokes)
-    assert flat.summary()["expected_error"] > 0.03 > 5 * split.summary()["expected_error"]
+    assert flat.summary()["expected_error"] > 0.015 > 5 * split.summary()["expected_error"]

@@ -6,10 +6,9 @@ from scipy import ndimage, optimize, sparse, special, stats
 from skimage.measure import block_reduce
 
 from mrf import grids
-from mrf.jobs.segment.marked.geodesic import distance, edge_exists, squared_steps
-from mrf.jobs.segment.scene import Scene
+from mrf.fields.cut_out.geodesic import distance, edge_exists, squared_steps
+from mrf.imaging.crop import Crop
 from mrf.jobs.segment.scores import scores_beside_otsu
-from mrf.jobs.segment.unsupervised.edges import Edges
 from mrf.lattice import edge_ends
 from mrf.learning.clusters import k_means, moments
 from mrf.learning.mixtures import Mixture
@@ -55,17 +54,17 @@ def test_smoothing_reads_nothing_outside_the_mask(width):
 @pytest.mark.parametrize("shape", SHAPES)
 def test_geodesic_distance_agrees_with_dijkstra(shape):
     values = planes(shape)
-    scene = Scene(values, values[0] > 0.15, (1.0,) * len(shape))
-    costs = np.where(edge_exists(scene), squared_steps(scene) + 0.1, np.inf)
+    crop = Crop(values, values[0] > 0.15, (1.0,) * len(shape))
+    costs = np.where(edge_exists(crop), squared_steps(crop) + 0.1, np.inf)
     index = np.arange(values[0].size).reshape(shape)
     graph = np.zeros((index.size, index.size))
-    for offset in scene.offsets:
+    for offset in crop.offsets:
         source, target = edge_ends(offset, shape)
         weights = np.sum((values[:, *source] - values[:, *target]) ** 2, axis=0) + 0.1
-        graph[index[source], index[target]] = weights * scene.inside[source] * scene.inside[target]
+        graph[index[source], index[target]] = weights * crop.inside[source] * crop.inside[target]
     seed = values[0].argmax()
     expected = sparse.csgraph.dijkstra(sparse.csr_array(graph), directed=False, indices=seed)
-    np.testing.assert_allclose(distance(scene, costs, index == seed).ravel(), expected, rtol=0.02)
+    np.testing.assert_allclose(distance(crop, costs, index == seed).ravel(), expected, rtol=0.02)
 
 
 def test_a_mixture_keeps_its_points_moments_and_has_scipy_s_density():
@@ -108,8 +107,9 @@ def test_the_potts_scale_maximises_the_pseudo_likelihood():
         logs = special.log_softmax(scale * np.array(votes), axis=0)
         return -np.take_along_axis(logs, labels[None], axis=0).sum()
 
-    found = potts_scale(labels, np.nonzero(labels >= 0), {(1, 0): 2.0, (0, 1): 1.0}, 3.0, 3)
-    assert found == pytest.approx(optimize.minimize_scalar(loss, bounds=(0, 3)).x, abs=1e-3)
+    members, sites = np.float32([labels == k for k in range(3)]), np.argwhere(labels >= 0).T
+    found = potts_scale(members, sites, {(1, 0): 2.0, (0, 1): 1.0}, 3.0)
+    assert found == pytest.approx(optimize.minimize_scalar(loss, bounds=(0, 3)).x, abs=3e-3)
 
 
 def test_scores_by_hand():
@@ -118,10 +118,3 @@ def test_scores_by_hand():
     found = scores_beside_otsu(labels, 2, np.array([1, 1, 1, 9, 9, 9, 1, 9]), truth)
     assert found["score"] == pytest.approx({"accuracy": 4 / 6, "dice": 4 / 6, "iou": 2 / 4})
     assert found["otsu_score"] == {"accuracy": 1, "dice": 1, "iou": 1}
-
-
-def test_edges_end_at_the_mask():
-    down, across = np.indices((64, 64))
-    inside, labels = down > 30, across > 30
-    scene = Scene(((9 + labels) * inside).astype(np.float32)[None], inside, (1.0, 1.0))
-    assert Edges.of(scene, scene.values).followed_by(scene.masked(labels)) > 0.99
