@@ -21,6 +21,8 @@ class Recipe(NamedTuple):
     shapes: Shapes
     pixels: int
     steps: int
+    verdict_weight: float
+    """In the loss, of the polarity and of whether there are objects."""
 
 
 RECIPES = {
@@ -40,6 +42,7 @@ RECIPES = {
         },
         pixels=330_000,
         steps=19_000,
+        verdict_weight=0.025,
     ),
     "pages": Recipe(
         PageSource,
@@ -53,7 +56,8 @@ RECIPES = {
             (304, 528): 5,
         },
         pixels=200_000,
-        steps=14_000,
+        steps=15_000,
+        verdict_weight=0.03,
     ),
 }
 
@@ -80,6 +84,7 @@ def main() -> None:
         recipe.shapes,
         pixels=recipe.pixels,
         steps=options.steps or recipe.steps,
+        verdict_weight=recipe.verdict_weight,
         rng=np.random.default_rng(options.seed),
         checkpoint=lambda: network.save(options.output or WEIGHTS / f"{options.name}.npz"),
     )

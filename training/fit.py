@@ -39,7 +39,6 @@ Shapes = dict[tuple[int, int], float]
 
 _POOL_PIXELS = 12_000_000  # of each shape, kept for use in later steps
 _NEW_SHARE = 0.5  # of a batch; the rest are earlier examples, mirrored
-_VERDICT_WEIGHT = 0.025
 
 
 def fit(
@@ -49,6 +48,7 @@ def fit(
     *,
     pixels: int,
     steps: int,
+    verdict_weight: float,
     rng: np.random.Generator,
     checkpoint: Callable[[], object],
 ) -> None:
@@ -69,7 +69,7 @@ def fit(
         stretch = int(rng.choice([1, 2, 4], p=[0.7, 0.18, 0.12]))
         parts = _losses(network, _batch(pools[shape], source, shape, count, rng), stretch)
         network.zero_grad()
-        (parts[0] + _VERDICT_WEIGHT * parts[1:].sum()).backward()
+        (parts[0] + verdict_weight * parts[1:].sum()).backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 0.5)
         for each in (*optimisers, *schedules):
             each.step()

@@ -9,14 +9,14 @@ from PIL import Image
 
 from mrf.checks import Array
 from mrf.fields.inputs import Scaling
-from training.draws import Shape, blurred, depth, log_uniform, missing_pixels, random_crop
+from training.draws import Shape, blurred, depth, log_uniform, missing_pixels, random_crop, white
 from training.fit import Example, input_planes
-from training.pages import page, scanned, stained
+from training.pages import addition, page, scanned, stained, written
 
-_REAL_SHARE = 0.78
+_REAL_SHARE = 0.66
 _FEWEST_INK_PIXELS = 20
 _INK_FREE_SHARE = 0.12  # of the real crops
-_LIGHT_WRITING_SHARE = 0.06
+_LIGHT_WRITING_SHARE = 0.08
 # F is highest if a pixel counts as ink from a probability of F/2, about 0.45. This moves it to ½.
 _INK_WEIGHT = 1.22
 
@@ -35,9 +35,11 @@ class PageSource:
         if not paths:
             raise SystemExit(f"{folder} holds no file named *_truth.png")
         self.scans = [_read(path) for path in paths]
-        # A collection's pages are much alike, so a large one counts for less than its size.
+        # A collection's pages are much alike, so each collection counts once. A page
+        # that is barely legible counts for less.
         collections = [path.name.partition("_")[0] for path in paths]
         weights = np.array([collections.count(each) ** -1.0 for each in collections])
+        weights *= np.array([min(scan.contrast / 0.3, 1) for scan in self.scans]).clip(0.4)
         self.weights = weights / weights.sum()
 
     def __call__(self, rng: Generator, shape: Shape) -> Example:
@@ -61,9 +63,8 @@ class PageSource:
         )
         weight = inside * np.float32(0.3 / np.sqrt(np.clip(ink.mean(), 0.03, 1)))
         weight[ink] *= _INK_WEIGHT
-        return Example(
-            inputs, ink, weight, int(np.count_nonzero(ink & inside) > _FEWEST_INK_PIXELS)
-        )
+        has_writing = np.count_nonzero(ink & inside) > _FEWEST_INK_PIXELS
+        return Example(inputs, ink, weight, int(has_writing))
 
     def _scan(self, rng: Generator) -> Scan:
         return self.scans[rng.choice(len(self.scans), p=self.weights)]
@@ -77,15 +78,21 @@ class PageSource:
         scan = self._scan(rng)
         zoom = rng.choice([1.0, 1.0, log_uniform(rng, 0.7, 1.4), log_uniform(rng, 0.4, 2.6)])
         image, ink = random_crop(rng, [scan.image, scan.ink], shape, zoom, turned_share=0.15)
-        if rng.random() < 0.35:
+        if zoom > 1:  # a finer scan has noise in every pixel, which enlarging does not give
+            image = image + scan.contrast * log_uniform(rng, 0.005, 0.06) * white(rng, shape)
+        if rng.random() < 0.08:
+            cover, strength = addition(rng, shape, scan.contrast, self._script)
+            blur = rng.uniform(0.5, 1.2)
+            image, ink = written(rng, image, ink > 0.5, blurred(cover, blur), strength)
+        if rng.random() < 0.3:
             other = self._scan(rng)
             (behind,) = random_crop(rng, [other.image], shape, zoom, turned_share=0)
             darkness = np.clip(1 - behind / np.quantile(behind[::3, ::3], 0.7).clip(0.05), 0, 1)
-            strength = rng.uniform(0.15, 0.7) * scan.contrast / other.contrast
+            strength = rng.uniform(0.15, 0.65) * scan.contrast / other.contrast
             darkness = blurred(darkness, zoom * log_uniform(rng, 0.8, 3))
             image = image * (1 - strength * darkness).clip(0)
         power = log_uniform(rng, 0.5, 1.7)
-        image, contrast = image**power, 1 - (1 - scan.contrast) ** power
+        image, contrast = image.clip(0) ** power, 1 - (1 - scan.contrast) ** power
         if rng.random() < 0.3:
             image = blurred(stained(rng, image, contrast), rng.uniform(0, 0.8))
             image = scanned(rng, image, 0.5 * contrast)

@@ -28,34 +28,43 @@ Script = Callable[[Generator, Shape], Array]
 def page(rng: Generator, shape: Shape, script: Script) -> tuple[Array, Array]:
     """A page on the scale 0 to 1, and where its ink is."""
     image, ink = _paper(rng, shape), np.zeros(shape, bool)
-    contrast = rng.uniform(0.45, 0.97) if rng.random() < 0.7 else log_uniform(rng, 0.07, 0.5)
-    blur = log_uniform(rng, 0.3, 1.6)
-    is_blank = rng.random() < 0.14
-    layers = [] if is_blank else [(_placed(rng, _text(rng, shape, script)), contrast)]
-    if layers and rng.random() < 0.3:
-        marks = writing.graphics(rng, shape)
-        layers[0] = (layers[0][0] * (blurred(marks, 5) < 0.03), contrast)
-        layers.append((marks, rng.uniform(max(contrast, 0.6), 0.98)))
-    if layers and rng.random() < 0.25:  # pencil, grey print or a stamp: other depths, as sharp
-        room = _block(rng, shape)
-        if rng.random() < 0.85:
-            layers[0] = (layers[0][0] * ~room, contrast)
-        other = contrast * rng.uniform(0.15, 0.8) if contrast > 0.45 else rng.uniform(0.5, 0.95)
-        layers.append((_text(rng, shape, script) * room, other))
-    for cover, strength in layers:
-        image *= 1 - strength * _density(rng, cover)
-        # The contests' truth puts a soft outline a little outside its midpoint.
-        ink |= (cover > 0.45) | (blurred(cover, blur) > 0.4)
-    if rng.random() < 0.35:
-        behind = blurred(
-            _placed(rng, _text(rng, shape, script))[:, ::-1], blur * rng.uniform(1.2, 3) + 0.5
-        )
-        strength = log_uniform(rng, 0.02, 0.12) if is_blank else contrast * rng.uniform(0.1, 0.7)
+    contrast = rng.uniform(0.45, 0.97) if rng.random() < 0.65 else log_uniform(rng, 0.08, 0.5)
+    blur = log_uniform(rng, 0.2, 1.5)
+    is_blank = rng.random() < 0.12
+    if not is_blank:
+        text = _placed(rng, _text(rng, shape, script))
+        if rng.random() < 0.6:
+            cover, strength = addition(rng, shape, contrast, script)
+            text *= blurred(cover, 6) < (0.02 if rng.random() < 0.8 else 1)
+            image, ink = written(rng, image, ink, cover, strength)
+        image, ink = written(rng, image, ink, text, contrast)
+    if rng.random() < 0.3:
+        behind = _placed(rng, _text(rng, shape, script))[:, ::-1]
+        behind = blurred(behind, blur * rng.uniform(1.2, 2.5) + 0.9)
+        strength = log_uniform(rng, 0.02, 0.15) if is_blank else contrast * rng.uniform(0.1, 0.6)
         image *= 1 - strength * behind * _patchy(rng, shape)
     image = stained(rng, image, contrast)
     if rng.random() < 0.15:
         image, ink = _on_a_desk(rng, image, ink)
     return scanned(rng, blurred(image, blur), contrast), ink
+
+
+def addition(rng: Generator, shape: Shape, contrast: float, script: Script) -> tuple[Array, float]:
+    """The cover and the contrast of something beside the main text."""
+    kind = rng.random()
+    if kind < 0.4:
+        return writing.graphics(rng, shape), rng.uniform(contrast, 1)
+    if kind < 0.6:
+        return writing.heading(rng, shape), rng.uniform(0.3 * contrast, 1)
+    # Pencil, grey print or a stamp: another depth of ink, with edges as sharp.
+    other = contrast * log_uniform(rng, 0.12, 0.7) if contrast > 0.45 else rng.uniform(0.5, 1)
+    return _text(rng, shape, script) * _block(rng, shape, least=0.3), other
+
+
+def written(
+    rng: Generator, image: Array, ink: Array, cover: Array, contrast: float
+) -> tuple[Array, Array]:
+    return image * (1 - contrast * _density(rng, cover)), ink | (cover > 0.45)
 
 
 def _text(rng: Generator, shape: Shape, script: Script) -> Array:
@@ -68,10 +77,10 @@ def _text(rng: Generator, shape: Shape, script: Script) -> Array:
     return cover
 
 
-def _block(rng: Generator, shape: Shape) -> Array:
+def _block(rng: Generator, shape: Shape, least: float = 0.08) -> Array:
     block = np.zeros(shape, bool)
     top, left = (int(rng.uniform(0, 0.7) * side * (rng.random() < 0.6)) for side in shape)
-    height, width = (int(log_uniform(rng, 0.15, 1) * side) + 8 for side in shape)
+    height, width = (int(log_uniform(rng, least, 1) * side) + 16 for side in shape)
     block[top : top + height, left : left + width] = True
     return block
 
@@ -87,7 +96,7 @@ def _patchy(rng: Generator, shape: Shape) -> Array:
 
 def _density(rng: Generator, cover: Array) -> Array:
     """Ink fades along a line, and pencil or a worn ribbon catches only the paper's high points."""
-    if rng.random() < 0.45:
+    if rng.random() < 0.35:
         cover = cover * _patchy(rng, cover.shape)
     if rng.random() < 0.35:
         texture = smooth_noise(rng, cover.shape, log_uniform(rng, 1, 5))
@@ -103,7 +112,7 @@ def _paper(rng: Generator, shape: Shape) -> Array:
     if rng.random() < 0.15:  # highlighter, and the grey boxes of forms
         pitch = rng.integers(20, 200)
         bands = (np.arange(shape[0]) + rng.integers(pitch)) % pitch < 0.6 * pitch + 10
-        paper *= 1 - rng.uniform(0.05, 0.3) * blurred(_block(rng, shape) & bands[:, None], 0.8)
+        paper *= 1 - rng.uniform(0.05, 0.35) * blurred(_block(rng, shape) & bands[:, None], 0.8)
     return paper
 
 
@@ -119,7 +128,7 @@ def stained(rng: Generator, image: Array, contrast: float) -> Array:
         image = image * np.exp(-min(2 * contrast, 1) * darkness)
     if rng.random() < 0.25:
         marks = spots(rng, shape, log_uniform(rng, 1, 40), log_uniform(rng, 0.7, 12))
-        image = image * (1 - min(contrast, 0.7) * rng.uniform(0.1, 0.5) * np.tanh(marks))
+        image = image * (1 - min(contrast, 0.7) * rng.uniform(0.1, 0.6) * np.tanh(marks))
     if rng.random() < 0.12:
         distance = ramp(rng, shape) + rng.uniform(0, 4) * smooth_noise(rng, shape, 60)
         distance = np.minimum(abs(distance) / log_uniform(rng, 1, 8), 20)
@@ -161,7 +170,7 @@ def scanned(rng: Generator, image: Array, contrast: float) -> Array:
         image = image + rng.uniform(0.3, 1.2) * (image - blurred(image, rng.uniform(0.8, 2)))
     exposure = rng.uniform(0.55, 1.0) if rng.random() < 0.85 else rng.uniform(0.99, 1.06)
     image = image * exposure / max(float(np.quantile(image[::3, ::3], 0.8)), 0.05)
-    if rng.random() < 0.92:
+    if rng.random() < 0.88:
         noise = exposure * log_uniform(rng, 0.002, max(0.14 * contrast, 0.012))
         is_white = rng.random() < 0.6
         image = image + noise * (white(rng, shape) if is_white else smooth_noise(rng, shape, 1.8))

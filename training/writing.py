@@ -11,7 +11,7 @@ from numpy.random import Generator
 from PIL import Image, ImageDraw, ImageFont
 
 from mrf.checks import Array
-from training.draws import Shape, blurred, log_uniform, resized
+from training.draws import Shape, log_uniform, resized
 
 _FONTS = [
     Path(matplotlib.get_data_path()) / "fonts" / "ttf" / f"{name}.ttf"
@@ -59,6 +59,13 @@ def printed(rng: Generator, shape: Shape, size: float | None = None) -> Array:
     return cover[pitch:-pitch]
 
 
+def heading(rng: Generator, shape: Shape) -> Array:
+    """Large, heavy letters, with strokes up to about 50 pixels wide."""
+    size = log_uniform(rng, 50, min(1.3 * min(shape), 260))
+    weight = 1 + 2 * int(size * rng.uniform(0, 0.06))
+    return cv2.dilate(printed(rng, shape, size), np.ones((weight, weight), np.uint8))
+
+
 def dot_matrix(rng: Generator, shape: Shape) -> Array:
     """Print from needles or from a receipt printer's heating elements."""
     pitch = int(rng.integers(2, 8))
@@ -96,10 +103,10 @@ def graphics(rng: Generator, shape: Shape) -> Array:
     """Rules, a table, solid bars and discs, a barcode or a matrix code."""
     cover = np.zeros(shape, np.float32)
     for _ in range(rng.integers(1, 4)):
-        top, left = (int(rng.uniform(0.03, 0.8) * side) for side in shape)
-        height, width = (int(rng.uniform(0.2, 0.9) ** 2 * side + 6) for side in shape)
+        top, left = (int(rng.uniform(0.03, 0.6) * side) for side in shape)
+        height, width = (int(rng.uniform(0.2, 0.95) ** 1.5 * side + 6) for side in shape)
         area = cover[top : min(top + height, shape[0] - 3), left : min(left + width, shape[1] - 3)]
-        kind, pen = rng.integers(6), round(log_uniform(rng, 1, 5))
+        kind, pen = rng.choice([0, 1, 2, 2, 2, 3, 4, 5]), round(log_uniform(rng, 0.7, 5))
         if kind == 0:
             cover[top : top + pen, rng.integers(left + 1) :] = 1
         elif kind == 1:
@@ -107,7 +114,7 @@ def graphics(rng: Generator, shape: Shape) -> Array:
             cover[top:][np.arange(shape[0] - top) % pitch < pen] = 1
             cover[top:, left :: 3 * pitch] = 1
         elif kind == 2 and area.size:
-            has_lettering = rng.random() < 0.4 and min(area.shape) > 24
+            has_lettering = rng.random() < 0.25 and min(area.shape) > 24
             area[:] = 1 - printed(rng, area.shape, rng.uniform(14, 40)) if has_lettering else 1
         elif kind == 3:
             radius, outline = min(height, width) // 2, -1 if rng.random() < 0.6 else pen
@@ -117,4 +124,4 @@ def graphics(rng: Generator, shape: Shape) -> Array:
         else:
             cells = rng.random((height // 3 + 1, width // 3 + 1)) < 0.5
             area[:] = cells.repeat(pen + 2, 0).repeat(pen + 2, 1)[: len(area), : area.shape[1]]
-    return blurred(cover, 0.4)
+    return cover
