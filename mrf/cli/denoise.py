@@ -15,6 +15,7 @@ from mrf.cli.common.coding import decoded, without_filler
 from mrf.cli.common.frames import Frame, read_masks
 from mrf.cli.common.noise import noise_options
 from mrf.cli.common.options import batch_command, input_option, output_option, seed_option
+from mrf.cli.common.photographs import add_restored, add_std
 from mrf.cli.common.task import Task
 from mrf.inference.methods import METHODS, WITHOUT_MARGINALS
 from mrf.plots.maps import uncertainty as uncertainty_map
@@ -24,8 +25,7 @@ _SHOWN = (
     "method",
     "levels",
     "noise",
-    "sigma_varies",
-    "smeared",
+    "noise_model",
     "neighbours",
     "couplings",
     "patterns",
@@ -33,7 +33,10 @@ _SHOWN = (
 
 
 @batch_command
-@output_option("--uncertainty", help="Also write a map: black is sure, white is a coin toss.")
+@output_option(
+    "--uncertainty",
+    help="Also write a photograph's standard deviation, or for two levels a map in which black is sure and white a coin toss.",
+)
 @output_option("--probability", help="Also write each pixel's probability of being bright.")
 @output_option("--figure", help="Also draw the first page before and after.")
 @input_option("--mask", help="Restore only where this image is not black.")
@@ -53,6 +56,12 @@ _SHOWN = (
 @click.option("--coupling", type=float, metavar="J", help="The nearest-neighbour Ising coupling.")
 @click.option("--neighbours", type=click.Choice([4, 8, 24, 44]), help="The neighbours of a pixel.")
 @noise_options
+@click.option(
+    "--strength",
+    type=float,
+    metavar="FACTOR",
+    help="Scale a photograph's noise: more than 1 smooths more.",
+)
 @seed_option
 def denoise(
     batch: Batch,
@@ -75,8 +84,8 @@ def denoise(
         raise click.UsageError(
             f"{options['method']} gives no probabilities; use mean_field or gibbs"
         )
-    if (uncertainty or probability) and options["kind"] == "photo":
-        raise click.UsageError("--uncertainty and --probability are for two-level images")
+    if probability and (options["kind"] == "photo" or options["strength"] is not None):
+        raise click.UsageError("--probability is for two-level images")
 
     def work(task: Task) -> Iterator[dict[str, Any]]:
         restored = task.restored(batch.output)
@@ -93,7 +102,10 @@ def denoise(
             }
             results = [mrf.denoise(part, channel_axis=axis, **given) for part in parts]
             first, images = results[0], [result.image for result in results]
-            restored.add(frame, first.image if axis == frame.channel_axis else np.stack(images, -1))
+            image = first.image if axis == frame.channel_axis else np.stack(images, -1)
+            notes = add_restored(restored, frame, image)
+            if doubts and all(result.std is not None for result in results):
+                notes |= add_std(doubts, frame, [result.std for result in results])
             if len(results) == 1 and first.marginals is not None and first.labels is not None:
                 if doubts:
                     doubts.add(frame, uncertainty_map(first.marginals, first.labels))
@@ -101,7 +113,7 @@ def denoise(
                     chances.add(frame, first.marginals)
             if drawing:
                 drawing.add(partial(_figure, first, parts[0], task.path.name))
-            yield _summary(results, batch.as_json)
+            yield _summary(results, batch.as_json) | notes
 
     batch.run(work)
 
@@ -120,7 +132,10 @@ def _summary(results: list[Any], whole: bool) -> dict[str, Any]:
         return summaries[0] if len(results) == 1 else agreed(summaries) | {"channels": summaries}
     if len(results) == 1:
         return {key: summaries[0][key] for key in _SHOWN if summaries[0].get(key)}
-    return {f"channel {n}": f"{each.kind}, {each.noise}" for n, each in enumerate(results, 1)}
+    return {
+        f"channel {n}": f"{each['kind']}, {each.get('noise_model', each['noise'])}"
+        for n, each in enumerate(summaries, 1)
+    }
 
 
 def _figure(result: Any, noisy: Array, title: str) -> Any:

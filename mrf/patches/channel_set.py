@@ -6,15 +6,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mrf.arrays import Shape, interpolate
-from mrf.checks import Array, children
+from mrf.arrays import Shape, box_sum, interpolate, neighbourhood
+from mrf.checks import Array
+from mrf.patches.binning import binned, enlarged
 from mrf.patches.filters.groups import filter_groups
+from mrf.patches.filters.matching import WINDOWS
 from mrf.patches.filters.mixture import Mixture
 from mrf.patches.filters.mixture_fitting import learn_mixture
 from mrf.patches.kernels.cliques import flat, patch_shape
-from mrf.patches.noise.sensor import Sensor, learn_sensor
-from mrf.patches.noise.smear import is_smeared
-from mrf.patches.noise.spectra import Spectra, noise_correlation
+from mrf.patches.noise.correlation import Correlation
+from mrf.patches.noise.model import NoiseModel
 from mrf.patches.sample import Windows
 from mrf.runtime.threads import parallel_map
 from mrf.runtime.vectors import aligned_zeros
@@ -26,6 +27,10 @@ PASSES = len(AREAS[1])
 _PATCHES = 1 << 17  # to learn from, shared among the channels
 _STEP, _FILL_STEP = 3, 2  # between the mixture's patches
 _FILL_ROUNDS = 8  # at most; each about halves the variance of the assumed noise
+_FEW, _ENOUGH = 1.0, 4.0  # photons a pixel, between which bins give way to single pixels
+_DIM_SHARE = 0.1  # of the estimate that must come from bins, for them to be worth their time
+_BINNINGS = 2  # at most
+_LEAST_BINNED = 16  # bins along an axis: room for two patches
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,107 +39,147 @@ class ChannelSet:
 
     Attributes
     ----------
-    colours : array (channels, channels)
-        Turns stabilised channels into ones with independent noise, the most detailed first.
+    assumed : Correlation
+        The noise as the filters take it.
     patches : tuple of shapes
         The patch of each pass over groups.
     contrast : float
         The mean square step between neighbours, where the noise variance is 1.
-    smeared : bool
-        Whether the noise had lost its highest frequencies, and was measured at half size.
+    coarser : ChannelSet or None
+        The model of the image in bins of shape ``bin``. Single photons are far from Gaussian, and
+        the filters would keep them as detail, so dim regions take their estimate from it.
     """
 
-    sensors: tuple[Sensor, ...]
-    colours: Array
+    noise: NoiseModel
+    assumed: Correlation
     mixture: Mixture
     patches: tuple[Shape, ...]
     contrast: float
-    smeared: bool
+    bin: Shape
+    coarser: "ChannelSet | None"
 
-    def restore(self, block: Array, wanted: Array | None, tell: Callable[[int], None]) -> Array:
-        """Denoise what `read_block` gave, and ``tell`` of the passes done so far.
+    @property
+    def margins(self) -> Shape:
+        """How far a pixel's estimate looks along each axis."""
+        if self.coarser:
+            return tuple(np.multiply(self.bin, self.coarser.margins).tolist())
+        sides = self._smallest
+        return tuple(side + n // 2 for side, n in zip(sides, WINDOWS[len(sides)], strict=True))
 
-        Outside ``wanted`` the answer may be rough.
+    @property
+    def _smallest(self) -> Shape:
+        """The least block that holds every patch."""
+        return tuple(map(max, self.mixture.patch, *self.patches))
+
+    def restore(
+        self, block: Array, wanted: Array | None = None, tell: Callable[[int], None] | None = None
+    ) -> tuple[Array, Array]:
+        """The estimate of what `read_block` gave, and its standard deviation.
+
+        It will ``tell`` of the passes done so far. Outside ``wanted`` the answer may be rough.
         """
-        stable = _stabilise(self.sensors, block)
+        lacking = np.maximum(np.subtract(self._smallest, block.shape[1:]), 0)
+        if lacking.any():
+            padded = np.pad(block, [(0, 0), *((0, n) for n in lacking)], "symmetric")
+            mean, std = self.restore(padded, None, tell)
+            own = tuple(map(slice, block.shape))
+            return mean[own], std[own]
+        stable = self.noise.stabilise(block)
         missing = np.isnan(stable)
-        noisy = any(sensor.sigma for sensor in self.sensors)
-        gaps = (missing if wanted is None else missing & wanted).any()
-        if not (noisy or gaps):
-            return block
+        gaps = bool((missing if wanted is None else missing & wanted).any())
+        if not (self.noise.is_noisy or gaps):
+            return block, np.zeros_like(stable)
+        stable, variance = self._filter(stable, missing, gaps, tell)
+
+        def finish(c: int) -> tuple[Array, Array]:
+            return self.noise.sensors[c].restore(stable[c], variance[c], block[c], missing[c])
+
+        mean, std = map(np.array, zip(*parallel_map(finish, range(len(block))), strict=True))
+        if self.coarser:
+            bins = binned(np.where(missing, np.nan, block), self.bin)
+            coarse, coarse_std = (
+                enlarged(each, self.bin, block.shape[1:]) for each in self.coarser.restore(bins)
+            )
+            share = _binned_share(self.noise, coarse)
+            mean += share * (self.noise.clip(coarse) - mean)
+            std += share * (np.abs(coarse_std) - std)
+        return mean, std
+
+    def _filter(
+        self, stable: Array, missing: Array, gaps: bool, tell: Callable[[int], None] | None
+    ) -> tuple[Array, Array]:
+        """The posterior mean and variance of stabilised channels."""
         stable = np.array(parallel_map(interpolate, stable)) if missing.any() else stable
-        back = np.linalg.inv(self.colours)
+        colours = self.assumed.colours
+        back = np.linalg.inv(colours)
         if gaps:
             # Assuming strong noise lets edges grow across a gap; weaker noise then adds the detail.
             rounds = min(_FILL_ROUNDS, 1 + round(math.log2(self.contrast)))
             for noise in np.geomspace(self.contrast, 1, rounds):
-                estimate = self.mixture.filter(_mix(self.colours, stable), _FILL_STEP, noise)
+                estimate = self.mixture.filter(_mix(colours, stable), _FILL_STEP, noise)
                 np.copyto(stable, _mix(back, estimate), where=missing)
-        if noisy:
-            planes = _mix(self.colours, stable)
+        variance = np.zeros_like(stable)
+        if self.noise.is_noisy:
+            planes = _mix(colours, stable)
             estimate = self.mixture.filter(planes, _STEP)
             for done, patch in enumerate(self.patches, 1):
-                tell(done)
-                estimate = filter_groups(planes, estimate, patch)
+                if tell:
+                    tell(done)
+                estimate, variance = filter_groups(planes, estimate, self.assumed.spectra, patch)
             stable = _mix(back, estimate)
-        return np.array(
-            parallel_map(
-                lambda c: self.sensors[c].restore(stable[c], block[c], missing[c]),
-                range(len(block)),
-            )
-        )
+            variance = _mix(back**2, np.maximum(variance, 0))
+        if gaps:
+            variance += gap_variance(stable, missing)
+        return stable, variance
 
 
 def learn_channel_set(
-    sample: Array, windows: Windows, sigma: float | None, rng: np.random.Generator
+    sample: Array,
+    windows: Windows,
+    noise: NoiseModel,
+    strength: float,
+    rng: np.random.Generator,
+    binnings: int = _BINNINGS,
 ) -> ChannelSet:
-    """Learn the noise, the colour axes and the mixture from what `draw_sample` gave."""
-
-    def learn_sensors(binning: int) -> tuple[Sensor, ...]:
-        tasks = zip(sample, children(rng, len(sample)), strict=True)
-        return tuple(
-            parallel_map(
-                lambda task: learn_sensor(task[0], windows, sigma, task[1], binning), tasks
-            )
-        )
-
-    sensors = learn_sensors(1)
-    smeared = sigma is None and not any(sensor.impulses for sensor in sensors)
-    smeared = smeared and is_smeared(sample, max(sensor.sigma for sensor in sensors), windows, rng)
-    if smeared:
-        sensors = learn_sensors(2)
-    stable = _stabilise(sensors, sample)
+    """Learn the mixture from what `draw_sample` gave, under ``strength`` times this noise."""
+    assumed = noise.correlation.assumed(strength)
+    stable = noise.stabilise(sample)
     missing = np.isnan(stable)
-    gaps = missing.mean(axis=0, dtype=np.float32)
     stable = np.array(parallel_map(interpolate, stable))
     steps = np.diff(flat(stable))[:, ::7].astype(np.float64)
-    detail = steps @ steps.T / max(steps.shape[1], 1)
-
+    contrast = max(1.0, np.square(steps).sum() / max(steps.size, 1))
     patch, *later = (patch_shape(area, windows.shape) for area in AREAS[len(sample)])
-    colours = np.eye(len(sample))
-    if len(sample) > 1 and math.prod(patch) > 1:
-        spectra = Spectra(patch, gaps.shape, windows.corners(patch, gaps, 4096, rng))
-        colours = _colour_axes(noise_correlation(stable, spectra), detail)
+    gaps = missing.mean(axis=0, dtype=np.float32)
     corners = windows.corners(patch, gaps, _PATCHES // len(sample), rng)
-    mixture = learn_mixture(_mix(colours, stable), corners, patch, rng)
-    return ChannelSet(
-        sensors, colours, mixture, tuple(later), max(1.0, np.trace(detail) / len(sample)), smeared
-    )
+    mixture = learn_mixture(_mix(assumed.colours, stable), assumed.spectra, corners, patch, rng)
+
+    box = tuple(2 if side >= 2 * _LEAST_BINNED else 1 for side in windows.shape)
+    coarser = None
+    if binnings and max(box) > 1 and any(sensor.curve.varies for sensor in noise.sensors):
+        bins, layout = windows.binned(np.where(missing, np.nan, sample), box)
+        means = layout.binned(bins, box)[0]
+        seen = ~np.isnan(means)
+        if _binned_share(noise, means)[seen].sum() > _DIM_SHARE * seen.sum():
+            coarser = learn_channel_set(
+                bins, layout, noise.binned(box), strength, rng, binnings - 1
+            )
+    return ChannelSet(noise, assumed, mixture, tuple(later), contrast, box, coarser)
 
 
-def _stabilise(sensors: tuple[Sensor, ...], block: Array) -> Array:
-    return np.array(parallel_map(lambda c: sensors[c].stabilise(block[c]), range(len(block))))
+def gap_variance(filled: Array, missing: Array) -> Array:
+    """The variance of filled pixels, as that of the known ones about their neighbours' mean."""
+    box = neighbourhood(filled.shape[1:])
+    variances = []
+    for plane, holes in zip(filled, missing, strict=True):
+        errors = np.square(plane - box_sum(plane, box) / box_sum(np.ones_like(plane), box))
+        variances.append(interpolate(np.where(holes, np.float32("nan"), errors)) * holes)
+    return np.array(variances)
 
 
-def _colour_axes(correlation: Array, detail: Array) -> Array:
-    """Whiten the noise, then turn to the principal axes of the detail.
-
-    No direction counts as much quieter than the loudest: a JPEG's colour noise is not gone, it has
-    moved to the low frequencies, where it was not measured.
-    """
-    variances, directions = np.linalg.eigh(correlation)
-    whiten = (directions / np.sqrt(np.maximum(variances, variances[-1] / 2))).T
-    return np.linalg.eigh(whiten @ detail @ whiten.T)[1][:, ::-1].T @ whiten
+def _binned_share(noise: NoiseModel, means: Array) -> Array:
+    """How much of the estimate comes from bins, at each of these brightnesses."""
+    photons = [sensor.curve.photons(own) for sensor, own in zip(noise.sensors, means, strict=True)]
+    return np.clip((math.log(_ENOUGH) - np.log(photons)) / math.log(_ENOUGH / _FEW), 0, 1)
 
 
 def _mix(matrix: Array, planes: Array) -> Array:

@@ -11,25 +11,36 @@ import numpy as np
 from mrf.arrays import Shape, tiles
 from mrf.checks import Array, Seed, finite_number
 from mrf.patches.channel_set import AREAS, PASSES, ChannelSet, learn_channel_set
-from mrf.patches.filters.matching import WINDOWS
+from mrf.patches.noise.model import learn_noise
+from mrf.patches.noise.sensor import Sensor
+from mrf.patches.noise.summary import summarise
 from mrf.patches.sample import draw_sample, read_block
 from mrf.result import Progress
 
 _TILE = 1 << 20  # pixels; margins then cost a tenth, and working memory about 60 MB
+_FEW_LEVELS = 64
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PatchField:
-    """A Markov random field over overlapping patches, and the noise that it was learned under."""
+    """A Markov random field over overlapping patches, and the noise that it was learned under.
+
+    Attributes
+    ----------
+    strength : float
+        The filters take the noise's standard deviation as this many times what was learned.
+    needs_floats : bool
+        Whether rounding an estimate to the image's integers would cost over 0.5 dB.
+    """
 
     channel_sets: tuple[ChannelSet, ...]
+    strength: float
+    needs_floats: bool
 
     @property
     def sigma(self) -> float:
         """The noise's standard deviation in the image's units, as a root mean square over it."""
-        sigmas = [
-            sensor.sigma for channel_set in self.channel_sets for sensor in channel_set.sensors
-        ]
+        sigmas = [sensor.sigma for sensor in self._sensors]
         return sigmas[0] if len(set(sigmas)) == 1 else math.hypot(*sigmas) / math.sqrt(len(sigmas))
 
     @property
@@ -38,34 +49,32 @@ class PatchField:
         return max(self._margins)
 
     @property
-    def _smallest(self) -> Shape:
-        """The least block that holds every patch."""
-        patches = [
-            patch for each in self.channel_sets for patch in (each.mixture.patch, *each.patches)
-        ]
-        return tuple(map(max, *patches))
+    def _sensors(self) -> list[Sensor]:
+        return [sensor for each in self.channel_sets for sensor in each.noise.sensors]
 
     @property
     def _margins(self) -> Shape:
-        sides = self._smallest
-        return tuple(
-            side + search // 2 for side, search in zip(sides, WINDOWS[len(sides)], strict=True)
-        )
+        return tuple(np.max([each.margins for each in self.channel_sets], axis=0).tolist())
+
+    @staticmethod
+    def std_dtype(dtype: np.dtype) -> np.dtype:
+        """The narrowest floats, of at least 32 bits, that hold every value of a dtype."""
+        return np.promote_types(dtype, np.float32)
+
+    def image_dtype(self, dtype: np.dtype) -> np.dtype:
+        """The dtype in which an image of this dtype is restored."""
+        return self.std_dtype(dtype) if self.needs_floats and dtype.kind != "f" else dtype
 
     def summary(self) -> dict[str, Any]:
         """What was learned, in types that JSON can hold."""
-        sensors = [sensor for channel_set in self.channel_sets for sensor in channel_set.sensors]
-        lows, highs = zip(*(sensor.bounds for sensor in sensors), strict=True)
+        first = self.channel_sets[0]
         return {
             "sigma": self.sigma,
-            "channel_sigmas": [sensor.sigma for sensor in sensors],
-            "sigma_varies": any(sensor.level.varies for sensor in sensors),
-            "smeared": any(channel_set.smeared for channel_set in self.channel_sets),
-            "clipped_below": min(filter(math.isfinite, lows), default=None),
-            "clipped_above": max(filter(math.isfinite, highs), default=None),
-            "impulse_rate": sum(sum(sensor.impulses.values()) for sensor in sensors) / len(sensors),
-            "patch": list(self.channel_sets[0].mixture.patch),
-            "components": len(self.channel_sets[0].mixture.counts),
+            **summarise([each.noise for each in self.channel_sets]),
+            "strength": self.strength,
+            "floats": self.needs_floats,
+            "patch": list(first.mixture.patch),
+            "components": len(first.mixture.counts),
         }
 
     def __repr__(self) -> str:
@@ -76,7 +85,12 @@ class PatchField:
         )
 
     def restore(
-        self, image: Array, *, mask: Array | None = None, progress: Progress | None = None
+        self,
+        image: Array,
+        *,
+        mask: Array | None = None,
+        progress: Progress | None = None,
+        std: Array | None = None,
     ) -> Array:
         """Denoise an image, or a block of one, and fill in its missing pixels.
 
@@ -88,20 +102,25 @@ class PatchField:
             Pixels outside it are neither used nor changed.
         progress : callable, optional
             Told of each pass over each tile.
+        std : array of floats, optional
+            Of the image's shape. It is filled with the posterior standard deviation of each value,
+            and with 0 outside the mask.
 
         Returns
         -------
         array
-            Of the image's shape and dtype. Integers are rounded and clipped to it.
+            Of the image's shape and of `image_dtype`. Integers are rounded and clipped to it.
         """
         _check(image, mask)
-        channels = np.cumsum([0, *(len(channel_set.sensors) for channel_set in self.channel_sets)])
-        if (image.ndim - 1, image.shape[-1]) != (len(self._smallest), channels[-1]):
+        channels = np.cumsum([0, *(len(each.noise.sensors) for each in self.channel_sets)])
+        if (image.ndim - 1, image.shape[-1]) != (len(self._margins), channels[-1]):
             raise ValueError(
                 f"image has shape {image.shape}, but the field was learned on "
-                f"{len(self._smallest)} spatial axes and {channels[-1]} channels"
+                f"{len(self._margins)} spatial axes and {channels[-1]} channels"
             )
-        restored = np.array(image)
+        restored = np.array(image, self.image_dtype(image.dtype))
+        if std is not None:
+            std[...] = 0
         pieces = tiles(image.shape[:-1], _TILE, self._margins)
         jobs = list(itertools.product(pieces, zip(self.channel_sets, channels, strict=False)))
 
@@ -115,20 +134,26 @@ class PatchField:
             inside = None if wanted is None else wanted[inner]
             if inside is not None and not inside.any():
                 continue
-            block = read_block(image[..., first : first + len(channel_set.sensors)], mask, outer)
-            lacking = np.maximum(np.subtract(self._smallest, block.shape[1:]), 0)
-            if lacking.any():
-                block = np.pad(block, [(0, 0), *((0, n) for n in lacking)], "symmetric")
-                wanted = None
-            estimate = channel_set.restore(block, wanted, functools.partial(tell, job))
-            for channel, (plane, before) in enumerate(zip(estimate, block, strict=True), first):
-                _write(plane[inner], before[inner], restored[core][..., channel], inside)
+            last = first + len(channel_set.noise.sensors)
+            block = read_block(image[..., first:last], mask, outer)
+            means, stds = channel_set.restore(block, wanted, functools.partial(tell, job))
+            for channel, before, mean, deviation in zip(
+                range(first, last), block, means, stds, strict=True
+            ):
+                _write(mean[inner], before[inner], restored[core][..., channel], inside)
+                if std is not None:
+                    _write(deviation[inner], 0, std[core][..., channel], inside)
         tell(len(jobs), 0)
         return restored
 
 
 def learn_patch_field(
-    image: Array, *, sigma: float | None = None, mask: Array | None = None, rng: Seed = 0
+    image: Array,
+    *,
+    sigma: float | None = None,
+    strength: float = 1.0,
+    mask: Array | None = None,
+    rng: Seed = 0,
 ) -> PatchField:
     """Learn the noise and a prior over patches from a noisy image, or from a sample of a large one.
 
@@ -138,6 +163,8 @@ def learn_patch_field(
         One to three spatial axes, then one of channels. NaN and ±inf are missing pixels.
     sigma : float, optional
         The noise's standard deviation, in the image's units. It is estimated if not given.
+    strength : float
+        A positive factor on the noise that the filters assume. More than 1 smooths more.
     mask : array of bool, optional
         Of the spatial shape, True where a pixel takes part.
     rng : int, Generator or None
@@ -160,10 +187,26 @@ def learn_patch_field(
     channels = image.shape[-1]
     count = -(-channels // max(AREAS))
     channel_sets = []
+    needs_floats = False
     for start, stop in itertools.pairwise(channels * i // count for i in range(count + 1)):
         sample, windows = draw_sample(image[..., start:stop], mask, generator)
-        channel_sets.append(learn_channel_set(sample, windows, sigma, generator))
-    return PatchField(tuple(channel_sets))
+        noise = learn_noise(sample, windows, sigma, generator)
+        channel_sets.append(learn_channel_set(sample, windows, noise, strength, generator))
+        if image.dtype.kind in "iu":
+            needs_floats = needs_floats or _rounding_costs(channel_sets[-1], sample)
+    return PatchField(tuple(channel_sets), strength, needs_floats)
+
+
+def _rounding_costs(channel_set: ChannelSet, sample: Array) -> bool:
+    """Whether rounding, which adds 1/12 to the squared error, would add over 0.5 dB.
+
+    A picture that spans many levels keeps its integers: in it, half a level cannot be seen.
+    """
+    sensors = channel_set.noise.sensors
+    if not channel_set.noise.is_noisy or max(each.histogram.span for each in sensors) > _FEW_LEVELS:
+        return False
+    std = channel_set.restore(sample)[1][~np.isnan(sample)]
+    return bool((10**0.05 - 1) * np.mean(np.square(std)) < 1 / 12)
 
 
 def _check(image: Array, mask: Array | None) -> None:
@@ -177,7 +220,7 @@ def _check(image: Array, mask: Array | None) -> None:
         raise ValueError(f"mask has shape {mask.shape}, but the image has {image.shape[:-1]}")
 
 
-def _write(estimate: Array, before: Array, target: Array, inside: Array | None) -> None:
+def _write(estimate: Array, before: Array | float, target: Array, inside: Array | None) -> None:
     """Store what has changed, so that untouched pixels keep digits that float64 would lose."""
     changed = estimate != before if inside is None else (estimate != before) & inside
     if target.dtype.kind == "f":

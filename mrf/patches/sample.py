@@ -7,6 +7,7 @@ import numpy as np
 
 from mrf.arrays import Shape, box_shape, box_sum
 from mrf.checks import Array
+from mrf.patches.binning import binned
 from mrf.patches.kernels.cliques import corner_axes, flat_grid
 
 _PIXELS = 1 << 18  # room for twice the patches that the mixture reads
@@ -44,16 +45,11 @@ class Windows:
             corners = np.sort(rng.choice(corners, most, replace=False, shuffle=False))
         return corners
 
-    def binned(self, values: Array, side: int) -> tuple[Array, "Windows"]:
-        """One channel of the sample averaged over cubes of pixels, and its layout."""
-        shape = tuple(length // side for length in self.shape)
-        stack = values.reshape(self.count, *self.shape)
-        parts = (
-            stack[:, *(slice(i, n * side, side) for i, n in zip(first, shape, strict=True))]
-            for first in np.ndindex((side,) * len(shape))
-        )
-        mean = sum(parts, np.float32(0)) / side ** len(shape)
-        return np.reshape(mean, (-1, *shape[1:])), Windows(shape, self.count)
+    def binned(self, sample: Array, box: Shape) -> tuple[Array, "Windows"]:
+        """The sample averaged over bins, and its layout."""
+        bins = binned(sample.reshape(len(sample), self.count, *self.shape), box)
+        shape = bins.shape[2:]
+        return bins.reshape(len(sample), -1, *shape[1:]), Windows(shape, self.count)
 
 
 def draw_sample(

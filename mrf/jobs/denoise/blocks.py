@@ -105,7 +105,8 @@ def restore_lazily(
         return answers.map_blocks(getitem, index, meta=np.empty((0,) * pixels.ndim, dtype))
 
     if not isinstance(learned, TwoLevelField):
-        return Restored(part(0, pixels.dtype))
+        std = part(1, learned.std_dtype(pixels.dtype))
+        return Restored(part(0, learned.image_dtype(pixels.dtype)), std=std)
     marginals = None if method in WITHOUT_MARGINALS else part(2, np.float32)[..., 0]
     return Restored(part(0, pixels.dtype), part(1, np.int8)[..., 0], marginals)
 
@@ -132,10 +133,10 @@ class _Job:
         learned, inside = self.learned, None if mask is None else mask[..., 0]
         backdrop = self.backdrop and self.backdrop.moved(tuple(origin))
         rng = np.random.default_rng([self.seed, *block_id])
-        image, *maps = restore(learned, pixels, inside, self.method, backdrop, rng)
+        image, *maps, std = restore(learned, pixels, inside, self.method, backdrop, rng)
         if self.two_valued and isinstance(learned, TwoLevelField) and pixels.dtype != bool:
             # Other colours are picture that the sample missed.
             dark, bright = (differs(pixels, colour) for colour in learned.colours)
             np.copyto(image, pixels, where=(dark & bright & is_present(pixels, None))[..., None])
         wide = [np.broadcast_to(m[..., None], image.shape) for m in maps if m is not None]
-        return [each[tuple(core)] for each in (image, *wide)]
+        return [each[tuple(core)] for each in (image, *wide, std) if each is not None]

@@ -33,7 +33,10 @@ class Denoised:
     Attributes
     ----------
     image : array
-        In the input's shape, dtype and scale.
+        In the input's shape, dtype and scale. A photograph of small integers, such as photon
+        counts, comes back in floats where rounding would cost over 0.5 dB.
+    std : array or None
+        For a photograph, the posterior standard deviation of each value of ``image``.
     kind : "binary" or "photo"
     noise : Flip or Gaussian
         As learned or given.
@@ -52,6 +55,7 @@ class Denoised:
     method: str | None = None
     labels: Array | None = None
     marginals: Array | None = None
+    std: Array | None = None
 
     @property
     def levels(self) -> tuple[Any, Any] | None:
@@ -80,6 +84,7 @@ def denoise(
     kind: str = "auto",
     method: str | None = None,
     noise: Noise | None = None,
+    strength: float | None = None,
     levels: ArrayLike | None = None,
     coupling: float | None = None,
     neighbours: int | None = None,
@@ -100,6 +105,8 @@ def denoise(
     method : str, optional
         The name of an inference function. The default is "gibbs".
     noise : Flip or Gaussian, optional
+    strength : float, optional
+        Scales a photograph's noise, from 0.01 to 100: more than 1 smooths more. It implies "photo".
     levels : (dark, bright), optional
         Two numbers, or two colours.
     coupling : float, optional
@@ -134,12 +141,18 @@ def denoise(
     channels = used = everything.shape[-1] - has_alpha
     if not lazy and np.ndim(levels) < 2 and is_grey(everything[..., :channels]):  # type: ignore[arg-type]
         used = 1
-    options = Options.checked(kind, method, noise, levels, coupling, neighbours, used, array.dtype)
+    options = Options.checked(
+        kind, method, noise, levels, coupling, neighbours, used, array.dtype, strength
+    )
     run = _denoise_lazily if lazy else _denoise_in_memory
     learned, restored = run(everything, used, has_alpha, mask, options, generator(rng), progress)
 
     parts = [restored.image] * (channels // used) + [everything[..., -1:]] * has_alpha
-    whole = np.concatenate(parts, axis=-1).astype(array.dtype) if len(parts) > 1 else parts[0]
+    whole = np.concatenate(parts, axis=-1).astype(parts[0].dtype) if len(parts) > 1 else parts[0]
+    if (std := restored.std) is not None:
+        parts = [std] * (channels // used) + [np.zeros_like(std[..., :1])] * has_alpha
+        std = np.concatenate(parts, axis=-1) if len(parts) > 1 else std
+        std = std[..., 0] if axis is None else np.moveaxis(std, -1, axis)
     is_binary = isinstance(learned, TwoLevelField)
     return Denoised(
         image=whole[..., 0] if axis is None else np.moveaxis(whole, -1, axis),
@@ -149,6 +162,7 @@ def denoise(
         method=options.method if is_binary else None,
         labels=restored.labels,
         marginals=restored.marginals,
+        std=std,
     )
 
 
@@ -209,7 +223,7 @@ def _learn(
     from mrf.patches.field import learn_patch_field
 
     sigma = options.noise.sigma if isinstance(options.noise, Gaussian) else None
-    return learn_patch_field(pixels, sigma=sigma, mask=mask, rng=rng)
+    return learn_patch_field(pixels, sigma=sigma, strength=options.strength, mask=mask, rng=rng)
 
 
 def _backdrop(

@@ -32,6 +32,7 @@ class Options:
     neighbours: int
     learns_patterns: bool
     """Only Gibbs sampling handles them, and a caller who describes the prior gets that prior."""
+    strength: float
 
     @classmethod
     def checked(
@@ -44,6 +45,7 @@ class Options:
         neighbours: int | None,
         channels: int,
         dtype: np.dtype,
+        strength: float | None = None,
     ) -> "Options":
         if kind not in KINDS:
             raise ValueError(f"kind must be one of {', '.join(KINDS)}; got {kind!r}")
@@ -53,6 +55,12 @@ class Options:
         given = [name for name, value in zip(names, values, strict=True) if value is not None]
         if given and kind == "photo":
             raise ValueError(f"{given[0]} is for two-level images, but kind is 'photo'")
+        if strength is not None:
+            if given or kind == "binary":
+                other = given[0] if given else "kind='binary'"
+                raise ValueError(f"strength is for photographs, but {other} is for two levels")
+            strength = finite_number(strength, "strength", 0.01, 100)
+            kind = "photo"
         method_named(method := "gibbs" if method is None else method)
         if coupling is not None:
             coupling = finite_number(coupling, "coupling")
@@ -63,7 +71,7 @@ class Options:
             raise ValueError(f"neighbours must be 4, 8, 24 or 44; got {neighbours!r}")
         rows = None if levels is None else _checked_levels(levels, channels, dtype)
         kind = "binary" if given else kind
-        return cls(kind, method, noise, rows, coupling, neighbours, learns_patterns)
+        return cls(kind, method, noise, rows, coupling, neighbours, learns_patterns, strength or 1)
 
     def stencil(self, field: Array) -> tuple[tuple[Offset, ...], StencilPrior | Array]:
         """The offsets, and their couplings or else the prior under which to learn them."""

@@ -31,6 +31,7 @@ class Restored(NamedTuple):
     image: Array
     labels: Array | None = None
     marginals: Array | None = None
+    std: Array | None = None
 
 
 def restore(
@@ -43,7 +44,8 @@ def restore(
     progress: Progress | None = None,
 ) -> Restored:
     if not isinstance(learned, TwoLevelField):
-        return Restored(learned.restore(pixels, mask=mask, progress=progress))
+        std = np.empty(pixels.shape, learned.std_dtype(pixels.dtype))
+        return Restored(learned.restore(pixels, mask=mask, progress=progress, std=std), std=std)
     shape = pixels.shape[:-1]
     size, colours = math.prod(shape), learned.colours
     marginals = np.empty(shape, np.float32) if method not in WITHOUT_MARGINALS else None

@@ -46,7 +46,7 @@ def search_of(window: Shape, patch: Shape, shape: Shape) -> Search:
 
 
 def match(guide: Array, leaders: Array, firsts: Array, search: Search, members: int) -> Array:
-    """The corners of the patches nearest each leader, in windows that start at ``firsts``."""
+    """Each leader, then the patches nearest to it in a window that starts at ``firsts``."""
     groups = np.empty((len(leaders), members), np.intp)
     distances = aligned_zeros(len(search.penalties))
     _match(guide, leaders, firsts, search, distances, distances.view(np.int32), groups)
@@ -83,13 +83,13 @@ def _match(
             store(distances, here + 2 * LANES, s2)
             store(distances, here + 3 * LANES, s3)
         _bring_least_forward(keys, members)
-        has_leader = False
+        place = 0  # if the leader lost a tie it displaces a member: every pixel needs an estimate
         for member in range(members):
             index = keys[member] & _INDEX_BITS
             groups[group, member] = first + starts[index // LANES] + index % LANES
-            has_leader |= groups[group, member] == leader
-        if not has_leader:  # it lost a tie, but every pixel needs an estimate
-            groups[group, 0] = leader
+            place = member if groups[group, member] == leader else place
+        groups[group, place] = groups[group, 0]
+        groups[group, 0] = leader
 
 
 @inline

@@ -13,16 +13,16 @@ from mrf.checks import Array
 from mrf.patches.filters.classify import AXES, classify, gather_centred, scores_of, sort_by_label
 from mrf.patches.kernels.cliques import (
     Cliques,
+    average_overlaps,
     cliques_of,
     corner_axes,
     flat,
     flat_grid,
     scatter,
-    subtract_overlaps,
 )
-from mrf.patches.kernels.matrices import AS_IS, multiply, whole_rows
+from mrf.patches.kernels.matrices import AS_IS, multiply, product, whole_rows
 from mrf.runtime.jit import kernel
-from mrf.runtime.vectors import aligned_copy, aligned_zeros
+from mrf.runtime.vectors import aligned_zeros
 
 _BATCH = 64  # patches, which with their filter fit the fastest cache
 
@@ -38,7 +38,9 @@ class Mixture:
     counts, moments : arrays (K,) and (K, 24, 24)
         Each component's number of noisy patches, and their covariance along those axes.
     variances, directions : arrays (K, pixels) and (K, pixels, pixels)
-        The eigenvalues and eigenvectors of each component without the noise.
+        The eigenvalues and eigenvectors of each component without the noise, once whitened.
+    whiten, colour : arrays (pixels, pixels)
+        N^(−1/2) and N^(1/2), where N is the noise's covariance over a patch.
     """
 
     patch: Shape
@@ -47,9 +49,11 @@ class Mixture:
     moments: Array
     variances: Array
     directions: Array
+    whiten: Array
+    colour: Array
 
     def filter(self, noisy: Array, step: int, noise: float = 1.0) -> Array:
-        """Denoise with patches ``step`` apart, at a noise variance of 1 or more."""
+        """Denoise with patches ``step`` apart, under noise of covariance ``noise`` × N."""
         planes, shape = flat(noisy), noisy.shape[1:]
         cliques = cliques_of(self.patch, shape)
         corners = flat_grid(corner_axes(self.patch, shape, (step,) * len(shape)), shape)
@@ -58,7 +62,8 @@ class Mixture:
         weights = 1 / (len(noisy) + np.square(kept).sum(axis=1, dtype=np.float64))
         filters = aligned_zeros(*self.directions.shape)
         for directions, share, out in zip(self.directions, kept, filters, strict=True):
-            multiply(directions * (1 - share), AS_IS, aligned_copy(directions.T), out)
+            there = product(self.whiten, directions * (1 - share))
+            multiply(there, AS_IS, product(directions.T, self.colour), out)
 
         def add(items: slice, origin: int, sums: Array, totals: Array) -> None:
             labels = classify(planes, corners[items], cliques, scores)
@@ -69,7 +74,8 @@ class Mixture:
             )
 
         extent = int(cliques.starts[-1]) + cliques.run
-        return subtract_overlaps(noisy, corners, extent, 4096, add)
+        removed = average_overlaps(noisy.shape, corners, extent, 4096, add)
+        return np.subtract(noisy, removed, out=removed)
 
 
 @kernel

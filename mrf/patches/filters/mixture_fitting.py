@@ -1,7 +1,8 @@
 """Learning the mixture from the noisy patches, by EM with hard assignments.
 
-The noise has unit variance, so a noisy component is the clean one plus I. EM runs along the leading
-principal axes of a few patches. Each component then takes its full covariance from many more.
+Patches are whitened by the noise's covariance, so a noisy component is the clean one plus I. EM runs
+along the leading principal axes of a few patches. Each component then takes its full covariance
+from many more.
 """
 
 import math
@@ -14,6 +15,7 @@ from mrf.patches.filters.classify import AXES, classify, gather_centred, scores_
 from mrf.patches.filters.mixture import Mixture
 from mrf.patches.kernels.cliques import cliques_of, flat
 from mrf.patches.kernels.matrices import AS_IS, TRANSPOSED, multiply, whole_rows
+from mrf.patches.noise.spectra import covariance
 from mrf.runtime.threads import parallel_map
 from mrf.runtime.vectors import aligned_zeros, whole_lanes
 
@@ -24,11 +26,14 @@ _EM_STEPS = 3  # more raise the likelihood, but hardly the quality of the pictur
 _BATCH = 1024  # patches summed in float32, before rounding would matter
 
 
-def learn_mixture(noisy: Array, corners: Array, patch: Shape, rng: np.random.Generator) -> Mixture:
-    """Fit the mixture to the patches at these corners of an image of unit noise."""
+def learn_mixture(
+    noisy: Array, spectra: Array, corners: Array, patch: Shape, rng: np.random.Generator
+) -> Mixture:
+    """Fit the mixture to the patches at these corners of channels with these noise spectra."""
     planes, cliques = flat(noisy), cliques_of(patch, noisy.shape[1:])
     size = len(noisy) * math.prod(patch)
     width = whole_lanes(size)
+    whiten = _noise_power(spectra, patch, -0.5)
 
     def patches_at(chosen: Array) -> Array:
         rows = aligned_zeros(whole_rows(len(chosen)), width)
@@ -38,12 +43,12 @@ def learn_mixture(noisy: Array, corners: Array, patch: Shape, rng: np.random.Gen
     def spectrum(members: Array) -> tuple[Array, Array]:
         batches = (members[start : start + _BATCH] for start in range(0, len(members), _BATCH))
         moment = np.sum([_gram(patches_at(batch)) for batch in batches], axis=0) / len(members)
-        values, vectors = np.linalg.eigh(moment)
+        values, vectors = np.linalg.eigh(whiten @ moment @ whiten)
         return _signal_variances(values, size / len(members) / 2), vectors
 
     few = np.sort(rng.choice(corners, min(len(corners), _EM_PATCHES), replace=False))
     axes = aligned_zeros(width, whole_lanes(AXES))
-    axes[:, : min(width, AXES)] = spectrum(few[::4].copy())[1][:, ::-1][:, :AXES]
+    axes[:, : min(width, AXES)] = whiten @ spectrum(few[::4].copy())[1][:, ::-1][:, :AXES]
     points = aligned_zeros(whole_rows(len(few)), axes.shape[1])
     multiply(patches_at(few), AS_IS, axes, points)
     points, axes = points[: len(few)], axes[:, :AXES]
@@ -55,10 +60,21 @@ def learn_mixture(noisy: Array, corners: Array, patch: Shape, rng: np.random.Gen
         counts, moments = _moments(points, labels)
 
     labels = classify(planes, corners, cliques, scores_of(axes, counts, moments))
-    spectra = parallel_map(spectrum, _split(corners, labels))
-    variances, directions = (np.array(each, np.float32) for each in zip(*spectra, strict=True))
+    found = parallel_map(spectrum, _split(corners, labels))
+    variances, directions = (np.array(each, np.float32) for each in zip(*found, strict=True))
     used = np.flatnonzero(np.bincount(labels))
-    return Mixture(patch, axes, counts[used], moments[used], variances, directions)
+    colour = _noise_power(spectra, patch, 0.5)
+    return Mixture(patch, axes, counts[used], moments[used], variances, directions, whiten, colour)
+
+
+def _noise_power(spectra: Array, patch: Shape, power: float) -> Array:
+    """A power of the noise's covariance over a patch of all channels, padded to whole vectors."""
+    area = math.prod(patch)
+    matrix = np.eye(whole_lanes(len(spectra) * area))
+    for channel, spectrum in enumerate(spectra):
+        own = slice(channel * area, (channel + 1) * area)
+        matrix[own, own] = covariance(spectrum, patch, power)
+    return matrix
 
 
 def _signal_variances(values: Array, aspect: float) -> Array:

@@ -113,14 +113,14 @@ def scatter(
                 column += run
 
 
-def subtract_overlaps(
-    image: Array,
+def average_overlaps(
+    shape: Shape,
     firsts: Array,
     extent: int,
     grain: int,
     add: Callable[[slice, int, Array, Array], None],
 ) -> Array:
-    """The image less the weighted mean of overlapping patches of noise, added up on all threads.
+    """The weighted mean of overlapping patches, channels first, added up on all threads.
 
     Item ``i`` touches ``extent`` pixels from ``firsts[i]`` on. ``add(items, origin, sums, totals)``
     scatters some items into arrays of their own, which start at pixel ``origin``. These are merged
@@ -130,15 +130,16 @@ def subtract_overlaps(
     def band(start: int, stop: int) -> tuple[int, Array, Array]:
         origin = int(firsts[start:stop].min())
         size = int(firsts[start:stop].max()) + extent - origin
-        sums, totals = aligned_zeros(len(image), size), aligned_zeros(len(image), size)
+        sums, totals = aligned_zeros(shape[0], size), aligned_zeros(shape[0], size)
         add(slice(start, stop), origin, sums, totals)
         return origin, sums, totals
 
-    mean, weight = np.zeros_like(flat(image)), np.zeros_like(flat(image))
+    mean = flat(aligned_zeros(*shape))
+    weight = np.zeros_like(mean)
     for origin, sums, totals in parallel_spans(
         band, len(firsts), max(grain, len(firsts) // _BANDS)
     ):
         mean[:, origin : origin + sums.shape[1]] += sums
         weight[:, origin : origin + sums.shape[1]] += totals
     mean /= weight
-    return np.subtract(image, mean.reshape(image.shape), out=aligned_zeros(*image.shape))
+    return mean.reshape(shape)

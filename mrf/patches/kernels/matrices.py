@@ -7,7 +7,7 @@ import numpy as np
 
 from mrf.checks import Array
 from mrf.runtime.jit import inline, kernel
-from mrf.runtime.vectors import LANES, aligned_copy, load, splat, spread, store
+from mrf.runtime.vectors import LANES, aligned_copy, aligned_zeros, load, splat, spread, store
 
 ROWS = 8
 """Rows computed at a time: enough independent sums to keep the multipliers busy."""
@@ -49,6 +49,13 @@ def multiply(left: Array, transposed: np.bool_, right: Array, out: Array) -> Non
             store(out, first + 5 * width, s5)
             store(out, first + 6 * width, s6)
             store(out, first + 7 * width, s7)
+
+
+def product(left: Array, right: Array) -> Array:
+    """`multiply` for callers in Python, with matrices of any layout and type."""
+    out = aligned_zeros(len(left), right.shape[1])
+    multiply(aligned_copy(left), AS_IS, aligned_copy(right), out)
+    return out
 
 
 @kernel

@@ -1,1 +1,1 @@
-"""What the noise is, and the change of scale that gives it unit variance."""
+"""The noise model, how it is learned, and the change of scale that gives it unit variance."""

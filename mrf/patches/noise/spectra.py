@@ -1,67 +1,50 @@
-"""The cosine spectra of patches, in bands. White noise has the same energy in every band."""
+"""Cosine spectra of patches. The cosine transform nearly diagonalises a stationary covariance."""
 
 import functools
-import math
 
 import numpy as np
 
 from mrf.arrays import Shape
 from mrf.checks import Array
-from mrf.patches.kernels.cliques import cliques_of, gather
-from mrf.patches.kernels.matrices import AS_IS, multiply, whole_rows
-from mrf.runtime.vectors import aligned_copy, aligned_zeros, whole_lanes
-
-MEAN, LOW, MIDDLE, HIGH = range(4)
-_HIGH_SHARE, _MIDDLE_SHARE = 0.35, 0.25  # of a patch's frequencies
-
-
-class Spectra:
-    """Some patches of one shape, and their energy at low and at high frequencies."""
-
-    def __init__(self, patch: Shape, shape: Shape, corners: Array) -> None:
-        self.area, self.corners, self.cliques = math.prod(patch), corners, cliques_of(patch, shape)
-        self.patch, self.basis = patch, _cosine_basis(patch)
-        self.first_high = self.area - max(1, round(_HIGH_SHARE * (self.area - 1)))
-        self.first_middle = self.first_high - round(_MIDDLE_SHARE * (self.area - 1))
-
-    def pixels(self, plane: Array) -> Array:
-        rows = aligned_zeros(whole_rows(len(self.corners)), len(self.basis))
-        gather(aligned_copy(plane.reshape(1, -1)), self.corners, self.cliques, rows)
-        return rows
-
-    def split(self, pixels: Array) -> list[Array]:
-        """Each patch's mean, and its low, middle and high cosine coefficients."""
-        terms = aligned_zeros(*pixels.shape)
-        multiply(pixels, AS_IS, self.basis, terms)
-        cuts = [1, self.first_middle, self.first_high]
-        return np.split(terms[: len(self.corners), : self.area], cuts, axis=1)
-
-    def bands(self, plane: Array) -> list[Array]:
-        return self.split(self.pixels(plane))
-
-
-def noise_correlation(planes: Array, spectra: Spectra) -> Array:
-    """How the noise of the channels goes together, seen where they are all flat."""
-    _, lows, _, highs = zip(*map(spectra.bands, planes), strict=True)
-    roughness = np.sum([energy(low) for low in lows], axis=0)
-    flat = np.argsort(roughness)[: max(1, len(roughness) // 2)]
-    terms = np.array([high[flat].ravel() for high in highs], np.float64)
-    moment = terms @ terms.T + 1e-3 * terms.shape[1] * np.eye(len(planes))
-    scale = np.sqrt(np.diag(moment))
-    return moment / np.outer(scale, scale)
-
-
-def energy(terms: Array) -> Array:
-    """The mean square of each row."""
-    return np.einsum("ij,ij->i", terms, terms) / max(terms.shape[1], 1)
 
 
 @functools.lru_cache(16)
-def _cosine_basis(patch: Shape) -> Array:
-    """A column that takes the mean, then orthonormal ones of rising frequency."""
+def cosine_basis(patch: Shape) -> Array:
+    """Orthonormal columns, with the frequencies in the raster order of the patch."""
     factors = [np.cos(np.pi * np.outer(np.arange(n) + 0.5, np.arange(n)) / n) for n in patch]
     basis = functools.reduce(np.kron, factors)
-    frequency = functools.reduce(np.add.outer, (np.arange(n) / n for n in patch)).ravel()
-    basis = (basis / np.linalg.norm(basis, axis=0))[:, np.argsort(frequency, kind="stable")]
-    basis[:, 0] = 1 / len(basis)
-    return aligned_copy(np.pad(basis, (0, whole_lanes(len(basis)) - len(basis))))
+    return basis / np.linalg.norm(basis, axis=0)
+
+
+def frequencies(patch: Shape) -> Array:
+    """The radial frequency of each column of the basis, where Nyquist's along an axis is 1."""
+    return np.sqrt(functools.reduce(np.add.outer, ((np.arange(n) / n) ** 2 for n in patch))).ravel()
+
+
+@functools.lru_cache(16)
+def bands(patch: Shape) -> tuple[Array, Array, Array]:
+    """Masks of the lowest frequencies, of those about three times as high, and of the top third."""
+    radius = frequencies(patch)
+    lowest = max(1 / 8, radius[1:].min())
+    low = (radius > 0) & (radius < 1.5 * lowest)
+    high = radius >= np.quantile(radius[1:], 2 / 3)
+    middle = np.abs(radius - 3 * lowest) <= lowest / 2
+    return low, middle if middle.any() else high, high
+
+
+def resampled(spectrum: Array, patch: Shape, box: Shape | None = None) -> Array:
+    """A spectrum at the frequencies of another patch, whose pixels may be bins of this one's."""
+    if not np.ptp(spectrum):  # white noise stays exactly white
+        return np.full(patch, spectrum.flat[0])
+    for axis, side in enumerate(patch):
+        known = np.arange(spectrum.shape[axis]) / spectrum.shape[axis]
+        wanted = np.arange(side) / side / (box[axis] if box else 1)
+        weights = np.array([np.interp(wanted, known, unit) for unit in np.eye(len(known))])
+        spectrum = np.moveaxis(np.tensordot(spectrum, weights, (axis, 0)), -1, axis)
+    return spectrum
+
+
+def covariance(spectrum: Array, patch: Shape, power: float = 1.0) -> Array:
+    """The covariance of a patch of noise with this spectrum, or a power of that matrix."""
+    basis = cosine_basis(patch)
+    return (basis * resampled(spectrum, patch).ravel() ** power) @ basis.T

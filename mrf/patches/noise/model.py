@@ -1,0 +1,134 @@
+"""The noise model: y = clip(x + σ(x) n), unless an outlier has replaced the pixel.
+
+σ is each channel's `VarianceCurve`, and n has unit variance and a `Correlation`.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mrf.arrays import Shape
+from mrf.checks import Array, children
+from mrf.patches.kernels.cliques import flat, patch_shape
+from mrf.patches.noise.correlation import Correlation, fit_correlation, white_correlation
+from mrf.patches.noise.histogram import Histogram, learn_histogram
+from mrf.patches.noise.sensor import Sensor, sensor_of
+from mrf.patches.noise.survey import survey
+from mrf.patches.noise.variance import VarianceCurve, fit_variance, level_between_lines
+from mrf.patches.sample import Windows
+from mrf.runtime.threads import parallel_map
+
+_AREA = 64  # pixels in a patch of the survey
+_SMALL_AREA = 16  # such a patch fits between lines of small print
+_RESOLUTION = 2e-6  # of the range; weaker noise is lost in float32, and counts as none
+
+
+@dataclass(frozen=True, eq=False)
+class NoiseModel:
+    """The noise of a few channels."""
+
+    sensors: tuple[Sensor, ...]
+    correlation: Correlation
+
+    @property
+    def is_noisy(self) -> bool:
+        return any(sensor.sigma for sensor in self.sensors)
+
+    def stabilise(self, block: Array) -> Array:
+        """Each channel with noise of unit variance, and NaN where it is missing or an outlier."""
+        pairs = zip(self.sensors, block, strict=True)
+        return np.array(parallel_map(lambda pair: pair[0].stabilise(pair[1]), pairs))
+
+    def clip(self, block: Array) -> Array:
+        pairs = zip(self.sensors, block, strict=True)
+        return np.array([plane.clip(*sensor.histogram.bounds) for sensor, plane in pairs])
+
+    def binned(self, box: Shape) -> "NoiseModel":
+        """The noise of the means of bins, from which outliers have been left out."""
+        count = math.prod(box)
+        sensors = []
+        for sensor in self.sensors:
+            histogram = replace(sensor.histogram, step=sensor.histogram.step / count, outliers={})
+            curve = replace(sensor.curve, deviation=sensor.curve.deviation / math.sqrt(count))
+            sensors.append(sensor_of(histogram, curve, sensor.sigma / math.sqrt(count)))
+        return NoiseModel(tuple(sensors), self.correlation.binned(box))
+
+
+def learn_noise(
+    sample: Array, windows: Windows, sigma: float | None, rng: np.random.Generator
+) -> NoiseModel:
+    """Learn the model from what `draw_sample` gave. A given ``sigma`` is constant and white."""
+    tasks = zip(sample, children(rng, len(sample)), strict=True)
+    histograms, planes = zip(*parallel_map(lambda task: learn_histogram(*task), tasks), strict=True)
+    patch = patch_shape(_AREA, windows.shape)
+    levels = [sigma or 0.0] * len(sample)
+    if sigma is None and math.prod(patch) > 1:
+        if model := _fit(histograms, planes, patch, windows, rng):
+            return model
+        patch = patch_shape(_SMALL_AREA, windows.shape)
+        levels = [
+            histogram.span * level_between_lines(survey(plane, patch, windows, rng), histogram)
+            for histogram, plane in zip(histograms, planes, strict=True)
+        ]
+    sensors = []
+    for histogram, level in zip(histograms, levels, strict=True):
+        level = level if level > _RESOLUTION * histogram.span else 0.0
+        sensors.append(sensor_of(histogram, VarianceCurve.constant(level), level))
+    # The channels have about the same noise, so the detail is weighed in the image's units.
+    spans = np.array([histogram.span for histogram in histograms])
+    detail = _detail(np.array(planes), spans.max() / spans)
+    pixel = (1,) * len(windows.shape)
+    return NoiseModel(tuple(sensors), white_correlation(np.eye(len(sample)), detail, pixel))
+
+
+def _fit(
+    histograms: tuple[Histogram, ...],
+    planes: tuple[Array, ...],
+    patch: Shape,
+    windows: Windows,
+    rng: np.random.Generator,
+) -> NoiseModel | None:
+    """The model that patches of this shape show, if they show any noise."""
+    channels = range(len(planes))
+    rngs = children(rng, len(planes))
+    surveys = parallel_map(lambda c: survey(planes[c], patch, windows, rngs[c]), channels)
+    fits = parallel_map(lambda c: fit_variance(surveys[c], histograms[c]), channels)
+    curves, seen = zip(*fits, strict=True)
+    noisy = [c for c in channels if curves[c].deviation.max() > _RESOLUTION]
+    if not noisy:
+        return None
+    deviations = np.array([seen[c].at(surveys[c].brightness) for c in noisy])
+    found = fit_correlation(
+        [surveys[c] for c in noisy],
+        deviations,
+        _detail(np.array(planes)[noisy], deviations.mean(axis=1)),
+        float(np.mean([histograms[c].grey_level for c in noisy])),
+    )
+    if found is None:
+        return None
+    # A channel without noise keeps an axis to itself.
+    levels = np.zeros(len(planes))
+    correlation, levels[noisy] = found
+    colours = np.zeros((len(planes), len(planes)))
+    colours[: len(noisy), noisy] = correlation.colours
+    colours[len(noisy) :, levels == 0] = np.eye(len(planes) - len(noisy))
+    spectra = np.ones((len(planes), *patch))
+    spectra[: len(noisy)] = correlation.spectra
+
+    sensors = []
+    for histogram, patches, curve, level in zip(histograms, surveys, curves, levels, strict=True):
+        unit = level * histogram.span
+        typical = curve.at(patches.brightness[patches.present]) if curve.varies else curve.deviation
+        sigma = float(unit * math.sqrt(np.mean(typical**2)))
+        own = VarianceCurve(
+            histogram.dark + histogram.span * curve.brightness, unit * curve.deviation
+        )
+        sensors.append(sensor_of(histogram, own if sigma else VarianceCurve.constant(0), sigma))
+    return NoiseModel(tuple(sensors), Correlation(colours, spectra))
+
+
+def _detail(planes: Array, units: Array) -> Array:
+    """The covariance between channels of the steps between neighbours, each in its own unit."""
+    steps = np.nan_to_num(np.diff(flat(planes))[:, ::7]) / units[:, None]
+    return np.asarray(steps @ steps.T / max(steps.shape[1], 1))
