@@ -3,7 +3,11 @@
 The peer is scikit-image's `denoise_nl_means(y, 7, 11, h=0.55σ, sigma=σ)`, which is told σ and uses
 one thread. Noise is Gaussian and unclipped on the 0-255 scale unless a row says otherwise. Quality
 is the mean PSNR. The grey set is Set12 and the colour set every third GrabCut photograph. The
-model's constants were chosen on images from both; the timed images come with scikit-image.
+filters' constants were chosen on images from both; the timed images come with scikit-image.
+
+Real noise is scored against a mean of many shots. The noise model's constants were chosen on the
+first, third, fifth… image of each set and of Set12, or the last two in `fluorescence`, and on
+noise simulated on scikit-image's pictures. "Held out" is the mean over a set's other images.
 """
 
 import io
@@ -25,8 +29,21 @@ from mrf.runtime.threads import limit_threads
 Filter = Callable[[Array], Array]
 
 
+REAL_SETS = {
+    "dslr": np.s_[1::2],
+    "jpeg": np.s_[1::2],
+    "fluorescence": np.s_[:1],
+    "widefield": np.s_[1::2],
+}
+"""Each set of real noise, and its held-out images."""
+
+
+def denoised(image: Array) -> mrf.Denoised:
+    return mrf.denoise(image, channel_axis=-1 if image.ndim == 3 else None)
+
+
 def ours(image: Array) -> Array:
-    return mrf.denoise(image, channel_axis=-1 if image.ndim == 3 else None).image
+    return denoised(image).image
 
 
 def non_local_means(sigma: float) -> Filter:
@@ -73,6 +90,75 @@ def quality(case: str, cleans: list[Array], corrupt: Filter, peer_name: str, pee
     return Row(case, f"{mine:.2f} dB", f"{peer_name} {theirs:.2f} dB", f"{mine - theirs:+.2f} dB")
 
 
+def real_rows(folder: Path) -> Iterator[Row]:
+    for name, held_out in REAL_SETS.items():
+        scores = []
+        for path in sorted((folder / name).iterdir()):
+            if not path.stem.endswith("_truth"):
+                noisy = mrf.read_image(path)
+                truth = mrf.read_image(path.with_stem(path.stem + "_truth")).astype(float)
+                if name == "widefield":  # its truth has a scale of its own
+                    truth = np.polyval(np.polyfit(truth.ravel(), noisy.ravel(), 1), truth)
+                scores.append((psnr(ours(noisy), truth), psnr(noisy, truth)))
+        for case, chosen in ((name, scores), (f"{name}, held out", scores[held_out])):
+            mine, before = np.mean(chosen, axis=0)
+            yield Row(case, f"{mine:.2f} dB", f"input {before:.2f} dB", f"{mine - before:+.2f} dB")
+
+
+def blur_row(case: str, pairs: list[tuple[Array, Array]], scale: float = 1.0) -> Row:
+    """Noisy and clean images, against the Gaussian blur that is best for each."""
+    scores = []
+    for noisy, clean in pairs:
+        restored = scale * ours(noisy)
+        blurs = (
+            scale * ndimage.gaussian_filter(noisy.astype(float), width, axes=(0, 1))
+            for width in (0.5, 0.7, 1, 1.5, 2, 3, 4, 6)
+        )
+        best = max(psnr(blurred, clean) for blurred in blurs)
+        scores.append((psnr(restored, clean), best, restored.mean() / (scale * noisy.mean()) - 1))
+    mine, theirs, _ = np.mean(scores, axis=0)
+    shift = np.abs(scores)[:, 2].max()
+    return Row(
+        case,
+        f"{mine:.2f} dB, brightness within {shift:.1%}",
+        f"best blur {theirs:.2f} dB",
+        f"{mine - theirs:+.2f} dB",
+    )
+
+
+def demosaiced(raw: Array) -> Array:
+    """Bilinear interpolation of one colour a pixel, kept from an RGB image in Bayer's pattern."""
+    rows, columns = np.indices(raw.shape[:2])
+    kept = (rows % 2 + columns % 2)[..., None] == np.arange(3)
+    tent = np.outer([1.0, 2, 1], [1, 2, 1])[..., None]
+    near = ndimage.convolve(raw * kept, tent) / ndimage.convolve(1.0 * kept, tent)
+    return np.where(kept, raw, near)
+
+
+def simulated_rows(grey: list[Array], colour: list[Array]) -> Iterator[Row]:
+    for case, cleans, process in (
+        ("demosaiced", colour, demosaiced),
+        ("enlarged 1.5 times", grey, lambda x: ndimage.zoom(x, 1.5)),
+        ("rotated by 30°", grey, lambda x: ndimage.rotate(x, 30, order=1)),
+    ):
+        pairs = [(as_bytes(process(with_noise(x, 15))), process(1.0 * x)) for x in cleans]
+        yield blur_row(f"held out, σ = 15, then {case}", pairs)
+    for photons in (0.1, 1, 10):
+        scale = float(np.mean(grey)) / photons
+        pairs = [(np.random.default_rng(0).poisson(x / scale).astype(np.uint8), x) for x in grey]
+        yield blur_row(f"held out, {photons} photons a pixel", pairs, scale)
+
+
+def coverage_row(case: str, cleans: list[Array]) -> Row:
+    """The share of clean values within 1.96 `std`, in all and in each fifth by `std`."""
+    results = [denoised(with_noise(clean, 25)) for clean in cleans]
+    errors = np.concatenate([(r.image - x).ravel() for r, x in zip(results, cleans, strict=True)])
+    std = np.concatenate([np.ravel(result.std) for result in results])
+    covered = (np.abs(errors) < 1.96 * std)[np.argsort(std)]
+    fifths = ", ".join(f"{part.mean():.1%}" for part in np.array_split(covered, 5))
+    return Row(f"{case}, σ = 25: within 1.96 std", f"{covered.mean():.1%}; by fifths {fifths}")
+
+
 def quality_rows(grey: list[Array], colour: list[Array]) -> Iterator[Row]:
     for name, cleans, sigma in (
         ("grey", grey, 15),
@@ -107,10 +193,15 @@ def quality_rows(grey: list[Array], colour: list[Array]) -> Iterator[Row]:
         "3×3 median",
         lambda y: ndimage.median_filter(y, 3),
     )
-    changes = [psnr(ours(clean), clean) for clean in grey + colour]
-    yield Row(
-        "both sets clean: median / worst", f"{np.median(changes):.1f} / {min(changes):.1f} dB"
-    )
+    yield from simulated_rows(small[1::2], [clean[:256, :256] for clean in colour[1::2]])
+    for name, cleans in (("grey", grey), ("colour", colour)):
+        changes = [psnr(ours(clean), clean) for clean in cleans]
+        yield Row(
+            f"{name}, clean: median / worst", f"{np.median(changes):.1f} / {min(changes):.1f} dB"
+        )
+    yield coverage_row("grey", grey)
+    yield coverage_row("grey, held out", grey[1::2])
+    yield coverage_row("colour, held out", colour[1::2])
 
 
 def speed_rows() -> Iterator[Row]:
@@ -144,6 +235,7 @@ def scale_rows() -> Iterator[Row]:
 
 def rows(data: Path | None) -> Iterator[Row]:
     if data:
+        yield from real_rows(data / "noise")
         grey = sorted((data / "photos").glob("*.png"))
         colour = [path for path in sorted((data / "cutouts").glob("*.png")) if "_" not in path.stem]
         yield from quality_rows(

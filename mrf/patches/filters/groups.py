@@ -93,7 +93,9 @@ def filter_groups(noisy: Array, pilot: Array, spectra: Array, patch: Shape) -> t
     estimate = np.subtract(noisy, means[::2], out=aligned_zeros(*noisy.shape))
     level = spectra.mean(axis=tuple(range(1, spectra.ndim)), keepdims=True).astype(np.float32)
     share = np.maximum(means[1::2] / level, 0)
-    return estimate, level * np.minimum(_LEAST_ERROR + _ERROR * share**_ERROR_POWER, 1)
+    errors = _LEAST_ERROR + _ERROR * share**_ERROR_POWER
+    errors[1:] /= 2  # groups were not chosen for the noise of these channels, so less of it stays
+    return estimate, level * np.minimum(errors, 1)
 
 
 @kernel
