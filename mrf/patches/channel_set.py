@@ -29,6 +29,7 @@ _STEP, _FILL_STEP = 3, 2  # between the mixture's patches
 _FILL_ROUNDS = 8  # at most; each about halves the variance of the assumed noise
 _FEW, _ENOUGH = 1.0, 4.0  # photons a pixel, between which bins give way to single pixels
 _DIM_SHARE = 0.1  # of the estimate that must come from bins, for them to be worth their time
+_FROM_BINS = 0.5  # of the low frequencies: the two estimates are about equally good there
 _BINNINGS = 2  # at most
 _LEAST_BINNED = 16  # bins along an axis: room for two patches
 
@@ -46,8 +47,9 @@ class ChannelSet:
     contrast : float
         The mean square step between neighbours, where the noise variance is 1.
     coarser : ChannelSet or None
-        The model of the image in bins of shape ``bin``. Single photons are far from Gaussian, and
-        the filters would keep them as detail, so dim regions take their estimate from it.
+        The model of the image in bins of shape ``bin``. Correlated noise reaches beyond a patch, so
+        the low frequencies come partly from it. Single photons are far from Gaussian, and the
+        filters would keep them as detail, so dim regions come wholly from it.
     """
 
     noise: NoiseModel
@@ -97,9 +99,12 @@ class ChannelSet:
         mean, std = map(np.array, zip(*parallel_map(finish, range(len(block))), strict=True))
         if self.coarser:
             bins = binned(np.where(missing, np.nan, block), self.bin)
-            coarse, coarse_std = (
-                enlarged(each, self.bin, block.shape[1:]) for each in self.coarser.restore(bins)
+            coarse, coarse_std = self.coarser.restore(bins)
+            change = _FROM_BINS * (coarse - binned(mean, self.bin))
+            change, coarse, coarse_std = (
+                enlarged(each, self.bin, block.shape[1:]) for each in (change, coarse, coarse_std)
             )
+            mean += change
             share = _binned_share(self.noise, coarse)
             mean += share * (self.noise.clip(coarse) - mean)
             std += share * (np.abs(coarse_std) - std)
@@ -129,7 +134,7 @@ class ChannelSet:
             stable = _mix(back, estimate)
             variance = _mix(back**2, np.maximum(variance, 0))
         if gaps:
-            variance += gap_variance(stable, missing)
+            variance += _gap_variance(stable, missing)
         return stable, variance
 
 
@@ -137,12 +142,11 @@ def learn_channel_set(
     sample: Array,
     windows: Windows,
     noise: NoiseModel,
-    strength: float,
+    assumed: Correlation,
     rng: np.random.Generator,
     binnings: int = _BINNINGS,
 ) -> ChannelSet:
-    """Learn the mixture from what `draw_sample` gave, under ``strength`` times this noise."""
-    assumed = noise.correlation.assumed(strength)
+    """Learn the mixture from what `draw_sample` gave, under the ``assumed`` correlation."""
     stable = noise.stabilise(sample)
     missing = np.isnan(stable)
     stable = np.array(parallel_map(interpolate, stable))
@@ -155,18 +159,19 @@ def learn_channel_set(
 
     box = tuple(2 if side >= 2 * _LEAST_BINNED else 1 for side in windows.shape)
     coarser = None
-    if binnings and max(box) > 1 and any(sensor.curve.varies for sensor in noise.sensors):
+    if binnings and max(box) > 1 and noise.is_noisy:
         bins, layout = windows.binned(np.where(missing, np.nan, sample), box)
         means = layout.binned(bins, box)[0]
         seen = ~np.isnan(means)
-        if _binned_share(noise, means)[seen].sum() > _DIM_SHARE * seen.sum():
+        is_dim = _binned_share(noise, means)[seen].sum() > _DIM_SHARE * seen.sum()
+        if is_dim or (binnings == _BINNINGS and not assumed.is_white):
             coarser = learn_channel_set(
-                bins, layout, noise.binned(box), strength, rng, binnings - 1
+                bins, layout, noise.binned(box), assumed.binned(box), rng, binnings - 1
             )
     return ChannelSet(noise, assumed, mixture, tuple(later), contrast, box, coarser)
 
 
-def gap_variance(filled: Array, missing: Array) -> Array:
+def _gap_variance(filled: Array, missing: Array) -> Array:
     """The variance of filled pixels, as that of the known ones about their neighbours' mean."""
     box = neighbourhood(filled.shape[1:])
     variances = []

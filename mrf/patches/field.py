@@ -191,7 +191,8 @@ def learn_patch_field(
     for start, stop in itertools.pairwise(channels * i // count for i in range(count + 1)):
         sample, windows = draw_sample(image[..., start:stop], mask, generator)
         noise = learn_noise(sample, windows, sigma, generator)
-        channel_sets.append(learn_channel_set(sample, windows, noise, strength, generator))
+        assumed = noise.correlation.assumed(strength)
+        channel_sets.append(learn_channel_set(sample, windows, noise, assumed, generator))
         if image.dtype.kind in "iu":
             needs_floats = needs_floats or _rounding_costs(channel_sets[-1], sample)
     return PatchField(tuple(channel_sets), strength, needs_floats)

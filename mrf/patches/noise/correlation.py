@@ -19,14 +19,17 @@ _FLATTEST = 0.4  # of the flat patches give the spectrum
 _STRAY = 4.0  # times the median energy at low frequencies: such a patch holds an edge
 _LEAST_PATCHES = 30  # fewer cannot show a spectrum's shape
 _WAVE = -0.5  # a cumulant below this is that of a regular wave, which has −1.5
+_VISIBLE = 0.1  # of the variance along the brightness: a fainter axis may be rounding
 _BUMP = 1.3  # how far sharpening and sampling error lift a spectrum above its lower frequencies
 # The least variance of a direction in colour space, over the greatest. Noise that looks white may
 # have had its colour smoothed, as in a JPEG, which moves it to frequencies that were not measured.
 _RIDGE_IF_WHITE = 0.5
 _RIDGE = 0.1
-_FLATTEN = 0.25
-_STEEP = 0.45
-_STEEPEST = 30.0
+_FLATTEN = 0.25  # of the way to its peak, to which a measured spectrum is raised
+_PLAIN_RISE = 2.0  # of the power from middle to low frequencies, which interpolation alone gives
+_MOST_RISE = 30.0
+_OWN_RISE = 0.25  # the power of an axis's further rise by which its variance is scaled
+_STEEPEST_RISE = 0.45  # the same for the steepest axis's, which shows a camera's noise reduction
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +79,8 @@ class Correlation:
             low, middle, _ = bands(self.spectra.shape[1:])
             rise = spectra[:, low].mean(axis=1) / spectra[:, middle].mean(axis=1)
             spectra = spectra + _FLATTEN * (spectra.max(axis=1, keepdims=True) - spectra)
-            spectra *= np.clip(rise, 1, _STEEPEST)[:, None] ** _STEEP
+            rise = np.clip(rise / _PLAIN_RISE, 1, _MOST_RISE)[:, None]
+            spectra *= rise**_OWN_RISE * rise.max() ** _STEEPEST_RISE
         return Correlation(self.colours / strength, spectra.reshape(self.spectra.shape))
 
 
@@ -107,8 +111,12 @@ def fit_correlation(
     cross = _cross_spectrum(terms)
 
     surroundings = leader.surroundings(energy)[leader.usable]
-    power = cross.mean(axis=(1, 2))
-    if cumulant < _WAVE or not _is_correlated(power, patch, len(flat), faintness, surroundings):
+    # Texture lies mostly along the brightness, so the other axes may show the noise without it.
+    axes = np.linalg.eigh(detail)[1]
+    powers = np.einsum("ak,fab,bk->kf", axes, cross, axes)
+    powers = powers[powers[:, middle].mean(axis=1) >= _VISIBLE * powers[-1, middle].mean()]
+    shown = (_is_correlated(power, patch, len(flat), faintness, surroundings) for power in powers)
+    if cumulant < _WAVE or not any(shown):
         # Along its own principal axes a regular pattern fills a few, and leaves the rest to noise.
         highest = leader.terms[:, high].astype(np.float64)
         axes = np.linalg.eigh(highest.T @ highest)[1]
@@ -154,8 +162,8 @@ def _is_correlated(
     if count < _LEAST_PATCHES or fall < 0.08 + 2 / math.sqrt(count * middle.sum()):
         return False
     least, quartile = np.quantile(surroundings, [0.02, 0.25]) + 1e-9
-    evenness = max(1 - math.log(quartile / least), 0)
-    return bool(rise < 0.2 * (fall**2 + faintness) + 0.27 * evenness)
+    evenness = max(1 - math.log(quartile / least) / 0.7, 0)
+    return bool(rise < 0.06 + 0.15 * min(fall, 1.8) ** 3 + 0.2 * (faintness + evenness))
 
 
 def _colour_axes(noise: Array, detail: Array, ridge: float) -> Array:
