@@ -15,6 +15,7 @@ from mrf.patches.noise.model import learn_noise
 from mrf.patches.noise.sensor import Sensor
 from mrf.patches.noise.summary import summarise
 from mrf.patches.sample import draw_sample, read_block
+from mrf.plumbing.blas import one_blas_thread
 from mrf.result import Progress
 
 _TILE = 1 << 20  # pixels; margins then cost a tenth, and working memory about 60 MB
@@ -147,6 +148,7 @@ class PatchField:
         return restored
 
 
+@one_blas_thread()
 def learn_patch_field(
     image: Array,
     *,

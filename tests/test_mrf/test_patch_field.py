@@ -130,13 +130,14 @@ def test_noise_that_a_jpeg_has_smeared_is_still_removed(clean):
     Image.fromarray(as_bytes(with_noise(clean, 20))).save(saved, "JPEG", quality=50)
     noisy, clean = np.atleast_3d(np.asarray(Image.open(saved)), clean)
     field = learn_patch_field(noisy)
-    assert field.summary()["smeared"]
+    assert field.summary()["neighbour_correlation"] > 0.1
     assert psnr(field.restore(noisy), clean) > psnr(noisy, clean) + 3
 
 
 @pytest.mark.parametrize("name", ["brick", "chelsea", "coffee", "grass", "gravel"])
-def test_texture_is_not_taken_for_smeared_noise(name):
-    assert not learn_patch_field(np.atleast_3d(getattr(data, name)())).summary()["smeared"]
+def test_texture_is_not_taken_for_correlated_noise(name):
+    field = learn_patch_field(np.atleast_3d(getattr(data, name)()))
+    assert field.summary()["neighbour_correlation"] == 0
 
 
 def test_real_micrographs_keep_their_brightness_and_lose_only_grain(shared_data):

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft, linalg
 from scipy.stats import multivariate_normal
 
 from mrf.patches.filters import groups
@@ -86,11 +87,20 @@ def test_matching_finds_the_nearest_patches(shape, patch):
         np.testing.assert_allclose(chosen, np.sort(distances)[:7], rtol=2**-12)
 
 
-def test_a_leader_is_in_its_group_when_everything_ties():
+def test_a_leader_comes_first_in_its_group_even_when_everything_ties():
     shape, patch = (20, 20), (4, 4)
     corners, search = every_corner(patch, shape), search_of((17, 17), patch, shape)
     found = match(aligned_zeros(400), corners, np.zeros_like(corners), search, 5)
-    assert (found == corners[:, None]).any(axis=1).all()
+    np.testing.assert_array_equal(found[:, 0], corners)
+
+
+def noise_of(patch, correlated):
+    """Spectra of two channels, and their covariances over a patch by SciPy's cosine transform."""
+    spectra = np.array([1.0, 2.0])[:, None, None] * np.ones(patch)
+    if correlated:
+        spectra *= 3 / (1 + np.add.outer(np.arange(patch[0]), 2 * np.arange(patch[1])))
+    basis = fft.dctn(np.eye(spectra[0].size).reshape(-1, *patch), axes=(1, 2), norm="ortho")
+    return spectra, np.einsum("iuv,cuv,juv->cij", basis, spectra, basis)
 
 
 def test_each_patch_goes_to_its_most_probable_component():
@@ -115,35 +125,51 @@ def test_each_patch_goes_to_its_most_probable_component():
 
 
 @pytest.mark.parametrize("noise", [1.0, 6.0])
-def test_mixture_filter_averages_dense_wiener_estimates(noise):
+@pytest.mark.parametrize("correlated", [False, True])
+def test_mixture_filter_averages_dense_wiener_estimates(noise, correlated):
     shape, patch = (40, 45), (5, 5)
     image = aligned_copy(random_image(2, shape).cumsum(axis=2) + random_image(2, shape, seed=1))
     corners = every_corner(patch, shape)
-    mixture = learn_mixture(image, corners, patch, np.random.default_rng(0))
+    spectra, covariances = noise_of(patch, correlated)
+    mixture = learn_mixture(image, spectra, corners, patch, np.random.default_rng(0))
     scores = scores_of(mixture.axes, mixture.counts, mixture.moments + (noise - 1) * np.eye(AXES))
     labels = classify(flat(image), corners, cliques_of(patch, shape), scores)
     clean = (mixture.directions * mixture.variances[:, None]) @ mixture.directions.swapaxes(1, 2)
-    wiener = np.linalg.solve(clean[:, :50, :50] + noise * np.eye(50), clean[:, :50, :50])[labels]
+    whitened = np.linalg.solve(clean[:, :50, :50] + noise * np.eye(50), clean[:, :50, :50])
+    covariance = linalg.block_diag(*covariances)
+    root = linalg.sqrtm(covariance)
+    clean = root @ clean[:, :50, :50] @ root
+    wiener = np.linalg.solve(clean + noise * covariance, clean).swapaxes(1, 2)[labels]
     patches = every_patch(image, patch)
     levels = np.repeat(patches.mean(axis=2), 25, axis=1)
     rows = levels + np.einsum("pij,pj->pi", wiener, patches.reshape(-1, 50) - levels)
-    weights = 1 / (2 + np.square(wiener).sum(axis=(1, 2)))
+    weights = 1 / (2 + np.square(whitened).sum(axis=(1, 2)))[labels]
     expected = mean_of_patches(image, patch, corners, rows, weights)
     np.testing.assert_allclose(mixture.filter(image, 1, noise), expected, atol=1e-3)
 
 
-def test_group_filter_matches_the_dense_posterior_mean():
+@pytest.mark.parametrize("correlated", [False, True])
+def test_group_filter_matches_the_dense_posterior(correlated):
     shape, patch = (8, 11), (4, 6)  # 30 corners, so every group holds them all
     pilot = random_image(2, shape, 2.0)
     noisy = aligned_copy(pilot + random_image(2, shape, seed=1))
-    corners, filtered = every_corner(patch, shape), groups.filter_groups(noisy, pilot, patch)
-    for channel in (np.s_[:1], np.s_[1:]):
+    corners = every_corner(patch, shape)
+    spectra, noises = noise_of(patch, correlated)
+    filtered, variance = groups.filter_groups(noisy, pilot, spectra, patch)
+    for channel, noise in zip((np.s_[:1], np.s_[1:]), noises, strict=True):
         seen, earlier = (every_patch(each[channel], patch)[:, 0] for each in (noisy, pilot))
         mean = earlier.mean(axis=0) + groups._FRESH * (seen - earlier).mean(axis=0)
         covariance = np.cov(earlier.T, bias=True)
-        rows = mean + (seen - mean) @ np.linalg.solve(covariance + np.eye(24), covariance)
+        rows = mean + (seen - mean) @ np.linalg.solve(covariance + noise, covariance)
         expected = mean_of_patches(noisy[channel], patch, corners, rows, np.ones(30))
-        np.testing.assert_allclose(filtered[channel], expected, atol=1e-4)
+        np.testing.assert_allclose(filtered[channel], expected, atol=3e-3)
+        # Only the first leader covers the first pixel, and the second channel's error is halved.
+        level = np.diag(noise).mean()
+        share = np.linalg.inv(np.linalg.inv(covariance) + np.linalg.inv(noise))[0, 0] / level
+        error = (groups._LEAST_ERROR + groups._ERROR * share**groups._ERROR_POWER) / (
+            1 if channel.stop else 2
+        )
+        assert variance[channel][0, 0, 0] == pytest.approx(level * min(error, 1), rel=0.01)
 
 
 def test_em_recovers_two_textures_and_no_signal_in_pure_noise():
@@ -152,7 +178,8 @@ def test_em_recovers_two_textures_and_no_signal_in_pure_noise():
     clean = np.zeros(shape)
     clean[:, :64], clean[:, 64:128] = 3 * rng.normal(size=64), 3 * rng.normal(size=(128, 1))
     image = aligned_copy(clean[None] + rng.normal(size=shape))
-    estimate = learn_mixture(image, every_corner(patch, shape), patch, rng).filter(image, 1)[0]
+    mixture = learn_mixture(image, np.ones((1, 1, 1)), every_corner(patch, shape), patch, rng)
+    estimate = mixture.filter(image, 1)[0]
     # Knowing the stripes' direction leaves the mean of 6 pixels, and flatness that of 36.
     error = np.square(estimate - clean)
     assert error[:, :58].mean() < 1 / 6

@@ -8,9 +8,8 @@ from skimage import data, draw
 
 from mrf.arrays import box_sum, interpolate
 from mrf.patches.field import learn_patch_field
-from mrf.patches.noise.drawings import quiet_variance
-from mrf.patches.noise.level import _clipped_variance
-from mrf.patches.noise.sensor import learn_sensor
+from mrf.patches.noise.model import learn_noise
+from mrf.patches.noise.variance import clipped_variance
 from mrf.patches.sample import draw_sample
 
 CAMERA = data.camera()[::2, ::2].astype(float)
@@ -20,7 +19,7 @@ RAMP = np.linspace(0, 255, 256) * np.ones((256, 1))
 def sensor_of(plane, sigma=None, mask=None):
     rng = np.random.default_rng(0)
     sample, windows = draw_sample(plane[..., None], mask, rng)
-    return learn_sensor(sample[0], windows, sigma, rng)
+    return learn_noise(sample, windows, sigma, rng).sensors[0]
 
 
 def with_noise(clean, sigma):
@@ -40,9 +39,10 @@ def with_impulses(values, rate):
 @pytest.mark.parametrize("store", [np.asarray, as_bytes])
 def test_gaussian_level_is_found_with_or_without_clipping(sigma, store):
     sensor = sensor_of(store(with_noise(CAMERA, sigma)))
-    assert sensor.sigma == pytest.approx(sigma, rel=0.05)
-    assert not sensor.level.varies
-    assert not sensor.impulses
+    # The photograph has a noise of its own, of about 1.5.
+    assert sensor.sigma == pytest.approx(np.hypot(sigma, 1.5), rel=0.05)
+    assert not sensor.curve.varies
+    assert not sensor.histogram.outliers
 
 
 @pytest.mark.parametrize("shape", [(20_000,), (3, 9000), (30, 30, 30), (700, 700)])
@@ -76,13 +76,13 @@ def test_a_small_masked_region_of_a_large_image_is_found():
 def test_level_follows_brightness(noisy, deviation):
     brightness = np.array([30.0, 100.0, 200.0])
     np.testing.assert_allclose(
-        sensor_of(noisy).level.at(brightness), deviation(brightness), rtol=0.12
+        sensor_of(noisy).curve.at(brightness), deviation(brightness), rtol=0.12
     )
 
 
 def test_a_drawing_has_no_noise_and_no_impulses():
     sensor = sensor_of(as_bytes(255 * data.shepp_logan_phantom()))
-    assert (sensor.sigma, sensor.impulses) == (0, {})
+    assert (sensor.sigma, sensor.histogram.outliers) == (0, {})
 
 
 def lettering(size):
@@ -141,21 +141,21 @@ def test_noise_is_measured_between_crowded_lines():
 
 
 def test_pepper_is_counted_on_blank_paper():
-    assert sensor_of(with_impulses(lettering(20), 0.04)).impulses[0] == pytest.approx(0.02, rel=0.3)
-
-
-def test_quiet_lines_give_the_variance_of_white_noise():
-    assert quiet_variance(with_noise(np.zeros((4000, 8, 8)), 3)) == pytest.approx(9, rel=0.05)
+    assert sensor_of(with_impulses(lettering(20), 0.04)).histogram.outliers[0] == pytest.approx(
+        0.02, rel=0.3
+    )
 
 
 @pytest.mark.parametrize("rate", [0.002, 0.05, 0.5])
 @pytest.mark.parametrize("store", [np.asarray, as_bytes])
 def test_impulse_rates_and_the_noise_beneath_them(rate, store):
     sensor = sensor_of(with_impulses(store(with_noise(CAMERA, 10)), rate))
-    assert set(sensor.impulses) == {0, 255}
+    assert set(sensor.histogram.outliers) == {0, 255}
     # At the highest rate some 2,500 trials have no impulse touching; at the lowest, 20,000 do.
     trials = 2500 if rate > 0.1 else 20_000
-    assert sum(sensor.impulses.values()) == pytest.approx(rate, abs=4 * np.sqrt(rate / trials))
+    assert sum(sensor.histogram.outliers.values()) == pytest.approx(
+        rate, abs=4 * np.sqrt(rate / trials)
+    )
     assert sensor.sigma == pytest.approx(10, rel=0.1)
 
 
@@ -173,7 +173,9 @@ def test_the_mean_of_stabilised_values_leads_back_to_the_truth(true):
     sensor = sensor_of(as_bytes(with_noise(RAMP, 30)), sigma=30)
     seen = np.clip(true + 30 * stats.norm.ppf(np.linspace(0, 1, 20_001)[1:-1]), 0, 255)
     stable = sensor.stabilise(seen)
-    assert np.interp(stable.mean(), *sensor.backward) == pytest.approx(true, abs=0.2)
+    assert np.interp(stable.mean(), sensor.stable_means, sensor.clean) == pytest.approx(
+        true, abs=0.2
+    )
     assert stable.std() == pytest.approx(1, abs=0.25)  # clipping alone leaves 0.58
 
 
@@ -184,7 +186,7 @@ def test_clipped_variance_against_quadrature(share):
         share * bound**k + integrate.quad(lambda z, k=k: z**k * stats.norm.pdf(z), bound, 12)[0]
         for k in (1, 2)
     )
-    assert _clipped_variance(share) == pytest.approx(second - first**2)
+    assert clipped_variance(share) == pytest.approx(second - first**2)
 
 
 @pytest.mark.parametrize("box", [(1, 3), (4, 5), (8, 11)])

@@ -1,35 +1,18 @@
-"""The noise's covariance over space and channels, from the cross-spectrum of flat patches.
+"""The noise's covariance over space and channels: axes in colour space, each with a spectrum."""
 
-It is a few axes in colour space, each with a spatial spectrum of its own. The level of the highest
-frequencies is noise. What lies above it at lower ones is either correlated noise or faint texture.
-"""
-
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from mrf.arrays import Shape
 from mrf.checks import Array
-from mrf.patches.noise.spectra import bands, resampled
-from mrf.patches.noise.survey import Survey, most_dependence
+from mrf.patches.noise.spectra import resampled, rise_of
 
-_OFF_CURVE = 3.0  # times the curve's variance: such a patch is picture
-_FLATTEST = 0.4  # of the flat patches give the spectrum
-_STRAY = 4.0  # times the median energy at low frequencies: such a patch holds an edge
-_LEAST_PATCHES = 30  # fewer cannot show a spectrum's shape
-_WAVE = -0.5  # a cumulant below this is that of a regular wave, which has −1.5
-_VISIBLE = 0.1  # of the variance along the brightness: a fainter axis may be rounding
-_BUMP = 1.3  # how far sharpening and sampling error lift a spectrum above its lower frequencies
-# The least variance of a direction in colour space, over the greatest. Noise that looks white may
-# have had its colour smoothed, as in a JPEG, which moves it to frequencies that were not measured.
-_RIDGE_IF_WHITE = 0.5
-_RIDGE = 0.1
-_FLATTEN = 0.25  # of the way to its peak, to which a measured spectrum is raised
+_FLATTEN = 0.15  # of the way to its peak, to which a measured spectrum is raised
 _PLAIN_RISE = 2.0  # of the power from middle to low frequencies, which interpolation alone gives
 _MOST_RISE = 30.0
-_OWN_RISE = 0.25  # the power of an axis's further rise by which its variance is scaled
-_STEEPEST_RISE = 0.45  # the same for the steepest axis's, which shows a camera's noise reduction
+_OWN_RISE = 0.5  # the power of an axis's further rise by which its variance is scaled
+_STEEPEST_RISE = 0.25  # the same for the steepest axis's, which shows a camera's noise reduction
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,108 +59,8 @@ class Correlation:
         """
         spectra = self.spectra.reshape(len(self.spectra), -1)
         if not self.is_white:
-            low, middle, _ = bands(self.spectra.shape[1:])
-            rise = spectra[:, low].mean(axis=1) / spectra[:, middle].mean(axis=1)
+            rise = rise_of(spectra, self.spectra.shape[1:])
             spectra = spectra + _FLATTEN * (spectra.max(axis=1, keepdims=True) - spectra)
             rise = np.clip(rise / _PLAIN_RISE, 1, _MOST_RISE)[:, None]
             spectra *= rise**_OWN_RISE * rise.max() ** _STEEPEST_RISE
         return Correlation(self.colours / strength, spectra.reshape(self.spectra.shape))
-
-
-def white_correlation(noise: Array, detail: Array, patch: Shape) -> Correlation:
-    """Noise with this covariance between channels, and none between pixels."""
-    colours = _colour_axes(noise, detail, _RIDGE_IF_WHITE)
-    return Correlation(colours, np.ones((len(colours), *patch)))
-
-
-def fit_correlation(
-    surveys: list[Survey], deviations: Array, detail: Array, grey_level: float
-) -> tuple[Correlation, Array] | None:
-    """The correlation, and each channel's standard deviation over the ``deviations`` expected.
-
-    None says that even the flattest patches are picture.
-    """
-    patch = surveys[0].patch
-    low, middle, high = bands(patch)
-    leader = max(surveys, key=lambda each: each.usable.sum())
-    energy = np.mean([each.energy for each in surveys] / deviations**2, axis=0)
-    coarse = np.mean([each.power(low) for each in surveys] / deviations**2, axis=0)
-    flat = _flattest(leader, energy, coarse + 1e-6 * energy)
-    faintness = grey_level / math.sqrt(np.mean([each.energy[flat] for each in surveys]))
-    cumulant = leader.cumulant(flat, deviations[surveys.index(leader), flat])
-    if cumulant > most_dependence(faintness):
-        return None
-    terms = np.array([each.terms[flat] for each in surveys]) / deviations[:, flat, None]
-    cross = _cross_spectrum(terms)
-
-    surroundings = leader.surroundings(energy)[leader.usable]
-    # Texture lies mostly along the brightness, so the other axes may show the noise without it.
-    axes = np.linalg.eigh(detail)[1]
-    powers = np.einsum("ak,fab,bk->kf", axes, cross, axes)
-    powers = powers[powers[:, middle].mean(axis=1) >= _VISIBLE * powers[-1, middle].mean()]
-    shown = (_is_correlated(power, patch, len(flat), faintness, surroundings) for power in powers)
-    if cumulant < _WAVE or not any(shown):
-        # Along its own principal axes a regular pattern fills a few, and leaves the rest to noise.
-        highest = leader.terms[:, high].astype(np.float64)
-        axes = np.linalg.eigh(highest.T @ highest)[1]
-        noise = np.median(_cross_spectrum(terms[..., high] @ axes), axis=0)
-        noise /= (1 - 2 / (9 * len(flat))) ** 3  # the median of a mean of squared normals
-        noise += 1e-6 * np.eye(len(noise))
-        levels = np.sqrt(np.diag(noise))
-        units = np.outer(levels, levels)
-        return white_correlation(noise / units, detail / units, patch), levels
-    colours = _colour_axes(cross[low | middle].mean(axis=0), detail, _RIDGE)
-    powers = np.maximum(np.einsum("ka,fab,kb->kf", colours, cross, colours), 1e-3)
-    spectra = np.array([_without_peaks(power, patch) for power in powers])
-    levels = np.sqrt(np.diag(Correlation(colours, spectra).between_channels()))
-    return Correlation(colours * levels, spectra), levels
-
-
-def _cross_spectrum(terms: Array) -> Array:
-    """The covariance between channels at each frequency, from (channels, patches, frequencies)."""
-    return np.asarray(np.einsum("apf,bpf->fab", terms, terms) / terms.shape[1])
-
-
-def _flattest(patches: Survey, energy: Array, coarse: Array) -> Array:
-    """Patches on the variance curve, whose surroundings are flat at fine and coarse scales."""
-    flat = np.concatenate(patches.flattest(energy))
-    flat = flat[energy[flat] <= _OFF_CURVE * max(1, energy[flat].min())]
-    ring = patches.surroundings(energy / np.median(energy[flat]) + coarse / np.median(coarse[flat]))
-    flat = flat[np.argsort(ring[flat])[: max(round(_FLATTEST * len(flat)), 100)]]
-    return flat[coarse[flat] <= _STRAY * np.median(coarse[flat])]
-
-
-def _is_correlated(
-    power: Array, patch: Shape, count: int, faintness: float, surroundings: Array
-) -> bool:
-    """Whether the mean spectrum of ``count`` flat patches is that of correlated noise.
-
-    Texture follows a power law, and varies from place to place. Noise is correlated over a few
-    pixels, so its spectrum falls at the highest frequencies and levels off at the lowest, and it
-    is a floor that much of the image rests on. Faint noise is given the benefit of the doubt.
-    """
-    low, middle, high = bands(patch)
-    means = [power[low].mean(), np.median(power[middle]), np.median(power[high])]
-    rise, fall = -np.diff(np.log(np.add(means, 1e-9))) / 2
-    if count < _LEAST_PATCHES or fall < 0.08 + 2 / math.sqrt(count * middle.sum()):
-        return False
-    least, quartile = np.quantile(surroundings, [0.02, 0.25]) + 1e-9
-    evenness = max(1 - math.log(quartile / least) / 0.7, 0)
-    return bool(rise < 0.06 + 0.15 * min(fall, 1.8) ** 3 + 0.2 * (faintness + evenness))
-
-
-def _colour_axes(noise: Array, detail: Array, ridge: float) -> Array:
-    """Whiten a covariance between channels, then turn to the principal axes of the detail."""
-    variances, directions = np.linalg.eigh(noise)
-    whiten = (directions / np.sqrt(np.maximum(variances, ridge * variances[-1]))).T
-    return np.linalg.eigh(whiten @ detail @ whiten.T)[1][:, ::-1].T @ whiten
-
-
-def _without_peaks(power: Array, patch: Shape) -> Array:
-    """Interpolation and compression only take from higher frequencies, so a peak is a pattern."""
-    spectrum = power.copy()
-    spectrum[0] = power[bands(patch)[0]].max()  # the patches' means are mostly picture
-    envelope = spectrum = spectrum.reshape(patch)
-    for axis in range(len(patch)):
-        envelope = np.minimum.accumulate(envelope, axis)
-    return np.minimum(spectrum, _BUMP * envelope)

@@ -11,7 +11,8 @@ import numpy as np
 from mrf.arrays import Shape
 from mrf.checks import Array, children
 from mrf.patches.kernels.cliques import flat, patch_shape
-from mrf.patches.noise.correlation import Correlation, fit_correlation, white_correlation
+from mrf.patches.noise.correlation import Correlation
+from mrf.patches.noise.correlation_fitting import fit_correlation, white_correlation
 from mrf.patches.noise.histogram import Histogram, learn_histogram
 from mrf.patches.noise.sensor import Sensor, sensor_of
 from mrf.patches.noise.survey import survey

@@ -48,3 +48,9 @@ def covariance(spectrum: Array, patch: Shape, power: float = 1.0) -> Array:
     """The covariance of a patch of noise with this spectrum, or a power of that matrix."""
     basis = cosine_basis(patch)
     return (basis * resampled(spectrum, patch).ravel() ** power) @ basis.T
+
+
+def rise_of(spectra: Array, patch: Shape) -> Array:
+    """Each row's power at low frequencies over that at middle ones."""
+    low, middle, _ = bands(patch)
+    return np.asarray(spectra[:, low].mean(axis=1) / (spectra[:, middle].mean(axis=1) + 1e-9))
