@@ -21,8 +21,8 @@ class Histogram:
     ----------
     dark, span : float
         All but the outer thousandths of the values lie from ``dark`` to ``dark + span``.
-    step : float
-        The usual step between distinct values, to which they were rounded.
+    least, step : float
+        The least value, and the usual step between distinct values, to which they were rounded.
     bounds : (float, float)
         Where the values were clipped, or ±inf.
     outliers : dict
@@ -31,6 +31,7 @@ class Histogram:
 
     dark: float
     span: float
+    least: float
     step: float
     bounds: tuple[float, float]
     outliers: dict[float, float]
@@ -38,7 +39,8 @@ class Histogram:
     @property
     def grey_level(self) -> float:
         """One level of an 8-bit file that held this channel, as a share of the span."""
-        return min(max(self.step / self.span, 1 / 256), 1 / 32)
+        level = self.step / self.span
+        return level if 1 / 256 < level < 1 / 32 else 1 / 256  # fewer values are counts or labels
 
     def can_clip(self, sigma: float) -> bool:
         """Whether noise this strong can have been clipped at black. Small counts only reach 0."""
@@ -70,7 +72,7 @@ def learn_histogram(values: Array, rng: np.random.Generator) -> tuple[Histogram,
     if outliers:
         values = np.where(find_outliers(values, outliers), np.nan, values)
         ordered = _ordered(values)
-    histogram = Histogram(*_range(ordered), step, bounds, outliers)
+    histogram = Histogram(*_range(ordered), float(ordered[0]), step, bounds, outliers)
     return histogram, histogram.scaled(values)
 
 

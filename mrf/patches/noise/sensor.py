@@ -69,11 +69,10 @@ class Sensor:
         if not self.sigma:
             return np.where(missing, restored, values), std * missing
         wild = ((values < self.clean[0]) | (values > self.clean[-1])) & ~missing
-        if self.curve.varies:
-            # The table takes the noise as Gaussian, which a few photons are not.
-            lost = values - np.interp(restored, self.clean, self.seen_means)
-            lost[missing | wild] = 0
-            restored += ndimage.uniform_filter(lost, _BALANCE)
+        # The table and the filters take the noise as Gaussian, and lose light where it is skewed.
+        lost = values - np.interp(restored, self.clean, self.seen_means)
+        lost[missing | wild] = 0
+        restored += ndimage.uniform_filter(lost, _BALANCE)
         np.clip(restored, *self.histogram.bounds, out=restored)
         np.copyto(restored, values, where=wild)
         return restored, std

@@ -13,7 +13,8 @@ _NOTABLE = 0.1  # a weaker correlation is left out of the line
 def summarise(models: list[NoiseModel]) -> dict[str, Any]:
     """The models of all of an image's sets of channels."""
     sensors = [sensor for model in models for sensor in model.sensors]
-    lows, highs = zip(*(sensor.histogram.bounds for sensor in sensors), strict=True)
+    lows = [sensor.histogram.bounds[0] for sensor in sensors if not sensor.curve.varies]
+    highs = [sensor.histogram.bounds[1] for sensor in sensors]
     rates = [sum(sensor.histogram.outliers.values()) for sensor in sensors]
     curves = []
     for sensor in sensors:

@@ -108,6 +108,16 @@ def fit_variance(patches: Survey, histogram: Histogram) -> tuple[VarianceCurve, 
             knots = np.linspace(0, 1, _KNOTS) ** 2
             deviation = np.exp((heights[best] + _log_curves(knots)[0][best]) / 2)
             curve = VarianceCurve(darkest + span * knots, deviation)
+            misfit = misfits[best] + _EVIDENCE * parts[best]
+            left = high_clip
+    if histogram.step:
+        # Plain counts, whose variance is their mean, need no range of brightness to show it.
+        photon = histogram.step / histogram.span
+        above_least = brightness - histogram.scaled(np.array(histogram.least))
+        gaps = np.log(variance / high_clip / np.maximum(photon * above_least, 1e-30))
+        if np.maximum(gaps / slack, -gaps / error).sum() < misfit + _EVIDENCE:
+            knots = np.geomspace(photon / 64, max(above_least.max(), 1), _KNOTS)
+            curve = VarianceCurve(brightness[0] - above_least[0] + knots, np.sqrt(photon * knots))
             left = high_clip
     knots = np.union1d(brightness, curve.brightness)
     return curve, VarianceCurve(knots, curve.at(knots) * np.interp(knots, brightness, left) ** 0.5)
