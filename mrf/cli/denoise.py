@@ -35,7 +35,7 @@ _SHOWN = (
 @batch_command
 @output_option(
     "--uncertainty",
-    help="Also write a photograph's standard deviation, or for two levels a map in which black is sure and white a coin toss.",
+    help="Also write a map: black is sure. For a photograph, the standard deviation.",
 )
 @output_option("--probability", help="Also write each pixel's probability of being bright.")
 @output_option("--figure", help="Also draw the first page before and after.")
@@ -103,9 +103,10 @@ def denoise(
             results = [mrf.denoise(part, channel_axis=axis, **given) for part in parts]
             first, images = results[0], [result.image for result in results]
             image = first.image if axis == frame.channel_axis else np.stack(images, -1)
-            notes = add_restored(restored, frame, image)
-            if doubts and all(result.std is not None for result in results):
-                notes |= add_std(doubts, frame, [result.std for result in results])
+            notes: dict[str, Any] = add_restored(restored, frame, image)
+            stds = [result.std for result in results if result.std is not None]
+            if doubts and len(stds) == len(results):
+                notes |= add_std(doubts, frame, stds)
             if len(results) == 1 and first.marginals is not None and first.labels is not None:
                 if doubts:
                     doubts.add(frame, uncertainty_map(first.marginals, first.labels))

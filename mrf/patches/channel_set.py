@@ -98,17 +98,25 @@ class ChannelSet:
 
         mean, std = map(np.array, zip(*parallel_map(finish, range(len(block))), strict=True))
         if self.coarser:
-            bins = binned(np.where(missing, np.nan, block), self.bin)
-            coarse, coarse_std = self.coarser.restore(bins)
-            change = _FROM_BINS * (coarse - binned(mean, self.bin))
-            change, coarse, coarse_std = (
-                enlarged(each, self.bin, block.shape[1:]) for each in (change, coarse, coarse_std)
-            )
-            mean += change
-            share = _binned_share(self.noise, coarse)
-            mean += share * (self.noise.clip(coarse) - mean)
-            std += share * (np.abs(coarse_std) - std)
+            self._add_bins(self.coarser, np.where(missing, np.nan, block), mean, std)
+        for plane, values, absent in zip(mean, block, missing, strict=True):
+            if not absent.all():  # ringing must not leave the range of the data, as below 0 counts
+                seen = values[~absent] if absent.any() else values
+                np.clip(plane, seen.min(), seen.max(), out=plane)
         return mean, std
+
+    def _add_bins(self, coarser: "ChannelSet", block: Array, mean: Array, std: Array) -> None:
+        """Move an estimate and its standard deviation towards those of the binned block."""
+        pairs = zip(self.noise.sensors, block, strict=True)
+        kept = np.array([sensor.keeps(values) for sensor, values in pairs])
+        coarse, coarse_std = coarser.restore(binned(np.where(kept, np.nan, block), self.bin))
+        change = np.nan_to_num(coarse - binned(np.where(kept, np.nan, mean), self.bin))
+        change, coarse, coarse_std = (
+            enlarged(each, self.bin, block.shape[1:]) for each in (change, coarse, coarse_std)
+        )
+        share = _binned_share(self.noise, coarse)
+        np.copyto(mean, share * coarse + (1 - share) * (mean + _FROM_BINS * change), where=~kept)
+        np.copyto(std, share * np.abs(coarse_std) + (1 - share) * std, where=~kept)
 
     def _filter(
         self, stable: Array, missing: Array, gaps: bool, tell: Callable[[int], None] | None

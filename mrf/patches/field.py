@@ -19,7 +19,7 @@ from mrf.plumbing.blas import one_blas_thread
 from mrf.result import Progress
 
 _TILE = 1 << 20  # pixels; margins then cost a tenth, and working memory about 60 MB
-_FEW_LEVELS = 64
+_FEW_LEVELS = 64  # up to this range, half a level is about 1% of it or more
 
 
 @dataclass(frozen=True, eq=False, repr=False)

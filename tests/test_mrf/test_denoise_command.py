@@ -82,14 +82,9 @@ def test_each_channel_of_a_microscope_is_restored():
     assert np.mean((tifffile.imread("a.tif") > 0) != [CLEAN, ~CLEAN]) < 0.01
 
 
-def test_a_photograph_stays_one_and_has_no_map():
+def test_a_photograph_stays_one():
     mrf.write_image("photo.png", mrf.read_image(mrf.sample("camera_noisy"))[PHOTO])
-    report = run("denoise photo.png -o a.jpg --uncertainty u.png --figure f.svg")
-    assert (report["kind"], "uncertainty" in report, Path("u.png").exists()) == (
-        "photo",
-        False,
-        False,
-    )
+    assert run("denoise photo.png -o a.jpg --figure f.svg")["kind"] == "photo"
     clean = mrf.read_image(mrf.sample("camera"))[PHOTO].astype(float)
     assert np.std(mrf.read_image("a.jpg") - clean) < 0.6 * np.std(
         mrf.read_image("photo.png") - clean
@@ -218,3 +213,36 @@ def test_a_folder_tells_of_the_images_that_it_cannot_read():
     result = CliRunner().invoke(main, "corrupt . -o out --flip 0.1 -q")
     assert result.exit_code == 0
     assert "phone.HEIC is left out" in result.stderr and "notes" not in result.stderr
+
+
+def test_a_photograph_has_a_standard_deviation_and_a_strength():
+    noisy = mrf.read_image(mrf.sample("camera_noisy"))[PHOTO]
+    mrf.write_image("photo.png", noisy)
+    expected = mrf.denoise(noisy, strength=1.5)
+    report = run("denoise photo.png -o a.png --strength 1.5 --uncertainty u.tif")
+    assert report["noise_model"] == expected.summary()["noise_model"]
+    assert np.array_equal(mrf.read_image("a.png"), expected.image)
+    np.testing.assert_allclose(mrf.read_image("u.tif"), expected.std, rtol=1e-6)
+    report = run("denoise photo.png -o b.png --strength 1.5 --uncertainty u.png")
+    step = report["uncertainty_at_white"] / 255
+    np.testing.assert_allclose(step * mrf.read_image("u.png"), expected.std, atol=step)
+
+
+def test_small_counts_are_written_as_floats_or_refused():
+    light = mrf.read_image(mrf.sample("camera"))[PHOTO] / 600
+    counts = np.random.default_rng(0).poisson(light).astype(np.uint8)
+    mrf.write_image("counts.png", counts)
+    assert run("denoise counts.png -o a.tif --kind photo")["values"].startswith("floats")
+    assert mrf.read_image("a.tif").mean() == pytest.approx(counts.mean(), rel=0.02)
+    refused = CliRunner().invoke(main, ["denoise", "counts.png", "-o", "a.png", "--kind", "photo"])
+    assert refused.exit_code and ".tif" in refused.output and not Path("a.png").exists()
+
+
+def test_pages_of_small_counts_and_of_large_ones_share_one_dtype():
+    light = mrf.read_image(mrf.sample("camera"))[PHOTO] / np.array([1, 600, 1])[:, None, None]
+    counts = np.random.default_rng(0).poisson(light).astype(np.uint16)
+    tifffile.imwrite("counts.tif", counts, imagej=True, metadata={"axes": "TYX"})
+    run("denoise counts.tif -o a.tif --kind photo")
+    restored = tifffile.imread("a.tif")
+    assert restored.dtype == np.float32
+    np.testing.assert_allclose(restored.mean(axis=(1, 2)), counts.mean(axis=(1, 2)), rtol=0.02)

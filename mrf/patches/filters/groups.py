@@ -1,7 +1,7 @@
 """The later passes: similar patches share one Gaussian, fitted to their earlier estimates.
 
-With m the mean of a group, C the covariance of its earlier estimates and N the noise's, the noise in
-a patch y has the posterior mean N(C + N)⁻¹(y − m). Each channel has its own Gaussian.
+With m the mean of a group, C the covariance of its earlier estimates and N the noise's, the noise
+in a patch y has the posterior mean N(C + N)⁻¹(y − m). Each channel has its own Gaussian.
 """
 
 import math
@@ -40,7 +40,7 @@ _STEP = 0.8  # between the patches that lead a group, as a share of their side
 # would confirm its own mistakes.
 _FRESH = 0.45
 # C comes from estimates that were already shrunk, so a group's posterior variance v understates its
-# error, the more so the smaller it is. In units of the noise, the error is about 0.004 + 1.5 v^0.75.
+# error, the more so the smaller it is. As a share of the noise, that is about 0.004 + 1.5 v^0.75.
 _LEAST_ERROR = 0.004
 _ERROR = 1.5
 _ERROR_POWER = 0.75

@@ -1,8 +1,8 @@
 """Learning the mixture from the noisy patches, by EM with hard assignments.
 
-Patches are whitened by the noise's covariance, so a noisy component is the clean one plus I. EM runs
-along the leading principal axes of a few patches. Each component then takes its full covariance
-from many more.
+Patches are whitened by the noise's covariance, so a noisy component is the clean one plus I. EM
+runs along the leading principal axes of a few patches. Each component then takes its full
+covariance from many more.
 """
 
 import math

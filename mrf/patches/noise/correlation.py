@@ -38,7 +38,7 @@ class Correlation:
         """The covariance of the channels at one pixel, or at two that are next along an axis."""
         weights = np.ones(self.spectra.shape[1:])
         if axis is not None:
-            side = weights.shape[axis]
+            side = self.spectra.shape[1 + axis]
             # Each cosine stands for a band, and the first for half of one.
             edges = np.pi * np.append(np.maximum(np.arange(side) - 0.5, 0), side) / side
             np.moveaxis(weights, axis, -1)[...] = np.diff(np.sin(edges)) * side / np.pi

@@ -25,7 +25,7 @@ _BUMP = 1.3  # how far sharpening and sampling error lift a spectrum above its l
 # have had its colour smoothed, as in a JPEG, which moves it to frequencies that were not measured.
 _RIDGE_IF_WHITE = 0.5
 _RIDGE = 0.1
-_UNSMOOTHED = 3.0  # the most of `rise_of` in a colour that has had no noise reduction
+_UNSMOOTHED = 2.5  # the most of `rise_of` in a colour that has had no noise reduction
 
 
 def white_correlation(noise: Array, detail: Array, patch: Shape) -> Correlation:
@@ -66,10 +66,13 @@ def fit_correlation(
         units = np.outer(levels, levels)
         return white_correlation(noise / units, detail / units, patch), levels
 
-    # A sensor's channels are independent, so no colour is noisier than one that was not smoothed.
-    unsmoothed = powers[:-1][shown[:-1] & (rise_of(powers[:-1], patch) < _UNSMOOTHED)]
+    # Where brightness rises more steeply than a colour that was not smoothed, the rest is texture.
+    # A sensor's channels are independent, so that colour's level bounds the noise.
+    rises = rise_of(powers, patch)
+    unsmoothed = powers[shown & (rises < min(_UNSMOOTHED, rises[-1] / _BUMP))]
     if len(unsmoothed):
-        excess = 1 - np.sqrt(np.minimum(unsmoothed[:, 1:].max() / powers[-1], 1))
+        most = max(unsmoothed[:, 1:].max(), np.median(powers[-1, high]))
+        excess = 1 - np.sqrt(np.minimum(most / (powers[-1] + 1e-9), 1))
         shrink = np.eye(len(axes)) - excess[:, None, None] * np.outer(axes[:, -1], axes[:, -1])
         cross = shrink @ cross @ shrink
     colours = _colour_axes(cross[low | middle].mean(axis=0), detail, _RIDGE)

@@ -41,10 +41,6 @@ class NoiseModel:
         pairs = zip(self.sensors, block, strict=True)
         return np.array(parallel_map(lambda pair: pair[0].stabilise(pair[1]), pairs))
 
-    def clip(self, block: Array) -> Array:
-        pairs = zip(self.sensors, block, strict=True)
-        return np.array([plane.clip(*sensor.histogram.bounds) for sensor, plane in pairs])
-
     def binned(self, box: Shape) -> "NoiseModel":
         """The noise of the means of bins, from which outliers have been left out."""
         count = math.prod(box)

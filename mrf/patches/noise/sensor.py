@@ -56,24 +56,26 @@ class Sensor:
             stable[struck] = np.nan
         return stable
 
+    def keeps(self, values: Array) -> Array:
+        """Which values stay as they are: those beyond the table, or any if there is no noise."""
+        if not self.sigma:
+            return ~np.isnan(values)
+        return (values < self.clean[0]) | (values > self.clean[-1])
+
     def restore(
         self, estimate: Array, variance: Array, values: Array, missing: Array
     ) -> tuple[Array, Array]:
-        """A stabilised mean and variance as an estimate and its standard deviation.
-
-        Values that the sensor cannot explain are kept.
-        """
+        """A stabilised mean and variance as an estimate and its standard deviation."""
         restored = np.interp(estimate, self.stable_means, self.clean)
         slopes = np.gradient(self.clean) / np.maximum(np.gradient(self.stable_means), 1e-30)
         std = np.sqrt(variance) * np.interp(estimate, self.stable_means, slopes)
         if not self.sigma:
             return np.where(missing, restored, values), std * missing
-        wild = ((values < self.clean[0]) | (values > self.clean[-1])) & ~missing
+        wild = self.keeps(values) & ~missing
         # The table and the filters take the noise as Gaussian, and lose light where it is skewed.
         lost = values - np.interp(restored, self.clean, self.seen_means)
         lost[missing | wild] = 0
         restored += ndimage.uniform_filter(lost, _BALANCE)
-        np.clip(restored, *self.histogram.bounds, out=restored)
         np.copyto(restored, values, where=wild)
         return restored, std
 

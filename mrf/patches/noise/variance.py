@@ -52,10 +52,9 @@ class VarianceCurve:
     def photons(self, brightness: Array) -> Array:
         """The Poisson count whose noise is as skewed as this; infinite for a constant variance."""
         gain = self.gain(brightness)
-        ratio = np.divide(
-            self.at(brightness), gain, out=np.full(gain.shape, np.inf), where=gain > 0
-        )
-        return np.square(ratio)
+        unit = np.where(gain > 0, gain, np.nan)
+        beyond = np.maximum(brightness - self.brightness[-1], 0)
+        return np.where(gain > 0, np.square(self.at(brightness) / unit) + beyond / unit, np.inf)
 
 
 class _Bin(NamedTuple):
