@@ -5,9 +5,10 @@ one thread. Noise is Gaussian and unclipped on the 0-255 scale unless a row says
 is the mean PSNR. The grey set is Set12 and the colour set every third GrabCut photograph. The
 filters' constants were chosen on images from both; the timed images come with scikit-image.
 
-Real noise is scored against a mean of many shots. The noise model's constants were chosen on the
-first, third, fifth… image of each set and of Set12, or the last two in `fluorescence`, and on
-noise simulated on scikit-image's pictures. "Held out" is the mean over a set's other images.
+Real noise is scored against a mean of many shots. The noise model's constants were chosen on all of
+`dslr`, on the first, third, fifth… image of `jpeg`, `widefield` and Set12, on the last two of
+`fluorescence`, and on simulated noise. "Held out" rows use other images, or other crops. Rows
+against the best blur pass `kind="photo"`, and compare the brightness with the input's.
 """
 
 import io
@@ -30,7 +31,7 @@ Filter = Callable[[Array], Array]
 
 
 REAL_SETS = {
-    "dslr": np.s_[1::2],
+    "dslr": np.s_[:0],
     "jpeg": np.s_[1::2],
     "fluorescence": np.s_[:1],
     "widefield": np.s_[1::2],
@@ -38,8 +39,8 @@ REAL_SETS = {
 """Each set of real noise, and its held-out images."""
 
 
-def denoised(image: Array) -> mrf.Denoised:
-    return mrf.denoise(image, channel_axis=-1 if image.ndim == 3 else None)
+def denoised(image: Array, kind: str = "auto") -> mrf.Denoised:
+    return mrf.denoise(image, kind=kind, channel_axis=-1 if image.ndim == 3 else None)
 
 
 def ours(image: Array) -> Array:
@@ -101,15 +102,18 @@ def real_rows(folder: Path) -> Iterator[Row]:
                     truth = np.polyval(np.polyfit(truth.ravel(), noisy.ravel(), 1), truth)
                 scores.append((psnr(ours(noisy), truth), psnr(noisy, truth)))
         for case, chosen in ((name, scores), (f"{name}, held out", scores[held_out])):
-            mine, before = np.mean(chosen, axis=0)
-            yield Row(case, f"{mine:.2f} dB", f"input {before:.2f} dB", f"{mine - before:+.2f} dB")
+            if chosen:
+                mine, given = np.mean(chosen, axis=0)
+                yield Row(
+                    case, f"{mine:.2f} dB", f"input {given:.2f} dB", f"{mine - given:+.2f} dB"
+                )
 
 
 def blur_row(case: str, pairs: list[tuple[Array, Array]], scale: float = 1.0) -> Row:
     """Noisy and clean images, against the Gaussian blur that is best for each."""
     scores = []
     for noisy, clean in pairs:
-        restored = scale * ours(noisy)
+        restored = scale * denoised(noisy, "photo").image
         blurs = (
             scale * ndimage.gaussian_filter(noisy.astype(float), width, axes=(0, 1))
             for width in (0.5, 0.7, 1, 1.5, 2, 3, 4, 6)
@@ -193,7 +197,7 @@ def quality_rows(grey: list[Array], colour: list[Array]) -> Iterator[Row]:
         "3×3 median",
         lambda y: ndimage.median_filter(y, 3),
     )
-    yield from simulated_rows(small[1::2], [clean[:256, :256] for clean in colour[1::2]])
+    yield from simulated_rows(small[1::2], [clean[-256:, -256:] for clean in colour[::2]])
     for name, cleans in (("grey", grey), ("colour", colour)):
         changes = [psnr(ours(clean), clean) for clean in cleans]
         yield Row(

@@ -15,7 +15,6 @@ from mrf.patches.noise.model import learn_noise
 from mrf.patches.noise.sensor import Sensor
 from mrf.patches.noise.summary import summarise
 from mrf.patches.sample import draw_sample, read_block
-from mrf.plumbing.blas import one_blas_thread
 from mrf.result import Progress
 
 _TILE = 1 << 20  # pixels; margins then cost a tenth, and working memory about 60 MB
@@ -148,7 +147,6 @@ class PatchField:
         return restored
 
 
-@one_blas_thread()
 def learn_patch_field(
     image: Array,
     *,

@@ -25,6 +25,7 @@ _BUMP = 1.3  # how far sharpening and sampling error lift a spectrum above its l
 # have had its colour smoothed, as in a JPEG, which moves it to frequencies that were not measured.
 _RIDGE_IF_WHITE = 0.5
 _RIDGE = 0.1
+_TEXTURED = 1.5  # times the rise of such a colour: three standard errors in a small image
 _UNSMOOTHED = 2.5  # the most of `rise_of` in a colour that has had no noise reduction
 
 
@@ -69,9 +70,10 @@ def fit_correlation(
     # Where brightness rises more steeply than a colour that was not smoothed, the rest is texture.
     # A sensor's channels are independent, so that colour's level bounds the noise.
     rises = rise_of(powers, patch)
-    unsmoothed = powers[shown & (rises < min(_UNSMOOTHED, rises[-1] / _BUMP))]
-    if len(unsmoothed):
-        most = max(unsmoothed[:, 1:].max(), np.median(powers[-1, high]))
+    unsmoothed = shown & (rises < _UNSMOOTHED)
+    unsmoothed[-1] = False
+    if unsmoothed.any() and rises[-1] > _TEXTURED * rises[unsmoothed].mean():
+        most = max(powers[unsmoothed, 1:].max(), np.median(powers[-1, high]))
         excess = 1 - np.sqrt(np.minimum(most / (powers[-1] + 1e-9), 1))
         shrink = np.eye(len(axes)) - excess[:, None, None] * np.outer(axes[:, -1], axes[:, -1])
         cross = shrink @ cross @ shrink
@@ -87,8 +89,9 @@ def _white_level(flat: Array, every: Array) -> Array:
 
     Along the principal axes of ``every`` patch, a pattern fills a few and leaves the rest to noise.
     """
-    axes = np.linalg.eigh(np.matmul(every.T, every, dtype=np.float64))[1]
-    noise = np.median(_cross_spectrum(flat @ axes), axis=0)
+    some = every[:: 1 + len(every) // 2048].astype(np.float64)
+    axes = np.linalg.eigh(np.einsum("pi,pj->ij", some, some))[1]
+    noise = np.median(_cross_spectrum(np.einsum("cpi,ij->cpj", flat, axes)), axis=0)
     noise /= (1 - 2 / (9 * flat.shape[1])) ** 3  # the median of a mean of squared normals
     return np.asarray(noise + 1e-6 * np.eye(len(noise)))
 

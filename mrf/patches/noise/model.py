@@ -128,4 +128,4 @@ def _fit(
 def _detail(planes: Array, units: Array) -> Array:
     """The covariance between channels of the steps between neighbours, each in its own unit."""
     steps = np.nan_to_num(np.diff(flat(planes))[:, ::7]) / units[:, None]
-    return np.asarray(steps @ steps.T / max(steps.shape[1], 1))
+    return np.asarray(np.einsum("ap,bp->ab", steps, steps) / max(steps.shape[1], 1))

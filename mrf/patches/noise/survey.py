@@ -119,7 +119,7 @@ def survey(plane: Array, patch: Shape, windows: Windows, rng: np.random.Generato
         terms[:, 1:] *= np.sqrt(lost[1:])
         dependence_of_gaps = dependence(holed[0], patch) - dependence(whole[0], patch)
     weights = (frequencies(patch) ** 2).astype(np.float32)
-    energy = np.square(terms) @ (weights / weights.sum())
+    energy = np.einsum("pf,f->p", np.square(terms), weights / weights.sum())
     usable &= energy > 0
     return Survey(patch, grid, pixels, terms, energy, present, usable, dependence_of_gaps)
 
