@@ -52,13 +52,15 @@ class Correlation:
         return Correlation(self.colours, np.array([resampled(s, patch, box) for s in self.spectra]))
 
     def assumed(self, strength: float) -> "Correlation":
-        """What the filters take the noise to be. White noise is taken as it is.
+        """What the filters take the noise to be. White noise has variance 1 along every axis.
 
         Cameras and compression smooth flat regions most, so around detail the spectrum is flatter
         than measured. And one that is still steep at the lowest frequencies has more beyond them.
         """
         spectra = self.spectra.reshape(len(self.spectra), -1)
-        if not self.is_white:
+        if self.is_white:
+            spectra = np.ones_like(spectra)
+        else:
             rise = rise_of(spectra, self.spectra.shape[1:])
             spectra = spectra + _FLATTEN * (spectra.max(axis=1, keepdims=True) - spectra)
             rise = np.clip(rise / _PLAIN_RISE, 1, _MOST_RISE)[:, None]

@@ -5,6 +5,7 @@ noise or faint texture.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,7 @@ _STRAY = 4.0  # times the median energy at low frequencies: such a patch holds a
 _LEAST_PATCHES = 30  # fewer cannot show a spectrum's shape
 _WAVE = -0.5  # a cumulant below this is that of a regular wave, which has −1.5
 _VISIBLE = 0.1  # of the variance along the brightness: a fainter axis may be rounding
+_MOSTLY_TEXTURE = 3.0  # times the white noise's power, at middle frequencies
 _BUMP = 1.3  # how far sharpening and sampling error lift a spectrum above its lower frequencies
 # The least variance of a direction in colour space, over the greatest. Noise that looks white may
 # have had its colour smoothed, as in a JPEG, which moves it to frequencies that were not measured.
@@ -29,19 +31,25 @@ _TEXTURED = 1.5  # times the rise of such a colour: three standard errors in a s
 _UNSMOOTHED = 2.5  # the most of `rise_of` in a colour that has had no noise reduction
 
 
+class Fit(NamedTuple):
+    """A correlation, and how to mend each channel's curve: a ceiling, and then a factor."""
+
+    correlation: Correlation
+    levels: Array
+    ceilings: Array
+
+
 def white_correlation(noise: Array, detail: Array, patch: Shape) -> Correlation:
     """Noise with this covariance between channels, and none between pixels."""
     colours = _colour_axes(noise, detail, _RIDGE_IF_WHITE)
-    return Correlation(colours, np.ones((len(colours), *patch)))
+    variances = np.einsum("ka,ab,kb->k", colours, noise, colours)
+    return Correlation(colours, np.multiply.outer(variances, np.ones(patch)))
 
 
 def fit_correlation(
     surveys: list[Survey], deviations: Array, detail: Array, grey_level: float
-) -> tuple[Correlation, Array] | None:
-    """The correlation, and each channel's standard deviation over the ``deviations`` expected.
-
-    None says that even the flattest patches are picture.
-    """
+) -> Fit | None:
+    """Given each channel's expected deviation in each patch. None if even flat ones are picture."""
     patch = surveys[0].patch
     low, middle, high = bands(patch)
     leader = max(surveys, key=lambda each: each.usable.sum())
@@ -61,11 +69,15 @@ def fit_correlation(
     powers = np.einsum("ak,fab,bk->kf", axes, cross, axes)
     visible = powers[:, middle].mean(axis=1) >= _VISIBLE * powers[-1, middle].mean()
     shown = visible & [_is_correlated(p, patch, len(flat), faintness, surroundings) for p in powers]
+    no_ceilings = np.full(len(surveys), np.inf)
     if cumulant < _WAVE or not shown.any():
         noise = _white_level(terms[..., high], leader.terms[:, high])
         levels = np.sqrt(np.diag(noise))
         units = np.outer(levels, levels)
-        return white_correlation(noise / units, detail / units, patch), levels
+        # Where even flat patches are mostly texture, so is any rise of the curve above them.
+        is_texture = powers[-1, middle].mean() > _MOSTLY_TEXTURE * np.median(powers[-1, high])
+        ceilings = np.median(deviations[:, flat], axis=1) if is_texture else no_ceilings
+        return Fit(white_correlation(noise / units, detail / units, patch), levels, ceilings)
 
     # Where brightness rises more steeply than a colour that was not smoothed, the rest is texture.
     # A sensor's channels are independent, so that colour's level bounds the noise.
@@ -81,7 +93,7 @@ def fit_correlation(
     powers = np.maximum(np.einsum("ka,fab,kb->kf", colours, cross, colours), 1e-3)
     spectra = np.array([_without_peaks(power, patch) for power in powers])
     levels = np.sqrt(np.diag(Correlation(colours, spectra).between_channels()))
-    return Correlation(colours * levels, spectra), levels
+    return Fit(Correlation(colours * levels, spectra), levels, no_ceilings)
 
 
 def _white_level(flat: Array, every: Array) -> Array:

@@ -106,7 +106,8 @@ def _fit(
         return None
     # A channel without noise keeps an axis to itself.
     levels = np.zeros(len(planes))
-    correlation, levels[noisy] = found
+    ceilings = np.full(len(planes), np.inf)
+    correlation, levels[noisy], ceilings[noisy] = found
     colours = np.zeros((len(planes), len(planes)))
     colours[: len(noisy), noisy] = correlation.colours
     colours[len(noisy) :, levels == 0] = np.eye(len(planes) - len(noisy))
@@ -114,14 +115,15 @@ def _fit(
     spectra[: len(noisy)] = correlation.spectra
 
     sensors = []
-    for histogram, patches, curve, level in zip(histograms, surveys, curves, levels, strict=True):
-        unit = level * histogram.span
-        typical = curve.at(patches.brightness[patches.present]) if curve.varies else curve.deviation
-        sigma = float(unit * math.sqrt(np.mean(typical**2)))
-        own = VarianceCurve(
-            histogram.dark + histogram.span * curve.brightness, unit * curve.deviation
+    for c, histogram in enumerate(histograms):
+        brightness = curves[c].brightness
+        deviation = levels[c] * np.minimum(curves[c].deviation, ceilings[c])
+        seen_at = surveys[c].brightness[surveys[c].present] if curves[c].varies else brightness
+        sigma = histogram.span * math.sqrt(np.mean(np.interp(seen_at, brightness, deviation) ** 2))
+        curve = VarianceCurve(
+            histogram.dark + histogram.span * brightness, histogram.span * deviation
         )
-        sensors.append(sensor_of(histogram, own if sigma else VarianceCurve.constant(0), sigma))
+        sensors.append(sensor_of(histogram, curve if sigma else VarianceCurve.constant(0), sigma))
     return NoiseModel(tuple(sensors), Correlation(colours, spectra))
 
 
