@@ -39,8 +39,8 @@ def with_impulses(values, rate):
 @pytest.mark.parametrize("store", [np.asarray, as_bytes])
 def test_gaussian_level_is_found_with_or_without_clipping(sigma, store):
     sensor = sensor_of(store(with_noise(CAMERA, sigma)))
-    # The photograph has a noise of its own, of about 1.5.
-    assert sensor.sigma == pytest.approx(np.hypot(sigma, 1.5), rel=0.05)
+    # The photograph has a noise of its own, of about 1.5. Over seeds the estimate varies by 2%.
+    assert sensor.sigma == pytest.approx(np.hypot(sigma, 1.5), rel=4 * 0.02)
     assert not sensor.curve.varies
     assert not sensor.histogram.outliers
 

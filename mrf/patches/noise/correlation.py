@@ -6,7 +6,7 @@ import numpy as np
 
 from mrf.arrays import Shape
 from mrf.checks import Array
-from mrf.patches.noise.spectra import resampled, rise_of
+from mrf.patches.noise.spectra import cosine_basis, resampled, rise_of
 
 _FLATTEN = 0.15  # of the way to its peak, to which a measured spectrum is raised
 _PLAIN_RISE = 2.0  # of the power from middle to low frequencies, which interpolation alone gives
@@ -39,9 +39,8 @@ class Correlation:
         weights = np.ones(self.spectra.shape[1:])
         if axis is not None:
             side = self.spectra.shape[1 + axis]
-            # Each cosine stands for a band, and the first for half of one.
-            edges = np.pi * np.append(np.maximum(np.arange(side) - 0.5, 0), side) / side
-            np.moveaxis(weights, axis, -1)[...] = np.diff(np.sin(edges)) * side / np.pi
+            basis = cosine_basis((side,))
+            np.moveaxis(weights, axis, -1)[...] = side * np.mean(basis[1:] * basis[:-1], axis=0)
         per_colour = (self.spectra * weights).reshape(len(self.spectra), -1).mean(axis=1)
         back = np.linalg.inv(self.colours)
         return np.asarray((back * per_colour) @ back.T)
