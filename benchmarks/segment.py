@@ -1,11 +1,13 @@
-"""Segmentation with default settings, and with the coupling switched off.
+"""Cut-outs, and the time and memory of segmentation.
 
-Cut-outs are scored by mean IoU, nuclei by mean Dice and the brain by the share of voxels right.
-A box is the truth's own, widened by 10 pixels. grabCut runs 5 iterations: from the nearest stroke
-for sparse strokes, which suits it best, and from the strokes alone for dense ones. Being slow, it
-runs on every other photograph, and the times are means over those. "Wrong" sets the share of
-pixels that the marginals expect to be wrong beside the share that is. Tiny, usual and ten-times
-images have 64², 512² and 1620² pixels.
+Cut-outs are scored by mean IoU. A box is the truth's own, widened by 10 pixels. The scores under each
+method are on every fourth photograph, in the order: default, coupling off, ICM, mean field, belief
+propagation, Gibbs, Swendsen-Wang, graph cut. "Errors" is the number of wrong pixels over the number
+that the marginals expect. The size of the perturbations was chosen on the photographs of even number,
+and the other constants on all 25. grabCut runs 5 iterations: from the nearest stroke for sparse
+strokes, which suits it best, and from the strokes alone for dense ones. Being slow, it runs on the
+photographs of odd number, and the times are means over those. Tiny, usual and ten-times images have
+64², 512² and 1620² pixels.
 """
 
 import tempfile
@@ -21,9 +23,10 @@ from skimage import data as samples
 
 import mrf
 from benchmarks.harness import Row, peak_bytes, python, race, scaling, seconds
-from mrf.jobs.segment.scores import otsu_labels
+from mrf.inference.methods import METHODS
 
 SIDES = (64, 512, 1620)
+VARIANTS = [{}, {"coupling": 0}, *({"method": name} for name in METHODS)]
 
 
 def stored(path: Path) -> np.ndarray:
@@ -41,19 +44,6 @@ def pairs(folder: Path, *suffixes: str) -> list[list[np.ndarray]]:
 def iou(found: np.ndarray, truth: np.ndarray) -> float:
     found, true = found & (truth != 128), truth == 255
     return np.count_nonzero(found & true) / np.count_nonzero(found | true)
-
-
-def dice(found: np.ndarray, truth: np.ndarray) -> float:
-    return 2 * np.count_nonzero(found & truth) / (np.count_nonzero(found) + np.count_nonzero(truth))
-
-
-def quality(case: str, ours: float, uncoupled: float, peer: str) -> Row:
-    return Row(case, f"{ours:.3f}; coupling off {uncoupled:.3f}", peer)
-
-
-def honesty(case: str, results: list[mrf.Segmentation], errors: list[float]) -> Row:
-    expected = np.mean([result.summary()["expected_error"] for result in results])
-    return Row(f"{case}, wrong", f"expects {expected:.1%}, has {np.mean(errors):.1%}")
 
 
 def grab_cut(image: np.ndarray, start: np.ndarray) -> tuple[np.ndarray, float]:
@@ -82,40 +72,28 @@ def hints(kind: str, truth: np.ndarray, *strokes: np.ndarray) -> tuple[dict, np.
 def cutout_rows(folder: Path) -> Iterator[Row]:
     photographs = pairs(folder, "_scribbles", "_scribbles2")
     for kind in ("sparse strokes", "dense strokes", "box"):
-        results, errors, scores, rivals = [], [], [], []
+        errors, scores, by_method, rivals = [], [], [], []
         for number, (image, truth, *strokes) in enumerate(photographs):
             options, start = hints(kind, truth, *strokes)
             job = partial(mrf.segment, image, channel_axis=-1, **options)
-            results.append(job())
-            found = results[-1].labels == 1
-            errors.append(np.mean((found != (truth == 255))[truth != 128]))
-            scores.append((iou(found, truth), iou(job(coupling=0).labels == 1, truth)))
+            result, scored = job(), truth != 128
+            wrong = (result.labels == 1) != (truth == 255)
+            errors.append((wrong[scored].mean(), result.marginals.min(axis=-1)[scored].mean()))
+            scores.append(iou(result.labels == 1, truth))
+            if number % 4 == 0:
+                by_method.append([iou(job(**each).labels == 1, truth) for each in VARIANTS])
             if number % 2:
                 theirs, taken = grab_cut(image, start)
-                rivals.append((iou(theirs, truth), scores[-1][0], taken, seconds(job, 0.05)))
+                rivals.append((iou(theirs, truth), scores[-1], taken, seconds(job, 0.05)))
         peer_score, our_score, peer_time, our_time = np.mean(rivals, axis=0)
-        peer = f"grabCut {peer_score:.3f} where we have {our_score:.3f}"
-        yield quality(f"cut-outs, {kind}, IoU", *np.mean(scores, axis=0), peer)
-        yield honesty(f"cut-outs, {kind}", results, errors)
+        listed = ", ".join(f"{score:.3f}" for score in np.mean(by_method, axis=0))
+        yield Row(
+            f"cut-outs, {kind}, IoU",
+            f"**{np.mean(scores):.3f}**; by method {listed}",
+            f"grabCut {peer_score:.3f} where we have {our_score:.3f}",
+            f"errors {np.divide(*np.mean(errors, axis=0)):.2f}",
+        )
         yield race(f"cut-outs, {kind}, time", our_time, "grabCut", peer_time)
-
-
-def unsupervised_rows(case: str, images: list, count: int, score: Callable) -> Iterator[Row]:
-    """``images`` holds triples of an image, its true labels and a mask."""
-    results, errors, scores = [], [], []
-    for image, truth, inside in images:
-        job, true = partial(mrf.segment, image, count, mask=inside), truth[inside]
-        results.append(job())
-        found = results[-1].labels[inside], job(coupling=0).labels[inside]
-        errors.append(np.mean(found[0] != true))
-        scores.append([score(each, true) for each in (*found, otsu_labels(image[inside], count))])
-    ours, uncoupled, otsu = np.mean(scores, axis=0)
-    yield quality(case, ours, uncoupled, f"Otsu {otsu:.3f}")
-    yield honesty(case.rsplit(",", 1)[0], results, errors)
-
-
-def accuracy(found: np.ndarray, truth: np.ndarray) -> float:
-    return float(np.mean(found == truth))
 
 
 def resized(image: np.ndarray, side: int, how: int = Image.Resampling.NEAREST) -> np.ndarray:
@@ -172,18 +150,7 @@ def speed_rows() -> Iterator[Row]:
 
 
 def rows(data: Path | None) -> Iterator[Row]:
-    horse = samples.horse()
-    noisy = horse + np.random.default_rng(0).normal(0, 0.7, horse.shape)
-    silhouette = [(noisy, horse, np.ones(horse.shape, bool))]
-    yield from unsupervised_rows(
-        "silhouette, noise 0.7 of the contrast, right", silhouette, 2, accuracy
-    )
     yield shaded_row()
     if data is not None:
-        nuclei = [(a, truth > 0, np.ones(a.shape, bool)) for a, truth in pairs(data / "nuclei")]
-        yield from unsupervised_rows("nuclei, Dice", nuclei, 2, dice)
-        volume, tissues = (mrf.read_image(data / f"brain/t1{end}.tif") for end in ("", "_truth"))
-        brain = [(volume, tissues.astype(int) - 1, tissues > 0)]
-        yield from unsupervised_rows("brain, right", brain, 3, accuracy)
         yield from cutout_rows(data / "cutouts")
     yield from speed_rows()

@@ -8,13 +8,15 @@ run on the whole image, so the answer does not depend on the tiles.
 """
 
 import functools
+import math
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from mrf.arrays import tiles
 from mrf.checks import Array
-from mrf.fields.layers import SLOPE, add_enlarged, convolved, interior, pooled
+from mrf.fields.layers import SLOPE, add_enlarged, convolved, interior, new_map, pooled
 from mrf.runtime.jit import at, kernel
 from mrf.runtime.vector_math import tanh32
 from mrf.runtime.vectors import aligned_copy, whole_lanes
@@ -33,6 +35,9 @@ CELL = 8
 REACH = 18
 SHORTEST_SIDE = 16
 """Of the images that the weights were trained on."""
+
+_WINDOW_CELLS = 36**2
+_SURE_LOG_ODDS = 2.0
 
 
 class Context(NamedTuple):
@@ -74,7 +79,7 @@ class Network:
         interior(features)[...] += top
         for name in ("up4", "up3"):
             features = self._layer(name, add_enlarged(levels.pop(), features), slope=1)
-        return Context(features, presence)
+        return Context(features, self._presence(cells, presence))
 
     def potentials(self, inputs: Array, context: Context, top: int, left: int) -> Array:
         """The field and the couplings down and across, for a tile that starts at this pixel."""
@@ -87,6 +92,22 @@ class Network:
         # A pixel is no likelier to lie on an object than the image is to hold one.
         np.minimum(planes[0], context.presence / 2, out=planes[0])
         return planes
+
+    def _presence(self, cells: Array, overall: float) -> float:
+        """One word or one bead is easily missed in a large image, so its windows are asked too.
+
+        Each of n windows has 1/n of the prior odds.
+        """
+        windows = tiles(interior(cells).shape[:2], _WINDOW_CELLS, 3)
+        for tile in windows if len(windows) > 1 else ():
+            if overall > _SURE_LOG_ODDS:
+                break
+            part = interior(cells)[tile.outer]
+            own = new_map(*part.shape)
+            interior(own)[...] = part
+            log_odds = self._verdicts(self._coarse_levels(own)[-1])[1]
+            overall = max(overall, log_odds - math.log(len(windows)))
+        return overall
 
     def _verdicts(self, top: Array) -> list[float]:
         return interior(self._layer("verdicts", top, slope=1))[0, 0, :2].tolist()

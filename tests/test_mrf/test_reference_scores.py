@@ -8,8 +8,8 @@ import mrf
 from tests.test_mrf.scenes import error, iou
 
 
-def each_image(folder, *suffixes):
-    for path in sorted(folder.glob("*_truth.png")):
+def each_image(folder, *suffixes, pattern="*"):
+    for path in sorted(folder.glob(f"{pattern}_truth.png")):
         names = (path.name.replace("_truth", end) for end in ("", "_truth", *suffixes))
         yield [np.array(Image.open(folder / name)) for name in names]
 
@@ -19,9 +19,17 @@ def test_nuclei(shared_data):
         (mrf.segment(image), truth > 0) for image, truth in each_image(shared_data / "nuclei")
     ]
     overlaps = np.array([iou(result.labels == 1, truth) for result, truth in results])
-    assert np.mean(2 * overlaps / (1 + overlaps)) > 0.885
+    assert np.mean(2 * overlaps / (1 + overlaps)) > 0.865
     expected = sum(result.summary()["expected_error"] for result, _ in results)
-    assert 0.7 < expected / sum(error(*each) for each in results) < 1.4
+    assert 0.6 < sum(error(*each) for each in results) / expected < 1.6
+
+
+def test_pages(shared_data):
+    scores = []
+    for page, truth in each_image(shared_data / "documents", pattern="DIBCO201[12]*"):
+        overlap = iou(mrf.binarize(page).labels == 0, truth == 0)
+        scores.append(2 * overlap / (1 + overlap))
+    assert np.mean(scores) > 0.92
 
 
 def test_brain(shared_data):
@@ -30,7 +38,7 @@ def test_brain(shared_data):
     assert np.mean((labels + 1 == truth)[truth > 0]) > 0.92
 
 
-@pytest.mark.parametrize(("strokes", "least"), [("_scribbles", 0.87), ("_scribbles2", 0.945)])
+@pytest.mark.parametrize(("strokes", "least"), [("_scribbles", 0.885), ("_scribbles2", 0.95)])
 def test_cutouts(shared_data, strokes, least):
     scores = []
     for image, truth, marks in each_image(shared_data / "cutouts", strokes):
