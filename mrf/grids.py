@@ -61,12 +61,6 @@ def enlarge(planes: Array, factors: Factors, extent: tuple[int, ...] | Window) -
     return fine
 
 
-def repeated(blocks: Array, factors: Factors, window: Window) -> Array:
-    """For each pixel of a window, the value of its block."""
-    sides = zip(window, factors, strict=True)
-    return blocks[np.ix_(*(np.arange(side.start, side.stop) // factor for side, factor in sides))]
-
-
 def widened(window: Window, margins: Sequence[float], shape: Sequence[int]) -> Window:
     return tuple(
         slice(max(side.start - math.ceil(margin), 0), min(side.stop + math.ceil(margin), size))

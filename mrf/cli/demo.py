@@ -22,6 +22,7 @@ Scene = tuple[Any, dict[str, Any]]
 """A figure and its scores."""
 
 _METHODS = {"icm": "ICM", "gibbs": "Gibbs", "mean_field": "mean field"}
+_FIELDS = {"trained": "the trained field", "gaussian": "Gaussian classes under an Ising prior"}
 
 
 @click.command()
@@ -37,7 +38,8 @@ def demo(folder: Path, as_json: bool, quiet: bool) -> None:
         "denoise_horse": partial(_two_levels, "horse"),
         "denoise_text": partial(_two_levels, "text"),
         "denoise_photograph": _photograph,
-        "segment_nuclei": _nuclei,
+        "segment_nuclei": partial(_nuclei, "trained"),
+        "segment_gaussian": partial(_nuclei, "gaussian"),
         "segment_coffee": _coffee,
         "binarize_page": _page,
     }
@@ -98,14 +100,14 @@ def _photograph(progress: Progress) -> Scene:
     return with_close_up(panels, clean), {"psnr": decibels}
 
 
-def _nuclei(progress: Progress) -> Scene:
+def _nuclei(likelihood: str, progress: Progress) -> Scene:
     from mrf.jobs.segment.scores import scores_beside_otsu
     from mrf.plots.segmentation import overlay
 
     image, truth = _read("nuclei"), _read("nuclei_truth")
-    result = mrf.segment(image, progress=progress)
+    result = mrf.segment(image, likelihood=likelihood, progress=progress)
     scores = scores_beside_otsu(result.indices, 2, image, truth)
-    return overlay(result, image, "Nuclei under an uneven glow, with no hints"), scores
+    return overlay(result, image, f"Nuclei under an uneven glow: {_FIELDS[likelihood]}"), scores
 
 
 def _coffee(progress: Progress) -> Scene:

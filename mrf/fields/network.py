@@ -8,7 +8,6 @@ run on the whole image, so the answer does not depend on the tiles.
 """
 
 import functools
-import math
 from pathlib import Path
 from typing import NamedTuple
 
@@ -94,10 +93,7 @@ class Network:
         return planes
 
     def _presence(self, cells: Array, overall: float) -> float:
-        """One word or one bead is easily missed in a large image, so its windows are asked too.
-
-        Each of n windows has 1/n of the prior odds.
-        """
+        """One word or one bead is easily missed in a large image, so its windows are asked too."""
         windows = tiles(interior(cells).shape[:2], _WINDOW_CELLS, 3)
         for tile in windows if len(windows) > 1 else ():
             if overall > _SURE_LOG_ODDS:
@@ -105,8 +101,7 @@ class Network:
             part = interior(cells)[tile.outer]
             own = new_map(*part.shape)
             interior(own)[...] = part
-            log_odds = self._verdicts(self._coarse_levels(own)[-1])[1]
-            overall = max(overall, log_odds - math.log(len(windows)))
+            overall = max(overall, self._verdicts(self._coarse_levels(own)[-1])[1])
         return overall
 
     def _verdicts(self, top: Array) -> list[float]:

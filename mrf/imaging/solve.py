@@ -74,6 +74,8 @@ class Inference:
         """
         shape, size = posterior.shape, math.prod(posterior.shape)
         volume = _TILE[dimensions(shape)]
+        if most_pixels:
+            volume = min(volume, most_pixels // _TILES_AT_ONCE)
         if self.method == "graph_cut":  # which is exact only in one piece
             most_pixels = max(most_pixels, _LARGEST_CUT)
         if size <= max(most_pixels, 2 * volume):

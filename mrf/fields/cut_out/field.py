@@ -46,7 +46,7 @@ _SUPPORT_WIDTH = 1.5
 _LEAST_SUPPORT = 1e-3
 _DISTANCE_COST = 100.0  # nats a pixel, for a path as long as the image
 _SWEEPS = 30
-_ONE_PIECE = 1 << 22
+_ONE_PIECE = 1 << 19
 
 
 class _CoarseFit(NamedTuple):
@@ -60,6 +60,7 @@ class _CoarseFit(NamedTuple):
 class CutOutField:
     image: PreparedImage
     pins: Array
+    hidden: Array
     coupling: float
     fit: _CoarseFit
     mixtures: list[Mixture]
@@ -91,7 +92,7 @@ class CutOutField:
             scores = np.full((len(inner), *sides(window)), -_DISTANCE_COST, np.float32)
             scores[self.fit.terms.ground] = 0
             scores[:, *relative(shared, window)] = inner
-        return pinned(scores, self.pins[:, *window], hidden_labels(self.pins))
+        return pinned(scores, self.pins[:, *window], self.hidden)
 
 
 def learn_cut_out(
@@ -108,7 +109,8 @@ def learn_cut_out(
     parts = (fit.space.convert(image.crop(core)) for core in cores)
     usual = usual_step(parts) if len(cores) > 1 else None
     mixtures = colour_mixtures(small, terms.regions)
-    return CutOutField(image, marks.pins, coupling, fit, mixtures, prior, usual)
+    hidden = hidden_labels(marks.pins)
+    return CutOutField(image, marks.pins, hidden, coupling, fit, mixtures, prior, usual)
 
 
 def _best(scores: Array) -> Array:
