@@ -19,8 +19,8 @@ from .inference.swendsen_wang import swendsen_wang as swendsen_wang
 from .jobs.binarize.job import binarize as binarize
 from .jobs.binarize.result import Binarized as Binarized
 from .jobs.corrupt import corrupt as corrupt
-from .jobs.denoise.job import Denoised as Denoised
 from .jobs.denoise.job import denoise as denoise
+from .jobs.denoise.result import Denoised as Denoised
 from .jobs.result import JobResult as JobResult
 from .jobs.segment.job import segment as segment
 from .jobs.segment.segmentation import Segmentation as Segmentation

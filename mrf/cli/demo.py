@@ -69,10 +69,8 @@ def _two_levels(name: str, progress: Progress) -> Scene:
     from mrf.plots.panels import Panel
 
     clean, noisy = _read(name), _read(f"{name}_noisy")
-    # The same pairwise prior for each method: by default Gibbs sampling would add patterns.
     images = {"noisy": noisy} | {
-        method: mrf.denoise(noisy, method=method, neighbours=44, progress=progress).image
-        for method in _METHODS
+        method: mrf.denoise(noisy, method=method, progress=progress).image for method in _METHODS
     }
     wrong = {key: 100 * np.mean(image != clean) for key, image in images.items()}
     panels = [

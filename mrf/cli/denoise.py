@@ -14,22 +14,19 @@ from mrf.cli.common.batch import Batch, agreed
 from mrf.cli.common.coding import decoded, without_filler
 from mrf.cli.common.frames import Frame, read_masks
 from mrf.cli.common.noise import noise_options
-from mrf.cli.common.options import batch_command, input_option, output_option, seed_option
+from mrf.cli.common.options import (
+    batch_command,
+    input_option,
+    output_option,
+    seed_option,
+    sweeps_option,
+)
 from mrf.cli.common.photographs import add_restored, add_std
 from mrf.cli.common.task import Task
 from mrf.inference.methods import METHODS, WITHOUT_MARGINALS
 from mrf.plots.maps import uncertainty as uncertainty_map
 
-_SHOWN = (
-    "kind",
-    "method",
-    "levels",
-    "noise",
-    "noise_model",
-    "neighbours",
-    "couplings",
-    "patterns",
-)
+_SHOWN = ("kind", "method", "prior", "levels", "noise", "noise_model", "neighbours", "couplings")
 
 
 @batch_command
@@ -52,6 +49,13 @@ _SHOWN = (
     metavar="NAME",
     help=f"For two levels: {', '.join(METHODS)}.",
 )
+@click.option(
+    "--prior",
+    type=click.Choice(["auto", "pairwise", "patterns"]),
+    default="auto",
+    help="For two levels. With a method named, auto is pairwise.  [default: auto]",
+)
+@sweeps_option
 @click.option("--levels", type=(float, float), metavar="DARK BRIGHT", help="The two true levels.")
 @click.option("--coupling", type=float, metavar="J", help="The nearest-neighbour Ising coupling.")
 @click.option("--neighbours", type=click.Choice([4, 8, 24, 44]), help="The neighbours of a pixel.")

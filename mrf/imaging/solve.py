@@ -53,6 +53,8 @@ class Inference:
     rng: np.random.Generator
     progress: Progress | None
     options: Mapping[str, Any] = field(default_factory=dict)
+    keeps_defaults: bool = False
+    """Whether the method runs with its own defaults, and not with the jobs' cheaper ones."""
 
     @classmethod
     def checked(
@@ -109,7 +111,8 @@ class Inference:
     def _solved(
         self, posterior: Field, window: Window, rng: np.random.Generator, progress: Progress | None
     ) -> Result:
-        options = {**_EFFORT.get(self.method, {}), **self.options}
+        effort = {} if self.keeps_defaults else _EFFORT.get(self.method, {})
+        options = {**effort, **self.options}
         if self.sweeps is not None:
             options["sweeps"] = self.sweeps
         if self.method not in _NEED_NO_START:

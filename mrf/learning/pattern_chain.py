@@ -2,8 +2,9 @@
 
 p(x) ∝ exp(Σ field[i]·x[i] + Σ_edges J·x[i]·x[j] + Σ_windows score[pattern of the window])
 
-Each site keeps the pull of its neighbours, which only a flip nearby changes. Flips are rare and lie
-along outlines, so a sweep visits just the sites in doubt and costs little for so wide a prior.
+Each site keeps the pull of its neighbours, which only a flip nearby changes. A sweep is an exact
+raster scan: it multiplies the sites' probabilities of staying, and flips the site at which the
+product falls below a uniform draw. Flips are rare, so most blocks of sites pass in one step.
 """
 
 from typing import NamedTuple
@@ -19,11 +20,11 @@ SITES = 9
 PATTERNS = 1 << SITES
 """Bit k of a pattern is the window's k-th pixel. `PATTERNS` is added where it is not whole."""
 
-_BORDER = 4  # wider than any edge is long
-_SURE = np.float32(1 / 400)  # a site less likely than this to flip is not worth a visit
-_SWEEPS = 4  # between two searches for the sites in doubt
+_REACH = 3  # of the longest edge, along either axis
+_BORDER = _REACH + 1
+_THINNING = 4  # sweeps between two additions to the marginals
 _VISITS = 1 << 23  # to a kernel call, which Ctrl-C cannot stop
-_FEW = 32  # sites that are tested at once, in vectors, before any is tested alone
+_BLOCK = 32  # sites that are tested at once, in vectors, before any is tested alone
 _RUN = 1024  # sites whose sums stay in the fastest cache
 
 
@@ -76,13 +77,15 @@ class PatternChain:
 
     def run(self, sweeps: int) -> Array:
         """Sweep, and return the mean conditional probability of each pixel's being bright."""
-        size, searches = len(self.plane.spins), -(-sweeps // _SWEEPS)
-        totals, doubtful = np.zeros(size, np.float32), np.empty(size, np.uint32)
-        at_once = max(1, _VISITS // (_SWEEPS * size))
-        for done in range(0, searches, at_once):
-            count = min(at_once, searches - done)
-            _sweep(self.plane, *self._prior, self._rng, count, doubtful, totals)
-        totals /= 2 * searches
+        size = len(self.plane.spins)
+        totals = np.zeros(size, np.float32)
+        block_stays = np.zeros(size // _BLOCK + 1, np.float32)
+        stays = np.empty(_BLOCK, np.float32)
+        at_once = _THINNING * max(1, _VISITS // (_THINNING * size))
+        for done in range(0, sweeps, at_once):
+            count = min(at_once, sweeps - done)
+            _sweep(self.plane, *self._prior, self._rng, count, block_stays, stays, totals)
+        totals /= 2 * -(-sweeps // _THINNING)
         totals += 0.5
         return self.unpadded(totals)
 
@@ -124,40 +127,47 @@ def _sweep(
     couplings: Array,
     pulls: Array,
     rng: np.random.Generator,
-    searches: int,
-    doubtful: Array,
+    sweeps: int,
+    block_stays: Array,
+    stays: Array,
     totals: Array,
 ) -> None:
+    """``block_stays`` holds each block's probability of having no flip, or 0 if it is not known."""
     spins, field, pull = plane.spins, plane.field, plane.pull
-    for _ in range(searches):
-        # Sure sites must flip now and then too, or outlines would freeze. Their small chances are
-        # added up, and the one that passes a random wait flips.
-        count, wait = 0, -np.log(1 - rng.random())
-        for start in range(0, len(spins) - _FEW, _FEW):
-            any_doubt, hazard = False, np.float32(0)
-            for i in range(_FEW):
-                mean = tanh32(field[at(start + i)] + pull[at(start + i)])
-                totals[at(start + i)] += mean
-                chance = _flip_chance(spins[at(start + i)], mean)
-                any_doubt |= bool(chance > _SURE)
-                hazard += np.float32(0) if chance > _SURE else chance
-            if not any_doubt and _SWEEPS * hazard < wait:
-                wait -= _SWEEPS * hazard
-                continue
-            for site in range(start, start + _FEW):
-                chance = _flip_chance(spins[at(site)], tanh32(field[at(site)] + pull[at(site)]))
-                wait -= 0 if chance > _SURE else _SWEEPS * chance
-                doubtful[at(count)] = site
-                count += (chance > _SURE) | (wait < 0)
-                if wait < 0:
+    width = plane.window[-2]
+    unflipped = 1.0
+    draw = rng.random()
+    for sweep in range(sweeps):
+        is_counted = sweep % _THINNING == 0
+        for block in range(len(spins) // _BLOCK):
+            start = block * _BLOCK
+            if is_counted:
+                for i in range(_BLOCK):
+                    totals[at(start + i)] += tanh32(field[at(start + i)] + pull[at(start + i)])
+            visited = 0
+            while visited < _BLOCK and unflipped * block_stays[block] <= draw:
+                product = np.float32(1)
+                for i in range(_BLOCK):
+                    mean = tanh32(field[at(start + i)] + pull[at(start + i)])
+                    stays[i] = np.float32(1) - _flip_chance(spins[at(start + i)], mean)
+                    product *= stays[i]
+                if visited == 0:
+                    block_stays[block] = product
+                    if unflipped * product > draw:
+                        break
+                while visited < _BLOCK and unflipped > draw:
+                    unflipped *= stays[at(visited)]
+                    visited += 1
+                if unflipped <= draw:
+                    site = start + visited - 1
                     _flip(plane, couplings, pulls, site)
-                    wait = -np.log(1 - rng.random())
-        for _ in range(_SWEEPS):
-            for index in range(count):
-                here = int(np.intp(doubtful[index]))
-                mean = tanh32(field[at(here)] + pull[at(here)])
-                if rng.random() < _flip_chance(spins[at(here)], mean):
-                    _flip(plane, couplings, pulls, here)
+                    for row in range(-_REACH, _REACH + 1):
+                        block_stays[at(site + row * width - _REACH) // at(_BLOCK)] = 0
+                        block_stays[at(site + row * width + _REACH) // at(_BLOCK)] = 0
+                    unflipped = 1.0
+                    draw = rng.random()
+            if visited == 0:
+                unflipped *= block_stays[block]
 
 
 @inline

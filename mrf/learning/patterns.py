@@ -49,6 +49,19 @@ class Patterns:
         return chain.run(sweeps)
 
 
+def has_enough_outline(labels: Array, mask: Array | None) -> bool:
+    """Whether patterns can be expected to do better than couplings alone."""
+    return _outline(_spins(labels, mask)) >= _LEAST_OUTLINE
+
+
+def _outline(spins: Array) -> int:
+    return sum(int(np.count_nonzero(abs(np.diff(spins, axis=axis)) == 2)) for axis in (0, 1))
+
+
+def _spins(labels: Array, mask: Array | None) -> Array:
+    return np.where(True if mask is None else mask, labels * np.int8(2) - 1, 0)
+
+
 def learn_patterns(
     field: Array,
     labels: Array,
@@ -56,17 +69,16 @@ def learn_patterns(
     offsets: tuple[Offset, ...],
     couplings: Array,
     rng: np.random.Generator,
-) -> Patterns | None:
-    """Refine a pairwise prior, from labels drawn under it. None if they show too little."""
-    spins = np.where(True if mask is None else mask, labels * np.int8(2) - 1, 0)
-    if sum(np.count_nonzero(abs(np.diff(spins, axis=a)) == 2) for a in (0, 1)) < _LEAST_OUTLINE:
-        return None
+) -> Patterns:
+    """Refine a pairwise prior, from labels drawn under it."""
+    spins = _spins(labels, mask)
     kinds, usual = _prior(offsets)
     estimate = np.append(couplings, usual.mean[len(offsets) :])
     sizes = np.abs(field if mask is None else field[mask])
     chain = PatternChain(field, labels, mask, offsets, rng)
     floors = usual.floors * most_tension(float(sizes.mean()))
-    specks = least_speck_costs(spins, chain.unpadded(chain.plane.patterns))
+    outline = (_outline(spins) + 1) / np.count_nonzero(spins)
+    specks = least_speck_costs(spins, chain.unpadded(chain.plane.patterns), outline)
     belief = replace(usual, mean=estimate, floors=np.append(floors, specks - np.inf))
     most = 2 * (_SURPRISES + int(_LEAST_CHANCE * field.size))
     cases, counts = np.empty((most, len(estimate)), np.float32), np.empty(most, np.float32)

@@ -17,6 +17,7 @@ from mrf.learning.pattern_chain import PATTERNS, SITES
 
 _BITS = 1 << np.arange(SITES)
 _GROUNDS = 0, PATTERNS - 1
+_PSEUDO_COUNT = 15  # so 1 on sparse print, and a tenth on a silhouette
 
 
 def speck_costs(offsets: tuple[Offset, ...], kinds: Array) -> Array:
@@ -34,10 +35,14 @@ def speck_costs(offsets: tuple[Offset, ...], kinds: Array) -> Array:
     return np.vstack(costs)
 
 
-def least_speck_costs(spins: Array, patterns: Array) -> Array:
-    """From an image's spins and the pattern round each, as if every speck were seen once more."""
+def least_speck_costs(spins: Array, patterns: Array, outline: float) -> Array:
+    """From an image's spins, the pattern round each, and its edges of outline for each pixel.
+
+    Each speck's count gets a pseudo-count, which is larger in a busier picture.
+    """
     ring, costs = box_sum(spins, (5, 5)) - box_sum(spins, (3, 3)), []
+    pseudo_count = _PSEUDO_COUNT * outline
     for ground, flat_ring in zip(_GROUNDS, (-16, 16), strict=True):
-        counts = 1 + np.bincount(patterns[ring == flat_ring] ^ ground, minlength=PATTERNS)
-        costs.append(np.log(counts[0] / counts[1:PATTERNS]))
+        counts = np.bincount(patterns[ring == flat_ring] ^ ground, minlength=PATTERNS)
+        costs.append(np.log((counts[0] + 1) / (counts[1:PATTERNS] + pseudo_count)))
     return np.concatenate(costs)

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from mrf.checks import Array
-from mrf.jobs.denoise.job import Denoised
+from mrf.jobs.denoise.result import Denoised
 from mrf.plots.close_up import with_close_up
 from mrf.plots.panels import Panel, display_limits, sheet
 from mrf.plots.results import draw, uncertainty_panel

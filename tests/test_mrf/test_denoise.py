@@ -86,6 +86,46 @@ def test_what_is_given_is_used_as_it_is():
     assert model.energy(result.labels) == pytest.approx(model.energy(mrf.graph_cut(model).labels))
 
 
+@pytest.mark.parametrize("tiles", [1, 5])  # the larger image would fill several tiles
+@pytest.mark.parametrize("method", METHODS)
+def test_with_the_noise_and_coupling_given_the_job_is_the_method(method, tiles):
+    noisy = mrf.corrupt(np.tile(HORSE, (tiles, tiles)), mrf.Flip(0.1))
+    options = {"rng": 3} if method in ("gibbs", "swendsen_wang") else {}
+    if tiles > 1 and method != "graph_cut":
+        options["sweeps"] = 4
+    result = mrf.denoise(noisy, method=method, noise=mrf.Flip(0.1), coupling=0.8, **options)
+    np.testing.assert_allclose(result.model.field, (noisy - 0.5) * np.log(9), rtol=1e-6)
+    expected = getattr(mrf, method)(result.model, **options)
+    np.testing.assert_array_equal(result.labels, expected.labels)
+    np.testing.assert_array_equal(result.marginals, expected.marginals)
+    assert (result.sweeps, result.converged) == (expected.sweeps, expected.converged)
+
+
+@pytest.mark.parametrize("method", ["icm", "gibbs", "mean_field"])
+def test_a_named_method_gets_the_wide_pairwise_prior(method):
+    summary = mrf.denoise(FLIPPED, method=method, sweeps=2).summary()
+    shown = [summary[key] for key in ("method", "prior", "neighbours", "sweeps")]
+    assert shown == [method, "pairwise", 44, 2]
+
+
+@pytest.mark.parametrize("method", ["icm", "mean_field", "graph_cut"])
+def test_the_e_step_is_the_named_method(method):
+    """At EM's fixed point, each level is the mean of the pixels under that method's answer."""
+    noisy = mrf.corrupt(2.0 * HORSE - 1, mrf.Gaussian(1.0))
+    result = mrf.denoise(noisy, method=method, coupling=0.25)
+    bright = result.labels if result.marginals is None else result.marginals
+    means = [np.average(noisy, weights=weights) for weights in (1 - bright, bright)]
+    np.testing.assert_allclose(result.levels, means, atol=0.02)
+    sampled = mrf.denoise(noisy, method="gibbs", coupling=0.25)
+    assert method == "mean_field" or abs(sampled.noise.sigma - result.noise.sigma) > 0.02
+
+
+def test_the_model_outlives_a_change_to_the_image():
+    result = mrf.denoise(noisy := FLIPPED.copy(), method="icm")
+    noisy[:] = False
+    assert np.array_equal(result.model.field > 0, FLIPPED)
+
+
 @pytest.mark.parametrize("neighbours", [4, 8, 24, 44])
 def test_neighbours(neighbours):
     assert 2 * len(mrf.denoise(FLIPPED, neighbours=neighbours).offsets) == neighbours
@@ -246,6 +286,12 @@ def test_one_small_mark_on_a_large_page_is_found():
         (FLIPPED, {"kind": "grey"}, "kind must be"),
         (FLIPPED, {"method": "exact"}, "method must be one of"),
         (FLIPPED, {"kind": "photo", "coupling": 1}, "coupling is for two-level"),
+        (FLIPPED, {"prior": "potts"}, "prior must be one of"),
+        (FLIPPED, {"prior": "patterns", "method": "icm"}, "only gibbs"),
+        (FLIPPED, {"prior": "patterns", "coupling": 1}, "coupling cannot be given"),
+        (FLIPPED[0], {"prior": "patterns"}, "for planes"),
+        (FLIPPED, {"prior": "pairwise", "kind": "photo"}, "prior is for two-level"),
+        (FLIPPED, {"sweeps": 0}, "sweeps must be"),
         (FLIPPED, {"noise": 0.1}, r"mrf\.Flip"),
         (FLIPPED, {"noise": mrf.Flip(0.5)}, "below 0.5"),
         (FLIPPED, {"neighbours": 6}, "neighbours must be"),

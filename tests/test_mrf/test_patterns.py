@@ -39,17 +39,18 @@ def test_marginals_match_enumeration(masked):
     assert errors.max() < 0.005
 
 
-def test_seldom_visiting_the_sure_sites_costs_under_3_percent_of_the_doubt():
+def test_the_expected_errors_on_a_strip_are_the_exact_ones():
     rng = np.random.default_rng(0)
     field = np.sign(np.sin(np.arange(300) / 9)) + rng.normal(size=(10, 300))
     exact = mrf.exact(mrf.Ising(field, 0.8)).marginals
     chain = PatternChain(field, exact > 0.5, None, ((1, 0), (0, 1)), rng)
     chain.use(np.full(2, 0.8), np.zeros(512))
-    runs = np.array([np.abs(chain.run(400) - (exact > 0.5)).sum() for _ in range(20)])
+    chain.run(200)
+    runs = np.array([np.abs(chain.run(2000) - (exact > 0.5)).sum() for _ in range(20)])
     error = runs.std(ddof=1) / np.sqrt(len(runs))
     expected = np.minimum(exact, 1 - exact).sum()
-    assert 0.97 * expected - 4 * error < runs.mean() < expected + 4 * error
-    assert error < expected / 200
+    assert abs(runs.mean() - expected) < 4 * error
+    assert error < expected / 400
 
 
 def test_no_stripes_or_checks_outscore_flat_areas():
@@ -95,8 +96,27 @@ def test_flips_leave_few_specks_on_wide_flat_areas():
     assert specks <= 12  # one in a megapixel
 
 
-@pytest.mark.parametrize("options", [{"coupling": 1}, {"neighbours": 44}, {"method": "icm"}])
-def test_a_described_prior_or_another_method_gets_no_patterns(options):
-    noisy = mrf.corrupt(data.horse()[::2, ::2], mrf.Flip(0.1))
-    assert mrf.denoise(noisy).summary()["patterns"]
-    assert not mrf.denoise(noisy, **options).summary()["patterns"]
+@pytest.mark.parametrize(
+    ("options", "prior"),
+    [
+        ({}, "patterns"),
+        ({"prior": "patterns", "method": "gibbs"}, "patterns"),
+        ({"prior": "pairwise"}, "pairwise"),
+        ({"coupling": 1}, "pairwise"),
+        ({"neighbours": 44}, "pairwise"),
+        ({"method": "gibbs"}, "pairwise"),
+    ],
+)
+def test_the_summary_names_the_prior(options, prior):
+    result = mrf.denoise(mrf.corrupt(data.horse()[::2, ::2], mrf.Flip(0.1)), **options)
+    assert (result.summary()["prior"], result.summary()["method"]) == (prior, "gibbs")
+    assert (result.learned.patterns is None) == (prior == "pairwise")
+
+
+def test_patterns_that_are_asked_for_are_learned_from_however_little_outline():
+    truth = np.pad(np.ones((20, 20), bool), 20)
+    noisy = mrf.corrupt(truth, mrf.Flip(0.1))
+    assert mrf.denoise(noisy).summary()["prior"] == "pairwise"
+    result = mrf.denoise(noisy, prior="patterns")
+    assert result.summary()["prior"] == "patterns"
+    assert np.mean(result.image != truth) < 0.01

@@ -9,9 +9,11 @@ from numpy.typing import ArrayLike
 
 from mrf.arrays import Shape
 from mrf.checks import Array, real_array
+from mrf.imaging.solve import MARGIN
 from mrf.inference.methods import WITHOUT_MARGINALS
+from mrf.jobs.denoise.options import Options
 from mrf.jobs.denoise.palette import differs, is_present
-from mrf.jobs.denoise.restoring import MARGIN, Restored, restore
+from mrf.jobs.denoise.restoring import Restored, restore
 from mrf.jobs.denoise.sample import REGIONS_AT_ONCE, Piece, Scope, cut, stacked
 from mrf.jobs.denoise.start import Backdrop, thumbnail_step
 from mrf.jobs.denoise.two_levels import TwoLevelField
@@ -80,7 +82,7 @@ def restore_lazily(
     learned: "Learned",
     pixels: Lazy,
     mask: Lazy | None,
-    method: str,
+    options: Options,
     backdrop: Backdrop | None,
     two_valued: bool,
     rng: np.random.Generator,
@@ -98,7 +100,7 @@ def restore_lazily(
     pixels = pixels.rechunk(tuple(map(da.overlap.ensure_minimum_chunksize, depth, pixels.chunks)))
     inputs = [pixels] if mask is None else [pixels, mask.rechunk(pixels.chunks[:-1])[..., None]]
     seed = int(rng.integers(2**63))
-    job = _Job(learned, method, backdrop, two_valued, seed, pixels.chunks[:-1], depth[:-1])
+    job = _Job(learned, options, backdrop, two_valued, seed, pixels.chunks[:-1], depth[:-1])
     answers = da.map_blocks(
         job.restore_block,
         *(da.overlap.overlap(each, depth, "none") for each in inputs),
@@ -112,14 +114,14 @@ def restore_lazily(
     if not isinstance(learned, TwoLevelField):
         std = part(1, learned.std_dtype(pixels.dtype))
         return Restored(part(0, learned.image_dtype(pixels.dtype)), std=std)
-    marginals = None if method in WITHOUT_MARGINALS else part(2, np.float32)[..., 0]
+    marginals = None if options.method in WITHOUT_MARGINALS else part(2, np.float32)[..., 0]
     return Restored(part(0, pixels.dtype), part(1, np.int8)[..., 0], marginals)
 
 
 @dataclass(frozen=True, eq=False)
 class _Job:
     learned: "Learned"
-    method: str
+    options: Options
     backdrop: Backdrop | None
     two_valued: bool
     seed: int
@@ -138,7 +140,7 @@ class _Job:
         learned, inside = self.learned, None if mask is None else mask[..., 0]
         backdrop = self.backdrop and self.backdrop.moved(tuple(origin))
         rng = np.random.default_rng([self.seed, *block_id])
-        image, *maps, std = restore(learned, pixels, inside, self.method, backdrop, rng)
+        image, *maps, std, _, _ = restore(learned, pixels, inside, self.options, backdrop, rng)
         if self.two_valued and isinstance(learned, TwoLevelField) and pixels.dtype != bool:
             # Other colours are picture that the sample missed.
             dark, bright = (differs(pixels, colour) for colour in learned.colours)

@@ -1,7 +1,7 @@
 """Learning the two-level field from a sample of the image, by stochastic EM."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,18 +12,15 @@ from mrf.jobs.denoise.palette import Palette, few_colours, is_present
 from mrf.jobs.denoise.sample import Scope, draw_sample
 from mrf.jobs.denoise.shading import seems_shaded
 from mrf.jobs.denoise.start import first_guess
+from mrf.jobs.denoise.terms import SWEEPS, Terms, probabilities
 from mrf.jobs.denoise.two_levels import DataTerm, TwoLevelField
-from mrf.lattice import Offset
 from mrf.learning.flip_term import FlipTerm
 from mrf.learning.gaussian_term import GaussianTerm
 from mrf.learning.loop import learn
 from mrf.learning.noise import Flip, Gaussian
-from mrf.learning.patterns import learn_patterns
-from mrf.learning.stencil import StencilPrior
-from mrf.models import Ising
-from mrf.result import Progress, Result, SamplerResult
+from mrf.learning.patterns import has_enough_outline, learn_patterns
+from mrf.result import Progress, SamplerResult
 
-_SWEEPS = 3  # to a round, which carries on from the last draw
 _TRIAL = 2  # rounds, by which a photograph has nearly always shown itself
 # The residual structure that makes a photograph. Early on, the labels' own mistakes add some.
 _AFTER_GUESS, _AFTER_TRIAL, _AFTER_LEARNING = 0.15, 0.05, 0.01
@@ -44,6 +41,8 @@ def fit_two_levels(
     real_axes[-1] |= not real_axes.any()
     shape = np.array(pixels.shape[:-1])[real_axes]
     squeezed = pixels.reshape(*shape, -1), None if mask is None else mask.reshape(shape)
+    if options.prior == "patterns" and len(shape) != 2:
+        raise ValueError(f"the prior 'patterns' is for planes, but the image has {len(shape)} axes")
     if (found := _fit(*squeezed, scope.squeezed(real_axes), options, rng, progress)) is None:
         return None
     offsets = np.zeros((len(found.offsets), len(real_axes)), int)
@@ -88,14 +87,20 @@ def _fit(
     labels = first_guess(term.field(values))
     if is_photo(term, labels, _AFTER_GUESS):
         return None
-    terms = _Terms.starting(values, inside, term, labels, options)
+    terms = Terms.starting(values, inside, term, labels, options)
     rounds = int(np.clip(2.5e6 / values.size, 10, 30))  # more where they cost little
     for count, limit, told in (_TRIAL, _AFTER_TRIAL, None), (rounds, _AFTER_LEARNING, progress):
         terms, last = learn(
-            terms, rounds=count, sweeps=_SWEEPS, init=labels, rng=rng, progress=told
+            terms,
+            rounds=count,
+            sweeps=SWEEPS,
+            by=options.method,
+            init=labels,
+            rng=rng,
+            progress=told,
         )
-        assert isinstance(last, SamplerResult) and last.marginals is not None
-        labels, chances = last.sample, last.marginals
+        labels = last.sample if isinstance(last, SamplerResult) else last.labels
+        chances = probabilities(last)
         if is_photo(terms.term, chances, limit):
             return None
     # Each round sees one random draw, so the last rounds are averaged.
@@ -105,13 +110,15 @@ def _fit(
         seems_shaded(values, inside, labels, field, rng) or has_third_level(pixels, mask, field)
     ):
         return None
-    if not options.learns_patterns or values.ndim != 2:
+    if options.prior == "pairwise" or values.ndim != 2:
         return field
     if sample is not pixels and math.prod(pixels.shape[:-1]) <= _WHOLE_FOR_PATTERNS:
         evidence, inside = field.evidence(pixels), mask
         labels = first_guess(evidence)
     else:
         evidence, labels = field.term.plain.field(values), chances > 0.5
+    if options.prior == "auto" and not has_enough_outline(labels, inside):
+        return field
     patterns = learn_patterns(evidence, labels, inside, field.offsets, np.array(couplings), rng)
     return replace(field, patterns=patterns)
 
@@ -126,39 +133,3 @@ def _first_term(values: Array, palette: Palette, options: Options, two_valued: b
         return FlipTerm.estimated(values)
     levels = (0.0, 1.0) if two_valued or options.levels is not None else None
     return GaussianTerm.estimated(values, noise, levels)
-
-
-@dataclass(frozen=True, eq=False)
-class _Terms:
-    """The sample and the current estimates, as the learning loop sees them."""
-
-    values: Array
-    mask: Array | None
-    term: DataTerm
-    offsets: tuple[Offset, ...]
-    history: tuple[Array, ...]
-    """The couplings of each round so far."""
-    prior: StencilPrior | None
-    """None where the couplings are given."""
-
-    @classmethod
-    def starting(
-        cls, values: Array, mask: Array | None, term: DataTerm, labels: Array, options: Options
-    ) -> "_Terms":
-        offsets, prior = options.stencil(term.field(values))
-        if not isinstance(prior, StencilPrior):
-            return cls(values, mask, term, offsets, (prior,), None)
-        start = prior.refit(prior.belief.mean, np.where(np.isnan(values), -1, labels))
-        return cls(values, mask, term, offsets, (start,), prior)
-
-    def model(self) -> Ising:
-        field, couplings = self.term.field(self.values), list(self.history[-1])
-        return Ising(field, couplings, offsets=self.offsets, mask=self.mask)
-
-    def refit(self, result: Result) -> "_Terms | None":
-        assert isinstance(result, SamplerResult) and result.marginals is not None
-        term = self.term.refit(self.values, result.marginals)
-        if self.prior is None:
-            return None if term == self.term else replace(self, term=term)
-        couplings = self.prior.refit(self.history[-1], result.sample)
-        return replace(self, term=term, history=(*self.history, couplings))

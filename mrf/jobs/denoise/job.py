@@ -1,7 +1,7 @@
 """The public `denoise`."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+import copy
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,69 +14,18 @@ from mrf.jobs.denoise.channels import hides_filler, is_grey, opaque, refuse_infi
 from mrf.jobs.denoise.fitting import fit_two_levels
 from mrf.jobs.denoise.options import Options
 from mrf.jobs.denoise.palette import few_colours
+from mrf.jobs.denoise.posterior import Posterior
 from mrf.jobs.denoise.restoring import Restored, restore
+from mrf.jobs.denoise.result import Denoised
 from mrf.jobs.denoise.sample import Scope
 from mrf.jobs.denoise.start import Backdrop, thumbnail_step
 from mrf.jobs.denoise.two_levels import TwoLevelField
-from mrf.lattice import Offset
 from mrf.learning.noise import Gaussian, Noise
 from mrf.plumbing.blas import one_blas_thread
-from mrf.result import Progress, brief_repr
+from mrf.result import Progress
 
 if TYPE_CHECKING:
     from mrf.jobs.denoise.restoring import Learned
-
-
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Denoised:
-    """What `denoise` returns. For a Dask array, its arrays are lazy too.
-
-    Attributes
-    ----------
-    image : array
-        In the input's shape, dtype and scale. A photograph of small integers, such as photon
-        counts, comes back in floats where rounding would cost over 0.5 dB.
-    std : array or None
-        For a photograph, the posterior standard deviation of each value of ``image``.
-    kind : "binary" or "photo"
-    noise : Flip or Gaussian
-        As learned or given.
-    learned : TwoLevelField or PatchField
-        The whole fitted model. For two levels, ``learned.model(image)`` is the `Ising` posterior,
-        and ``learned.patterns`` the prior over 3×3 windows that the default adds to it.
-    method, levels, offsets, coupling, labels, marginals
-        For two levels, else None: the inference that ran, the dark and the bright level, the edge
-        directions and J along each, 0 for dark and 1 for bright, and any P(bright).
-    """
-
-    image: Array
-    kind: str
-    noise: Noise
-    learned: "Learned"
-    method: str | None = None
-    labels: Array | None = None
-    marginals: Array | None = None
-    std: Array | None = None
-
-    @property
-    def levels(self) -> tuple[Any, Any] | None:
-        return getattr(self.learned, "levels", None)
-
-    @property
-    def offsets(self) -> tuple[Offset, ...] | None:
-        return getattr(self.learned, "offsets", None)
-
-    @property
-    def coupling(self) -> tuple[float, ...] | None:
-        return getattr(self.learned, "couplings", None)
-
-    def summary(self) -> dict[str, Any]:
-        """What was decided and learned, in types that JSON can hold."""
-        method = {"method": self.method} if self.method else {}
-        return {"kind": self.kind, **method, **self.learned.summary(), "noise": repr(self.noise)}
-
-    def __repr__(self) -> str:
-        return brief_repr(self)
 
 
 def denoise(
@@ -84,6 +33,8 @@ def denoise(
     *,
     kind: str = "auto",
     method: str | None = None,
+    prior: str = "auto",
+    sweeps: int | None = None,
     noise: Noise | None = None,
     strength: float | None = None,
     levels: ArrayLike | None = None,
@@ -101,10 +52,18 @@ def denoise(
     image : array or Dask array
         A signal, an image or a volume, of any real dtype. NaN or masked pixels are filled in.
     kind : "auto", "binary" or "photo"
-        "auto" chooses binary only where two levels leave no picture behind. Giving ``method``,
-        ``levels``, ``coupling``, ``neighbours`` or a `Flip` implies "binary".
+        "auto" chooses binary only where two levels predict the pixels better than smooth greys do.
+        ``method``, ``prior``, ``sweeps``, ``levels``, ``coupling``, ``neighbours`` or a `Flip`
+        implies "binary".
     method : str, optional
-        The name of an inference function. The default is "gibbs".
+        The name of an inference function, which is also the E step of the learning. The default is
+        "gibbs". Given ``noise`` and ``coupling``, the answer is that function's on ``.model``.
+    prior : "auto", "pairwise" or "patterns"
+        "patterns" adds a score for each 3×3 pattern to the couplings; it is for Gibbs sampling of
+        a plane. "auto" takes it unless ``method``, ``coupling`` or ``neighbours`` is given, or the
+        image has little outline.
+    sweeps : int, optional
+        The most sweeps for the method to run; for a sampler, those to keep.
     noise : Flip or Gaussian, optional
     strength : float, optional
         Scales a photograph's noise, from 0.01 to 100: more than 1 smooths more. It implies "photo".
@@ -114,7 +73,6 @@ def denoise(
         The nearest-neighbour Ising J. Any further neighbours get J over their squared distance.
     neighbours : 4, 8, 24 or 44, optional
         The default is 44; with ``coupling`` it is 4, and for methods that need it, 4 or 8.
-        Given neither, Gibbs sampling of a plane also learns a score for each 3×3 pattern.
     mask : array of bool, optional
         True where a pixel takes part. The others come back unchanged. Without it, so does any
         padding of an array in memory: a constant border round noisy data.
@@ -144,10 +102,22 @@ def denoise(
     if not lazy and np.ndim(levels) < 2 and is_grey(everything[..., :channels]):  # type: ignore[arg-type]
         used = 1
     options = Options.checked(
-        kind, method, noise, levels, coupling, neighbours, used, array.dtype, strength
+        kind=kind,
+        method=method,
+        prior=prior,
+        sweeps=sweeps,
+        noise=noise,
+        strength=strength,
+        levels=levels,
+        coupling=coupling,
+        neighbours=neighbours,
+        channels=used,
+        dtype=array.dtype,
     )
     run = _denoise_lazily if lazy else _denoise_in_memory
-    learned, restored = run(everything, used, has_alpha, mask, options, generator(rng), progress)
+    learned, restored, posterior = run(
+        everything, used, has_alpha, mask, options, generator(rng), progress
+    )
 
     parts = [restored.image] * (channels // used) + [everything[..., -1:]] * has_alpha
     whole = np.concatenate(parts, axis=-1).astype(parts[0].dtype) if len(parts) > 1 else parts[0]
@@ -164,7 +134,10 @@ def denoise(
         method=options.method if is_binary else None,
         labels=restored.labels,
         marginals=restored.marginals,
+        sweeps=restored.sweeps,
+        converged=restored.converged,
         std=std,
+        _field=posterior,
     )
 
 
@@ -176,7 +149,7 @@ def _denoise_in_memory(
     options: Options,
     rng: np.random.Generator,
     progress: Progress | None,
-) -> "tuple[Learned, Restored]":
+) -> "tuple[Learned, Restored, Posterior | None]":
     pixels, inside = everything[..., :channels], boolean_mask(mask, everything.shape[:-1])
     if mask is None:
         inside = without_padding(np.moveaxis(pixels, -1, 0))
@@ -185,7 +158,8 @@ def _denoise_in_memory(
     learned = _learn(pixels, inside, Scope.of(pixels.shape[:-1]), options, rng, progress)
     thin = (slice(None, None, thumbnail_step(pixels.shape[:-1])),) * (pixels.ndim - 1)
     backdrop = _backdrop(learned, pixels, pixels[thin], None if inside is None else inside[thin])
-    return learned, restore(learned, pixels, inside, options.method, backdrop, rng, progress)
+    restored = restore(learned, pixels, inside, options, backdrop, rng, progress)
+    return learned, restored, _kept(learned, pixels, inside)
 
 
 def _denoise_lazily(
@@ -196,7 +170,7 @@ def _denoise_lazily(
     options: Options,
     rng: np.random.Generator,
     progress: Progress | None,
-) -> "tuple[Learned, Restored]":
+) -> "tuple[Learned, Restored, Posterior | None]":
     everything, inside = blocks.aligned(everything, mask)
     (fetched, in_sample), scope, thumbnail = blocks.fetch_sample(everything, inside)
     pixels, sample = everything[..., :channels], fetched[..., :channels]
@@ -205,9 +179,15 @@ def _denoise_lazily(
     learned = _learn(sample, in_sample, scope, options, rng, progress)
     two_valued = options.levels is None and few_colours(sample, in_sample) is not None
     backdrop = _backdrop(learned, pixels, thumbnail, None)
-    return learned, blocks.restore_lazily(
-        learned, pixels, inside, options.method, backdrop, two_valued, rng
-    )
+    restored = blocks.restore_lazily(learned, pixels, inside, options, backdrop, two_valued, rng)
+    return learned, restored, _kept(learned, pixels, inside)
+
+
+def _kept(learned: "Learned", pixels: Array, mask: Array | None) -> Posterior | None:
+    """What the result builds its model from: copies, since the caller may change the originals."""
+    if not isinstance(learned, TwoLevelField):
+        return None
+    return Posterior(learned, pixels.copy(), None if mask is None else mask.copy())
 
 
 @one_blas_thread()
@@ -220,8 +200,9 @@ def _learn(
     progress: Progress | None,
 ) -> "Learned":
     refuse_infinity(pixels, mask)
+    # Learning draws from a copy, so that what follows gets the caller's seed unused.
     if options.kind != "photo" and (
-        found := fit_two_levels(pixels, mask, scope, options, rng, progress)
+        found := fit_two_levels(pixels, mask, scope, options, copy.deepcopy(rng), progress)
     ):
         return found
     from mrf.patches.field import learn_patch_field

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mrf.checks import Array, finite_number, real_array
+from mrf.checks import Array, finite_number, real_array, whole_number
 from mrf.inference.methods import ATTRACTIVE_ONLY, method_named
 from mrf.jobs.denoise.palette import brightness
 from mrf.lattice import Offset, box_offsets
@@ -13,6 +13,7 @@ from mrf.learning.noise import Flip, Noise, checked_noise
 from mrf.learning.stencil import StencilPrior
 
 KINDS = ("auto", "binary", "photo")
+PRIORS = ("auto", "pairwise", "patterns")
 
 # For each number of neighbours in a plane, the longest edge's squared length in 1-D, 2-D and 3-D.
 _REACH = {4: (1, 1, 1), 8: (1, 2, 3), 24: (4, 8, 4), 44: (9, 13, 5)}
@@ -30,29 +31,42 @@ class Options:
     """The dark and the bright pixel, as rows of channels."""
     coupling: float | None
     neighbours: int
-    learns_patterns: bool
-    """Only Gibbs sampling handles them, and a caller who describes the prior gets that prior."""
+    prior: str
+    """It stays "auto" only where the image decides: patterns, for a plane with enough outline."""
+    sweeps: int | None
     strength: float
 
     @classmethod
     def checked(
         cls,
+        *,
         kind: str,
         method: str | None,
+        prior: str,
+        sweeps: int | None,
         noise: Noise | None,
+        strength: float | None,
         levels: ArrayLike | None,
         coupling: float | None,
         neighbours: int | None,
         channels: int,
         dtype: np.dtype,
-        strength: float | None = None,
     ) -> "Options":
+        if prior not in PRIORS:
+            raise ValueError(f"prior must be one of {', '.join(PRIORS)}; got {prior!r}")
         if kind not in KINDS:
             raise ValueError(f"kind must be one of {', '.join(KINDS)}; got {kind!r}")
         flips = noise if noise is not None and isinstance(checked_noise(noise), Flip) else None
-        names = "method", "levels", "coupling", "neighbours", "Flip"
-        values = method, levels, coupling, neighbours, flips
-        given = [name for name, value in zip(names, values, strict=True) if value is not None]
+        for_two_levels = {
+            "method": method,
+            "prior": None if prior == "auto" else prior,
+            "sweeps": sweeps,
+            "levels": levels,
+            "coupling": coupling,
+            "neighbours": neighbours,
+            "Flip": flips,
+        }
+        given = [name for name, value in for_two_levels.items() if value is not None]
         if given and kind == "photo":
             raise ValueError(f"{given[0]} is for two-level images, but kind is 'photo'")
         if strength is not None:
@@ -61,17 +75,31 @@ class Options:
                 raise ValueError(f"strength is for photographs, but {other} is for two levels")
             strength = finite_number(strength, "strength", 0.01, 100)
             kind = "photo"
+        if prior == "auto" and {"method", "coupling", "neighbours"} & set(given):
+            prior = "pairwise"
         method_named(method := "gibbs" if method is None else method)
+        if prior == "patterns" and method != "gibbs":
+            raise ValueError(f"only gibbs can solve the prior 'patterns', but method is {method!r}")
+        if prior == "patterns" and coupling is not None:
+            raise ValueError(
+                "the prior 'patterns' learns its couplings, so coupling cannot be given"
+            )
+        if sweeps is not None:
+            sweeps = whole_number(sweeps, "sweeps", 1)
         if coupling is not None:
             coupling = finite_number(coupling, "coupling")
-        learns_patterns = method == "gibbs" and coupling is None and neighbours is None
         if neighbours is None:
             neighbours = _FEWER_NEIGHBOURS.get(method, 44) if coupling is None else 4
         if neighbours not in tuple(_REACH):
             raise ValueError(f"neighbours must be 4, 8, 24 or 44; got {neighbours!r}")
         rows = None if levels is None else _checked_levels(levels, channels, dtype)
         kind = "binary" if given else kind
-        return cls(kind, method, noise, rows, coupling, neighbours, learns_patterns, strength or 1)
+        return cls(kind, method, noise, rows, coupling, neighbours, prior, sweeps, strength or 1)
+
+    @property
+    def describes_model(self) -> bool:
+        """Whether the caller gave the noise and the coupling, and so gets the method as it is."""
+        return self.noise is not None and self.coupling is not None
 
     def stencil(self, field: Array) -> tuple[tuple[Offset, ...], StencilPrior | Array]:
         """The offsets, and their couplings or else the prior under which to learn them."""

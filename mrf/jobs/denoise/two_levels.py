@@ -78,13 +78,13 @@ class TwoLevelField:
 
     def summary(self) -> dict[str, Any]:
         return {
+            "prior": "pairwise" if self.patterns is None else "patterns",
             "levels": list(self.levels),
             "noise": repr(self.noise),
             **{name: value for name, value in vars(self.noise).items() if value},
             "neighbours": 2 * len(self.offsets),
             "offsets": [list(offset) for offset in self.offsets],
             "couplings": list(self.couplings),
-            "patterns": self.patterns is not None,
         }
 
     def __repr__(self) -> str:

@@ -1,0 +1,81 @@
+"""What `denoise` returns."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mrf.checks import Array
+from mrf.jobs.denoise.posterior import Posterior
+from mrf.jobs.result import JobResult
+from mrf.lattice import Offset
+from mrf.learning.noise import Noise
+from mrf.models import Ising
+
+if TYPE_CHECKING:
+    from mrf.jobs.denoise.restoring import Learned
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Denoised(JobResult):
+    """What `denoise` returns. For a Dask array, its arrays are lazy too.
+
+    Attributes
+    ----------
+    image : array
+        In the input's shape, dtype and scale. A photograph of small integers, such as photon
+        counts, comes back in floats where rounding would cost over 0.5 dB.
+    std : array or None
+        For a photograph, the posterior standard deviation of each value of ``image``.
+    kind : "binary" or "photo"
+    noise : Flip or Gaussian
+        As learned or given.
+    learned : TwoLevelField or PatchField
+        The whole fitted model. For two levels, ``learned.model(image)`` is the `Ising` posterior
+        of any image, and ``learned.patterns`` the prior over 3×3 windows, if there is one.
+    labels, marginals, levels, offsets, coupling
+        For two levels, else None: 0 for dark and 1 for bright, any P(bright), the dark and the
+        bright level, the edge directions, and J along each.
+    method, sweeps, converged
+        For two levels, else None: the inference that ran, and how it ended. The last two are also
+        None for a Dask array, whose blocks are solved later.
+    model : Ising or None
+        For two levels, the posterior under the pairwise prior. That is what was solved, unless
+        ``summary()["prior"]`` is "patterns". Reading it loads the whole of a Dask array.
+    """
+
+    image: Array
+    kind: str
+    noise: Noise
+    learned: "Learned"
+    std: Array | None
+    # A photograph has none of these.
+    labels: Array | None  # type: ignore[assignment]
+    method: str | None  # type: ignore[assignment]
+    sweeps: int | None  # type: ignore[assignment]
+    _field: Posterior | None = field(repr=False)  # type: ignore[assignment]
+
+    @cached_property
+    def model(self) -> Ising | None:  # type: ignore[override]
+        if (posterior := self._field) is None:
+            return None
+        mask = None if posterior.mask is None else np.asarray(posterior.mask)
+        return posterior.learned.model(np.asarray(posterior.pixels), mask)
+
+    @property
+    def levels(self) -> tuple[Any, Any] | None:
+        return getattr(self.learned, "levels", None)
+
+    @property
+    def offsets(self) -> tuple[Offset, ...] | None:
+        return getattr(self.learned, "offsets", None)
+
+    @property
+    def coupling(self) -> tuple[float, ...] | None:
+        return getattr(self.learned, "couplings", None)
+
+    def summary(self) -> dict[str, Any]:
+        """What was decided and learned, in types that JSON can hold."""
+        solved = super().summary() if self.method else {}
+        return {"kind": self.kind, **solved, **self.learned.summary(), "noise": repr(self.noise)}
