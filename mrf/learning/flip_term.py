@@ -55,6 +55,11 @@ class FlipTerm:
         """The likelihood alone, without the help that a pairwise prior needs."""
         return FlipTerm(self.noise)
 
+    def moments(self) -> tuple[Array, Array]:
+        """The mean and the variance of a value at each level."""
+        means = np.abs(np.subtract(self.levels, self.noise.rates))
+        return means, means * (1 - means)
+
     def log_likelihoods(self, values: Array) -> Array:
         """ln p(value | label), with the labels on a new last axis."""
         return self._table()[_codes(values)]

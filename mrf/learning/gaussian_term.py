@@ -76,6 +76,27 @@ class GaussianTerm:
     def plain(self) -> "GaussianTerm":
         return self
 
+    def as_reported(self) -> "GaussianTerm":
+        """With no level below the low end, where it would be drawn, and no more pepper than salt.
+
+        Otherwise the many counts of 0 in dim light pass for a negative level, or for pepper.
+        """
+        dark, bright = (max(level, self.ends[0]) for level in self.levels)
+        return replace(self, levels=(dark, bright), impulses=(min(self.impulses), self.impulses[1]))
+
+    def moments(self) -> tuple[Array, Array]:
+        """The mean and the variance of a value at each level, with clipping and impulses."""
+        noise = np.linspace(-5, 5, 201)
+        density = np.exp(-(noise**2) / 2)
+        plain = np.clip(np.add.outer(self.levels, self.sigma * noise), *self.ends)
+        thrown = [*zip(self.ends, self.impulses, strict=True), *self.spikes]
+        thrown = [(value, share) for value, share in thrown if math.isfinite(value)]
+        values = np.hstack([plain, np.tile([value for value, _ in thrown], (2, 1))])
+        kept = (1 - self.noise.salt_pepper) * density / density.sum()
+        weights = np.append(kept, [share for _, share in thrown])
+        means = values @ weights
+        return means, (values - means[:, None]) ** 2 @ weights
+
     def log_likelihoods(self, values: Array) -> Array:
         """ln p(value | label), with the labels on a new last axis."""
         z = (values[..., None].astype(np.float64) - self.levels) / self.sigma
@@ -99,14 +120,6 @@ class GaussianTerm:
     def is_plain(self, values: Array) -> Array:
         """Where a value is a level plus Gaussian noise, and nothing else."""
         return (values > self.ends[0]) & (values < self.ends[1]) & ~self._is_spike(values)
-
-    def is_impulse(self, values: Array) -> Array:
-        """Where a value is more likely salt or pepper than not, at either level."""
-        found, at_ends = self._is_spike(values), (values <= self.ends[0], values >= self.ends[1])
-        for at_end, share, chances in zip(at_ends, self.impulses, self._end_chances(), strict=True):
-            if share > max(chances) / 2:
-                found |= at_end
-        return found
 
     def refit(self, values: Array, chances: Array) -> "GaussianTerm":
         """The M step, given each pixel's probability of being bright."""

@@ -17,7 +17,7 @@ from mrf.learning.pattern_chain import PATTERNS, SITES
 
 _BITS = 1 << np.arange(SITES)
 _GROUNDS = 0, PATTERNS - 1
-_PSEUDO_COUNT = 15  # so 1 on sparse print, and a tenth on a silhouette
+_BUSY = 0.06  # edges of outline for each pixel, as in sparse print; a silhouette has a fifth of it
 
 
 def speck_costs(offsets: tuple[Offset, ...], kinds: Array) -> Array:
@@ -38,10 +38,11 @@ def speck_costs(offsets: tuple[Offset, ...], kinds: Array) -> Array:
 def least_speck_costs(spins: Array, patterns: Array, outline: float) -> Array:
     """From an image's spins, the pattern round each, and its edges of outline for each pixel.
 
-    Each speck's count gets a pseudo-count, which is larger in a busier picture.
+    In a busy picture each speck gets a pseudo-count of 1. On a silhouette all of them together
+    get about 1, or the prior would expect 511 specks in an image that shows none.
     """
     ring, costs = box_sum(spins, (5, 5)) - box_sum(spins, (3, 3)), []
-    pseudo_count = _PSEUDO_COUNT * outline
+    pseudo_count = min(outline / _BUSY, 1) ** 4
     for ground, flat_ring in zip(_GROUNDS, (-16, 16), strict=True):
         counts = np.bincount(patterns[ring == flat_ring] ^ ground, minlength=PATTERNS)
         costs.append(np.log((counts[0] + 1) / (counts[1:PATTERNS] + pseudo_count)))

@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from mrf.checks import Array
-from mrf.jobs.denoise.kind import are_smudged_flips, has_third_level, residual_structure
+from mrf.jobs.denoise.kind import predicts_better
 from mrf.jobs.denoise.options import Options
-from mrf.jobs.denoise.palette import Palette, few_colours, is_present
+from mrf.jobs.denoise.palette import Palette, few_colours, hot_pixels, is_present
 from mrf.jobs.denoise.sample import Scope, draw_sample
-from mrf.jobs.denoise.shading import seems_shaded
 from mrf.jobs.denoise.start import first_guess
 from mrf.jobs.denoise.terms import SWEEPS, Terms, probabilities
 from mrf.jobs.denoise.two_levels import DataTerm, TwoLevelField
+from mrf.jobs.denoise.windows import Departures
 from mrf.learning.flip_term import FlipTerm
 from mrf.learning.gaussian_term import GaussianTerm
 from mrf.learning.loop import learn
@@ -22,8 +22,6 @@ from mrf.learning.patterns import has_enough_outline, learn_patterns
 from mrf.result import Progress, SamplerResult
 
 _TRIAL = 2  # rounds, by which a photograph has nearly always shown itself
-# The residual structure that makes a photograph. Early on, the labels' own mistakes add some.
-_AFTER_GUESS, _AFTER_TRIAL, _AFTER_LEARNING = 0.15, 0.05, 0.01
 _WHOLE_FOR_PATTERNS = 1 << 19  # they need more outline than couplings, and cost less a pixel
 
 
@@ -63,33 +61,29 @@ def _fit(
         raise ValueError("nothing to learn from: every pixel is outside the mask or has a NaN")
     sample, inside = draw_sample(pixels, mask, scope)
     present = is_present(sample, inside)
+    undecided = options.kind == "auto" and colours is None
+    if colours is None and present.any():
+        present &= ~hot_pixels(sample, present)
     ends = colours if options.levels is None else options.levels
     palette = Palette.spanning(sample, present) if ends is None else Palette(ends[0], ends[-1])
 
     values = np.where(present, palette.values(sample), np.float32("nan"))
-    undecided = options.kind == "auto" and colours is None
-    if colours is None and options.noise is None and are_smudged_flips(sample, values):
+    if colours is None and options.noise is None and _are_smudged_flips(values):
         sides = sample[values <= 0.5], sample[values > 0.5]
         palette = palette if ends is not None else Palette(*(np.median(s, axis=0) for s in sides))
+        values = np.where(present, palette.values(sample), np.float32("nan"))
         term: DataTerm = FlipTerm.estimated(values)
-        undecided = False
     else:
         term = _first_term(values, palette, options, two_valued=colours is not None)
-
-    def is_photo(term: DataTerm, chances: Array, limit: float) -> bool:
-        if not (undecided and isinstance(term, GaussianTerm)):
-            return False
-        impulses, is_early = term.is_impulse(values), limit > _AFTER_LEARNING
-        return residual_structure(sample, present, impulses, chances, is_early) > limit
-
     if isinstance(term, FlipTerm) and options.coupling is None and options.neighbours > 4:
         term = term.with_specks_ignored(values)
+
     labels = first_guess(term.field(values))
-    if is_photo(term, labels, _AFTER_GUESS):
-        return None
     terms = Terms.starting(values, inside, term, labels, options)
     rounds = int(np.clip(2.5e6 / values.size, 10, 30))  # more where they cost little
-    for count, limit, told in (_TRIAL, _AFTER_TRIAL, None), (rounds, _AFTER_LEARNING, progress):
+    # The search of the sample after a trial only saves a photograph the rest of the learning.
+    stages = (_TRIAL, None, (sample, inside)), (rounds, progress, (pixels, mask))
+    for count, told, searched in stages:
         terms, last = learn(
             terms,
             rounds=count,
@@ -101,14 +95,14 @@ def _fit(
         )
         labels = last.sample if isinstance(last, SamplerResult) else last.labels
         chances = probabilities(last)
-        if is_photo(terms.term, chances, limit):
-            return None
+        if undecided:
+            departures = Departures.fitted(sample, present, palette, terms.term.levels, chances)
+            if departures.cluster_in(*searched):
+                return None
     # Each round sees one random draw, so the last rounds are averaged.
     couplings = tuple(np.mean(terms.history[-len(terms.history) // 3 :], axis=0).tolist())
     field = TwoLevelField(palette, terms.term, terms.offsets, couplings, pixels.dtype)
-    if undecided and (
-        seems_shaded(values, inside, labels, field, rng) or has_third_level(pixels, mask, field)
-    ):
+    if undecided and not predicts_better(field, values, inside, labels, rng):
         return None
     if options.prior == "pairwise" or values.ndim != 2:
         return field
@@ -121,6 +115,14 @@ def _fit(
         return field
     patterns = learn_patterns(evidence, labels, inside, field.offsets, np.array(couplings), rng)
     return replace(field, patterns=patterns)
+
+
+def _are_smudged_flips(values: Array) -> bool:
+    """Whether the noise is flips although there are over two values, as after JPEG."""
+    between = np.count_nonzero(np.abs(values - 0.5) < 0.25)
+    if between > 1e-3 * np.count_nonzero(~np.isnan(values)) + 1:
+        return False
+    return min(FlipTerm.estimated(values).noise.rates) > 0.002
 
 
 def _first_term(values: Array, palette: Palette, options: Options, two_valued: bool) -> DataTerm:

@@ -12,8 +12,9 @@ from mrf.imaging.padding import without_padding
 from mrf.jobs.denoise import blocks
 from mrf.jobs.denoise.channels import hides_filler, is_grey, opaque, refuse_infinity
 from mrf.jobs.denoise.fitting import fit_two_levels
+from mrf.jobs.denoise.margins import within_margins
 from mrf.jobs.denoise.options import Options
-from mrf.jobs.denoise.palette import few_colours
+from mrf.jobs.denoise.palette import differs, few_colours
 from mrf.jobs.denoise.posterior import Posterior
 from mrf.jobs.denoise.restoring import Restored, restore
 from mrf.jobs.denoise.result import Denoised
@@ -155,7 +156,14 @@ def _denoise_in_memory(
         inside = without_padding(np.moveaxis(pixels, -1, 0))
     if has_alpha and hides_filler(pixels, everything[..., -1], inside):
         inside = opaque(everything[..., -1], inside)
-    learned = _learn(pixels, inside, Scope.of(pixels.shape[:-1]), options, rng, progress)
+    within = within_margins(pixels) if mask is None else None
+    learned = _learn(pixels, inside, within, Scope.of(pixels.shape[:-1]), options, rng, progress)
+    if within is not None and isinstance(learned, TwoLevelField) and options.levels is None:
+        # A margin of neither level is padding.
+        dark, bright = (differs(pixels, colour) for colour in learned.colours)
+        padding = dark & bright & ~within
+        if padding.any():
+            inside = ~padding if inside is None else inside & ~padding
     thin = (slice(None, None, thumbnail_step(pixels.shape[:-1])),) * (pixels.ndim - 1)
     backdrop = _backdrop(learned, pixels, pixels[thin], None if inside is None else inside[thin])
     restored = restore(learned, pixels, inside, options, backdrop, rng, progress)
@@ -176,7 +184,8 @@ def _denoise_lazily(
     pixels, sample = everything[..., :channels], fetched[..., :channels]
     if has_alpha and hides_filler(sample, fetched[..., -1], in_sample):
         inside, in_sample = opaque(everything[..., -1], inside), opaque(fetched[..., -1], in_sample)
-    learned = _learn(sample, in_sample, scope, options, rng, progress)
+    within = within_margins(sample) if in_sample is None else None
+    learned = _learn(sample, in_sample, within, scope, options, rng, progress)
     two_valued = options.levels is None and few_colours(sample, in_sample) is not None
     backdrop = _backdrop(learned, pixels, thumbnail, None)
     restored = blocks.restore_lazily(learned, pixels, inside, options, backdrop, two_valued, rng)
@@ -194,6 +203,7 @@ def _kept(learned: "Learned", pixels: Array, mask: Array | None) -> Posterior | 
 def _learn(
     pixels: Array,
     mask: Array | None,
+    within: Array | None,
     scope: Scope,
     options: Options,
     rng: np.random.Generator,
@@ -201,8 +211,12 @@ def _learn(
 ) -> "Learned":
     refuse_infinity(pixels, mask)
     # Learning draws from a copy, so that what follows gets the caller's seed unused.
+    own = copy.deepcopy(rng)
+    taught = mask
+    if within is not None:
+        taught = within if mask is None else within & mask
     if options.kind != "photo" and (
-        found := fit_two_levels(pixels, mask, scope, options, copy.deepcopy(rng), progress)
+        found := fit_two_levels(pixels, taught, scope, options, own, progress)
     ):
         return found
     from mrf.patches.field import learn_patch_field

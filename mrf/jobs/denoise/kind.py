@@ -1,99 +1,95 @@
-"""Whether an image is two levels plus noise. In doubt it is not, since that destroys less."""
+"""Whether an image has two levels: they must predict held-out pixels better than smooth greys.
+
+Each pixel is predicted from all the others, by the two-level field and by a stand-in for a
+photograph's model, and the sums of the log probabilities are compared. A small patch is lost in
+such a sum, so `windows` looks for those.
+"""
 
 import math
 
 import numpy as np
 
-from mrf.arrays import Tile, box_shape, box_sum, tiles
-from mrf.checks import Array
+from mrf.arrays import neighbourhood
+from mrf.checks import Array, Seed
+from mrf.inference.gibbs import gibbs
 from mrf.jobs.denoise.two_levels import TwoLevelField
 from mrf.learning.flip_term import FlipTerm
-from mrf.learning.gaussian_term import GaussianTerm
-from mrf.runtime.threads import parallel_map
+from mrf.models import Ising
 
-_LEAST_GAP = 0.4  # in standard deviations of the noise
-_FEWEST = 30  # pixels of each level; fewer cannot show that they hold no picture
-
-
-def residual_structure(
-    pixels: Array, present: Array, impulses: Array, chances: Array, may_ripple: bool = False
-) -> float:
-    """How much picture two levels leave unexplained, as a share of what they leave in all.
-
-    Independent noise leaves nearby residuals uncorrelated, so their covariance is picture. It is
-    taken less three standard errors, in the worst channel and the worse level. Under noise
-    stronger than the gap between the levels, it is a share of the gap instead.
-    """
-    counted, box = present & ~impulses, (3,) * present.ndim
-    bright = chances[counted].astype(np.float32)
-    weights = np.stack([1 - bright, bright])
-    if weights.sum(axis=1).min() < _FEWEST or _cling_together(impulses, present):
-        return math.inf
-    company = np.maximum(box_sum(counted, box)[counted] - 1, 1)
-    is_flat = np.abs(box_sum(counted & (chances > 0.5), box)[counted] / (company + 1) - 0.5) > 0.499
-    seen = [pixels[..., channel][counted].astype(np.float64) for channel in range(pixels.shape[-1])]
-    span = max(np.ptp(channel) for channel in seen)
-    findings, gap, noise, residuals = [], 0.0, 0.0, np.zeros(counted.shape, np.float32)
-    for channel in seen:
-        values = ((channel - channel.min()) / (span or 1)).astype(np.float32)
-        levels = [np.sum(weight * values) / weight.sum() for weight in weights]
-        residuals[counted] = own = values - levels[0] - (levels[1] - levels[0]) * bright
-        if not may_ripple and _ripples(residuals, len(own)):
-            return math.inf
-        products = own * (box_sum(residuals, box)[counted] - own) / company
-        gap, noise = gap + (levels[1] - levels[0]) ** 2, max(noise, np.mean(own**2))
-        for members in (bright < 0.5, bright >= 0.5):
-            squares, in_flat = own[members] ** 2, is_flat[members]
-            if (
-                np.count_nonzero(in_flat) >= _FEWEST
-                and squares[in_flat].mean() < 0.4 * squares.mean() - 1e-9
-            ):
-                return math.inf  # noise is everywhere, so what lies along edges alone is shading
-            if len(chosen := products[members]):
-                error = chosen.std() * math.sqrt(2 / len(chosen))
-                findings.append((chosen.mean() - 3 * error, squares.mean()))
-    if gap <= _LEAST_GAP**2 * noise:
-        return math.inf
-    return float(max(shared / (min(left, gap) + 1e-9) for shared, left in findings))
+_OPTIMISM = 0.5  # in nats: what the stand-in gains by fitting a group's variance (Akaike)
+_LEAK = 1e-3  # what a pixel in doubt gains by its own hold on a chain that mixes slowly
+_STRONGEST = 5.0  # a stronger field could not be divided out of single-precision marginals
+_SITE_UPDATES = 4e6
+_LEAST_SWEEPS, _MOST_SWEEPS = 16, 60
+_BLURS = 3, 5, 9, 17, 33, 129
+_GROUPS = 0.03, 0.5, 0.97  # of P(bright): flat areas and outlines, on either side
+_SURE = 1e-4  # the least probability of a label
+_MOST_GAIN = 12.0  # of one pixel, so that no outlier decides
 
 
-def are_smudged_flips(pixels: Array, values: Array) -> bool:
-    """Whether these are two levels with flips, slightly disturbed afterwards, as by JPEG."""
+def predicts_better(
+    field: TwoLevelField, values: Array, mask: Array | None, labels: Array, rng: Seed
+) -> bool:
+    """``values`` are NaN where missing or masked, and ``labels`` are a draw from the field."""
     present = ~np.isnan(values)
-    if np.count_nonzero(np.abs(values - 0.5) < 0.25) > 1e-3 * np.count_nonzero(present):
-        return False
-    structure = residual_structure(
-        pixels, present, np.zeros_like(present), values > 0.5, may_ripple=True
+    seen = values[present]
+    bright = _held_out_probabilities(field, values, mask, labels, rng)[present]
+    groups = np.digitize(bright, _GROUPS)
+    term = field.term if isinstance(field.term, FlipTerm) else field.term.as_reported()
+    means, variances = term.moments()
+    expected = means[0] + (means[1] - means[0]) * bright
+    # The stand-in goes halfway from the field's prediction to a blur's, so it has sharp outlines
+    # and shading too. Each group has its best blur.
+    blends = [(expected + _mean_of_others(values, present, side)) / 2 for side in _BLURS]
+    scatters = np.array([np.bincount(groups, (seen - each) ** 2) for each in blends])
+    smooth = scatters.argmin(axis=0)[groups].choose(blends)
+
+    # Its noise is the better of two, in each group. The first mixes the two levels' noise.
+    logs = term.log_likelihoods(seen).T
+    smooth_bright = (smooth - means[0]) / max(means[1] - means[0], 1e-9)
+    gains = [_log_mixture(logs, bright) - _log_mixture(logs, smooth_bright)]
+    if not isinstance(term, FlipTerm):
+        # The second is Gaussian, with the group's own variance. Two Gaussians then stand for the
+        # levels, since a density cannot be compared with the probability of a clipped value.
+        variances = np.maximum(variances, variances.max() / 1000 + 1e-18)
+        logs = _log_normal(seen - means[:, None], variances[:, None])
+        own_variances = (scatters.min(axis=0) + variances.max()) / (np.bincount(groups) + 1)
+        gains.append(_log_mixture(logs, bright) - _log_normal(seen - smooth, own_variances[groups]))
+    gains = [np.bincount(groups, each.clip(-_MOST_GAIN, _MOST_GAIN)) for each in gains]
+    optimism = _OPTIMISM * np.count_nonzero(np.bincount(groups) > 1) * (len(gains) - 1)
+    in_doubt = np.count_nonzero((groups > 0) & (groups < len(_GROUPS)))
+    return bool(np.min(gains, axis=0).sum() > _LEAK * in_doubt - optimism)
+
+
+def _held_out_probabilities(
+    field: TwoLevelField, values: Array, mask: Array | None, labels: Array, rng: Seed
+) -> Array:
+    """P(bright) given the other pixels: each marginal, with its own evidence divided out."""
+    evidence = field.term.plain.field(values).clip(-_STRONGEST, _STRONGEST)
+    model = Ising(evidence, list(field.couplings), offsets=field.offsets, mask=mask)
+    sweeps = int(np.clip(_SITE_UPDATES / values.size, _LEAST_SWEEPS, _MOST_SWEEPS))
+    marginals = gibbs(model, sweeps=sweeps, burn_in=0, init=labels, rng=rng).marginals
+    assert marginals is not None
+    bright = marginals.clip(0, 1)
+    return bright / (bright + (1 - bright) * np.exp(2 * evidence))
+
+
+def _mean_of_others(values: Array, present: Array, side: int) -> Array:
+    from scipy.ndimage import uniform_filter
+
+    box = neighbourhood(values.shape, side)
+    sums, counts = (
+        uniform_filter(each, box, mode="constant")[present] * math.prod(box) - each[present]
+        for each in (np.where(present, values, np.float32(0)), present.astype(np.float32))
     )
-    return structure < 0.05 and min(FlipTerm.estimated(values).noise.rates) > 0.002
+    return sums / np.maximum(counts, 1)
 
 
-def has_third_level(pixels: Array, mask: Array | None, field: TwoLevelField) -> bool:
-    """Whether the image has a patch that is far from both levels, be it outside the sample."""
-    term, box = field.term, box_shape(9, pixels.shape[:-1])
-    assert isinstance(term, GaussianTerm)
-    middle, half = sum(term.levels) / 2, (term.levels[1] - term.levels[0]) / 2
-
-    def search(tile: Tile) -> bool:
-        values = field.palette.values(pixels[tile.outer])
-        far = (np.abs(np.abs(values - middle) - half) > 3.5 * term.sigma) & term.is_plain(values)
-        far = far if mask is None else far & mask[tile.outer]
-        return bool(np.count_nonzero(far) >= 6 and box_sum(far, box).max() >= 6)
-
-    return any(parallel_map(search, tiles(pixels.shape[:-1], 1 << 17, 1)))
+def _log_mixture(logs: Array, bright: Array) -> Array:
+    """From ``[label, pixel]`` log likelihoods and each pixel's probability of being bright."""
+    bright = bright.astype(np.float64).clip(_SURE, 1 - _SURE)
+    return np.logaddexp(np.log(1 - bright) + logs[0], np.log(bright) + logs[1])
 
 
-def _ripples(residuals: Array, count: int) -> bool:
-    """Whether residuals correlate at some short lag. In fine fringes the lags cancel in a mean."""
-    limit = (0.04 + 3 / math.sqrt(count)) * np.sum(residuals**2) + 1e-9 * count
-    lines = (np.moveaxis(residuals, axis, 0) for axis in range(residuals.ndim))
-    return any(abs(np.sum(line[lag:] * line[:-lag])) > limit for line in lines for lag in (1, 2))
-
-
-def _cling_together(impulses: Array, present: Array) -> bool:
-    """Whether supposed salt and pepper forms patches, and so is a third level."""
-    if not impulses.any():
-        return False
-    box = (3,) * present.ndim
-    alike, company = (np.sum(box_sum(each, box)[impulses] - 1) for each in (impulses, present))
-    return bool(alike > company * (impulses[present].mean() + 0.2))
+def _log_normal(errors: Array, variance: Array) -> Array:
+    return -(errors**2 / variance + np.log(2 * math.pi * variance)) / 2

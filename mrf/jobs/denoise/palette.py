@@ -1,11 +1,14 @@
 """The way from pixels of any dtype, scale and colour to one float32 grey value, and back."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from mrf.arrays import box_sum, tiles
 from mrf.checks import Array
+
+_EXTREMES = 16  # of n pixels, √n over this many at each end may be hot
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +50,21 @@ class Palette:
         along = shifted[..., 0] * weights[0] if len(weights) == 1 else shifted @ weights
         return along.astype(np.float32, copy=False)
 
+    def remainders(self, pixels: Array, values: Array) -> list[Array]:
+        """Each channel's part that the line does not give, as a share of the line's length."""
+        precision = np.result_type(pixels.dtype, np.float32)
+        return [
+            (np.subtract(plane, dark, dtype=precision) / self.unit - values * step).astype(
+                np.float32
+            )
+            for plane, dark, step in zip(
+                np.moveaxis(pixels, -1, 0),
+                self.dark,
+                (self._step / self.unit).tolist(),
+                strict=True,
+            )
+        ]
+
     def colours(self, values: tuple[float, float], dtype: np.dtype) -> Array:
         """The pixels at two places on the line, as rows. The line's own ends are kept exactly."""
         colours = np.empty((2, len(self.dark)), dtype)
@@ -78,6 +96,17 @@ def few_colours(pixels: Array, mask: Array | None) -> list[Array] | None:
                 found.append(block[np.unravel_index(unmatched.argmax(), unmatched.shape)].copy())
             unmatched &= differs(block, found[index])
     return sorted(found, key=brightness)
+
+
+def hot_pixels(pixels: Array, present: Array) -> Array:
+    """The lone pixels among each channel's few highest and lowest. They would stretch the line."""
+    extreme = np.zeros_like(present)
+    for plane in np.moveaxis(pixels, -1, 0):
+        seen = plane[present]
+        few = math.isqrt(len(seen)) // _EXTREMES
+        ends = np.partition(seen, [few, -1 - few])
+        extreme |= present & ((plane < ends[few]) | (plane > ends[-1 - few]))
+    return extreme & (box_sum(extreme, (3,) * extreme.ndim) == 1)
 
 
 def is_present(pixels: Array, mask: Array | None) -> Array:

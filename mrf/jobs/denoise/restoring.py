@@ -70,7 +70,7 @@ def _inference(
             method, options.sweeps, rng, progress, keeps_defaults=options.describes_model
         )
     more = 1 if learned.patterns is None else 2  # their sweeps cost less, and mix slowly
-    usual = max(_LEAST_SWEEPS, more * min(int(_SITE_UPDATES / size), _MOST_SWEEPS))
+    usual = more * int(np.clip(_SITE_UPDATES / size, _LEAST_SWEEPS, _MOST_SWEEPS))
     sweeps = options.sweeps or usual
     solver = Inference if learned.patterns is None else PatternInference
     return solver(method, sweeps, rng, progress, {"burn_in": sweeps // 4})
