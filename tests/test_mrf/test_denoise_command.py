@@ -76,6 +76,13 @@ def test_given_options_reach_the_job():
     assert np.array_equal(expected[:, 70:], NOISY[:, 70:])
 
 
+def test_the_prior_and_the_sweeps_reach_the_job():
+    run("denoise noisy.png -o a.png --prior pairwise --sweeps 1")
+    expected = mrf.denoise(NOISY, prior="pairwise", sweeps=1).image
+    assert np.array_equal(mrf.read_image("a.png"), expected)
+    assert not np.array_equal(expected, mrf.denoise(NOISY, prior="pairwise").image)
+
+
 def test_each_channel_of_a_microscope_is_restored():
     tifffile.imwrite("two.tif", np.stack([BYTES, ~BYTES]), imagej=True, metadata={"axes": "CYX"})
     assert len(run("denoise two.tif -o a.tif")["channels"]) == 2

@@ -1,6 +1,7 @@
 """Dask arrays: fetch a sample to learn from, then restore overlapping blocks lazily."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from operator import getitem
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +14,7 @@ from mrf.imaging.solve import MARGIN
 from mrf.inference.methods import WITHOUT_MARGINALS
 from mrf.jobs.denoise.options import Options
 from mrf.jobs.denoise.palette import differs, is_present
-from mrf.jobs.denoise.restoring import Restored, restore
+from mrf.jobs.denoise.restoring import Restored, restore, sampler_sweeps
 from mrf.jobs.denoise.sample import REGIONS_AT_ONCE, Piece, Scope, cut, stacked
 from mrf.jobs.denoise.start import Backdrop, thumbnail_step
 from mrf.jobs.denoise.two_levels import TwoLevelField
@@ -99,6 +100,10 @@ def restore_lazily(
     # A block must be at least as wide as what its neighbours need of it.
     pixels = pixels.rechunk(tuple(map(da.overlap.ensure_minimum_chunksize, depth, pixels.chunks)))
     inputs = [pixels] if mask is None else [pixels, mask.rechunk(pixels.chunks[:-1])[..., None]]
+    sweeps = None
+    if isinstance(learned, TwoLevelField):  # the same for every block, as for the whole in memory
+        sweeps = sampler_sweeps(learned, options, math.prod(pixels.shape[:-1]))
+        options = replace(options, sweeps=sweeps or options.sweeps)
     seed = int(rng.integers(2**63))
     job = _Job(learned, options, backdrop, two_valued, seed, pixels.chunks[:-1], depth[:-1])
     answers = da.map_blocks(
@@ -115,7 +120,7 @@ def restore_lazily(
         std = part(1, learned.std_dtype(pixels.dtype))
         return Restored(part(0, learned.image_dtype(pixels.dtype)), std=std)
     marginals = None if options.method in WITHOUT_MARGINALS else part(2, np.float32)[..., 0]
-    return Restored(part(0, pixels.dtype), part(1, np.int8)[..., 0], marginals)
+    return Restored(part(0, pixels.dtype), part(1, np.int8)[..., 0], marginals, sweeps=sweeps)
 
 
 @dataclass(frozen=True, eq=False)

@@ -65,15 +65,19 @@ def _inference(
     progress: Progress | None,
 ) -> Inference:
     method = options.method
-    if options.describes_model or method not in _SAMPLERS:
-        return Inference(
-            method, options.sweeps, rng, progress, keeps_defaults=options.describes_model
-        )
-    more = 1 if learned.patterns is None else 2  # their sweeps cost less, and mix slowly
-    usual = more * int(np.clip(_SITE_UPDATES / size, _LEAST_SWEEPS, _MOST_SWEEPS))
-    sweeps = options.sweeps or usual
+    if (sweeps := sampler_sweeps(learned, options, size)) is None:
+        plain = options.describes_model
+        return Inference(method, options.sweeps, rng, progress, keeps_defaults=plain)
     solver = Inference if learned.patterns is None else PatternInference
     return solver(method, sweeps, rng, progress, {"burn_in": sweeps // 4})
+
+
+def sampler_sweeps(learned: TwoLevelField, options: Options, size: int) -> int | None:
+    """The sweeps to keep on an image of this size; None where they are left to the method."""
+    if options.describes_model or options.method not in _SAMPLERS:
+        return None
+    more = 1 if learned.patterns is None else 2  # their sweeps cost less, and mix slowly
+    return options.sweeps or more * int(np.clip(_SITE_UPDATES / size, _LEAST_SWEEPS, _MOST_SWEEPS))
 
 
 def _painted(labels: Array, colours: Array, pixels: Array, mask: Array | None) -> Array:

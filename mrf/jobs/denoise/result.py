@@ -38,8 +38,8 @@ class Denoised(JobResult):
         For two levels, else None: 0 for dark and 1 for bright, any P(bright), the dark and the
         bright level, the edge directions, and J along each.
     method, sweeps, converged
-        For two levels, else None: the inference that ran, and how it ended. The last two are also
-        None for a Dask array, whose blocks are solved later.
+        For two levels, else None: the inference that ran, and how it ended. A Dask array's blocks
+        are solved later, so it has no ``converged``, and only the ``sweeps`` planned for a sampler.
     model : Ising or None
         For two levels, the posterior under the pairwise prior. That is what was solved, unless
         ``summary()["prior"]`` is "patterns". Reading it loads the whole of a Dask array.
