@@ -38,12 +38,14 @@ class Patterns:
     offsets: tuple[Offset, ...]
     couplings: Array
     scores: Array
+    exact: bool = False
+    """Whether it is sampled by the Gibbs scan, and not by the adaptive one."""
 
     def marginals(
         self, field: Array, labels: Array, mask: Array | None, sweeps: int, rng: np.random.Generator
     ) -> Array:
         """P(bright) from a chain that starts at ``labels``."""
-        chain = PatternChain(field, labels, mask, self.offsets, rng)
+        chain = PatternChain(field, labels, mask, self.offsets, rng, self.exact)
         chain.use(self.couplings, self.scores)
         chain.run(sweeps // 4)
         return chain.run(sweeps)
@@ -51,11 +53,8 @@ class Patterns:
 
 def has_enough_outline(labels: Array, mask: Array | None) -> bool:
     """Whether patterns can be expected to do better than couplings alone."""
-    return _outline(_spins(labels, mask)) >= _LEAST_OUTLINE
-
-
-def _outline(spins: Array) -> int:
-    return sum(int(np.count_nonzero(abs(np.diff(spins, axis=axis)) == 2)) for axis in (0, 1))
+    steps = (np.diff(_spins(labels, mask), axis=axis) for axis in (0, 1))
+    return sum(int(np.count_nonzero(abs(each) == 2)) for each in steps) >= _LEAST_OUTLINE
 
 
 def _spins(labels: Array, mask: Array | None) -> Array:
@@ -69,16 +68,16 @@ def learn_patterns(
     offsets: tuple[Offset, ...],
     couplings: Array,
     rng: np.random.Generator,
+    exact: bool,
 ) -> Patterns:
     """Refine a pairwise prior, from labels drawn under it."""
     spins = _spins(labels, mask)
     kinds, usual = _prior(offsets)
     estimate = np.append(couplings, usual.mean[len(offsets) :])
     sizes = np.abs(field if mask is None else field[mask])
-    chain = PatternChain(field, labels, mask, offsets, rng)
+    chain = PatternChain(field, labels, mask, offsets, rng, exact)
     floors = usual.floors * most_tension(float(sizes.mean()))
-    outline = (_outline(spins) + 1) / np.count_nonzero(spins)
-    specks = least_speck_costs(spins, chain.unpadded(chain.plane.patterns), outline)
+    specks = least_speck_costs(spins, chain.unpadded(chain.plane.patterns))
     belief = replace(usual, mean=estimate, floors=np.append(floors, specks - np.inf))
     most = 2 * (_SURPRISES + int(_LEAST_CHANCE * field.size))
     cases, counts = np.empty((most, len(estimate)), np.float32), np.empty(most, np.float32)
@@ -99,7 +98,7 @@ def learn_patterns(
         belief = replace(belief, precision=usual.precision / width)
     # Each round sees one random draw, so the last rounds are averaged.
     estimate = np.mean(history[_ROUNDS // 2 :], axis=0)
-    return Patterns(offsets, estimate[: len(offsets)], estimate[kinds])
+    return Patterns(offsets, estimate[: len(offsets)], estimate[kinds], exact)
 
 
 @functools.cache

@@ -17,7 +17,6 @@ from mrf.learning.pattern_chain import PATTERNS, SITES
 
 _BITS = 1 << np.arange(SITES)
 _GROUNDS = 0, PATTERNS - 1
-_BUSY = 0.06  # edges of outline for each pixel, as in sparse print; a silhouette has a fifth of it
 
 
 def speck_costs(offsets: tuple[Offset, ...], kinds: Array) -> Array:
@@ -35,15 +34,10 @@ def speck_costs(offsets: tuple[Offset, ...], kinds: Array) -> Array:
     return np.vstack(costs)
 
 
-def least_speck_costs(spins: Array, patterns: Array, outline: float) -> Array:
-    """From an image's spins, the pattern round each, and its edges of outline for each pixel.
-
-    In a busy picture each speck gets a pseudo-count of 1. On a silhouette all of them together
-    get about 1, or the prior would expect 511 specks in an image that shows none.
-    """
+def least_speck_costs(spins: Array, patterns: Array) -> Array:
+    """From an image's spins and the pattern round each, as if every speck were seen once more."""
     ring, costs = box_sum(spins, (5, 5)) - box_sum(spins, (3, 3)), []
-    pseudo_count = min(outline / _BUSY, 1) ** 4
     for ground, flat_ring in zip(_GROUNDS, (-16, 16), strict=True):
-        counts = np.bincount(patterns[ring == flat_ring] ^ ground, minlength=PATTERNS)
-        costs.append(np.log((counts[0] + 1) / (counts[1:PATTERNS] + pseudo_count)))
+        counts = 1 + np.bincount(patterns[ring == flat_ring] ^ ground, minlength=PATTERNS)
+        costs.append(np.log(counts[0] / counts[1:PATTERNS]))
     return np.concatenate(costs)

@@ -17,7 +17,8 @@ BITS = (1 << np.arange(9)).reshape(3, 3)
 
 
 @pytest.mark.parametrize("masked", [False, True])
-def test_marginals_match_enumeration(masked):
+@pytest.mark.parametrize("exact", [False, True])
+def test_marginals_match_enumeration(masked, exact):
     rng = np.random.default_rng(0)
     field, mask = rng.normal(0, 0.4, (4, 4)), np.ones((4, 4), bool)
     couplings, scores = np.array([0.2, -0.1, 0.15]), rng.normal(0, 0.4, 512)
@@ -31,7 +32,7 @@ def test_marginals_match_enumeration(masked):
     log_odds += (scores[patterns] * sliding_window_view(mask, (3, 3)).all((2, 3))).sum(axis=(1, 2))
     expected = np.average(bits, axis=0, weights=np.exp(log_odds))
 
-    chain = PatternChain(field, field > 0, mask, OFFSETS, rng)
+    chain = PatternChain(field, field > 0, mask, OFFSETS, rng, exact)
     chain.use(couplings, scores)
     runs = np.array([chain.run(2000) for _ in range(30)])
     errors = runs.std(axis=0) / np.sqrt(len(runs))
@@ -39,17 +40,18 @@ def test_marginals_match_enumeration(masked):
     assert errors.max() < 0.005
 
 
-def test_the_expected_errors_on_a_strip_are_the_exact_ones():
+@pytest.mark.parametrize(("is_exact", "least"), [(True, 1), (False, 0.965)])
+def test_the_expected_errors_on_a_strip_are_the_exact_ones_or_3_percent_fewer(is_exact, least):
     rng = np.random.default_rng(0)
     field = np.sign(np.sin(np.arange(300) / 9)) + rng.normal(size=(10, 300))
     exact = mrf.exact(mrf.Ising(field, 0.8)).marginals
-    chain = PatternChain(field, exact > 0.5, None, ((1, 0), (0, 1)), rng)
+    chain = PatternChain(field, exact > 0.5, None, ((1, 0), (0, 1)), rng, is_exact)
     chain.use(np.full(2, 0.8), np.zeros(512))
     chain.run(200)
     runs = np.array([np.abs(chain.run(2000) - (exact > 0.5)).sum() for _ in range(20)])
     error = runs.std(ddof=1) / np.sqrt(len(runs))
     expected = np.minimum(exact, 1 - exact).sum()
-    assert abs(runs.mean() - expected) < 4 * error
+    assert least * expected - 4 * error < runs.mean() < expected + 4 * error
     assert error < expected / 400
 
 
@@ -109,7 +111,9 @@ def test_flips_leave_few_specks_on_wide_flat_areas():
 )
 def test_the_summary_names_the_prior(options, prior):
     result = mrf.denoise(mrf.corrupt(data.horse()[::2, ::2], mrf.Flip(0.1)), **options)
-    assert (result.summary()["prior"], result.summary()["method"]) == (prior, "gibbs")
+    method = "gibbs" if options else "adaptive_scan"
+    assert (result.summary()["prior"], result.summary()["method"]) == (prior, method)
+    assert np.mean(result.image != data.horse()[::2, ::2]) < 0.01
     assert (result.learned.patterns is None) == (prior == "pairwise")
 
 

@@ -113,7 +113,15 @@ def _fit(
         evidence, labels = field.term.plain.field(values), chances > 0.5
     if options.prior == "auto" and not has_enough_outline(labels, inside):
         return field
-    patterns = learn_patterns(evidence, labels, inside, field.offsets, np.array(couplings), rng)
+    patterns = learn_patterns(
+        evidence,
+        labels,
+        inside,
+        field.offsets,
+        np.array(couplings),
+        rng,
+        exact=options.names_method,
+    )
     return replace(field, patterns=patterns)
 
 

@@ -58,7 +58,8 @@ def denoise(
         implies "binary".
     method : str, optional
         The name of an inference function, which is also the E step of the learning. The default is
-        "gibbs". Given ``noise`` and ``coupling``, the answer is that function's on ``.model``.
+        "gibbs"; under patterns it is a slightly approximate sampler, reported as "adaptive_scan".
+        Given ``noise`` and ``coupling``, the answer is that function's on ``.model``.
     prior : "auto", "pairwise" or "patterns"
         "patterns" adds a score for each 3×3 pattern to the couplings; it is for Gibbs sampling of
         a plane. "auto" takes it unless ``method``, ``coupling`` or ``neighbours`` is given, or the
@@ -126,13 +127,12 @@ def denoise(
         parts = [std] * (channels // used) + [np.zeros_like(std[..., :1])] * has_alpha
         std = np.concatenate(parts, axis=-1) if len(parts) > 1 else std
         std = std[..., 0] if axis is None else np.moveaxis(std, -1, axis)
-    is_binary = isinstance(learned, TwoLevelField)
     return Denoised(
         image=whole[..., 0] if axis is None else np.moveaxis(whole, -1, axis),
-        kind="binary" if is_binary else "photo",
+        kind="binary" if isinstance(learned, TwoLevelField) else "photo",
         noise=options.noise or _learned_noise(learned),
         learned=learned,
-        method=options.method if is_binary else None,
+        method=_method(learned, options),
         labels=restored.labels,
         marginals=restored.marginals,
         sweeps=restored.sweeps,
@@ -236,6 +236,12 @@ def _backdrop(
     field = learned.evidence(thumbnail)
     field = field if mask is None else np.where(mask, field, 0)
     return Backdrop.of(field, thumbnail_step(pixels.shape[:-1]))
+
+
+def _method(learned: "Learned", options: Options) -> str | None:
+    if not isinstance(learned, TwoLevelField):
+        return None
+    return options.method if learned.patterns is None or learned.patterns.exact else "adaptive_scan"
 
 
 def _learned_noise(learned: "Learned") -> Noise:

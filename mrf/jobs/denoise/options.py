@@ -26,6 +26,7 @@ _FEWER_NEIGHBOURS = {"graph_cut": 8, "swendsen_wang": 4, "belief_propagation": 4
 class Options:
     kind: str
     method: str
+    names_method: bool
     noise: Noise | None
     levels: Array | None
     """The dark and the bright pixel, as rows of channels."""
@@ -94,7 +95,10 @@ class Options:
             raise ValueError(f"neighbours must be 4, 8, 24 or 44; got {neighbours!r}")
         rows = None if levels is None else _checked_levels(levels, channels, dtype)
         kind = "binary" if given else kind
-        return cls(kind, method, noise, rows, coupling, neighbours, prior, sweeps, strength or 1)
+        named = "method" in given
+        return cls(
+            kind, method, named, noise, rows, coupling, neighbours, prior, sweeps, strength or 1
+        )
 
     @property
     def describes_model(self) -> bool:

@@ -37,7 +37,7 @@ class Posterior:
 
 
 class PatternInference(Inference):
-    """Gibbs sampling under the prior over patterns, which no `Ising` model can hold."""
+    """Sampling under the prior over patterns, which no `Ising` model can hold."""
 
     def _solved(
         self, posterior: Field, window: Window, rng: np.random.Generator, progress: Progress | None

@@ -77,7 +77,7 @@ def sampler_sweeps(learned: TwoLevelField, options: Options, size: int) -> int |
     if options.describes_model or options.method not in _SAMPLERS:
         return None
     more = 1 if learned.patterns is None else 2  # their sweeps cost less, and mix slowly
-    return options.sweeps or more * int(np.clip(_SITE_UPDATES / size, _LEAST_SWEEPS, _MOST_SWEEPS))
+    return options.sweeps or max(_LEAST_SWEEPS, more * min(int(_SITE_UPDATES / size), _MOST_SWEEPS))
 
 
 def _painted(labels: Array, colours: Array, pixels: Array, mask: Array | None) -> Array:
