@@ -68,9 +68,9 @@ def learn_two_levels(
     mask: ArrayLike | None,
     rng: np.random.Generator,
 ) -> TwoLevelField:
-    """The nearest-neighbour field of an image. ICM is the cheapest way to finish `denoise`."""
+    """The nearest-neighbour field of an image, by stochastic EM. The restored image is not used."""
     given: dict[str, Any] = {"noise": noise, "levels": levels, "coupling": coupling, "mask": mask}
-    found = mrf.denoise(pixels, method="icm", neighbours=4, channel_axis=-1, rng=rng, **given)
+    found = mrf.denoise(pixels, sweeps=1, neighbours=4, channel_axis=-1, rng=rng, **given)
     learned = found.learned
     assert isinstance(learned, TwoLevelField)
     return learned
