@@ -1,32 +1,27 @@
 """Learning the two-level field from a sample of the image, by stochastic EM."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from mrf.checks import Array
-from mrf.jobs.denoise.kind import are_smudged_flips, has_third_level, residual_structure
+from mrf.jobs.denoise.kind import predicts_better
 from mrf.jobs.denoise.options import Options
-from mrf.jobs.denoise.palette import Palette, few_colours, is_present
+from mrf.jobs.denoise.palette import Palette, few_colours, hot_pixels, is_present
 from mrf.jobs.denoise.sample import Scope, draw_sample
-from mrf.jobs.denoise.shading import seems_shaded
 from mrf.jobs.denoise.start import first_guess
+from mrf.jobs.denoise.terms import SWEEPS, Terms, probabilities
 from mrf.jobs.denoise.two_levels import DataTerm, TwoLevelField
-from mrf.lattice import Offset
+from mrf.jobs.denoise.windows import Departures
 from mrf.learning.flip_term import FlipTerm
 from mrf.learning.gaussian_term import GaussianTerm
 from mrf.learning.loop import learn
 from mrf.learning.noise import Flip, Gaussian
-from mrf.learning.patterns import learn_patterns
-from mrf.learning.stencil import StencilPrior
-from mrf.models import Ising
-from mrf.result import Progress, Result, SamplerResult
+from mrf.learning.patterns import has_enough_outline, learn_patterns
+from mrf.result import Progress, SamplerResult
 
-_SWEEPS = 3  # to a round, which carries on from the last draw
 _TRIAL = 2  # rounds, by which a photograph has nearly always shown itself
-# The residual structure that makes a photograph. Early on, the labels' own mistakes add some.
-_AFTER_GUESS, _AFTER_TRIAL, _AFTER_LEARNING = 0.15, 0.05, 0.01
 _WHOLE_FOR_PATTERNS = 1 << 19  # they need more outline than couplings, and cost less a pixel
 
 
@@ -44,6 +39,8 @@ def fit_two_levels(
     real_axes[-1] |= not real_axes.any()
     shape = np.array(pixels.shape[:-1])[real_axes]
     squeezed = pixels.reshape(*shape, -1), None if mask is None else mask.reshape(shape)
+    if options.prior == "patterns" and len(shape) != 2:
+        raise ValueError(f"the prior 'patterns' is for planes, but the image has {len(shape)} axes")
     if (found := _fit(*squeezed, scope.squeezed(real_axes), options, rng, progress)) is None:
         return None
     offsets = np.zeros((len(found.offsets), len(real_axes)), int)
@@ -64,56 +61,76 @@ def _fit(
         raise ValueError("nothing to learn from: every pixel is outside the mask or has a NaN")
     sample, inside = draw_sample(pixels, mask, scope)
     present = is_present(sample, inside)
+    undecided = options.kind == "auto" and colours is None
+    if colours is None and present.any():
+        present &= ~hot_pixels(sample, present)
     ends = colours if options.levels is None else options.levels
     palette = Palette.spanning(sample, present) if ends is None else Palette(ends[0], ends[-1])
 
     values = np.where(present, palette.values(sample), np.float32("nan"))
-    undecided = options.kind == "auto" and colours is None
-    if colours is None and options.noise is None and are_smudged_flips(sample, values):
+    if colours is None and options.noise is None and _are_smudged_flips(values):
         sides = sample[values <= 0.5], sample[values > 0.5]
         palette = palette if ends is not None else Palette(*(np.median(s, axis=0) for s in sides))
+        values = np.where(present, palette.values(sample), np.float32("nan"))
         term: DataTerm = FlipTerm.estimated(values)
-        undecided = False
     else:
         term = _first_term(values, palette, options, two_valued=colours is not None)
-
-    def is_photo(term: DataTerm, chances: Array, limit: float) -> bool:
-        if not (undecided and isinstance(term, GaussianTerm)):
-            return False
-        impulses, is_early = term.is_impulse(values), limit > _AFTER_LEARNING
-        return residual_structure(sample, present, impulses, chances, is_early) > limit
-
     if isinstance(term, FlipTerm) and options.coupling is None and options.neighbours > 4:
         term = term.with_specks_ignored(values)
+
     labels = first_guess(term.field(values))
-    if is_photo(term, labels, _AFTER_GUESS):
-        return None
-    terms = _Terms.starting(values, inside, term, labels, options)
+    terms = Terms.starting(values, inside, term, labels, options)
     rounds = int(np.clip(2.5e6 / values.size, 10, 30))  # more where they cost little
-    for count, limit, told in (_TRIAL, _AFTER_TRIAL, None), (rounds, _AFTER_LEARNING, progress):
+    # The search of the sample after a trial only saves a photograph the rest of the learning.
+    stages = (_TRIAL, None, (sample, inside)), (rounds, progress, (pixels, mask))
+    for count, told, searched in stages:
         terms, last = learn(
-            terms, rounds=count, sweeps=_SWEEPS, init=labels, rng=rng, progress=told
+            terms,
+            rounds=count,
+            sweeps=SWEEPS,
+            by=options.method,
+            init=labels,
+            rng=rng,
+            progress=told,
         )
-        assert isinstance(last, SamplerResult) and last.marginals is not None
-        labels, chances = last.sample, last.marginals
-        if is_photo(terms.term, chances, limit):
-            return None
+        labels = last.sample if isinstance(last, SamplerResult) else last.labels
+        chances = probabilities(last)
+        if undecided:
+            departures = Departures.fitted(sample, present, palette, terms.term.levels, chances)
+            if departures.cluster_in(*searched):
+                return None
     # Each round sees one random draw, so the last rounds are averaged.
     couplings = tuple(np.mean(terms.history[-len(terms.history) // 3 :], axis=0).tolist())
     field = TwoLevelField(palette, terms.term, terms.offsets, couplings, pixels.dtype)
-    if undecided and (
-        seems_shaded(values, inside, labels, field, rng) or has_third_level(pixels, mask, field)
-    ):
+    if undecided and not predicts_better(field, values, inside, labels, rng):
         return None
-    if not options.learns_patterns or values.ndim != 2:
+    if options.prior == "pairwise" or values.ndim != 2:
         return field
     if sample is not pixels and math.prod(pixels.shape[:-1]) <= _WHOLE_FOR_PATTERNS:
         evidence, inside = field.evidence(pixels), mask
         labels = first_guess(evidence)
     else:
         evidence, labels = field.term.plain.field(values), chances > 0.5
-    patterns = learn_patterns(evidence, labels, inside, field.offsets, np.array(couplings), rng)
+    if options.prior == "auto" and not has_enough_outline(labels, inside):
+        return field
+    patterns = learn_patterns(
+        evidence,
+        labels,
+        inside,
+        field.offsets,
+        np.array(couplings),
+        rng,
+        exact=options.names_method,
+    )
     return replace(field, patterns=patterns)
+
+
+def _are_smudged_flips(values: Array) -> bool:
+    """Whether the noise is flips although there are over two values, as after JPEG."""
+    between = np.count_nonzero(np.abs(values - 0.5) < 0.25)
+    if between > 1e-3 * np.count_nonzero(~np.isnan(values)) + 1:
+        return False
+    return min(FlipTerm.estimated(values).noise.rates) > 0.002
 
 
 def _first_term(values: Array, palette: Palette, options: Options, two_valued: bool) -> DataTerm:
@@ -126,39 +143,3 @@ def _first_term(values: Array, palette: Palette, options: Options, two_valued: b
         return FlipTerm.estimated(values)
     levels = (0.0, 1.0) if two_valued or options.levels is not None else None
     return GaussianTerm.estimated(values, noise, levels)
-
-
-@dataclass(frozen=True, eq=False)
-class _Terms:
-    """The sample and the current estimates, as the learning loop sees them."""
-
-    values: Array
-    mask: Array | None
-    term: DataTerm
-    offsets: tuple[Offset, ...]
-    history: tuple[Array, ...]
-    """The couplings of each round so far."""
-    prior: StencilPrior | None
-    """None where the couplings are given."""
-
-    @classmethod
-    def starting(
-        cls, values: Array, mask: Array | None, term: DataTerm, labels: Array, options: Options
-    ) -> "_Terms":
-        offsets, prior = options.stencil(term.field(values))
-        if not isinstance(prior, StencilPrior):
-            return cls(values, mask, term, offsets, (prior,), None)
-        start = prior.refit(prior.belief.mean, np.where(np.isnan(values), -1, labels))
-        return cls(values, mask, term, offsets, (start,), prior)
-
-    def model(self) -> Ising:
-        field, couplings = self.term.field(self.values), list(self.history[-1])
-        return Ising(field, couplings, offsets=self.offsets, mask=self.mask)
-
-    def refit(self, result: Result) -> "_Terms | None":
-        assert isinstance(result, SamplerResult) and result.marginals is not None
-        term = self.term.refit(self.values, result.marginals)
-        if self.prior is None:
-            return None if term == self.term else replace(self, term=term)
-        couplings = self.prior.refit(self.history[-1], result.sample)
-        return replace(self, term=term, history=(*self.history, couplings))
