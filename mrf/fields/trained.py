@@ -20,6 +20,8 @@ from mrf.models import Ising
 from mrf.runtime.threads import parallel_map
 
 _PRIOR_LOG_ODDS_OF_DARK_WRITING = 2.0
+# Most training pages hold writing, which makes the network too ready to see some in a stain.
+_EXCESS_LOG_ODDS_OF_WRITING = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +78,9 @@ def page_field(image: PreparedImage, coupling: float | None) -> TrainedField:
     reader = Reader(image, "pages", np.ones(1), scaling)
     is_light = reader.objects_are_bright() > _PRIOR_LOG_ODDS_OF_DARK_WRITING
     reader = reader if is_light else reader.negated()
-    return TrainedField(reader, _contexts(reader), coupling, 0, pins_missing_pixels=True)
+    (context,) = _contexts(reader).values()
+    context = context._replace(presence=context.presence - _EXCESS_LOG_ODDS_OF_WRITING)
+    return TrainedField(reader, {(): context}, coupling, 0, pins_missing_pixels=True)
 
 
 def black_level(image: PreparedImage) -> float:
