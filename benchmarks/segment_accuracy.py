@@ -131,7 +131,18 @@ def volume_rows() -> Iterator[Row]:
         )
 
 
+def drawing_row() -> Row:
+    """What the choice of Gaussian classes for two flat levels earns."""
+    drawings = [mrf.read_image(mrf.sample(name)) > 0 for name in ("horse", "text", "page_truth")]
+    auto, trained = (
+        np.mean([np.mean(mrf.segment(each, likelihood=name).labels != each) for each in drawings])
+        for name in ("auto", "trained")
+    )
+    return Row("drawings with no noise, wrong", f"{auto:.2%}", f"the trained field {trained:.2%}")
+
+
 def rows(data: Path | None) -> Iterator[Row]:
+    yield drawing_row()
     yield from volume_rows()
     if data is None:
         return

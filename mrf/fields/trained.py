@@ -20,8 +20,8 @@ from mrf.models import Ising
 from mrf.runtime.threads import parallel_map
 
 _PRIOR_LOG_ODDS_OF_DARK_WRITING = 2.0
-# Most training pages hold writing, which makes the network too ready to see some in a stain.
-_EXCESS_LOG_ODDS_OF_WRITING = 0.8
+# Most training images hold objects, which makes the network too ready to see some in noise.
+_EXCESS_LOG_ODDS = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,9 +78,7 @@ def page_field(image: PreparedImage, coupling: float | None) -> TrainedField:
     reader = Reader(image, "pages", np.ones(1), scaling)
     is_light = reader.objects_are_bright() > _PRIOR_LOG_ODDS_OF_DARK_WRITING
     reader = reader if is_light else reader.negated()
-    (context,) = _contexts(reader).values()
-    context = context._replace(presence=context.presence - _EXCESS_LOG_ODDS_OF_WRITING)
-    return TrainedField(reader, {(): context}, coupling, 0, pins_missing_pixels=True)
+    return TrainedField(reader, _contexts(reader), coupling, 0, pins_missing_pixels=True)
 
 
 def black_level(image: PreparedImage) -> float:
@@ -91,4 +89,5 @@ def black_level(image: PreparedImage) -> float:
 
 def _contexts(reader: Reader) -> dict[Plane, Context]:
     planes = list(np.ndindex(reader.shape[:-2]))
-    return dict(zip(planes, parallel_map(reader.context, planes), strict=True))
+    contexts = zip(planes, parallel_map(reader.context, planes), strict=True)
+    return {at: own._replace(presence=own.presence - _EXCESS_LOG_ODDS) for at, own in contexts}

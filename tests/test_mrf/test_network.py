@@ -96,7 +96,7 @@ def test_tiles_threads_and_windows_change_no_potential(shape, monkeypatch):
         expected = field.model(whole(shape))
     monkeypatch.setattr(reader, "_TILE", 50**2)
     with limit_threads(3):
-        contexts = {plane: field.reader.context(plane) for plane in field.contexts}
+        contexts = scene_field(image, None).contexts
         window = tuple(slice(side // 3, side - 1) for side in shape)
         found = field.reader.potentials(contexts, window)
     np.testing.assert_array_equal(np.abs(found[0]), np.abs(expected.field[window]))

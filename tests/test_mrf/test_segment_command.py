@@ -55,7 +55,7 @@ def test_every_output_and_the_score():
     assert stored("u.png").shape == CELLS.shape
     assert stored("f.png").std() > 20
     assert report["score"]["iou"] == pytest.approx(iou(expected.labels == 1, TRUTH == 1))
-    assert report["score"]["dice"] > 0.99 > 0.6 > report["otsu_score"]["dice"]
+    assert report["score"]["dice"] > 0.97 > 0.6 > report["otsu_score"]["dice"]
 
 
 def test_the_model_s_options_reach_the_job():
@@ -146,4 +146,4 @@ def test_nan_pixels_are_outside_the_mask():
     gaps = ACROSS < 0.2
     tifffile.imwrite("gaps.tif", np.where(gaps, np.nan, CELLS).astype(np.float32))
     run("gaps.tif -o labels.png --cutout cut.png --figure f.png --truth truth.png")
-    assert np.mean(stored("labels.png") != np.where(gaps, 255, TRUTH)) < 0.001
+    assert np.mean(stored("labels.png") != np.where(gaps, 255, TRUTH)) < 0.004

@@ -69,7 +69,8 @@ def segment(
     n_labels : int
         How many classes to find, 2 to 127. Strokes bring their own number.
     likelihood : "auto", "trained" or "gaussian"
-        "auto" is "trained" for two classes in an image at least 16 pixels each way.
+        "auto" is "trained" for two classes in an image at least 16 pixels each way, unless it is
+        two flat levels with no noise.
     bias_field : "auto" or bool
         Whether Gaussian classes get a smooth bias field. "auto" keeps one only if it predicts
         held-out blocks. True or False implies ``likelihood="gaussian"``.
@@ -163,7 +164,25 @@ def _chosen(
         fault = f"needs an image at least {SHORTEST_SIDE} pixels each way"
     if likelihood == "trained" and fault:
         raise ValueError(f"the trained field {fault}; pass likelihood='gaussian'")
-    return "gaussian" if fault or likelihood == "gaussian" else "trained"
+    if likelihood != "auto":
+        return likelihood
+    return "gaussian" if fault or _is_two_flat_levels(image) else "trained"
+
+
+def _is_two_flat_levels(image: PreparedImage) -> bool:
+    """As in a mask or a drawing. Gaussian classes give it back exactly; the network does not."""
+    crop = image.sample(1 << 18, 32).crop
+    grey = np.where(crop.inside, crop.values.sum(axis=0), np.nan)
+    is_flat = grey[..., 1:] == grey[..., :-1]
+    if is_flat.mean() < crop.inside.mean() / 2:
+        return False
+    values, counts = np.unique(grey[crop.inside], return_counts=True)
+    if len(values) < 2:
+        return False
+    second, first = np.argsort(counts)[-2:]
+    others = counts.sum() - counts[first] - counts[second]
+    is_solid = np.count_nonzero(is_flat & (grey[..., 1:] == values[second])) > counts[second] / 2
+    return bool(is_solid and others < counts[second] / 2)
 
 
 def _trained(image: PreparedImage, coupling: float | None, inference: Inference) -> _Solution:
