@@ -228,7 +228,7 @@ def test_a_valid_backend_still_takes_effect(tmp_path):
 
 
 def test_an_option_that_no_method_takes_is_an_error():
-    signatures = (inspect.signature(methods.method_named(name)) for name in methods.CUT_OUT_METHODS)
+    signatures = (inspect.signature(getattr(mrf, name)) for name in methods.CUT_OUT_METHODS)
     taken = {option for each in signatures for option in each.parameters} - {"model"}
     assert set(methods.OPTIONS) == taken
     model = mrf.Ising([1.0, -0.1, 1.0], 0.4)

@@ -10,7 +10,7 @@ from mrf.arrays import whole
 from mrf.fields import reader
 from mrf.fields.inputs import Scaling
 from mrf.fields.network import WEIGHTS, trained_network
-from mrf.fields.trained import scene_field
+from mrf.fields.trained import _contexts, scene_field
 from mrf.imaging.prepare import prepare
 from mrf.runtime.threads import limit_threads
 from tests.test_mrf.scenes import cells, noisy
@@ -96,7 +96,7 @@ def test_tiles_threads_and_windows_change_no_potential(shape, monkeypatch):
         expected = field.model(whole(shape))
     monkeypatch.setattr(reader, "_TILE", 50**2)
     with limit_threads(3):
-        contexts = scene_field(image, None).contexts
+        contexts = _contexts(field.reader)
         window = tuple(slice(side // 3, side - 1) for side in shape)
         found = field.reader.potentials(contexts, window)
     np.testing.assert_array_equal(np.abs(found[0]), np.abs(expected.field[window]))
