@@ -75,14 +75,8 @@ def command(folder: Path) -> Iterator[Row]:
         mrf.write_image(path, sheet(shape))
         return ["binarize", str(path), "-o", str(folder / "out.png"), "-q"]
 
-    calls = [partial(python, "-m", "mrf", *arguments(shape)) for shape in (TINY, A4, TENFOLD)]
-    yield scaling("mrf binarize", *calls)
-    pages = [sheet(shape) for shape in (TINY, A4, TENFOLD)]
-    figure = folder / "figure.png"
-    yield scaling(
-        "plots.show of a page",
-        *(partial(mrf.plots.show, mrf.binarize(page), page, path=figure) for page in pages),
-    )
+    times = (seconds(partial(python, "-m", "mrf", *arguments(shape)), 1e-9) for shape in (TINY, A4))
+    yield Row("mrf binarize, 200×320 and A4", " / ".join(map(duration, times)))
     for name, shape in (("A4", A4), ("200 MP", (16_800, 11_900))):
         peak = int(python("-c", PEAK, *arguments(shape)))
         yield Row(f"memory of mrf binarize, {name}", f"{peak / 1e6:.0f} MB")

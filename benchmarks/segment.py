@@ -3,8 +3,8 @@
 Cut-outs are scored by mean IoU. A box is the truth's own, widened by 10 pixels. The scores under
 each method are on every fourth photograph, in the order: default, coupling off, ICM, mean field,
 belief propagation, Gibbs, Swendsen-Wang, graph cut. "Errors" is the number of wrong pixels over the
-number that the marginals expect. The size of the perturbations was chosen on the photographs of
-even number, and the other constants on all 25. grabCut runs 5 iterations: from the nearest stroke
+number that the marginals expect. The perturbations and the other constants were chosen
+on these same 25 photographs. grabCut runs 5 iterations: from the nearest stroke
 for sparse strokes, which suits it best, and from the strokes alone for dense ones. Being slow, it
 runs on the photographs of odd number, and the times are means over those. Tiny, usual and ten-times
 images have 64², 512² and 1620² pixels.

@@ -79,7 +79,7 @@ def binarize(
                 rng=seed,
                 progress=task.progress,
             )
-            bitmaps.add(frame, result.labels.astype(bool))
+            bitmaps.add(frame, result.labels.view(bool))
             if chances and result.marginals is not None:
                 chances.add(frame, result.marginals)
             if drawing:

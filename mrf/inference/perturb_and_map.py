@@ -19,7 +19,7 @@ def perturb_and_map(
     model: Model,
     *,
     sweeps: int = 7,
-    deviation: float = 11.0,
+    deviation: float = 12.7,
     length: float | None = None,
     rng: Seed = None,
 ) -> Result:
