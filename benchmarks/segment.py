@@ -140,8 +140,7 @@ def speed_rows() -> Iterator[Row]:
                 calls.setdefault(case, []).append(call)
         for case, sized in calls.items():
             yield scaling(f"segment, {case}", *sized)
-    for case in ("2 classes", "strokes"):
-        yield Row(f"memory, {case}", f"{peak_bytes(calls[case][-1]) / SIDES[-1] ** 2:.0f} B/pixel")
+    yield Row("memory, strokes", f"{peak_bytes(calls['strokes'][-1]) / SIDES[-1] ** 2:.0f} B/pixel")
     scan = np.tile(mrf.read_image(mrf.sample("nuclei")), (12, 12))
     yield Row(
         f"memory, {scan.size / 1e6:.0f} MP in tiles",
