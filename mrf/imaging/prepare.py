@@ -156,7 +156,7 @@ def prepare(
     planes = np.array(planes, planes.dtype.newbyteorder("="), order="C")
     inside = boolean_mask(mask, planes.shape[1:])
     if planes.dtype.kind == "f" and not np.isfinite([planes.min(), planes.max()]).all():
-        present: Array = ~np.isnan(planes).any(axis=0)
+        present = np.asarray(~np.isnan(planes).any(axis=0))
         inside = present if inside is None else inside & present
         if (np.isinf(planes).any(axis=0) & inside).any():
             raise ValueError("image holds infinity; mark missing pixels with NaN")
