@@ -164,7 +164,7 @@ def _gibbs_scan(
                     if unflipped * product > draw:
                         break
                 while visited < _BLOCK and unflipped > draw:
-                    unflipped *= stays[at(visited)]
+                    unflipped *= float(stays[at(visited)])
                     visited += 1
                 if unflipped <= draw:
                     site = start + visited - 1
