@@ -23,6 +23,8 @@ class Recipe(NamedTuple):
     steps: int
     verdict_weight: float
     """In the loss, of the polarity and of whether there are objects."""
+    mirrored_share: float
+    """Of the examples that are used again. Writing is mostly upright, and show-through mirrored."""
 
 
 RECIPES = {
@@ -43,21 +45,23 @@ RECIPES = {
         pixels=330_000,
         steps=19_000,
         verdict_weight=0.025,
+        mirrored_share=1,
     ),
     "pages": Recipe(
         PageSource,
-        widths=(16, 16, 32, 48),
+        widths=(16, 32, 32, 48),
         shapes={
             (32, 64): 2,
-            (96, 96): 10,
-            (128, 128): 42,
-            (144, 208): 26,
-            (208, 272): 15,
+            (96, 96): 8,
+            (128, 128): 30,
+            (144, 208): 36,
+            (208, 272): 19,
             (304, 528): 5,
         },
         pixels=200_000,
         steps=15_000,
         verdict_weight=0.03,
+        mirrored_share=0.3,
     ),
 }
 
@@ -68,6 +72,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="the labelled images")
     parser.add_argument("--leave-out", nargs="*", default=[], help="patterns of file names")
     parser.add_argument("--output", type=Path, help="by default, the weights that mrf loads")
+    parser.add_argument("--start", type=Path, help="weights to go on from")
     parser.add_argument("--steps", type=int)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
@@ -78,6 +83,8 @@ def main() -> None:
     torch.manual_seed(options.seed)
     recipe = RECIPES[options.name]
     network = Network(recipe.widths)
+    if options.start:
+        network.load(options.start)
     fit(
         network,
         recipe.source(options.folder, options.leave_out),
@@ -85,6 +92,7 @@ def main() -> None:
         pixels=recipe.pixels,
         steps=options.steps or recipe.steps,
         verdict_weight=recipe.verdict_weight,
+        mirrored_share=recipe.mirrored_share,
         rng=np.random.default_rng(options.seed),
         checkpoint=lambda: network.save(options.output or WEIGHTS / f"{options.name}.npz"),
     )

@@ -136,7 +136,12 @@ def missing_pixels(rng: Generator, shape: Shape) -> Array:
 
 
 def random_crop(
-    rng: Generator, planes: list[Array], shape: Shape, zoom: float, turned_share: float
+    rng: Generator,
+    planes: list[Array],
+    shape: Shape,
+    zoom: float,
+    turned_share: float,
+    upright_share: float = 0,
 ) -> list[Array]:
     """The same turned, enlarged and mirrored window of several float images of one shape."""
     height, width = planes[0].shape
@@ -144,9 +149,10 @@ def random_crop(
         rng.uniform(0, 2 * np.pi) if rng.random() < turned_share else np.pi / 2 * rng.integers(4)
     )
     turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
-    turn = turn * [sign(rng), 1] / zoom
+    turn = (np.eye(2) if rng.random() < upright_share else turn * [sign(rng), 1]) / zoom
     slack = np.maximum(np.array([width, height]) - np.array(shape[::-1]) / zoom, 0)
-    centre = np.array([width, height]) / 2 + rng.uniform(-0.5, 0.5, 2) * slack
+    # A window often lies against the border, where margins are.
+    centre = np.array([width, height]) / 2 + rng.uniform(-0.6, 0.6, 2).clip(-0.5, 0.5) * slack
     mapping = np.column_stack([turn, np.rint(centre - turn @ np.array(shape[::-1]) / 2)])
     # Sampling twice as finely and averaging keeps a reduced image free of aliasing.
     fine = 2 if zoom < 0.7 else 1

@@ -12,33 +12,28 @@ from torch.nn import functional
 from mrf.checks import Array
 from mrf.fields.inputs import Scaling
 from mrf.fields.layers import interior
-from training.beliefs import log_odds
+from training.beliefs import cross_entropy
 from training.network import Network
 
 
 class Example(NamedTuple):
-    inputs: Array
-    """The network's two input planes."""
+    image: Array
+    """NaN where it is missing."""
     truth: Array
-    """The probability of label 1."""
     weight: Array
     """Each pixel's weight in the loss."""
     polarity: int
-    """1 if the objects are the bright class, -1 if they are the dark one, 0 if there are none."""
-
-
-def input_planes(scaling: Scaling, image: Array) -> Array:
-    """The product's own inputs, unfolded into two planes so that they can be mirrored."""
-    folded = interior(scaling.inputs(image))
-    blocks = folded.reshape(*folded.shape[:2], 2, 2, 2)
-    return blocks.transpose(2, 0, 3, 1, 4).reshape(2, *image.shape)
+    """1 if ``scaling`` makes the objects bright, -1 if it makes them dark, 0 if there are none."""
+    scaling: Scaling
+    opposite: Scaling
+    """The scaling under the other polarity."""
 
 
 Source = Callable[[np.random.Generator, tuple[int, int]], Example]
 Shapes = dict[tuple[int, int], float]
 
 _POOL_PIXELS = 12_000_000  # of each shape, kept for use in later steps
-_NEW_SHARE = 0.5  # of a batch; the rest are earlier examples, mirrored
+_NEW_SHARE = 0.5  # of a batch; the rest are earlier examples
 
 
 def fit(
@@ -49,6 +44,7 @@ def fit(
     pixels: int,
     steps: int,
     verdict_weight: float,
+    mirrored_share: float,
     rng: np.random.Generator,
     checkpoint: Callable[[], object],
 ) -> None:
@@ -67,13 +63,12 @@ def fit(
         shape = list(shapes)[rng.choice(len(shapes), p=weights / weights.sum())]
         count = min(max(round(pixels / np.prod(shape)), 2), 32)
         stretch = int(rng.choice([1, 2, 4], p=[0.7, 0.18, 0.12]))
-        parts = _losses(network, _batch(pools[shape], source, shape, count, rng), stretch)
+        batch = _batch(pools[shape], source, shape, count, mirrored_share, rng)
         network.zero_grad()
-        (parts[0] + verdict_weight * parts[1:].sum()).backward()
+        losses.append(_differentiate(network, batch, stretch, verdict_weight))
         torch.nn.utils.clip_grad_norm_(network.parameters(), 0.5)
         for each in (*optimisers, *schedules):
             each.step()
-        losses.append(parts.tolist())
         if step % 250 == 0 or step == steps:
             means = np.mean(losses[-250:], axis=0).round(4)
             minutes = (time.process_time() - start) / 60
@@ -91,40 +86,48 @@ def _batch(
     source: Source,
     shape: tuple[int, int],
     count: int,
+    mirrored_share: float,
     rng: np.random.Generator,
-) -> list[Tensor]:
+) -> list[Example]:
     fresh = rng.binomial(count, _NEW_SHARE) if len(pool) > 8 * count else count
     examples = [pool[index] for index in rng.choice(len(pool), count - fresh, replace=False)]
-    examples = [_mirrored(each, rng) for each in examples]
+    examples = [
+        _mirrored(each, rng) if rng.random() < mirrored_share else each for each in examples
+    ]
     new = [source(rng, shape) for _ in range(fresh)]
     pool.extend(new)
     del pool[: -min(_POOL_PIXELS // np.prod(shape), 1000)]
-    return [
-        torch.from_numpy(np.array(column, np.float32))
-        for column in zip(*examples, *new, strict=True)
-    ]
+    return examples + new
 
 
 def _mirrored(example: Example, rng: np.random.Generator) -> Example:
     axes = [(-1,), (-2,), (-1, -2)][rng.integers(3)]
-    inputs, truth, weight = (np.flip(plane, axes) for plane in example[:3])
-    return Example(inputs, truth, weight, example.polarity)
+    return Example(*(np.flip(plane, axes) for plane in example[:3]), *example[3:])
 
 
-def _losses(network: Network, batch: list[Tensor], stretch: int) -> Tensor:
+def inputs(scalings: list[Scaling], images: list[Array]) -> Tensor:
+    """The product's own inputs, as a batch with its channels last in memory."""
+    maps = [interior(own.inputs(image)) for own, image in zip(scalings, images, strict=False)]
+    return torch.from_numpy(np.array(maps)).permute(0, 3, 1, 2)
+
+
+def _differentiate(
+    network: Network, batch: list[Example], stretch: int, verdict_weight: float
+) -> list[float]:
     """Cross-entropies: of the marginals, of the polarity, and of whether there are objects."""
-    inputs, truth, weight, polarity = batch
-    field, couplings, verdicts = network(inputs, stretch)
-    some = max(len(inputs) // 4, 1)
-    margins = verdicts[:some, 0] - network.verdicts(-inputs[:some], stretch)[:, 0]
-    cross_entropy = functional.binary_cross_entropy_with_logits
-    return torch.stack(
-        [
-            cross_entropy(log_odds(field, couplings), truth, weight),
-            cross_entropy(margins, (1 + polarity[:some]) / 2),
-            cross_entropy(verdicts[:, 1], polarity.abs()),
-        ]
-    )
+    images, truth, weight, polarity, scalings, opposites = map(list, zip(*batch, strict=True))
+    outputs, verdicts = network(inputs(scalings, images), stretch)
+    truth, weight = np.array(truth, np.float32), np.array(weight, np.float32)
+    loss, gradient = cross_entropy(outputs.detach().numpy(), truth, weight)
+
+    some = max(len(batch) // 4, 1)
+    margins = verdicts[:some, 0] - network.verdicts(inputs(opposites[:some], images), stretch)[:, 0]
+    signs = torch.tensor(polarity, dtype=torch.float32)
+    of_polarity = functional.binary_cross_entropy_with_logits(margins, (1 + signs[:some]) / 2)
+    of_presence = functional.binary_cross_entropy_with_logits(verdicts[:, 1], signs.abs())
+    of_verdicts = verdict_weight * (of_polarity + of_presence)
+    torch.autograd.backward([outputs, of_verdicts], [torch.from_numpy(gradient), None])
+    return [loss, of_polarity.item(), of_presence.item()]
 
 
 class Muon(torch.optim.Optimizer):

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from mrf.fields.layers import SLOPE
-from mrf.fields.network import AVERAGED, MAX_COUPLING, RMS_FLOOR, STEP
+from mrf.fields.network import AVERAGED, RMS_FLOOR, STEP
 
 
 class Network(nn.Module):
@@ -35,8 +35,8 @@ class Network(nn.Module):
             layer.weight.data *= 0.1 if is_last else 0.8
         self.to(memory_format=torch.channels_last)
 
-    def forward(self, inputs: Tensor, stretch: int = 1) -> tuple[Tensor, Tensor, Tensor]:
-        """The field, the couplings down and across, and the `verdicts`.
+    def forward(self, inputs: Tensor, stretch: int = 1) -> tuple[Tensor, Tensor]:
+        """Planes of the field and the logits of the couplings down and across; and `verdicts`.
 
         With ``stretch``, the shared levels see the image that many times larger. They then learn
         to fill objects that no affordable crop could hold.
@@ -56,8 +56,7 @@ class Network(nn.Module):
             features = self.layers[f"up{number}"](features)
         outputs = self.layers["head"](functional.leaky_relu_(features, SLOPE))
         planes = functional.pixel_shuffle(outputs, 2).contiguous()
-        couplings = MAX_COUPLING * torch.sigmoid(planes[:, 1:])
-        return planes[:, 0], couplings, self.layers["verdicts"](levels[-1]).flatten(1)
+        return planes, self.layers["verdicts"](levels[-1]).flatten(1)
 
     def verdicts(self, inputs: Tensor, stretch: int = 1) -> Tensor:
         """For each image: the score of its polarity, and the log odds that it holds anything."""
@@ -71,9 +70,15 @@ class Network(nn.Module):
             arrays[f"{name}.bias"] = layer.bias.detach().half().numpy()
         np.savez_compressed(path, **arrays)
 
+    def load(self, path: Path) -> None:
+        with np.load(path) as arrays:
+            for name, layer in self.layers.items():
+                kernel = torch.from_numpy(arrays[f"{name}.kernel"])
+                layer.weight.data.copy_(kernel.permute(3, 2, 0, 1))
+                layer.bias.data.copy_(torch.from_numpy(arrays[f"{name}.bias"]))
+
     def _encode(self, inputs: Tensor, stretch: int) -> list[Tensor]:
-        folded = functional.pixel_unshuffle(inputs, 2)
-        levels = [self._rectified("down1", folded.contiguous(memory_format=torch.channels_last))]
+        levels = [self._rectified("down1", inputs)]
         for number in (2, 3, 4):
             features = self._rectified(f"down{number}", _pooled(levels[-1], number == 4))
             levels.append(self._rectified(f"across{number}", features) if number > 2 else features)

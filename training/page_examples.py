@@ -9,22 +9,35 @@ from PIL import Image
 
 from mrf.checks import Array
 from mrf.fields.inputs import Scaling
-from training.draws import Shape, blurred, depth, log_uniform, missing_pixels, random_crop, white
-from training.fit import Example, input_planes
-from training.pages import addition, page, scanned, stained, written
+from training.draws import (
+    Shape,
+    blurred,
+    depth,
+    log_uniform,
+    missing_pixels,
+    ramp,
+    random_crop,
+    white,
+)
+from training.fit import Example
+from training.pages import addition, page, scanned, shown_through, stained, written
 
-_REAL_SHARE = 0.66
+_REAL_SHARE = 0.75
+_UPRIGHT_SHARE = 0.75
 _FEWEST_INK_PIXELS = 20
 _INK_FREE_SHARE = 0.12  # of the real crops
+_INK_FREE_WEIGHT = 0.3  # seen without the front of its page, show-through is much like writing
 _LIGHT_WRITING_SHARE = 0.08
 # F is highest if a pixel counts as ink from a probability of F/2, about 0.45. This moves it to ½.
-_INK_WEIGHT = 1.22
+_INK_WEIGHT = 1.33
 
 
 class Scan(NamedTuple):
     image: Array
     ink: Array
     contrast: float
+    log_contrast: float
+    """What the product takes for the contrast of the whole page."""
     clearance: Array
     """For each block of 8×8 pixels, how many blocks away the nearest ink is."""
 
@@ -43,60 +56,68 @@ class PageSource:
         self.weights = weights / weights.sum()
 
     def __call__(self, rng: Generator, shape: Shape) -> Example:
-        contrast = 0.0
+        log_contrast, emphasis = 0.0, 1.0
         if rng.random() >= _REAL_SHARE:
             image, ink = page(rng, shape, self._script)
         elif rng.random() < _INK_FREE_SHARE:
             image, ink = self._ink_free_crop(rng, shape)
+            emphasis = _INK_FREE_WEIGHT
         else:
-            image, ink, contrast = self._crop(rng, shape)
+            image, ink, log_contrast = self._crop(rng, shape)
         ink = ink > 0.5
-        inside = ~missing_pixels(rng, shape) if rng.random() < 0.05 else np.ones(shape, bool)
+        inside = ~missing_pixels(rng, shape) if rng.random() < 0.04 else np.ones(shape, bool)
         inside.flat[0] = True
-        is_light = rng.random() < _LIGHT_WRITING_SHARE
-        image = 1 - image if is_light else image
-        scaling = Scaling.of_page(image[::2, ::2][inside[::2, ::2]], 0)
-        if not is_light:  # a crop is read on the scale of its whole page
-            scaling = scaling._replace(coarse=max(scaling.coarse, contrast * scaling.centre / 2))
-        inputs = input_planes(
-            scaling if is_light else scaling.negated(), np.where(inside, image, np.nan)
-        )
-        weight = inside * np.float32(0.3 / np.sqrt(np.clip(ink.mean(), 0.03, 1)))
+        is_light = rng.random() < _LIGHT_WRITING_SHARE and not (log_contrast and ink.mean() < 0.02)
+        image = np.where(inside, 1 - image if is_light else image, np.nan)
+        scaling = _scaling(image, is_light=is_light)
+        opposite = _scaling(image, is_light=not is_light)
+        if log_contrast and not is_light and (ink.mean() < 0.02 or rng.random() < 0.8):
+            # The crop is read on the scale of its whole page.
+            scaling = scaling._replace(coarse=min(0.8 * scaling.coarse, -log_contrast))
+        weight = inside * np.float32(0.3 * emphasis / np.sqrt(np.clip(ink.mean(), 0.03, 1)))
         weight[ink] *= _INK_WEIGHT
         has_writing = np.count_nonzero(ink & inside) > _FEWEST_INK_PIXELS
-        return Example(inputs, ink, weight, int(has_writing))
+        return Example(image, ink, weight, int(has_writing), scaling, opposite)
 
     def _scan(self, rng: Generator) -> Scan:
         return self.scans[rng.choice(len(self.scans), p=self.weights)]
 
     def _script(self, rng: Generator, shape: Shape) -> Array:
         zoom = log_uniform(rng, 0.4, 3)
-        (cover,) = random_crop(rng, [self._scan(rng).ink], shape, zoom, turned_share=0)
+        (cover,) = random_crop(rng, [self._scan(rng).ink], shape, zoom, 0, _UPRIGHT_SHARE)
         return np.clip(2 * blurred(cover, 0.6 * zoom) - 0.5, 0, 1)
 
     def _crop(self, rng: Generator, shape: Shape) -> tuple[Array, Array, float]:
         scan = self._scan(rng)
-        zoom = rng.choice([1.0, 1.0, log_uniform(rng, 0.7, 1.4), log_uniform(rng, 0.4, 2.6)])
-        image, ink = random_crop(rng, [scan.image, scan.ink], shape, zoom, turned_share=0.15)
-        if zoom > 1:  # a finer scan has noise in every pixel, which enlarging does not give
+        zoom = rng.choice([1.0, 1.0, log_uniform(rng, 0.45, 1.3), log_uniform(rng, 0.9, 2.6)])
+        image, ink = random_crop(rng, [scan.image, scan.ink], shape, zoom, 0.4, _UPRIGHT_SHARE)
+        if zoom > 1 and rng.random() < 0.5:  # a finer scan has noise in every pixel
             image = image + scan.contrast * log_uniform(rng, 0.005, 0.06) * white(rng, shape)
-        if rng.random() < 0.08:
+        if rng.random() < 0.06:
             cover, strength = addition(rng, shape, scan.contrast, self._script)
-            blur = rng.uniform(0.5, 1.2)
-            image, ink = written(rng, image, ink > 0.5, blurred(cover, blur), strength)
+            cover = blurred(cover, rng.uniform(0.5, 1.2))
+            space = ramp(rng, shape) > 0
+            image, ink = _erased(image, ink, space)
+            image, ink = written(rng, image, ink > 0.5, cover * space, strength)
+        if rng.random() < 0.4:
+            behind = self._back(rng, scan if rng.random() < 0.6 else self._scan(rng), shape, zoom)
+            image = shown_through(rng, image, behind, scan.contrast, zoom)
+        power = log_uniform(rng, 0.55, 1.8)
+        image = image.clip(0) ** power
         if rng.random() < 0.3:
-            other = self._scan(rng)
-            (behind,) = random_crop(rng, [other.image], shape, zoom, turned_share=0)
-            darkness = np.clip(1 - behind / np.quantile(behind[::3, ::3], 0.7).clip(0.05), 0, 1)
-            strength = rng.uniform(0.15, 0.65) * scan.contrast / other.contrast
-            darkness = blurred(darkness, zoom * log_uniform(rng, 0.8, 3))
-            image = image * (1 - strength * darkness).clip(0)
-        power = log_uniform(rng, 0.5, 1.7)
-        image, contrast = image.clip(0) ** power, 1 - (1 - scan.contrast) ** power
-        if rng.random() < 0.3:
+            contrast = 1 - (1 - scan.contrast) ** power
             image = blurred(stained(rng, image, contrast), rng.uniform(0, 0.8))
             image = scanned(rng, image, 0.5 * contrast)
-        return image, ink, contrast * log_uniform(rng, 0.8, 1.2)
+        # The product's logarithm flattens out towards black, and so does this.
+        log_contrast = 2.4 * np.tanh(power * np.arctanh(min(scan.log_contrast / 2.4, 0.95)))
+        return image, ink, log_contrast * log_uniform(rng, 0.8, 1.2)
+
+    def _back(self, rng: Generator, scan: Scan, shape: Shape, zoom: float) -> Array:
+        """The cover of some real writing, seen from behind."""
+        image, ink = random_crop(rng, [scan.image, scan.ink], shape, zoom, 0, _UPRIGHT_SHARE)
+        darkness = 1 - image / np.quantile(image[::3, ::3], 0.7).clip(0.05)
+        cover = (darkness / scan.contrast).clip(0, 1) * (3 * blurred(ink, 1.5)).clip(0, 1)
+        return cover[:, ::-1]
 
     def _ink_free_crop(self, rng: Generator, shape: Shape) -> tuple[Array, Array]:
         """Real paper as a page of its own, repeated by mirroring if the clear area is small."""
@@ -113,6 +134,19 @@ class PageSource:
         return image ** log_uniform(rng, 0.7, 1.5), ink
 
 
+def _erased(image: Array, ink: Array, space: Array) -> tuple[Array, Array]:
+    """The page with the writing in this part of it painted over in the paper's colour."""
+    strokes = blurred(ink, 2) > 0.03
+    paper = blurred(image * ~strokes + 1e-3 * np.median(image), 8) / blurred(~strokes + 1e-3, 8)
+    return np.where(strokes & space, paper, image), ink * ~space
+
+
+def _scaling(image: Array, *, is_light: bool = False) -> Scaling:
+    """From as many pixels as the product samples."""
+    step = max(round(np.sqrt(image.size) / 256), 1 if image.size < 1 << 14 else 2)
+    return Scaling.of_page(image[::step, ::step], 0, is_light=is_light)
+
+
 def _read(truth_path: Path) -> Scan:
     ink = np.array(Image.open(truth_path).convert("L")) < 128
     image = Image.open(str(truth_path).replace("_truth.png", ".png")).convert("L")
@@ -120,4 +154,4 @@ def _read(truth_path: Path) -> Scan:
     contrast = float(np.clip(1 - np.quantile(grey[ink], 0.1) / np.median(grey[~ink]), 0.04, 0.95))
     height, width = (side // 8 for side in ink.shape)
     blocks = ink[: 8 * height, : 8 * width].reshape(height, 8, width, 8).any(axis=(1, 3))
-    return Scan(grey, ink.astype(np.float32), contrast, depth(~blocks))
+    return Scan(grey, ink.astype(np.float32), contrast, -_scaling(grey).coarse, depth(~blocks))

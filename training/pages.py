@@ -28,21 +28,20 @@ Script = Callable[[Generator, Shape], Array]
 def page(rng: Generator, shape: Shape, script: Script) -> tuple[Array, Array]:
     """A page on the scale 0 to 1, and where its ink is."""
     image, ink = _paper(rng, shape), np.zeros(shape, bool)
-    contrast = rng.uniform(0.45, 0.97) if rng.random() < 0.65 else log_uniform(rng, 0.08, 0.5)
+    contrast = rng.uniform(0.45, 0.97) if rng.random() < 0.65 else log_uniform(rng, 0.1, 0.5)
     blur = log_uniform(rng, 0.2, 1.5)
     is_blank = rng.random() < 0.12
     if not is_blank:
         text = _placed(rng, _text(rng, shape, script))
         if rng.random() < 0.6:
             cover, strength = addition(rng, shape, contrast, script)
-            text *= blurred(cover, 6) < (0.02 if rng.random() < 0.8 else 1)
+            text *= blurred(cover, 6) < (0.02 if strength < contrast or rng.random() < 0.7 else 1)
             image, ink = written(rng, image, ink, cover, strength)
         image, ink = written(rng, image, ink, text, contrast)
     if rng.random() < 0.3:
         behind = _placed(rng, _text(rng, shape, script))[:, ::-1]
-        behind = blurred(behind, blur * rng.uniform(1.2, 2.5) + 0.9)
-        strength = log_uniform(rng, 0.02, 0.15) if is_blank else contrast * rng.uniform(0.1, 0.6)
-        image *= 1 - strength * behind * _patchy(rng, shape)
+        depth = log_uniform(rng, 0.04, 0.25) if is_blank else contrast
+        image = shown_through(rng, image, behind, depth, scale=blur + 0.4)
     image = stained(rng, image, contrast)
     if rng.random() < 0.15:
         image, ink = _on_a_desk(rng, image, ink)
@@ -57,7 +56,9 @@ def addition(rng: Generator, shape: Shape, contrast: float, script: Script) -> t
     if kind < 0.6:
         return writing.heading(rng, shape), rng.uniform(0.3 * contrast, 1)
     # Pencil, grey print or a stamp: another depth of ink, with edges as sharp.
-    other = contrast * log_uniform(rng, 0.12, 0.7) if contrast > 0.45 else rng.uniform(0.5, 1)
+    other = (
+        max(contrast * log_uniform(rng, 0.15, 0.7), 0.1) if contrast > 0.45 else rng.uniform(0.5, 1)
+    )
     return _text(rng, shape, script) * _block(rng, shape, least=0.3), other
 
 
@@ -65,6 +66,20 @@ def written(
     rng: Generator, image: Array, ink: Array, cover: Array, contrast: float
 ) -> tuple[Array, Array]:
     return image * (1 - contrast * _density(rng, cover)), ink | (cover > 0.45)
+
+
+def shown_through(
+    rng: Generator, image: Array, behind: Array, contrast: float, scale: float
+) -> Array:
+    """Ink on the back of the sheet. The more of it has soaked through, the further it has run."""
+    blur = log_uniform(rng, 0.6, 3.2)
+    cover = blurred(behind, scale * blur)
+    if rng.random() < 0.5:  # ink soaks through where it lay thickest, and where the paper is thin
+        thinness = smooth_noise(rng, image.shape, scale * log_uniform(rng, 4, 40))
+        cover = cover * np.exp(rng.uniform(0.1, 0.5) * thinness)
+        cover = np.tanh(1.4 * cover ** rng.uniform(1, 2))
+    strength = rng.uniform(0.12, min(0.4 + 0.22 * blur, 0.9))
+    return image * (1 - contrast * strength * cover * _patchy(rng, image.shape))
 
 
 def _text(rng: Generator, shape: Shape, script: Script) -> Array:
@@ -123,8 +138,9 @@ def stained(rng: Generator, image: Array, contrast: float) -> Array:
         field = fractal_noise(rng, shape, log_uniform(rng, 50, 400), 0.3) - rng.uniform(0, 1.5)
         wet = blurred(field > 0, log_uniform(rng, 1, 20))
         tide_line = rng.uniform(0, 2.5) * (rng.random() < 0.4) * wet * (1 - wet)
-        mottled = np.exp(rng.uniform(0, 0.3) * fractal_noise(rng, shape, 25, 0.6))
-        darkness = log_uniform(rng, 0.05, 0.6) * (wet + tide_line) * mottled
+        grain = fractal_noise(rng, shape, log_uniform(rng, 3, 40), rng.uniform(0.5, 1.2))
+        mottled = np.exp(rng.uniform(0, 0.35) * grain)
+        darkness = log_uniform(rng, 0.06, 0.9) * (wet + tide_line) * mottled
         image = image * np.exp(-min(2 * contrast, 1) * darkness)
     if rng.random() < 0.25:
         marks = spots(rng, shape, log_uniform(rng, 1, 40), log_uniform(rng, 0.7, 12))

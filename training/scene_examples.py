@@ -12,7 +12,7 @@ from mrf.fields.inputs import Scaling
 from mrf.imaging.colour import grey_direction
 from mrf.imaging.crop import Crop
 from training.draws import Shape, blurred, log_uniform, missing_pixels, random_crop, white
-from training.fit import Example, input_planes
+from training.fit import Example
 from training.scenes import photographed, scene
 
 _REAL_SHARE = 0.3
@@ -56,12 +56,12 @@ class SceneSource:
         scaling = Scaling.of_scene(image[::2, ::2][inside[::2, ::2]])
         if rng.random() < 0.25:  # as if the image were a part of a larger one
             scaling = scaling._replace(coarse=scaling.coarse * log_uniform(rng, 0.7, 2))
-        inputs = input_planes(scaling, np.where(inside, image, np.nan))
+        image = np.where(inside, image, np.nan)
         if polarity and rng.random() < _NEGATED_SHARE:
-            contrast = _contrast(inputs[0][inside], truth[inside])
-            if contrast > _CLEAR_CONTRAST:
-                return Example(-inputs, ~truth, weight / 2, -1)
-        return Example(inputs, truth, weight, polarity)
+            seen = np.arcsinh((image[inside] - scaling.centre) / scaling.coarse)
+            if _contrast(seen, truth[inside]) > _CLEAR_CONTRAST:
+                return Example(image, ~truth, weight / 2, -1, scaling.negated(), scaling)
+        return Example(image, truth, weight, polarity, scaling, scaling.negated())
 
     def _crop(self, rng: Generator, shape: Shape) -> tuple[Array, Array]:
         image, truth, radius = self.micrographs[rng.integers(len(self.micrographs))]

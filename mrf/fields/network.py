@@ -4,7 +4,7 @@ Each level has half the resolution of the one before. The first four have weight
 deeper ones share theirs and go on down to a single pixel, so that objects of any size are in view.
 
 The two finest levels see 18 pixels each way, and run tile by tile. The others are small enough to
-run on the whole image, so the answer does not depend on the tiles.
+run on the whole image, so the tiles change only the rounding.
 """
 
 import functools
@@ -15,10 +15,10 @@ import numpy as np
 
 from mrf.arrays import tiles
 from mrf.checks import Array
-from mrf.fields.layers import SLOPE, add_enlarged, convolved, interior, new_map, pooled
+from mrf.fields.convolution import Convolution
+from mrf.fields.layers import SLOPE, add_enlarged, interior, new_map, pooled
 from mrf.runtime.jit import at, kernel
 from mrf.runtime.vector_math import tanh32
-from mrf.runtime.vectors import aligned_copy, whole_lanes
 
 WEIGHTS = Path(__file__).parent / "weights"
 
@@ -49,17 +49,15 @@ class Context(NamedTuple):
 
 class Network:
     def __init__(self, path: Path) -> None:
-        self._layers: dict[str, tuple[Array, ...]] = {}
         with np.load(path) as file:
-            for name in {key.partition(".")[0] for key in file}:
-                weights, bias = file[f"{name}.kernel"], file[f"{name}.bias"]
-                spare = (0, whole_lanes(len(bias)) - len(bias))
-                padded = np.pad(weights, [(0, 0)] * 3 + [spare]), np.pad(bias, spare)
-                self._layers[name] = tuple(map(aligned_copy, padded))
+            self._layers = {
+                name: Convolution.of(file[f"{name}.kernel"], file[f"{name}.bias"])
+                for name in {key.partition(".")[0] for key in file}
+            }
 
     @property
     def cell_channels(self) -> int:
-        return len(self._layers["down2"][1])
+        return int(self._layers["down2"].bias.shape[1])
 
     def cells(self, inputs: Array) -> Array:
         """What the third level reads, for a tile."""
@@ -119,7 +117,7 @@ class Network:
         return levels
 
     def _layer(self, name: str, features: Array, *, slope: float = SLOPE) -> Array:
-        return convolved(features, *self._layers[name], slope=slope)
+        return self._layers[name](features, slope)
 
     def _residual(self, name: str, features: Array) -> Array:
         _normalise(features)

@@ -15,7 +15,7 @@ from mrf.fields.layers import interior, new_map
 from mrf.fields.network import CELL, REACH, SHORTEST_SIDE, Context, trained_network
 from mrf.grids import overlap, relative
 from mrf.imaging.prepare import PreparedImage
-from mrf.runtime.threads import parallel_map, thread_count
+from mrf.runtime.threads import parallel_map
 
 _TILE = 1 << 19
 _LEAST_TILE = 1 << 14
@@ -67,16 +67,16 @@ class Reader:
     def negated(self) -> "Reader":
         return replace(self, scaling=self.scaling.negated())
 
-    def objects_are_bright(self) -> float:
-        """The log odds, summed over windows in a random order until they are decisive."""
+    def log_odds_against(self, opposite: "Reader") -> float:
+        """That this polarity is right, summed over random windows until they are decisive."""
         total = 0.0
         cores = [tile.core for tile in tiles(self.shape[-2:], _TILE, 0)]
         windows = list(itertools.product(np.ndindex(self.shape[:-2]), cores))
         order = np.random.default_rng(0).permutation(len(windows))[:_MOST_WINDOWS]
         for count, index in enumerate(order, start=1):
             score = partial(Reader._polarity, plane=windows[index][0], window=windows[index][1])
-            bright, dark = parallel_map(score, [self, self.negated()])
-            total += bright - dark
+            own, other = parallel_map(score, [self, opposite])
+            total += own - other
             if count > 1 and abs(total) > _DECISIVE_LOG_ODDS:
                 break
         return total
@@ -92,7 +92,9 @@ class Reader:
             interior(cells)[_in_cells(core)] = own[_in_cells(relative(core, outer))]
 
         grid = whole((height, width))
-        cores = [overlap(_in_pixels(each), whole(shape)) for each in _pieces(grid, CELL**2)]
+        cores = [
+            overlap(_in_pixels(each), whole(shape)) for each in _pieces(grid, CELL**2, not plane)
+        ]
         parallel_map(fill, cores)
         return network.context(cells)
 
@@ -115,7 +117,8 @@ class Reader:
             target[:, *place, *relative(core, (rows, columns))] = own[:, *relative(core, outer)]
 
         planes = itertools.product(*(range(side.start, side.stop) for side in depth))
-        parallel_map(fill, itertools.product(planes, _pieces((rows, columns), 1)))
+        is_alone = sides(shared) == self.shape and not depth
+        parallel_map(fill, itertools.product(planes, _pieces((rows, columns), 1, is_alone)))
         return potentials
 
     def _polarity(self, plane: Plane, window: Window) -> float:
@@ -123,14 +126,17 @@ class Reader:
         return network.polarity(network.cells(self.inputs(plane, window)))
 
 
-def _pieces(window: Window, pixels_each: int) -> Iterator[Window]:
-    """Tiles of a window that fit the cache, and at least one for each thread."""
+def _pieces(window: Window, pixels_each: int, is_alone: bool) -> Iterator[Window]:
+    """Tiles of a window that fit the cache. A window that is all the work is shared by two threads.
+
+    The tiles do not depend on the number of threads, so neither does the rounding.
+    """
     shape = sides(window)
     size = math.prod(shape) * pixels_each
     if size > _TILE:
         cores = [tile.core for tile in tiles(shape, _TILE // pixels_each, 0)]
     else:
-        count = max(min(thread_count(), size // _LEAST_TILE, shape[0]), 1)
+        count = 2 if is_alone and size >= 2 * _LEAST_TILE and shape[0] > 1 else 1
         cuts = [shape[0] * index // count for index in range(count + 1)]
         cores = [(slice(*pair), slice(0, shape[1])) for pair in itertools.pairwise(cuts)]
     for core in cores:

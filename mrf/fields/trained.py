@@ -67,17 +67,20 @@ def scene_field(image: PreparedImage, coupling: float | None) -> TrainedField:
         direction = grey_direction(image.sample(1 << 18, 32).crop)
     scaling = Scaling.of_scene(direction @ image.sample().crop.points)
     reader = Reader(image, "scenes", direction, scaling)
-    is_bright = reader.objects_are_bright() > 0
+    is_bright = reader.log_odds_against(reader.negated()) > 0
     reader = reader if is_bright else reader.negated()
     return TrainedField(reader, _contexts(reader), coupling, object_label=int(is_bright))
 
 
-def page_field(image: PreparedImage, coupling: float | None) -> TrainedField:
+def page_field(image: PreparedImage, black: float, coupling: float | None) -> TrainedField:
     """Label 0 is the writing, which is taken to be dark unless the page shows otherwise."""
-    scaling = Scaling.of_page(image.sample().crop.points[0], black_level(image))
-    reader = Reader(image, "pages", np.ones(1), scaling)
-    is_light = reader.objects_are_bright() > _PRIOR_LOG_ODDS_OF_DARK_WRITING
-    reader = reader if is_light else reader.negated()
+    sample = image.sample().crop
+    grid = np.where(sample.inside, sample.values[0], np.nan)
+    dark, light = (
+        Reader(image, "pages", np.ones(1), Scaling.of_page(grid, black, is_light=is_light))
+        for is_light in (False, True)
+    )
+    reader = light if light.log_odds_against(dark) > _PRIOR_LOG_ODDS_OF_DARK_WRITING else dark
     return TrainedField(reader, _contexts(reader), coupling, 0, pins_missing_pixels=True)
 
 

@@ -9,6 +9,7 @@ import mrf
 from mrf.arrays import whole
 from mrf.fields import reader
 from mrf.fields.inputs import Scaling
+from mrf.fields.layers import interior
 from mrf.fields.network import WEIGHTS, trained_network
 from mrf.fields.trained import _contexts, scene_field
 from mrf.imaging.prepare import prepare
@@ -87,7 +88,7 @@ def test_the_forward_pass_agrees_with_numpy(name, shape):
 
 
 @pytest.mark.parametrize("shape", [(203, 333), (3, 90, 77)])
-def test_tiles_threads_and_windows_change_no_potential(shape, monkeypatch):
+def test_tiles_and_windows_change_only_the_rounding(shape, monkeypatch):
     inside = np.ones(shape, bool)
     inside[..., :13] = False
     image = prepare(noisy(cells(2, shape), 0.3), mask=inside)
@@ -99,8 +100,31 @@ def test_tiles_threads_and_windows_change_no_potential(shape, monkeypatch):
         contexts = _contexts(field.reader)
         window = tuple(slice(side // 3, side - 1) for side in shape)
         found = field.reader.potentials(contexts, window)
-    np.testing.assert_array_equal(np.abs(found[0]), np.abs(expected.field[window]))
-    np.testing.assert_array_equal(found[2], expected.coupling[-1][window])
+    np.testing.assert_allclose(np.abs(found[0]), np.abs(expected.field[window]), atol=5e-4)
+    np.testing.assert_allclose(found[2], expected.coupling[-1][window], atol=5e-5)
+
+
+def test_the_number_of_threads_changes_no_potential():
+    image, fields = prepare(noisy(cells(2, (203, 333)), 0.3)), []
+    for count in (1, 3):
+        with limit_threads(count):
+            fields.append(scene_field(image, None).model(whole(image.shape)).field)
+    np.testing.assert_array_equal(*fields)
+
+
+@pytest.mark.parametrize("is_light", [False, True])
+def test_a_pages_inputs_are_logarithms_over_the_contrast_of_its_strokes(is_light):
+    page = np.full((60, 80), 0.8)
+    page[:, :20] = 0.02  # a dark margin, which is no stroke
+    page[10:50, 50:53] = 0.3
+    page[0, -1] = np.nan
+    logs = np.arcsinh(page / (0.8 / 6))
+    contrast = logs[0, 40] - logs[20, 51]
+    grey = 0.82 - page if is_light else page
+    inputs = interior(Scaling.of_page(grey, 0, is_light=is_light).inputs(grey))
+    depths = np.nan_to_num(logs[0, 40] - logs)
+    np.testing.assert_allclose(inputs[..., 1], np.arcsinh(depths / contrast)[::2, 1::2], atol=1e-3)
+    np.testing.assert_allclose(inputs[..., 6], np.arcsinh(depths / 0.1)[1::2, ::2] / 2, atol=1e-3)
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -111,19 +135,31 @@ def test_the_weights_are_small(name):
 def test_training_differentiates_the_network_and_the_marginals_that_are_shipped():
     torch = pytest.importorskip("torch")
     pytest.importorskip("cv2")
-    from training.beliefs import log_odds
-    from training.fit import input_planes
+    from training.beliefs import cross_entropy
+    from training.fit import inputs
     from training.network import Network
 
-    network, weights = Network((16, 32, 32, 48)), np.load(WEIGHTS / "scenes.npz")
-    for name, layer in network.layers.items():
-        layer.weight.data = torch.tensor(weights[f"{name}.kernel"]).float().permute(3, 2, 0, 1)
-        layer.bias.data = torch.tensor(weights[f"{name}.bias"]).float()
-    grey = noisy(cells(2, (48, 80)), 0.5)
+    network = Network((16, 32, 32, 48))
+    network.load(WEIGHTS / "scenes.npz")
+    truth = cells(2, (48, 80))
+    grey = noisy(truth, 0.5)
     with torch.no_grad():
-        field, couplings, verdicts = network(torch.tensor(input_planes(SCALING, grey)[None].copy()))
-        marginals = torch.sigmoid(log_odds(field, couplings))[0].numpy()
-    capped = np.minimum(field[0].numpy(), verdicts[0, 1].item() / 2)
+        outputs, verdicts = (each.numpy() for each in network(inputs([SCALING], [grey])))
+    capped = np.minimum(outputs[0, 0], verdicts[0, 1] / 2)
     np.testing.assert_allclose(capped, plain_network("scenes", grey)[0], atol=2e-3)
-    model = mrf.Ising(field[0].numpy(), list(couplings[0].numpy()))
-    np.testing.assert_allclose(marginals, mrf.belief_propagation(model).marginals, atol=0.01)
+
+    def shipped_loss(outputs):
+        model = mrf.Ising(outputs[0, 0], list(expit(outputs[0, 1:]) / 4))
+        marginals = mrf.belief_propagation(model).marginals.astype(float)
+        return -np.log(np.where(truth, marginals, 1 - marginals)).mean()
+
+    outputs = np.random.default_rng(0).normal(size=outputs.shape).astype(np.float32)
+    ones = np.ones((1, *truth.shape), np.float32)
+    loss, gradient = cross_entropy(outputs, ones * (truth > 0), ones)
+    assert loss == pytest.approx(shipped_loss(outputs), rel=1e-3)
+    for planes in (slice(0, 1), slice(1, 2), slice(2, 3)):
+        step = np.zeros_like(outputs)
+        step[:, planes] = 0.01 * np.sign(gradient[:, planes])
+        change = (shipped_loss(outputs + step) - shipped_loss(outputs - step)) / 2
+        # Paths of two edges or more are not differentiated. They carry about 4 tanh² J, or 6%.
+        assert change == pytest.approx((gradient * step).sum(), rel=0.1)

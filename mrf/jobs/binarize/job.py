@@ -36,7 +36,7 @@ def binarize(
         Dark or light writing, in any units: rows, columns and perhaps channels, which are grey or
         RGB, either with alpha or without. NaN or masked pixels take no part, and nor does padding.
     method : str, optional
-        The name of an inference function; by default "belief_propagation".
+        The name of an inference function; by default "mean_field".
     sweeps : int, optional
         The most sweeps for the method to run; for a sampler, those to keep.
     coupling : float, optional
@@ -59,7 +59,7 @@ def binarize(
     >>> result.kind, bool((result.labels == truth).mean() > 0.97)
     ('scan', True)
     """
-    method = "belief_propagation" if method is None else method
+    method = "mean_field" if method is None else method
     inference = Inference.checked(method, METHODS, sweeps, rng, progress)
     coupling = checked_coupling(coupling)
     largest_coupling = MAX_COUPLING if coupling is None else coupling
@@ -73,10 +73,11 @@ def binarize(
         marginals = None if method in WITHOUT_MARGINALS else paper.astype(np.float32)
         result = Result(labels=paper.astype(np.int8), marginals=marginals, converged=True)
     else:
-        field = trained = page_field(image, coupling)
+        black = black_level(image)
+        field = trained = page_field(image, black, coupling)
         result = inference.run(field)
-        kind, stroke = "scan", typical_stroke(image, result.labels, black_level(image))
-        inverted ^= trained.reader.scaling.coarse > 0
+        kind, stroke = "scan", typical_stroke(image, result.labels, black)
+        inverted ^= trained.reader.scaling.knee < 0
     is_blank = bool(result.labels.all())
     return Binarized(
         labels=result.labels,
