@@ -157,9 +157,11 @@ def test_training_differentiates_the_network_and_the_marginals_that_are_shipped(
     ones = np.ones((1, *truth.shape), np.float32)
     loss, gradient = cross_entropy(outputs, ones * (truth > 0), ones)
     assert loss == pytest.approx(shipped_loss(outputs), rel=1e-3)
+    # Paths of two edges or more are not differentiated, so the gradient is exact as J tends to 0.
+    outputs[:, 1:] -= 3
+    gradient = cross_entropy(outputs, ones * (truth > 0), ones)[1]
     for planes in (slice(0, 1), slice(1, 2), slice(2, 3)):
         step = np.zeros_like(outputs)
         step[:, planes] = 0.01 * np.sign(gradient[:, planes])
         change = (shipped_loss(outputs + step) - shipped_loss(outputs - step)) / 2
-        # Paths of two edges or more are not differentiated. They carry about 4 tanh² J, or 6%.
-        assert change == pytest.approx((gradient * step).sum(), rel=0.1)
+        assert change == pytest.approx((gradient * step).sum(), rel=0.05)
