@@ -22,7 +22,7 @@ from training.draws import (
 from training.fit import Example
 from training.pages import addition, page, scanned, shown_through, stained, written
 
-_REAL_SHARE = 0.75
+_REAL_SHARE = 0.7
 _UPRIGHT_SHARE = 0.75
 _FEWEST_INK_PIXELS = 20
 _INK_FREE_SHARE = 0.12  # of the real crops
@@ -93,15 +93,21 @@ class PageSource:
         image, ink = random_crop(rng, [scan.image, scan.ink], shape, zoom, 0.4, _UPRIGHT_SHARE)
         if zoom > 1 and rng.random() < 0.5:  # a finer scan has noise in every pixel
             image = image + scan.contrast * log_uniform(rng, 0.005, 0.06) * white(rng, shape)
-        if rng.random() < 0.06:
+        kind = rng.random()
+        if kind < 0.08:
             cover, strength = addition(rng, shape, scan.contrast, self._script)
             cover = blurred(cover, rng.uniform(0.5, 1.2))
             space = ramp(rng, shape) > 0
-            image, ink = _erased(image, ink, space)
-            image, ink = written(rng, image, ink > 0.5, cover * space, strength)
-        if rng.random() < 0.4:
+            image = _faded(image, ink, space, 0)
+            image, ink = written(rng, image, (ink > 0.5) & ~space, cover * space, strength)
+        elif kind < 0.18 and scan.contrast > 0.3:
+            space = blurred(ramp(rng, shape) > 0, log_uniform(rng, 1, 30))
+            image = _faded(image, ink, space, log_uniform(rng, 0.09 / scan.contrast, 0.6))
+        elif kind < 0.55:
             behind = self._back(rng, scan if rng.random() < 0.6 else self._scan(rng), shape, zoom)
-            image = shown_through(rng, image, behind, scan.contrast, zoom)
+            image = shown_through(
+                rng, image, behind, scan.contrast, zoom * (1 if ink.any() else 1.5)
+            )
         power = log_uniform(rng, 0.55, 1.8)
         image = image.clip(0) ** power
         if rng.random() < 0.3:
@@ -134,11 +140,11 @@ class PageSource:
         return image ** log_uniform(rng, 0.7, 1.5), ink
 
 
-def _erased(image: Array, ink: Array, space: Array) -> tuple[Array, Array]:
-    """The page with the writing in this part of it painted over in the paper's colour."""
+def _faded(image: Array, ink: Array, space: Array, share: float) -> Array:
+    """The page with the writing in one part of it at this share of its contrast."""
     strokes = blurred(ink, 2) > 0.03
     paper = blurred(image * ~strokes + 1e-3 * np.median(image), 8) / blurred(~strokes + 1e-3, 8)
-    return np.where(strokes & space, paper, image), ink * ~space
+    return image + (1 - share) * (paper - image) * strokes * space
 
 
 def _scaling(image: Array, *, is_light: bool = False) -> Scaling:

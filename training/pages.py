@@ -27,8 +27,8 @@ Script = Callable[[Generator, Shape], Array]
 
 def page(rng: Generator, shape: Shape, script: Script) -> tuple[Array, Array]:
     """A page on the scale 0 to 1, and where its ink is."""
-    image, ink = _paper(rng, shape), np.zeros(shape, bool)
-    contrast = rng.uniform(0.45, 0.97) if rng.random() < 0.65 else log_uniform(rng, 0.1, 0.5)
+    contrast = rng.uniform(0.45, 0.97) if rng.random() < 0.7 else log_uniform(rng, 0.1, 0.5)
+    image, ink = _paper(rng, shape, contrast), np.zeros(shape, bool)
     blur = log_uniform(rng, 0.2, 1.5)
     is_blank = rng.random() < 0.12
     if not is_blank:
@@ -41,7 +41,7 @@ def page(rng: Generator, shape: Shape, script: Script) -> tuple[Array, Array]:
     if rng.random() < 0.3:
         behind = _placed(rng, _text(rng, shape, script))[:, ::-1]
         depth = log_uniform(rng, 0.04, 0.25) if is_blank else contrast
-        image = shown_through(rng, image, behind, depth, scale=blur + 0.4)
+        image = shown_through(rng, image, behind, depth, scale=blur + 0.7)
     image = stained(rng, image, contrast)
     if rng.random() < 0.15:
         image, ink = _on_a_desk(rng, image, ink)
@@ -51,13 +51,15 @@ def page(rng: Generator, shape: Shape, script: Script) -> tuple[Array, Array]:
 def addition(rng: Generator, shape: Shape, contrast: float, script: Script) -> tuple[Array, float]:
     """The cover and the contrast of something beside the main text."""
     kind = rng.random()
-    if kind < 0.4:
+    if kind < 0.36:
         return writing.graphics(rng, shape), rng.uniform(contrast, 1)
-    if kind < 0.6:
+    if kind < 0.52:
         return writing.heading(rng, shape), rng.uniform(0.3 * contrast, 1)
     # Pencil, grey print or a stamp: another depth of ink, with edges as sharp.
     other = (
-        max(contrast * log_uniform(rng, 0.15, 0.7), 0.1) if contrast > 0.45 else rng.uniform(0.5, 1)
+        max(contrast * log_uniform(rng, 0.11, 0.6), 0.08)
+        if contrast > 0.45
+        else rng.uniform(0.5, 1)
     )
     return _text(rng, shape, script) * _block(rng, shape, least=0.3), other
 
@@ -119,7 +121,7 @@ def _density(rng: Generator, cover: Array) -> Array:
     return cover
 
 
-def _paper(rng: Generator, shape: Shape) -> Array:
+def _paper(rng: Generator, shape: Shape, contrast: float) -> Array:
     paper = np.ones(shape, np.float32)
     if rng.random() < 0.7:
         fibres = fractal_noise(rng, shape, log_uniform(rng, 1.5, 30), rng.uniform(0.5, 1.3))
@@ -127,7 +129,9 @@ def _paper(rng: Generator, shape: Shape) -> Array:
     if rng.random() < 0.15:  # highlighter, and the grey boxes of forms
         pitch = rng.integers(20, 200)
         bands = (np.arange(shape[0]) + rng.integers(pitch)) % pitch < 0.6 * pitch + 10
-        paper *= 1 - rng.uniform(0.05, 0.35) * blurred(_block(rng, shape) & bands[:, None], 0.8)
+        paper *= 1 - rng.uniform(0.05, 0.2 + 0.35 * contrast) * blurred(
+            _block(rng, shape) & bands[:, None], 0.8
+        )
     return paper
 
 
