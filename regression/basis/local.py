@@ -41,24 +41,28 @@ class GaussianBasis(Basis):
             return n
         if X.shape[1] == 1:
             centres, spacing = _even(n)
-            self._centres, gaps = centres[:, None], _gaps(self._unit(X)[:, 0], centres)
+            self._unit_centres, gaps = centres[:, None], _gaps(self._unit(X)[:, 0], centres)
         else:
-            self._centres, spacing = _clusters(self._unit(X), n)
-            gaps = np.zeros(len(self._centres))
+            self._unit_centres, spacing = _clusters(self._unit(X), n)
+            gaps = np.zeros(len(self._unit_centres))
         # A bump that no row reaches is nearly zero on the data, and standardising would blow it up.
-        self._spread = np.maximum(width * spacing, gaps / 1.5)
-        self.centres_ = self.low_ + self.span_ * self._centres
-        return len(self._centres)
+        self._widths = np.maximum(width * spacing, gaps / 1.5)
+        return len(self._unit_centres)
+
+    @property
+    def centres_(self) -> Array:
+        """The centre of each bump, in the units of the inputs."""
+        return self.low_ + self.span_ * self._unit_centres
 
     def _evaluate(self, X: Array) -> Array:
-        exponents = squared_distances(self._unit(X), self._centres)
-        exponents /= -2 * self._spread**2
+        exponents = squared_distances(self._unit(X), self._unit_centres)
+        exponents /= -2 * self._widths**2
         return np.exp(np.maximum(exponents, LEAST_EXPONENT, out=exponents), out=exponents)
 
     def _names(self, inputs: list[str]) -> list[str]:
         if len(inputs) == 1:
-            return [f"gaussian{j + 1}({inputs[0]})" for j in range(len(self._centres))]
-        return [f"gaussian{j + 1}" for j in range(len(self._centres))]
+            return [f"gaussian{j + 1}({inputs[0]})" for j in range(len(self._unit_centres))]
+        return [f"gaussian{j + 1}" for j in range(len(self._unit_centres))]
 
 
 class SigmoidBasis(Basis):

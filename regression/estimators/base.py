@@ -21,6 +21,7 @@ from regression.checks import Array, check_finite, check_size, check_unmasked, p
 from regression.posterior.mixture import Mixture
 from regression.posterior.weights import Posterior
 from regression.reduction.axes import Projection
+from regression.reduction.duplicates import Duplicates
 from regression.reduction.spectrum import Spectrum
 from regression.solvers.curve import evidence_mixture
 from regression.solvers.iteration import Solution, lacks_noise
@@ -34,12 +35,31 @@ class NoiseWarning(UserWarning):
     """The data cannot tell the noise from the signal, so the fitted noise level means little."""
 
 
+class DuplicateRowsWarning(UserWarning):
+    """More rows are exact copies of others than chance explains, as in a table pasted twice."""
+
+
 def warn(message: str, category: type[Warning]) -> None:
     """Warn at the line that called into this package."""
     frames = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
     modules = (frame.f_globals.get("__name__", "") for frame in frames)
     ours = itertools.takewhile(lambda name: name.startswith("regression."), modules)
     warnings.warn(message, category, stacklevel=1 + len(list(ours)))
+
+
+def warn_of_duplicates(duplicates: Duplicates, count: float, observations: float) -> None:
+    """Warn if a table of `count` rows, fitted as so many `observations`, has suspect copies."""
+    if not duplicates.are_suspect(count):
+        return
+    effect = "they count as independent observations, which makes the intervals narrower"
+    if observations < count:
+        effect = f"the table counts as {observations:,.0f} observations"
+    warn(
+        f"about {duplicates.suspect_rows / count:.0%} of the rows are exact copies of other rows, "
+        f"and {effect}; remove the copies if they are a mistake, or give each row once with its "
+        "count as sample_weight",
+        DuplicateRowsWarning,
+    )
 
 
 def check_level(level: float) -> float:
@@ -66,6 +86,7 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
     #: Has ``project(X)``, which places inputs on the principal axes, and ``level_variance``.
     _axes: Any
     weight_precision_: Any
+    fit_intercept: bool
     #: The mean of the training rows' squared error bars, which a new row is assumed to share.
     _typical_variance: float
 
@@ -96,6 +117,16 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
     def _posterior(self, *, full: bool) -> Posterior:
         check_is_fitted(self)
         return Posterior(self._spectrum, self._full_mixture() if full else self._fitted_mixture())
+
+    def _capacity(self) -> float:
+        """The number of weights, or zero if the fit cannot lower its noise to follow the rows."""
+        return self.n_features_in_ + self.fit_intercept
+
+    def _count_observations(self, duplicates: Duplicates, count: float) -> float:
+        """N under the rule for duplicate rows, with that rule's warning."""
+        observations = duplicates.observations(count, self._capacity())
+        warn_of_duplicates(duplicates, count, observations)
+        return observations
 
     def _keep(self, solution: Solution) -> None:
         """Record an iterative solver's answer, and say so if it is not to be trusted."""

@@ -58,6 +58,9 @@ class ConjugateRegression(LinearRegressor):
     def _rows_to_exceed(self) -> float:
         return super()._rows_to_exceed() if self.noise_precision is None else 0.0
 
+    def _capacity(self) -> float:
+        return super()._capacity() if self.noise_precision is None else 0.0
+
     def _prior(self, design: Design) -> tuple[float, Array]:
         """α, and a square root of αS₀."""
         columns = design.summary.n_columns

@@ -11,7 +11,7 @@ from regression.estimators.kernel import KernelRegressor
 from regression.estimators.seeds import Seed, generator
 from regression.kernels import KERNELS, STATIONARY
 from regression.kernels.axes import KernelAxes
-from regression.kernels.rows import Rows
+from regression.kernels.rows import Merged, Rows
 from regression.posterior.mixture import Mixture
 from regression.reduction.axes import Projection
 from regression.reduction.spectrum import Spectrum
@@ -32,13 +32,14 @@ class DualRegressor(KernelRegressor):
     def _spectrum(self) -> Spectrum:  # type: ignore[override]
         return self._axes.spectrum
 
-    @property
-    def length_scale_(self) -> Array:
-        """The length that the kernel gives each column, in that column's units."""
-        return self._axes.kernel.lengths
+    def _keep_coefficients(self, coefficients: Array, intercept: float, merged: Merged) -> None:
+        """Record a for the sorted, distinct rows, and for the rows as the user gave them."""
+        self._row_coef = coefficients
+        self.dual_coef_ = coefficients[merged.groups] * merged.shares
+        self.intercept_ = intercept
 
     def _mean(self, X: Array) -> Array:
-        return self._axes.kernel(X, self._axes.rows.inputs) @ self.dual_coef_ + self.intercept_
+        return self._axes.kernel(X, self._axes.rows.inputs) @ self._row_coef + self.intercept_
 
     def _project(self, X: Array) -> Projection:
         # With almost no noise, a and the eigenvectors round differently. Intervals follow a.
@@ -116,10 +117,8 @@ class DualRegression(DualRegressor):
         self.fit_intercept = fit_intercept
         self.standardize = standardize
 
-    def _solve(self, rows: Rows, positions: np.ndarray) -> None:
-        kernel = self._kernel_for(rows, KERNELS, self.length_scale, self.degree, self.standardize)
-        if self.regularization is None and self.kernel != "linear":
-            rows = rows.worth(rows.without_copies())  # copies would prove that there is no noise
+    def _solve(self, rows: Rows, merged: Merged) -> None:
+        kernel = self._kernel_for(rows, KERNELS, self.length_scale, self.standardize)
         self._axes = KernelAxes(kernel, rows)
         if self.regularization is None:
             solution = evidence.solve(self._spectrum, None, max_iter=10_000, tol=1e-8)
@@ -130,8 +129,11 @@ class DualRegression(DualRegressor):
             beta = curve.shape / curve.rate(self.regularization_)
             path = np.array([[self.regularization_ * beta, beta]])
             solution = Solution(path, self._spectrum.log_evidence(*path.T), converged=True)
-        self.dual_coef_, self.intercept_ = self._axes.solve(self.regularization_)
+        self._keep_coefficients(*self._axes.solve(self.regularization_), merged)
         self._keep(solution)
+
+    def _capacity(self) -> float:
+        return super()._capacity() if self.regularization is None else 0.0
 
     def _lacks_noise(self) -> bool:
         return self.regularization is None and super()._lacks_noise()
@@ -199,17 +201,17 @@ class GaussianProcessRegression(DualRegressor):
         self.max_iter = max_iter
         self.tol = tol
 
-    def _solve(self, rows: Rows, positions: np.ndarray) -> None:
+    def _solve(self, rows: Rows, merged: Merged) -> None:
         top, history, converged = length_scales.solve(
             rows,
             self._kernel_for(rows, STATIONARY),
             self.per_input,
             whole("max_iter", self.max_iter, 1),
-            positive("tol", self.tol) * rows.without_copies().n_observations / 100,
+            positive("tol", self.tol) * rows.n_observations / 100,
         )
         self._axes = KernelAxes(top.kernel, top.rows)
         self.regularization_ = top.ratio
-        self.dual_coef_, self.intercept_ = top.coefficients, top.intercept
+        self._keep_coefficients(top.coefficients, top.intercept, merged)
         self._keep(Solution(history[:, :2], history[:, 2], converged))
         self.log_evidence_, self.noise_precision_ = top.log_evidence, top.beta
         self.weight_precision_ = top.ratio * top.beta

@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mrf.runtime.memory import memory_shortfall
-from regression.checks import MAX_SIDE, check_finite, whole
+from regression.checks import MAX_SIDE, Array, check_finite, whole
 from regression.estimators.base import BayesianRegressor
 from regression.estimators.linear import check_rows
 from regression.kernels import SMOOTHNESS, STATIONARY, Kernel
-from regression.kernels.rows import Rows
+from regression.kernels.rows import Merged, Rows, distinct_rows
 from regression.reduction.design import Design
+from regression.reduction.duplicates import Duplicates
 from regression.reduction.summary import Summary, row_weights
 
 
@@ -21,12 +22,18 @@ class KernelRegressor(BayesianRegressor):
 
     kernel: str
     nu: float
-    fit_intercept: bool
+    degree: int = 1
     _most_rows: float = MAX_SIDE
 
-    def _solve(self, rows: Rows, positions: np.ndarray) -> None:
-        """Set the axes, the coefficients and the precisions. `positions` are the rows' in X."""
+    def _solve(self, rows: Rows, merged: Merged) -> None:
+        """Set the axes, the coefficients and the precisions."""
         raise NotImplementedError
+
+    def _capacity(self) -> float:
+        if self.kernel == "polynomial":
+            degree = whole("degree", self.degree, 1)
+            return math.comb(self.n_features_in_ + degree, degree)
+        return super()._capacity() if self.kernel == "linear" else math.inf
 
     def fit(
         self,
@@ -39,10 +46,13 @@ class KernelRegressor(BayesianRegressor):
         self._solve(*self._training_rows(X, y, sample_weight, y_std))
         return self
 
-    def _training_rows(
-        self, X: Any, y: Any, sample_weight: Any, y_std: Any
-    ) -> tuple[Rows, np.ndarray]:
-        """The rows that carry weight, and their positions in X."""
+    @property
+    def length_scale_(self) -> Array:
+        """The length that the kernel gives each column, in that column's units."""
+        return self._axes.kernel.lengths
+
+    def _training_rows(self, X: Any, y: Any, sample_weight: Any, y_std: Any) -> tuple[Rows, Merged]:
+        """Check the table, and apply the rule for duplicate rows."""
         limit = self._most_rows
         size = X.shape[0] if hasattr(X, "shape") and X.shape else 0
         if size <= limit:
@@ -60,30 +70,17 @@ class KernelRegressor(BayesianRegressor):
         check_finite("X", X)
         summary = Summary.of(np.empty((size, 0)), y, sample_weight, y_std)
         check_rows(summary.count, self.fit_intercept + 1e-9)
-        design = Design.of(summary, bool(self.fit_intercept))
         self._typical_variance = summary.variance_sum / summary.count
-        weights, counts = (row_weights(size, sample_weight, each)[0] for each in (y_std, None))
-        kept = np.arange(size) if weights is None else np.flatnonzero(weights)
-        roots = np.ones(size) if weights is None else np.sqrt(weights[kept])
-        level = float(summary.mean[0]) * design.has_intercept
-        rows = Rows(
-            X[kept],
-            (y[kept] - level) * roots * design.target.any(),
-            roots,
-            np.ones(size) if counts is None else counts[kept],
-            level,
-            design.has_intercept,
-            design.log_jacobian,
-            design.rounding,
-        )
-        return rows, kept
+        duplicates = Duplicates.of(X, y, row_weights(size, sample_weight, None)[0], most=size)
+        observations = self._count_observations(duplicates, summary.count)
+        design = Design.of(summary.with_count(observations), bool(self.fit_intercept))
+        return distinct_rows(X, y, sample_weight, y_std, design)
 
     def _kernel_for(
         self,
         rows: Rows,
         names: tuple[str, ...],
         length_scale: ArrayLike | None = None,
-        degree: int = 1,
         standardize: bool = True,
     ) -> Kernel:
         """The kernel, with the given lengths or ones that follow each column's spread."""
@@ -91,7 +88,7 @@ class KernelRegressor(BayesianRegressor):
             raise ValueError(f"kernel must be one of {', '.join(names)}; not {self.kernel!r}")
         if self.kernel == "matern" and self.nu not in SMOOTHNESS:
             raise ValueError(f"nu must be 0.5, 1.5 or 2.5, not {self.nu!r}")
-        order = whole("degree", degree, 1) if self.kernel == "polynomial" else self.nu
+        order = whole("degree", self.degree, 1) if self.kernel == "polynomial" else self.nu
         # A linear kernel may move its origin only if an intercept takes up the difference.
         centred = self.kernel in STATIONARY or (
             rows.has_intercept if self.kernel == "linear" else standardize

@@ -34,7 +34,6 @@ def check_rows(count: float, needed: float) -> None:
 class LinearRegressor(BayesianRegressor):
     """y = X·w + intercept + noise, with a Gaussian prior on w and a flat one on the intercept."""
 
-    fit_intercept: bool
     _axes: Axes
 
     def _solve(self, design: Design) -> None:
@@ -100,8 +99,9 @@ class LinearRegressor(BayesianRegressor):
 
     def _fit(self, summary: Summary) -> Self:
         check_rows(summary.count, self._rows_to_exceed())
+        counted = summary.with_count(self._count_observations(summary.duplicates, summary.count))
         with one_blas_thread(_TINY < summary.n_columns < SMALL_SIDE):
-            self._solve(Design.of(summary, bool(self.fit_intercept)))
+            self._solve(Design.of(counted, bool(self.fit_intercept)))
         self.summary_ = summary
         self._typical_variance = summary.variance_sum / summary.count
         self.coef_ = self._axes.weights(Posterior(self._spectrum, self._fitted_mixture()).mean())

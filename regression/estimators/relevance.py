@@ -16,7 +16,7 @@ from regression.estimators.seeds import Seed, generator
 from regression.estimators.sparse import SparseRegressor
 from regression.kernels import KERNELS, STATIONARY, Kernel, squared_distances
 from regression.kernels.axes import KernelAxes
-from regression.kernels.rows import Rows
+from regression.kernels.rows import Merged, Rows
 from regression.posterior.mixture import Mixture
 from regression.posterior.weights import Posterior
 from regression.reduction.axes import Axes, Projection
@@ -117,12 +117,13 @@ class RelevanceVectorRegression(SparseRegressor, KernelRegressor):
         self.max_iter = max_iter
         self.tol = tol
 
-    def _solve(self, rows: Rows, positions: np.ndarray) -> None:
-        kernel = self._kernel_for(rows, KERNELS, self.length_scale, self.degree)
+    def _solve(self, rows: Rows, merged: Merged) -> None:
+        positions = merged.positions
+        kernel = self._kernel_for(rows, KERNELS, self.length_scale)
         if self.length_scale is not None or self.kernel not in STATIONARY:
             return self._fit(rows, positions, kernel)
         self._fit(rows, positions, _learned(kernel, rows.sample(_SAMPLE_ROWS)))
-        patch = rows.patch(kernel, _SAMPLE_ROWS).without_copies()
+        patch = rows.patch(kernel, _SAMPLE_ROWS)
         if self._misses_detail(patch):
             # A sum of many bumps is smoother than each of them, by √2 in length.
             other, lengths = copy.copy(self), _learned(kernel, patch).lengths / math.sqrt(2)
@@ -138,31 +139,25 @@ class RelevanceVectorRegression(SparseRegressor, KernelRegressor):
         return bool(residuals @ residuals[squares.argmin(axis=1)] > residuals @ residuals / 2)
 
     def _fit(self, rows: Rows, positions: np.ndarray, kernel: Kernel) -> None:
-        # Copies of rows would pay for a vector each, until no noise was left.
-        distinct, candidates = rows.without_copies(), _candidates(kernel.scaled(rows.inputs))
+        candidates = _candidates(kernel.scaled(rows.inputs))
         if len(candidates) > MAX_CANDIDATES:
             # A fit to some of the rows shows how many vectors the function needs, and good ones.
             some = np.random.default_rng(0).permutation(candidates)[:MAX_CANDIDATES]
-            few = rows.subset(some).without_copies()
+            few = rows.subset(some)
             good = some[self._choose(few, kernel, rows.inputs[some])[1] > 0]
             candidates = np.union1d(good, some[: max(4 * len(good), MAX_CANDIDATES // 4)])
-        summary, scale = self._choose(distinct, kernel, rows.inputs[candidates])
+        summary, scale = self._choose(rows, kernel, rows.inputs[candidates])
 
         kept = np.flatnonzero(scale)
         centres = rows.inputs[candidates[kept]]
-        if distinct is rows:
-            summary = summary.select(kept)
-        else:
-            summary = _summarise(rows.worth(distinct), kernel, centres)
-        design = Design.of(summary, rows.has_intercept)
+        design = Design.of(summary.select(kept), rows.has_intercept)
         axes = self._settle(design, scale[kept])
         self.relevance_ = positions[candidates[kept]]
-        self.relevance_vectors_, self.length_scale_ = centres, kernel.lengths
-        self._axes = KernelFeatures(kernel, self.relevance_vectors_, axes)
+        self._axes = KernelFeatures(kernel, centres, axes)
         self.dual_coef_ = axes.weights(self._spectrum.means(1 / self.noise_precision_))
         self.intercept_ = axes.level - float(axes.centre @ self.dual_coef_)
         size = min(max(_SAMPLE_ROWS, 4 * len(kept)), MAX_CANDIDATES)  # a few rows under each bump
-        sample = rows.sample(size, also=candidates[kept]).without_copies()
+        sample = rows.sample(size, also=candidates[kept])
         # With no vector at all, the noise already holds the whole spread of the targets.
         self._sample = sample if len(kept) else None
 
@@ -170,7 +165,12 @@ class RelevanceVectorRegression(SparseRegressor, KernelRegressor):
         with one_blas_thread(len(centres) < SMALL_SIDE and len(rows.inputs) < _BLOCK_ROWS):
             summary = _summarise(rows, kernel, centres)
             design = Design.of(summary, rows.has_intercept)
-            return summary, self._select(design, design.n_observations, overlapping=True)
+            return summary, self._select(design, overlapping=True)
+
+    @property
+    def relevance_vectors_(self) -> Array:
+        """The inputs of the rows that were kept."""
+        return self._axes.centres
 
     def _features(self, X: Array) -> Array:
         return self._axes.kernel(X, self.relevance_vectors_)

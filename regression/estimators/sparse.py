@@ -4,7 +4,6 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from scipy.linalg import blas, lapack
 
 from regression.checks import Array, positive, whole
 from regression.estimators.base import BayesianRegressor
@@ -14,10 +13,7 @@ from regression.reduction.decomposition import decompose
 from regression.reduction.design import Design
 from regression.solvers import sparse
 from regression.solvers.curve import Curve
-from regression.solvers.sparse_model import DEPENDENT, Problem
-
-#: An exact fit of this rank is taken as real, though so few rows, copied, would look the same.
-_FEW_FACTORS = 8
+from regression.solvers.sparse_model import Problem
 
 
 class SparseRegressor(BayesianRegressor):
@@ -27,10 +23,11 @@ class SparseRegressor(BayesianRegressor):
     max_iter: int
     tol: float
 
-    def _select(self, design: Design, n: float, *, overlapping: bool) -> Array:
-        """Each weight's prior spread in units of the noise, as chosen on `n` observations."""
+    def _select(self, design: Design, *, overlapping: bool) -> Array:
+        """Each weight's prior standard deviation in units of the noise."""
         schedule = whole("max_iter", self.max_iter, 1), positive("tol", self.tol)
         unit = design.standard_scale() / math.sqrt(design.summary.weight)
+        n = design.n_observations
         problem = Problem(design.columns * unit, design.target, n, design.rounding, overlapping)
         if self.admission_cost is None:
             costs = sparse.admission_costs(problem)
@@ -44,7 +41,7 @@ class SparseRegressor(BayesianRegressor):
         return unit / np.sqrt(model.ratios)
 
     def _settle(self, design: Design, scale: Array) -> Axes:
-        """With the weights' relative spreads fixed, what is left is the model with a shared α.
+        """With the ratios of the priors fixed, what is left is the model with a shared α.
 
         Solving that also makes the one move that single steps cannot: scaling all priors together.
         """
@@ -116,34 +113,12 @@ class ARDRegression(SparseRegressor, LinearRegressor):
         self.tol = tol
 
     def _solve(self, design: Design) -> None:
-        chosen = self._select(design, _distinct_rows(design), overlapping=False)
+        chosen = self._select(design, overlapping=False)
         scale = _shared_among_copies(design, chosen)
         self.active_ = np.flatnonzero(scale)
         self._axes = self._settle(design, scale)
         if self.standardize:
             self.weight_precision_[self.active_] *= design.standard_scale()[self.active_] ** 2
-
-
-def _distinct_rows(design: Design) -> float:
-    """N, less copies of rows where they would pay for weights that fit the noise.
-
-    A summary shows copies as observations beyond the rank of X that leave no residual at all.
-    """
-    n, (height, width), scale = design.n_observations, design.columns.shape, design.standard_scale()
-    # Categories alone, with a column for each of three labels, lower the rank by a third.
-    most = n if height < width else min(n, 2 * np.count_nonzero(scale) / 3)
-    some = design.columns[:, : 2 * height] * scale[: 2 * height]  # often enough to show full rank
-    rank = lapack.dpstrf(blas.dsyrk(1.0, some.T, trans=True), tol=DEPENDENT * n)[2]
-    if 0 < rank == height < width:  # any further observations come from sample weights
-        return min(n, rank)
-    if rank >= most:
-        return n
-    spectrum = decompose(design, scale)[0]
-    values = spectrum.eigenvalues
-    # A very low rank, or one that fades out, is rather that of a few factors with no noise.
-    if not min(n / 4, _FEW_FACTORS) < len(values) < most or values[-1] < DEPENDENT * values[0]:
-        return n
-    return len(values) if spectrum.residual < DEPENDENT**2 * spectrum.total else n
 
 
 def _shared_among_copies(design: Design, scale: Array) -> Array:

@@ -1,17 +1,24 @@
 """The training rows of a kernel model, which has no summary to stand in for them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from regression.checks import Array
 from regression.kernels.kernel import Kernel
+from regression.reduction.design import Design
+from regression.reduction.summary import row_weights
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Rows:
-    """Training rows. `targets` are less `level`, and are multiplied by `roots`, the √weights."""
+    """Distinct training rows, sorted so that their order in the table cannot affect a fit.
+
+    `roots` are the square roots of the rows' weights, and `counts` the observations that each row
+    stands for. `targets` have had their mean, `level`, subtracted, and are multiplied by `roots`.
+    """
 
     inputs: Array
     targets: Array
@@ -72,34 +79,45 @@ class Rows:
         squares = ((z - np.median(z, axis=0)) ** 2).sum(axis=1)
         return self.subset(np.argsort(squares.round(9), kind="stable")[:size])
 
-    def without_copies(self) -> "Rows":
-        """With each input counted once if all its repeats have the very same target.
 
-        Noise would have made them differ, so they are copies of one observation. But where
-        repeats that do differ outnumber the inputs, the noise is plain, and ties are chance.
-        """
-        _, first, group = np.unique(self.inputs, axis=0, return_index=True, return_inverse=True)
-        values, counts = self.targets / self.roots, np.bincount(group, self.counts)
-        differs = ~np.isclose(values, values[first][group], rtol=1e-12, atol=0)
-        noisy = np.bincount(group, differs) > 0
-        copied = (~noisy & (counts > 1))[group]
-        if not copied.any() or len(first) == 1 or (counts[noisy] - 1).sum() >= len(first):
-            return self
-        roots = np.where(
-            copied, np.sqrt(np.bincount(group, self.roots**2) / counts)[group], self.roots
-        )
-        once = replace(
-            self, targets=values * roots, roots=roots, counts=np.where(copied, 1.0, self.counts)
-        )
-        return once.subset(np.union1d(first, np.flatnonzero(~copied)))
+class Merged(NamedTuple):
+    """How the table's rows of positive weight were merged into `Rows`."""
 
-    def worth(self, other: "Rows") -> "Rows":
-        """With their weights in the same proportions, but only as many observations as `other`."""
-        share = float(other.counts.sum() / self.counts.sum())
-        return replace(
-            self,
-            targets=self.targets * share**0.5,
-            roots=self.roots * share**0.5,
-            counts=self.counts * share,
-            log_jacobian=self.log_jacobian * share,
-        )
+    #: For each of the `Rows`, its first position in the table.
+    positions: np.ndarray
+    #: For each row of the table, which of the `Rows` it joined, and its share of that one's weight.
+    groups: np.ndarray
+    shares: Array
+
+
+def distinct_rows(
+    X: Array, y: Array, sample_weight: ArrayLike | None, y_std: ArrayLike | None, design: Design
+) -> tuple[Rows, Merged]:
+    """Sort a table by its targets and merge equal rows. `design` is that of the targets alone."""
+    weights, counts = (
+        np.ones(len(y)) if each is None else each
+        for each in (row_weights(len(y), sample_weight, std)[0] for std in (y_std, None))
+    )
+    kept = np.flatnonzero(weights)
+    order = np.argsort(y[kept])
+    is_new = np.append(True, np.diff(y[kept[order]]) != 0)
+    if not is_new.all():  # The inputs break the ties.
+        order = np.lexsort([*X[kept].T, y[kept]])
+        is_new[1:] |= np.diff(X[kept[order]], axis=0).any(axis=1)
+    groups = np.empty(len(kept), np.intp)
+    groups[order] = is_new.cumsum() - 1
+    first = kept[order[is_new]]
+    totals = np.bincount(groups, weights[kept])
+    merged = Merged(first, groups, weights[kept] / totals[groups])
+
+    counts = np.bincount(groups, counts[kept])
+    share = design.summary.count / counts.sum()
+    if share < 1 - 1e-12:  # Copies keep their relative weight, but add no observations.
+        counts = counts.clip(max=1)
+        counts *= design.summary.count / counts.sum()
+        totals *= share
+    roots = np.sqrt(totals)
+    level = float(design.summary.mean[0]) * design.has_intercept
+    targets = (y[first] - level) * roots * design.target.any()
+    constants = level, design.has_intercept, design.log_jacobian, design.rounding
+    return Rows(X[first], targets, roots, counts, *constants), merged

@@ -1,7 +1,7 @@
 """All that a linear model needs from a table, in a form that adds up over blocks of rows."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from scipy.linalg import lapack
 
 from mrf.plumbing.blas import one_blas_thread
 from regression.checks import Array, check_finite, check_size, check_unmasked, per_row
+from regression.reduction.duplicates import Duplicates
 from regression.reduction.scatter import scatter_root
 from regression.threads import SMALL_SIDE
 
@@ -37,6 +38,8 @@ class Summary:
         F, such that FᵀF is the weighted scatter about the means.
     log_std_sum, variance_sum : float
         The sums of ``ln y_std`` and of ``y_std²`` over the rows.
+    duplicates : Duplicates
+        How often rows repeat exactly, within each block that was summarised.
 
     Examples
     --------
@@ -54,6 +57,7 @@ class Summary:
     factor: Array
     log_std_sum: float
     variance_sum: float
+    duplicates: Duplicates = field(default_factory=Duplicates)
 
     @property
     def n_columns(self) -> int:
@@ -94,7 +98,9 @@ class Summary:
             check_finite("X", table)
             check_finite("y", target)
             raise ValueError(OUT_OF_RANGE)
-        return cls(count, weight, *reduced, log_std_sum, variance_sum)
+        counts = row_weights(rows, sample_weight, None)[0]
+        duplicates = Duplicates.of(table, target, counts)
+        return cls(count, weight, *reduced, log_std_sum, variance_sum, duplicates)
 
     def __add__(self, other: "Summary") -> "Summary":
         if not isinstance(other, Summary):
@@ -116,6 +122,21 @@ class Summary:
             _compress(np.vstack([self.factor, other.factor, between])),
             self.log_std_sum + other.log_std_sum,
             self.variance_sum + other.variance_sum,
+            self.duplicates + other.duplicates,
+        )
+
+    def with_count(self, count: float) -> "Summary":
+        """With every sample weight multiplied by one factor, so that they add up to `count`."""
+        share = count / self.count
+        if share == 1:
+            return self
+        return Summary(
+            count,
+            self.weight * share,
+            self.mean,
+            self.factor * math.sqrt(share),
+            self.log_std_sum * share,
+            self.variance_sum * share,
         )
 
     def select(self, columns: NDArray[np.intp]) -> "Summary":

@@ -129,17 +129,9 @@ def _starts(rows: Rows, base: Kernel, per_input: bool) -> list[Array]:
 
 
 def solve(rows: Rows, base: Kernel, per_input: bool, max_iter: int, tol: float) -> Ascent:
-    """Learn a factor on the lengths of `base`, or one for each input, and the noise.
-
-    Copies of rows take no part. A kernel short enough to tell all inputs apart would explain them
-    with no noise, so the evidence would grow without bound and the fit would predict nothing.
-    """
-    distinct = rows.without_copies()
+    """Learn a factor on the lengths of `base`, or one for each input, and the noise."""
     with one_blas_thread():
-        starts = _starts(distinct, base, per_input)
+        starts = _starts(rows, base, per_input)
     with one_blas_thread(len(rows.inputs) < SMALL_SIDE):
-        best = max((_start(distinct, base, x) for x in starts), key=lambda at: at.objective)
-        ascent = climb(best, base, max_iter, tol)
-        if distinct is rows:
-            return ascent
-        return ascent._replace(top=_start(rows.worth(distinct), base, ascent.top.x))
+        best = max((_start(rows, base, x) for x in starts), key=lambda at: at.objective)
+        return climb(best, base, max_iter, tol)

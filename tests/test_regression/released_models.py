@@ -1,7 +1,7 @@
 """The model files in models/, a folder for each format, which every later version must open whole.
 
 ``python -m tests.test_regression.released_models`` writes those that are missing. Never rewrite
-one: if what a class stores changes, raise the format version and translate older files on loading.
+one: if the schema changes after a release, raise the format version and add a migration.
 """
 
 import inspect
@@ -28,6 +28,7 @@ MODELS = {
     "process": r.GaussianProcessRegression("matern", per_input=True),
     "relevance": r.RelevanceVectorRegression(),
 }
+FILES = [path for path in sorted(FOLDER.glob("*/*.npz")) if path.stem in MODELS]
 _STEPS = np.arange(16.0)
 X = pd.DataFrame({"a": _STEPS / 3, "b": np.cos(5 * _STEPS)})
 Y, BARS = np.sin(X.a) + X.b + np.sin(_STEPS**2) / 5, 1 + _STEPS / 9

@@ -145,6 +145,7 @@ def test_drawn_weights_have_the_posterior_covariance():
     assert_allclose(np.cov(weights.T), model.covariance_, atol=4 * 0.5 * np.sqrt(2 / 40_000))
 
 
+@pytest.mark.filterwarnings("ignore::regression.DuplicateRowsWarning")
 @pytest.mark.parametrize("estimator", [EvidenceRegression, VariationalRegression, *KERNEL[:2]])
 def test_sample_weights_count_rows_and_error_bars_do_not(estimator):
     X, y = table(25, 2)

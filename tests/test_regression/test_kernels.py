@@ -94,7 +94,7 @@ def test_the_scan_over_the_noise_follows_the_dense_evidence(fit_intercept):
 
         return -optimize.minimize_scalar(loss, bounds=(-12, 5)).fun
 
-    found = along_ratios(axes.rows, matrix.copy(), ratios)
+    found = along_ratios(axes.rows, kernels.RBF(axes.kernel.lengths)(axes.rows.inputs), ratios)
     assert_allclose(np.diff(found), np.diff([best(each) for each in ratios]), atol=1e-6)
 
 
@@ -120,6 +120,7 @@ def test_a_length_for_each_input_finds_the_one_that_matters():
     assert lengths[1] < 1 and (np.delete(lengths, 1) > 20).all()
 
 
+@pytest.mark.filterwarnings("ignore::regression.DuplicateRowsWarning")
 @pytest.mark.parametrize("estimator", [GaussianProcessRegression, RelevanceVectorRegression])
 def test_copied_rows_are_no_evidence_against_noise(estimator):
     X, y = surface(300)

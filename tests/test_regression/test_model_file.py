@@ -19,7 +19,8 @@ import regression
 from mrf.plumbing.files import atomic_write
 from regression import EvidenceRegression, load, load_metadata, save
 from regression.cli import main
-from regression.model_file import CLASSES, FORMAT_VERSION
+from regression.model_file import FORMAT_VERSION
+from regression.model_file.schema import SCHEMA
 from regression.tables import SAMPLE
 
 from . import released_models as released
@@ -81,10 +82,8 @@ def test_a_loaded_model_goes_on_learning(saved):
     assert_allclose(load(saved).partial_fit(more, targets).coef_, whole.coef_)
 
 
-@pytest.mark.parametrize("name", released.MODELS)
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_released_files_give_every_answer_that_they_did(version, name):
-    path = released.FOLDER / str(version) / f"{name}.npz"
+@pytest.mark.parametrize("path", released.FILES, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_released_files_give_every_answer_that_they_did(path):
     found = released.answers(load(path))
     for key, expected in load_metadata(path).items():
         assert_allclose(found[key], expected, rtol=1e-3 if "interval" in key else 1e-6, atol=1e-9)
@@ -97,35 +96,61 @@ def test_a_fourier_basis_of_format_1_keeps_the_rounding_that_its_weights_were_fi
     assert not clone(basis).fit_transform(months)[:, -2].any()
 
 
-def stored(value):
-    """Each (class, attribute) that a model holds, however deep."""
-    if isinstance(value, list | tuple):
-        return set().union(*map(stored, value))
-    if isinstance(value, Pipeline):
-        return stored(value.steps)
-    if not type(value).__module__.startswith("regression."):
+def layout(node):
+    """Each (kind, "options" or "fields", name) in a file's tree, however deep."""
+    if isinstance(node, list):
+        return set().union(*map(layout, node))
+    if not isinstance(node, dict):
         return set()
-    state = vars(value)
-    names = [each.name for each in fields(value)] if is_dataclass(value) else state
-    return {(type(value), name) for name in names} | stored([state[name] for name in names])
+    parts = ("options", "fields") if "fields" in node else ()
+    own = {(node["kind"], part, name) for part in parts for name in node.get(part, ())}
+    return own | layout(list(node.values()))
 
 
-def test_released_files_hold_all_that_a_fit_stores_for_every_class():
-    classes = set()
+def written(path):
+    with np.load(path) as archive:
+        return layout(json.loads(archive["header"].item())["model"])
+
+
+def attributes(value):
+    """Each (class, attribute) that a model holds, however deep."""
+    if isinstance(value, Pipeline | dict):
+        value = value.steps if isinstance(value, Pipeline) else list(value.values())
+    if not type(value).__module__.startswith("regression."):
+        return set().union(*map(attributes, value)) if isinstance(value, list | tuple) else set()
+    names = [each.name for each in fields(value)] if is_dataclass(value) else vars(value)
+    own = {(type(value), name) for name in names}
+    return own | attributes([getattr(value, name) for name in names])
+
+
+def test_the_kept_files_pin_the_schema_and_the_schema_holds_all_of_a_fit(tmp_path):
+    kinds = set()
     for name, model in released.MODELS.items():
-        # As written, so that nothing which loading fills in can hide a change of format.
-        with np.load(released.FOLDER / str(FORMAT_VERSION) / f"{name}.npz") as archive:
-            header = archive["header"].item().decode()
-        held = stored(load(released.FOLDER / str(FORMAT_VERSION) / f"{name}.npz"))
-        assert held == stored(released.fit(clone(model)))
-        assert all(f'"{attribute}":' in header for _, attribute in held)
-        for version in range(1, FORMAT_VERSION):
-            older = stored(load(released.FOLDER / str(version) / f"{name}.npz"))
-            assert older == {each for each in held if each[0] in dict(older)}
-        classes |= {kind for kind, _ in held}
-    assert classes == set(CLASSES.values())
+        kept = released.FOLDER / str(FORMAT_VERSION) / f"{name}.npz"
+        fitted = released.fit(clone(model))
+        held = attributes(fitted)
+        save(fitted, tmp_path / "model.npz")
+        assert written(tmp_path / "model.npz") == written(kept)
+        assert attributes(load(kept)) == held
+        kinds |= {kind for kind, _, _ in written(kept)}
+    assert kinds == set(SCHEMA)
     exported = (getattr(regression, name) for name in regression.__all__)
-    assert {each for each in exported if hasattr(each, "fit")} <= classes
+    assert {each for each in exported if hasattr(each, "fit")} <= {
+        record.cls for record in SCHEMA.values()
+    }
+
+
+@pytest.mark.parametrize("path", released.FILES, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_a_released_file_can_be_saved_again_without_loss(tmp_path, path):
+    save(load(path), tmp_path / "again.npz")
+    assert released.answers(load(tmp_path / "again.npz")) == released.answers(load(path))
+
+
+def test_scikit_learns_settings_in_a_file_of_format_2_are_kept():
+    """It is a Gaussian basis with pandas output, and an estimator."""
+    model = load(released.FOLDER / "2" / "settings.npz")
+    assert isinstance(model[0].transform(released.X), pd.DataFrame)
+    assert_allclose(model[0].centres_, load_metadata(released.FOLDER / "2" / "settings.npz")["at"])
 
 
 @pytest.mark.parametrize("version", ["1", "2"])

@@ -15,6 +15,8 @@ from regression import (
 
 from .reference import TEXTBOOK, dense_log_evidence, dense_prediction, seasons, table, wave
 
+pytestmark = pytest.mark.filterwarnings("ignore::regression.DuplicateRowsWarning")
+
 
 def sparse_table(rows, columns, seed=0):
     X, _ = table(rows, columns, seed=seed)
