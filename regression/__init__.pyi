@@ -6,6 +6,8 @@ from .conjugate import beta_bernoulli as beta_bernoulli
 from .conjugate import beta_bernoulli_log_evidence as beta_bernoulli_log_evidence
 from .conjugate import gaussian_conditional as gaussian_conditional
 from .conjugate import gaussian_marginal as gaussian_marginal
+from .estimators.additive import AdditiveRegression as AdditiveRegression
+from .estimators.additive_classifier import AdditiveClassifier as AdditiveClassifier
 from .estimators.base import DuplicateRowsWarning as DuplicateRowsWarning
 from .estimators.base import NoiseWarning as NoiseWarning
 from .estimators.conjugate import ConjugateRegression as ConjugateRegression

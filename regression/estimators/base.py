@@ -47,7 +47,9 @@ def warn(message: str, category: type[Warning]) -> None:
     warnings.warn(message, category, stacklevel=1 + len(list(ours)))
 
 
-def warn_of_duplicates(duplicates: Duplicates, count: float, observations: float) -> None:
+def warn_of_duplicates(
+    duplicates: Duplicates, count: float, observations: float, weights: bool = True
+) -> None:
     """Warn if a table of `count` rows, fitted as so many `observations`, has suspect copies."""
     if not duplicates.are_suspect(count):
         return
@@ -56,8 +58,9 @@ def warn_of_duplicates(duplicates: Duplicates, count: float, observations: float
         effect = f"the table counts as {observations:,.0f} observations"
     warn(
         f"about {duplicates.suspect_rows / count:.0%} of the rows are exact copies of other rows, "
-        f"and {effect}; remove the copies if they are a mistake, or give each row once with its "
-        "count as sample_weight",
+        f"and {effect}; remove the copies if they are a mistake"
+        + ", or give each row once with its count as sample_weight"
+        * weights,
         DuplicateRowsWarning,
     )
 

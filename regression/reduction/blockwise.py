@@ -17,20 +17,27 @@ _FAN_IN = 8
 
 def summarise_blocks(X: Any, y: Any, sample_weight: Any, y_std: Any) -> Summary:
     """Compute on the current scheduler. Only summaries travel, and the rows are read once."""
+    blocks = row_blocks(X, y, sample_weight=sample_weight, y_std=y_std)
+    check_size(MAX_SIDE + 1 if math.isnan(X.shape[0]) else X.shape[0], X.shape[1])
+    return tree_sum([dask.delayed(_summarise)(start, *block) for *block, start in blocks]).compute()
+
+
+def row_blocks(X: Any, y: Any, **others: Any) -> list[tuple[Any, ...]]:
+    """Each block of whole rows: its X, its y, its part of the other columns, and its first row."""
     if y is None:
         raise ValueError("fitting requires y to be passed, but the target y is None")
     X = _whole_rows(X)
-    check_size(MAX_SIDE + 1 if math.isnan(X.shape[0]) else X.shape[0], X.shape[1])
-    named = {"y": y, "sample_weight": sample_weight, "y_std": y_std}
-    aligned = [_aligned(name, values, X) for name, values in named.items()]
+    aligned = [_aligned(name, values, X) for name, values in ({"y": y} | others).items()]
     starts = np.cumsum([0, *X.chunks[0][:-1]]).tolist()
-    parts = [
-        dask.delayed(_summarise)(*block) for block in zip(starts, _blocks(X), *aligned, strict=True)
-    ]
+    return list(zip(_blocks(X), *aligned, starts, strict=True))
+
+
+def tree_sum(parts: list[Any]) -> Any:
+    """The delayed sum of delayed parts."""
     while len(parts) > 1:
         groups = (parts[start : start + _FAN_IN] for start in range(0, len(parts), _FAN_IN))
         parts = [dask.delayed(sum)(group[1:], group[0]) for group in groups]
-    return parts[0].compute()
+    return parts[0]
 
 
 def predict_blocks(method: Callable[..., Any], X: Any, y_std: Any, outputs: int) -> tuple[Any, ...]:

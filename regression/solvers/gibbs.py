@@ -1,13 +1,17 @@
 """Gibbs sampling of the model that variational Bayes approximates (PRML 11.3)."""
 
 import numpy as np
+from scipy import linalg
 
 from regression.checks import Array
+from regression.posterior.conditional import Conditional, matrix_function
 from regression.posterior.mixture import Mixture
+from regression.reduction.equations import Equations
 from regression.reduction.spectrum import Spectrum
 from regression.solvers.curve import Curve
-from regression.solvers.iteration import Precisions
-from regression.solvers.priors import Priors
+from regression.solvers.iteration import Precisions, TermPrecisions, TermSolution
+from regression.solvers.peak import derivatives, directions, moved, peak
+from regression.solvers.priors import Priors, TermPrior
 
 CHAINS = 4
 #: Enough values of the ratio to stand for all the draws in a prediction.
@@ -16,6 +20,8 @@ _BINS = 32
 _JUMP = 2.4
 #: Beyond this, exp(x) times an eigenvalue would leave the range of float64.
 _FURTHEST = 600.0
+#: With many terms, each chain keeps this many sweeps, after a fifth as many that it discards.
+_TERM_SWEEPS = 400
 
 
 def sample(
@@ -93,3 +99,56 @@ def mixtures(spectrum: Spectrum, priors: Priors, draws: Array) -> tuple[Mixture,
         Mixture(shares, np.exp(centres), variances, variances),
         Curve(spectrum, priors).student_mixture(centres, shares),
     )
+
+
+def sample_terms(
+    equations: Equations, prior: TermPrior, start: TermPrecisions | None, rng: np.random.Generator
+) -> TermSolution:
+    """The same sweep with a precision for each term. Its Metropolis step rescales them all.
+
+    The solution lies at the mean of the log precisions, and has converged if R-hat is below 1.1.
+    """
+    top = peak(equations, prior).top
+    # Along these coordinates a precision matrix keeps its shape, so the proposal is symmetric.
+    scalings = [np.trace(directions(block.size), axis1=1, axis2=2) for block in equations.blocks]
+    along = linalg.block_diag(*scalings, 1.0).T
+    jumps = along @ np.linalg.pinv(along) @ derivatives(top, prior).covariance_root()
+    jumps *= _JUMP / np.sqrt(along.shape[1])
+    logs, betas, means, trace = [], [], [], []
+    for _ in range(CHAINS):
+        at = moved(top, jumps @ rng.standard_normal(len(jumps)))
+        at = Conditional(equations, *start) if start else at
+        for sweep in range(-_TERM_SWEEPS // 5, _TERM_SWEEPS):
+            at = _sweep_terms(at, prior, rng)
+            trial = moved(at, jumps @ rng.standard_normal(len(jumps)))
+            if prior.objective(at) - prior.objective(trial) < rng.standard_exponential():
+                at = trial
+            if sweep >= 0:
+                logs.append([matrix_function(np.log, each) for each in at.precisions])
+                betas.append(at.beta)
+                means.append(at.mean)
+                trace.append(prior.objective(at))
+    roots = [matrix_function(np.exp, np.mean(each, axis=0) / 2) for each in zip(*logs, strict=True)]
+    middle = Conditional(equations, roots, float(np.exp(np.log(betas).mean())))
+    sizes = np.exp([[each.diagonal().mean() for each in draw] for draw in logs])
+    r_hat = diagnose(np.column_stack([sizes, betas]).reshape(CHAINS, _TERM_SWEEPS, -1))[1]
+    return TermSolution(middle, np.array(trace), bool(r_hat.max() < 1.1), np.array(means))
+
+
+def _sweep_terms(at: Conditional, prior: TermPrior, rng: np.random.Generator) -> Conditional:
+    """Draw w, then each term's Ψ and precision, then β."""
+    equations, roots = at.equations, []
+    squares, errors = at.squares(at.draw(rng))
+    for block, square, old in zip(equations.blocks, squares, at.precisions, strict=True):
+        dof = prior.dof(block.size)
+        rate = _wishart_root(2 * dof, prior.shifted(old), rng)
+        roots.append(_wishart_root(block.levels + dof, square + rate @ rate.T, rng))
+    return Conditional(equations, roots, rng.chisquare(equations.count) / errors)
+
+
+def _wishart_root(dof: int, inverse_scale: Array, rng: np.random.Generator) -> Array:
+    """A square root of a Wishart draw, by Bartlett's decomposition."""
+    size = len(inverse_scale)
+    lower = np.tril(rng.standard_normal((size, size)), -1)
+    lower[range(size), range(size)] = np.sqrt(rng.chisquare(dof - np.arange(size)))
+    return matrix_function(lambda x: x**-0.5, inverse_scale) @ lower

@@ -5,12 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regression.checks import Array
+from regression.checks import EPS, Array
+from regression.posterior.conditional import Conditional
 from regression.reduction.spectrum import Spectrum
 from regression.solvers.curve import FAR
 
 Precisions = tuple[float, float]
 Update = Callable[[float, float], Precisions]
+#: A square root of each term's precision matrix, and β.
+TermPrecisions = tuple[list[Array], float]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,3 +49,36 @@ def keep_finite(spectrum: Spectrum, alpha: float, beta: float) -> Precisions:
 def lacks_noise(spectrum: Spectrum, alpha: float, beta: float) -> bool:
     """Whether the weights can fit any targets, and have been left to do so."""
     return spectrum.interpolates and alpha / beta < 1e-6 * spectrum.eigenvalues[-1]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TermSolution:
+    """The posterior at the last precisions of many terms, and the objective along the way.
+
+    A sampler also gives the weights' conditional mean at each draw of the precisions.
+    """
+
+    top: Conditional
+    trace: Array
+    converged: bool
+    means: Array | None = None
+
+
+def iterate_terms(
+    update: Callable[[Conditional], tuple[list[Array], float]],
+    objective: Callable[[Conditional], float],
+    at: Conditional,
+    max_iter: int = 10_000,
+    tol: float = 1e-7,
+) -> TermSolution:
+    """Update each term's precision matrix and β until the objective changes by under `tol` nats."""
+    trace = [objective(at)]
+    while len(trace) <= max_iter:
+        precisions, beta = update(at)
+        roots = [np.linalg.cholesky(each) for each in precisions]
+        at = Conditional(at.equations, roots, 1.0 if at.equations.known_noise else beta)
+        trace.append(objective(at))
+        # The objective sums over the rows, so its rounding error grows as the noise shrinks.
+        if abs(trace[-1] - trace[-2]) < tol + 4 * EPS * at.beta * at.equations.total:
+            return TermSolution(at, np.array(trace), True)
+    return TermSolution(at, np.array(trace), False)

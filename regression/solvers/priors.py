@@ -1,11 +1,14 @@
-"""Gamma priors on the two precisions (PRML 10.3)."""
+"""Priors on the precisions: Gamma for one α and β (PRML 10.3), half-Cauchy for many terms."""
 
+import functools
 import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import special
 
-from regression.checks import positive_pair
+from regression.checks import Array, positive_pair
+from regression.posterior.conditional import Conditional
 from regression.reduction.spectrum import Spectrum
 
 #: The shape of a default prior, which is then worth 0.002 observations.
@@ -41,3 +44,46 @@ class Priors(NamedTuple):
 
 
 FLAT = Priors()
+
+
+class TermPrior(NamedTuple):
+    """A half-Cauchy prior on each term's standard deviation, or a flat one on its log precision.
+
+    The half-Cauchy is level near zero, so that no variance is estimated as exactly zero. For a
+    precision matrix of size q it becomes the matrix F of Mulder and Pericchi (2018), which is two
+    conjugate steps: A | Ψ ~ Wishart(q, Ψ⁻¹) and Ψ ~ Wishart(q, scale² I). ln β has a flat prior.
+    """
+
+    scale: float = 1.0
+    flat: bool = False
+
+    def dof(self, size: int) -> int:
+        """How many levels the prior is worth."""
+        return 0 if self.flat else size
+
+    def shifted(self, precision: Array) -> Array:
+        """Ψ given A is Wishart, with twice `dof` and the inverse of this as its scale."""
+        return precision + np.eye(len(precision)) / self.scale**2
+
+    def rate(self, precision: Array) -> Array:
+        """E[Ψ | A], which the prior adds to a block's sum of squares."""
+        return 2 * self.dof(len(precision)) * np.linalg.inv(self.shifted(precision))
+
+    def log_density(self, precision: Array) -> float:
+        """The log density of ln α; for a matrix, in the measure that no change of units alters."""
+        if self.flat:
+            return 0.0
+        size = len(precision)
+        own, shifted = np.linalg.slogdet([precision / self.scale**2, self.shifted(precision)])[1]
+        return _log_normaliser(size) + size * (own / 2 - shifted)
+
+    def objective(self, at: Conditional) -> float:
+        """ln p(t | A, β) + ln p(A), which the deterministic solvers raise."""
+        tilt = at.equations.tilt
+        tilted = 0.0 if tilt is None else float(tilt @ at.mean)
+        return at.log_evidence - tilted + sum(map(self.log_density, at.precisions))
+
+
+@functools.cache
+def _log_normaliser(size: int) -> float:
+    return special.multigammaln(size, size) - 2 * special.multigammaln(size / 2, size)

@@ -6,16 +6,32 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from regression.checks import Array
+from regression.posterior.conditional import Conditional
 from regression.posterior.mixture import Mixture
+from regression.reduction.equations import Equations
 from regression.reduction.spectrum import Spectrum
 from regression.solvers.curve import Curve
-from regression.solvers.iteration import Precisions, Solution, iterate
-from regression.solvers.priors import Priors
+from regression.solvers.iteration import (
+    Precisions,
+    Solution,
+    TermPrecisions,
+    TermSolution,
+    iterate,
+    iterate_terms,
+)
+from regression.solvers.peak import peak
+from regression.solvers.priors import Priors, TermPrior
 
 
 def shapes(spectrum: Spectrum, priors: Priors) -> tuple[float, float]:
     """The shapes of q(α) and q(β), which no iteration changes: a₀ + M/2 and c₀ + N/2."""
     return priors.a + spectrum.n_weights / 2, priors.c + spectrum.n_observations / 2
+
+
+def log_width(shape: float, size: int = 1) -> float:
+    """What a Gamma or Wishart factor adds to the bound, beyond the log joint at its mean."""
+    return float(special.multigammaln(shape, size)) + size * shape * (1 - math.log(shape))
 
 
 def elbo(spectrum: Spectrum, priors: Priors, alpha: Any, beta: Any) -> Any:
@@ -24,7 +40,7 @@ def elbo(spectrum: Spectrum, priors: Priors, alpha: Any, beta: Any) -> Any:
     The terms of PRML (10.107) then collapse to ln p(t, ln α, ln β) and a constant for each shape.
     """
     log_joint = spectrum.log_evidence(alpha, beta) + priors.log_density(alpha, beta)
-    widths = sum(math.lgamma(s) - s * math.log(s) + s for s in shapes(spectrum, priors))
+    widths = sum(map(log_width, shapes(spectrum, priors)))
     return log_joint + np.log(alpha) + np.log(beta) + widths
 
 
@@ -50,3 +66,23 @@ def mixture(spectrum: Spectrum, priors: Priors, alpha: float, beta: float) -> Mi
     masses = np.exp(shape * (np.log(factors) - factors + 1))
     same = np.ones(len(factors))
     return Mixture(masses / masses.sum(), same * alpha / beta, same / beta, 1 / (beta * factors))
+
+
+def solve_terms(
+    equations: Equations, prior: TermPrior, start: TermPrecisions | None
+) -> TermSolution:
+    """The same with a factor q(αⱼ) for each term, which for a precision matrix is a Wishart."""
+    blocks = equations.blocks
+    a = [(prior.dof(block.size) + block.levels) / 2 for block in blocks]
+    c = equations.count / 2
+    widths = sum(log_width(shape, block.size) for shape, block in zip(a, blocks, strict=True))
+    widths += 0.0 if equations.known_noise else log_width(c)
+
+    def update(at: Conditional) -> tuple[list[Array], float]:
+        squares, errors = at.expected_squares()
+        b = [(prior.rate(old) + new) / 2 for old, new in zip(at.precisions, squares, strict=True)]
+        means = [shape * np.linalg.inv(rate) for shape, rate in zip(a, b, strict=True)]
+        return means, c / (errors / 2)
+
+    first = Conditional(equations, *start) if start else peak(equations, prior).top
+    return iterate_terms(update, lambda at: prior.objective(at) + widths, first)

@@ -1,0 +1,136 @@
+"""From a solver's answer to a `Model` and its table of coefficients."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from regression.additive.model import Model, Noise, Scale
+from regression.additive.reweighting import Weighted, inflation
+from regression.checks import Array
+from regression.solvers import em, evidence, gibbs, peak, variational
+from regression.solvers.iteration import TermPrecisions
+from regression.solvers.priors import TermPrior
+from regression.terms.design import Design
+
+_ITERATIVE = {"evidence": evidence, "em": em, "variational": variational}
+SOLVERS = (*_ITERATIVE, "gibbs")
+#: The draws of the weights' mean are kept as this many principal components.
+_COMPONENTS = 64
+
+
+class Coefficient(NamedTuple):
+    """A posterior mean and standard deviation, and the ends of a central credible interval."""
+
+    mean: float
+    std: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Coefficients:
+    """Each coefficient's Student-t posterior, in the user's units."""
+
+    names: list[str]
+    means: Array
+    stds: Array
+    dofs: Array
+
+    def table(self, level: float) -> dict[str, Coefficient]:
+        halves = special.stdtrit(self.dofs, (1 + level) / 2) * self.stds
+        rows = np.column_stack([self.means, self.stds, self.means - halves, self.means + halves])
+        return {
+            name: Coefficient(*row) for name, row in zip(self.names, rows.tolist(), strict=True)
+        }
+
+
+def solve(
+    fit: Weighted,
+    prior: TermPrior,
+    solver: str,
+    init: tuple[float, float] | None,
+    rng: np.random.Generator,
+) -> Weighted:
+    """Run the chosen solver on the rows as they are now weighted, from `init` or from the top."""
+    at, equations = fit.solution.top, fit.solution.top.equations
+    start: TermPrecisions | None = None
+    if init is not None:
+        roots = [math.sqrt(init[0]) * np.eye(len(root)) for root in at.roots]
+        start = roots, 1.0 if equations.known_noise else init[1]
+    if not at.roots and equations.known_noise:  # there is no precision to learn
+        return fit
+    if solver == "gibbs":
+        solution = gibbs.sample_terms(equations, prior, start, rng)
+    elif solver == "evidence" and start is None:
+        solution = peak.peak(
+            equations, prior, (at.roots, at.beta), tol=1e-6 if prior.flat else 1e-4
+        )
+        solution = replace(solution, trace=np.append(fit.solution.trace[:-1], solution.trace))
+    else:
+        solution = _ITERATIVE[solver].solve_terms(equations, prior, start)
+    return replace(
+        fit, solution=replace(solution, converged=solution.converged and fit.solution.converged)
+    )
+
+
+def finish(
+    design: Design, scale: Scale, means: Array, fit: Weighted, prior: TermPrior
+) -> tuple[Model, Coefficients]:
+    """Add the uncertainty of the precisions to that of the weights.
+
+    By Kass and Steffey (1989) it adds J V Jᵀ, where V is their covariance and J holds the
+    derivatives of the weights' mean. A sampler gives the same from its draws.
+    """
+    at, draws = fit.solution.top, fit.solution.means
+    derivatives = peak.derivatives(at, prior)
+    root, weights, wider = derivatives.covariance_root(), at.gaussian(), inflation(fit.tails)
+    if draws is not None:
+        mean = draws.mean(axis=0)
+        _, sizes, axes = np.linalg.svd((draws - mean) / math.sqrt(len(draws)), full_matrices=False)
+        weights = replace(weights, mean=mean, shifts=(axes.T * sizes)[:, :_COMPONENTS])
+    elif not prior.flat:
+        weights = replace(weights, shifts=derivatives.mean @ root)
+    weights = replace(
+        weights,
+        root=weights.root * math.sqrt(wider),
+        level_covariances=weights.level_covariances * wider,
+    )
+    noise = None
+    if not at.equations.known_noise:
+        dof = max(at.equations.count - at.gamma, 1.0) / (1 + 3 / fit.tails)
+        dof = dof if fit.curves is None else min(dof, fit.curves.dof)
+        noise = Noise(1 / at.beta, max(dof, 1.0), fit.tails, fit.curves)
+    covariances = [np.linalg.inv(precision) for precision in at.precisions]
+    determined = [float(np.trace(gamma)) for gamma in at.determined]
+    model = Model(design, scale, weights, noise, covariances, determined, means)
+
+    names, contrasts = _contrasts(design, means, len(weights.mean))
+    values = scale.unit * (weights.mean @ contrasts)
+    values[0] += scale.centre
+    stds = scale.unit * np.sqrt(weights.variances(contrasts[: len(weights.root)]))
+    dofs = peak.degrees_of_freedom(at, root, contrasts)
+    if noise is not None and (fit.curves is not None or fit.tails < math.inf):
+        dofs = np.minimum(dofs, max(at.equations.count - at.gamma, 1.0) / (1 + 3 / fit.tails)).clip(
+            1
+        )
+    return model, Coefficients(names, values, stds, dofs)
+
+
+def _contrasts(design: Design, means: Array, size: int) -> tuple[list[str], Array]:
+    """Each coefficient as a column over the weights. The intercept takes each smooth at its mean."""
+    linear, slopes = design.linear, design.linear.to_user_units()
+    intercept = np.append(slopes[0], means[linear.size :])
+    hidden = []
+    for name in design.implied:
+        place, factor = linear.slope_of(name)
+        intercept[: linear.size] += slopes[place] * (factor.centre + factor.scale * means[place])
+        hidden.append(place)
+    contrasts, rotated = np.zeros((size, linear.size)), design.rotate(intercept)
+    contrasts[: linear.size] = slopes.T
+    contrasts[: len(rotated), 0] = rotated
+    shown = [place for place in range(linear.size) if place not in hidden]
+    labels = linear.labels(design.variables)
+    return [labels[place] for place in shown], contrasts[:, shown]

@@ -1,0 +1,193 @@
+"""Bayesian logistic regression on a sum of terms."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import special
+from sklearn.base import ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+
+from mrf.plumbing.blas import one_blas_thread
+from regression.additive import reweighting
+from regression.additive.building import Builder
+from regression.checks import Array
+from regression.estimators.additive_base import AdditiveEstimator, one_of
+from regression.estimators.base import check_level, is_dask_array
+from regression.noise import logistic
+from regression.terms.table import one_column, read_column
+
+
+class AdditiveClassifier(ClassifierMixin, AdditiveEstimator):
+    """The log odds of the second of two classes is a sum of terms, as in `AdditiveRegression`.
+
+    Each standardised slope has the prior N(0, 2.5²), so the fit stays finite even where an input
+    separates the classes.
+
+    Parameters
+    ----------
+    terms : str, optional
+        As in `AdditiveRegression`. The default is the automatic model.
+    solver : {"evidence", "em", "variational"}
+        The first two use Laplace's approximation (PRML 4.5). "variational" uses the bound of
+        Jaakkola and Jordan (PRML 10.6), whose intervals are narrower than they should be.
+    prior : {"weak", "flat"}
+        "flat" removes the priors on the slopes and on the log precisions, as mgcv's REML does.
+    init : (float, float), optional
+        As in `AdditiveRegression`; β is not used.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (2,)
+        The labels, sorted. The other attributes are those of `AdditiveRegression`.
+
+    References
+    ----------
+    Bishop, *Pattern Recognition and Machine Learning* (2006), 4.5 and 10.6.
+
+    Examples
+    --------
+    >>> from regression import AdditiveClassifier
+    >>> X, y = {"dose": [1, 2, 3, 4, 5, 6]}, ["no", "no", "yes", "no", "yes", "yes"]
+    >>> model = AdditiveClassifier("dose").fit(X, y)
+    >>> model.predict({"dose": [1, 6]}).tolist()
+    ['no', 'yes']
+    """
+
+    def __init__(
+        self,
+        terms: str | None = None,
+        *,
+        solver: str = "evidence",
+        prior: str = "weak",
+        init: tuple[float, float] | None = None,
+    ) -> None:
+        self.terms = terms
+        self.solver = solver
+        self.prior = prior
+        self.init = init
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+    def fit(self, X: Any, y: ArrayLike) -> Self:
+        """Fit to a table.
+
+        Parameters
+        ----------
+        X : DataFrame, dict of columns or array
+        y : array-like of shape (rows,)
+            Two labels, such as 0 and 1, or "no" and "yes".
+
+        Returns
+        -------
+        self
+        """
+        self._forget()
+        one_of("solver", self.solver, ("evidence", "em", "variational"))
+        if is_dask_array(X):
+            raise TypeError("AdditiveClassifier passes over its rows many times; give X.compute()")
+        table, rows = self._training_table(X)
+        labels = one_column(y, rows)
+        read_column("y", labels)
+        check_classification_targets(labels)
+        classes, codes = np.unique(labels, return_inverse=True)
+        if len(classes) != 2:
+            raise ValueError(
+                f"Only binary classification is supported, but y has {len(classes)} "
+                f"class{'es' * (len(classes) > 1)}: {', '.join(map(str, classes[:5]))}"
+            )
+        with one_blas_thread(rows < 5_000):
+            builder = Builder(table, codes.astype(np.float64), self._settings(True))
+            built = builder.build(self.terms, False)
+            fit = reweighting.fit_logistic(built.problem, self.solver, built.plain)
+            self.classes_ = classes
+            self._keep(built.terms, built.scale, built.problem, built.problem.sums.means(), fit)
+        return self
+
+    def _target_name(self) -> str:
+        return f"log odds of {self.classes_[1]}"
+
+    def decision_function(self, X: Any) -> Array:
+        """The log odds of the second class, drawn towards 0 where they are uncertain, PRML (4.153).
+
+        Parameters
+        ----------
+        X : DataFrame, dict of columns or array
+            A Dask array gives a lazy array.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+        """
+        if is_dask_array(X):
+            return self._lazily("decision_function", X, 1)[0]
+        data, rows = self._data(X)
+        logits = self._model.predictive(data, rows)
+        return logistic.moderated(logits.mean, logits.variance)
+
+    def predict_proba(self, X: Any) -> Array:
+        """The predictive probability of each class.
+
+        Parameters
+        ----------
+        X : DataFrame, dict of columns or array
+
+        Returns
+        -------
+        ndarray of shape (rows, 2)
+            The columns follow `classes_`.
+        """
+        return special.expit(self.decision_function(X)[:, None] * np.array([-1.0, 1.0]))
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The more probable class.
+
+        Parameters
+        ----------
+        X : DataFrame, dict of columns or array
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+        """
+        second = np.asarray(self.decision_function(X)) > 0
+        return self.classes_[second.astype(np.intp)]
+
+    def predict_interval(self, X: Any, level: float = 0.95) -> tuple[Array, Array]:
+        """Central credible intervals for the probability of the second class.
+
+        Parameters
+        ----------
+        X : DataFrame, dict of columns or array
+        level : float
+            The probability inside each interval.
+
+        Returns
+        -------
+        low, high : ndarray of shape (rows,)
+        """
+        data, rows = self._data(X)
+        low, high = self._model.predictive(data, rows).interval(check_level(level))
+        return special.expit(low), special.expit(high)
+
+    def log_density(self, X: Any, y: ArrayLike) -> Array:
+        """The log of the predictive probability of each row's own label.
+
+        Parameters
+        ----------
+        X : DataFrame, dict of columns or array
+        y : array-like of shape (rows,)
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+        """
+        logits = self.decision_function(X)
+        labels = one_column(y, len(logits))
+        if not (known := np.isin(labels, self.classes_)).all():
+            raise ValueError(f"y holds {labels[known.argmin()]!r}, which is not one of classes_")
+        return logistic.log_likelihood((labels == self.classes_[1]).astype(np.float64), logits)
