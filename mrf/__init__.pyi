@@ -1,4 +1,5 @@
 from . import plots as plots
+from . import textbook as textbook
 from .images.picture import Page as Page
 from .images.picture import Picture as Picture
 from .images.reader import read_image as read_image

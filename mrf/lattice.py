@@ -66,7 +66,7 @@ class Lattice:
         )
 
     @functools.cached_property
-    def strongest_pull(self) -> float:
+    def coupling_bound(self) -> float:
         """A bound on the sum of the sizes of any one site's couplings."""
         return 2 * sum(float(max(np.max(each), -np.min(each))) for each in self.couplings)
 

@@ -24,10 +24,12 @@ class _Field(ABC):
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The lattice's shape."""
         return self.lattice.shape
 
     @property
     def offsets(self) -> tuple[Offset, ...]:
+        """One vector for each direction of edge."""
         return self.lattice.offsets
 
     @property
@@ -37,10 +39,29 @@ class _Field(ABC):
 
     @property
     def mask(self) -> Array | None:
+        """True where a site takes part; None if all do."""
         return self.lattice.mask
 
     def energy(self, labels: ArrayLike) -> float:
-        """Minus the exponent of p(labels); infinite where they break a pin or an exclusion."""
+        """The energy E(x) of an image, where p(x) = exp(−E(x)) / Z. Lower is more probable.
+
+        Parameters
+        ----------
+        labels : array
+            One label a site, from 0 to K − 1. Two labels may also be given as spins, −1 and +1.
+
+        Returns
+        -------
+        float
+            It is infinite if a site has a label that a pin or an exclusion forbids.
+
+        Examples
+        --------
+        >>> import mrf
+        >>> model = mrf.Ising([0.5, -1.0], 0.25)
+        >>> model.energy([1, 0]), model.energy([+1, -1])
+        (-1.25, -1.25)
+        """
         checked = self.checked_labels(labels)
         exponent = self._site_sum(checked)
         for edges in self.lattice.edges():
@@ -55,16 +76,23 @@ class _Field(ABC):
         return -exponent
 
     def checked_labels(self, labels: ArrayLike, name: str = "labels") -> Array:
-        """Labels as int8, with 0 outside the mask, whatever stood there."""
+        """A caller's labels or spins as int8 labels, with 0 outside the mask.
+
+        :meta private:
+        """
         array = real_array(labels, name)
         if array.shape != self.shape:
             raise ValueError(f"{name} has shape {array.shape}, but the model has {self.shape}")
         if self.mask is not None:
             array = np.where(self.mask, array, 0)
-        whole = array.dtype.kind != "f" or (array == np.floor(array)).all()
-        if not (whole and array.min() >= 0 and array.max() < self.n_labels):
-            raise ValueError(f"{name} must hold whole numbers from 0 to {self.n_labels - 1}")
-        return np.ascontiguousarray(array, dtype=np.int8)
+        lowest = array.min()
+        if self.n_labels == 2 and lowest == -1:
+            if np.count_nonzero(np.abs(array) == 1) == self.lattice.n_sites:
+                return np.ascontiguousarray(array > 0, dtype=np.int8)
+        elif 0 <= lowest <= array.max() < self.n_labels and _is_whole(array):
+            return np.ascontiguousarray(array, dtype=np.int8)
+        spins = ", or else only the spins -1 and +1" if self.n_labels == 2 else ""
+        raise ValueError(f"{name} must hold whole numbers from 0 to {self.n_labels - 1}{spins}")
 
     @abstractmethod
     def _site_sum(self, labels: Array) -> float: ...
@@ -96,6 +124,11 @@ class Ising(_Field):
     mask : array of bool, optional
         True where a site takes part.
 
+    References
+    ----------
+    Bishop (2006), *Pattern Recognition and Machine Learning*, section 8.3.3. The book's energy
+    (8.42) has ``field`` = η·y − h and ``coupling`` = β.
+
     Examples
     --------
     >>> import mrf
@@ -115,17 +148,22 @@ class Ising(_Field):
     ) -> None:
         given = real_array(field, "field")
         self.lattice = Lattice.checked(given.shape, coupling, offsets, mask)
-        self.field, _ = _sealed_copy(given, self.mask, "field")
+        self.field, _ = _frozen_copy(given, self.mask, "field")
         self.precision = np.result_type(self.field, *self.coupling)
 
     def shifted(self, change: Array) -> "Ising":
-        """The model on the same lattice, with an array added to the field."""
+        """The model on the same lattice, with an array added to the field.
+
+        :meta private:
+        """
         model = copy.copy(self)
-        model.field, _ = _sealed_copy(self.field + change, self.mask, "field")
+        model.field, _ = _frozen_copy(self.field + change, self.mask, "field")
         return model
 
     def _site_sum(self, labels: Array) -> float:
-        field, flat, total = self.field.ravel(), labels.ravel(), 0.0
+        field = self.field.ravel()
+        flat = labels.ravel()
+        total = 0.0
         for first in range(0, len(field), _CACHED_VALUES):
             block = slice(first, first + _CACHED_VALUES)
             spins = 2 * flat[block] - 1
@@ -148,6 +186,11 @@ class Potts(_Field):
         The lattice's shape, then an axis of K labels, 2 to 127. -inf excludes a label at a site.
     coupling, offsets, mask
         As for `Ising`. A Potts J is twice the matching Ising J.
+
+    References
+    ----------
+    Potts (1952), Some generalized order-disorder transformations. *Proceedings of the Cambridge
+    Philosophical Society* 48.
 
     Examples
     --------
@@ -173,29 +216,47 @@ class Potts(_Field):
             )
         self.n_labels = shape[-1]
         self.lattice = Lattice.checked(shape[:-1], coupling, offsets, mask)
-        values, lowest = _sealed_copy(given, self.mask, "log_likelihood")
-        self.log_likelihood, self.precision = values, np.result_type(values, *self.coupling)
+        values, lowest = _frozen_copy(given, self.mask, "log_likelihood")
+        self.log_likelihood = values
+        self.precision = np.result_type(values, *self.coupling)
         if values.max() == np.inf:
             raise ValueError("log_likelihood holds +inf; to pin a site give its other labels -inf")
-        if lowest == -np.inf and (hopeless := np.isneginf(values).all(axis=-1)).any():
-            site = tuple(np.argwhere(hopeless)[0].tolist())
+        if lowest == -np.inf and (excluded := np.isneginf(values).all(axis=-1)).any():
+            site = tuple(np.argwhere(excluded)[0].tolist())
             raise ValueError(f"log_likelihood excludes every label at site {site}")
 
     def shifted(self, change: Array) -> "Potts":
-        """The model on the same lattice, with a finite array added to the log-likelihoods."""
+        """The model on the same lattice, with a finite array added to the log-likelihoods.
+
+        :meta private:
+        """
         model = copy.copy(self)
-        model.log_likelihood, _ = _sealed_copy(self.log_likelihood + change, self.mask, "change")
+        model.log_likelihood, _ = _frozen_copy(self.log_likelihood + change, self.mask, "change")
         return model
 
     def to_ising(self) -> tuple[Ising, float]:
-        """For two labels: the same distribution as an `Ising`, and what to add to its log Z."""
+        """The same distribution as an `Ising` model, if there are two labels.
+
+        Returns
+        -------
+        model : Ising
+        shift : float
+            Add it to the Ising model's log Z to get this model's.
+
+        Examples
+        --------
+        >>> import mrf
+        >>> ising, shift = mrf.Potts([[0.0, 1.0], [0.0, 3.0]], 1.0).to_ising()
+        >>> ising.field, ising.coupling, shift
+        (array([0.5, 1.5]), (0.5,), 2.5)
+        """
         if self.n_labels != 2:
             raise ValueError(f"only two labels make an Ising model, and this has {self.n_labels}")
         zero, one = (self.log_likelihood[..., label].astype(np.float64) for label in (0, 1))
         field = one / 2 - zero / 2
         half = self.lattice.scaled(0.5)
-        # A huge penalty would go into log Z and out again, and take the other terms' digits along.
-        decided = np.abs(field) > half.strongest_pull + _CERTAIN
+        # Pin the sites with huge fields, which would swamp the other terms of log Z in rounding.
+        decided = np.abs(field) > half.coupling_bound + _CERTAIN
         field[decided] *= np.inf
         ising = Ising(field, half.couplings, offsets=self.offsets, mask=self.mask)
         any_allowed = field > 0
@@ -212,9 +273,14 @@ class Potts(_Field):
 Model = Ising | Potts
 
 
-def _sealed_copy(given: Array, mask: Array | None, name: str) -> tuple[Array, float]:
+def _is_whole(array: Array) -> bool:
+    return array.dtype.kind != "f" or bool((array == np.floor(array)).all())
+
+
+def _frozen_copy(given: Array, mask: Array | None, name: str) -> tuple[Array, float]:
     """A frozen copy that is 0 outside the mask, and its lowest value. NaN inside is refused."""
-    values, lowest = np.empty(given.shape, float_type(given)), np.inf
+    values = np.empty(given.shape, float_type(given))
+    lowest = np.inf
     step = max(1, _CACHED_VALUES // given[0].size)
     for first in range(0, len(given), step):
         block = values[first : first + step]

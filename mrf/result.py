@@ -1,7 +1,7 @@
 """What inference returns, and what a callback sees on the way."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, fields
 
 import numpy as np
 
@@ -26,8 +26,19 @@ class Result:
     converged : bool or None
         Whether the stopping rule was met; None where the method cannot know.
     trace : array or None
-        If asked for, the objective after each sweep: log Z's bound or estimate where the method
-        has one, and otherwise the energy.
+        If asked for, the objective at the start and after each sweep: log Z's bound or estimate
+        where the method has one, and otherwise the energy.
+
+    Examples
+    --------
+    A method of your own returns one too, and needs to fill in only ``labels``:
+
+    >>> import mrf
+    >>> model = mrf.Ising([1.0, -0.5, 1.0], 0.4)
+    >>> mrf.icm(model)
+    Result(labels=[1, 1, 1], sweeps=2, converged=True)
+    >>> mrf.Result(labels=model.field > 0)
+    Result(labels=[True, False, True], sweeps=0)
     """
 
     labels: Array
@@ -56,6 +67,18 @@ class SamplerResult(Result):
         How many independent draws the chains are worth together, for the slower of those sums.
     site_r_hat : array or None
         Each site's R-hat, which shows where the chains disagree.
+
+    References
+    ----------
+    Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021), Rank-normalization, folding, and
+    localization: an improved R-hat for assessing convergence of MCMC. *Bayesian Analysis* 16.
+
+    Examples
+    --------
+    >>> import mrf
+    >>> result = mrf.gibbs(mrf.Ising([1.0, -0.5, 1.0], 0.4), chains=4, rng=0)
+    >>> result.sample.shape, result.r_hat < 1.1
+    ((3,), True)
     """
 
     sample: Array
@@ -64,24 +87,71 @@ class SamplerResult(Result):
     site_r_hat: Array | None = None
 
 
-@dataclass(frozen=True)
 class Sweep:
-    """What a ``callback`` receives after each sweep. Read ``labels`` during the call or not at all.
+    """The state of a method after one sweep, which is what its ``callback`` receives.
 
-    Attributes
+    A sweep that you keep holds its own copy of the state, so ``callback=frames.append`` records a
+    run for `mrf.plots.animate`. Nothing is copied for a callback that only counts.
+
+    Parameters
     ----------
     number, total : int
         This sweep, counted from 1 with any burn-in, and the most that will be run.
+    labels : array
+        The current image; for a sampler, its current draw.
+    marginals : array, optional
+        The current probabilities of mean field or belief propagation, shaped as in a `Result`.
+        In place of either array, a function may be given that returns it when it is first read.
+
+    Examples
+    --------
+    >>> import mrf
+    >>> frames = []
+    >>> result = mrf.mean_field(mrf.Ising([1.0, -0.5, 1.0], 0.4), callback=frames.append)
+    >>> frames[0].means.round(2), frames[-1].means.round(2)
+    (array([0.76, 0.11, 0.76], dtype=float32), array([0.78, 0.12, 0.78], dtype=float32))
     """
 
-    number: int
-    total: int
-    read_labels: Callable[[], Array] = field(repr=False)
+    def __init__(
+        self,
+        number: int,
+        total: int,
+        labels: Array | Callable[[], Array],
+        marginals: Array | Callable[[], Array | None] | None = None,
+    ) -> None:
+        self.number = number
+        self.total = total
+        self._labels = labels if callable(labels) else np.array(labels)
+        is_array = not (marginals is None or callable(marginals))
+        self._marginals = np.array(marginals) if is_array else marginals
 
     @property
     def labels(self) -> Array:
-        """A copy of the current image. It costs nothing unless it is read."""
-        return self.read_labels()
+        """The image after this sweep: 0 to K − 1, and −1 outside the mask."""
+        if callable(self._labels):
+            self._labels = self._labels()
+        return self._labels
+
+    @property
+    def marginals(self) -> Array | None:
+        """The probabilities after this sweep; None for ICM and the samplers."""
+        if callable(self._marginals):
+            self._marginals = self._marginals()
+        return self._marginals
+
+    @property
+    def means(self) -> Array | None:
+        """The mean spins, m = 2·P(label 1) − 1. For a Potts model they are the `marginals`."""
+        marginals = self.marginals
+        if marginals is None or marginals.ndim > self.labels.ndim:
+            return marginals
+        return np.where(self.labels < 0, 0, 2 * marginals - 1)
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return Sweep, (self.number, self.total, self.labels, self.marginals)
+
+    def __repr__(self) -> str:
+        return f"Sweep(number={self.number}, total={self.total})"
 
 
 Callback = Callable[[Sweep], object]

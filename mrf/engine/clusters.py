@@ -24,8 +24,11 @@ _SPAN = 128 * TILE  # places of each colour for one kernel call
 
 class ClusterMove:
     def __init__(self, sweeper: Sweeper, key: np.uint64) -> None:
-        self._sweeper, self._key, self._turns = sweeper, key, 0
-        layout, graph = sweeper.layout, sweeper.graph
+        self._sweeper = sweeper
+        self._key = key
+        self._turns = 0
+        layout = sweeper.layout
+        graph = sweeper.graph
         if layout.size >= 2**31:
             raise ValueError(f"swendsen_wang takes under 2^31 sites, not {layout.size:,}")
         scale = -2 if isinstance(sweeper.model, Ising) else -1
@@ -41,7 +44,9 @@ class ClusterMove:
 
     def draw(self, totals: Array, kept: bool) -> None:
         """Move the state. If ``kept``, add each site's probabilities given the bonds to totals."""
-        sweeper, layout, cluster = self._sweeper, self._sweeper.layout, self._cluster
+        sweeper = self._sweeper
+        layout = self._sweeper.layout
+        cluster = self._cluster
         line = layout.period, layout.plane, layout.margin
         limits = self._limits, self._edge_limits
         bonding = sweeper.state, sweeper.graph.shifts, *limits, self._key, self._turns, line
@@ -59,7 +64,7 @@ class ClusterMove:
         _choose(fields, chosen, self._key, self._turns + len(self._bonds))
         self._turns += len(self._bonds) + 1
         answers = sweeper.state, totals, cluster, chosen, fields, float(kept), line
-        parallel_map(lambda span: _spread(*answers, *span), spans)
+        parallel_map(lambda span: _relabel(*answers, *span), spans)
 
 
 @kernel
@@ -77,7 +82,8 @@ def _bond(
 ) -> None:
     """``bonds[edge, place]``: whether a site is bonded to the one ahead."""
     period, plane, margin = line
-    uniform, bits = np.empty(TILE, np.float32), room_for_bits(TILE)
+    uniform = np.empty(TILE, np.float32)
+    bits = room_for_bits(TILE)
     for first in range(low, high, TILE):
         count = min(TILE, high - first)
         for colour in range(period):
@@ -108,7 +114,8 @@ def _join(
     period, plane, margin = line
     for along in range(low, high):
         for colour in range(period):
-            site, place = along * period + colour, colour * plane + margin + along
+            site = along * period + colour
+            place = colour * plane + margin + along
             parent[at(site)] = root = site
             for edge in range(len(bonds)):
                 source = place + shifts[colour, edge, 1] if distances[edge] > 0 else place
@@ -127,7 +134,8 @@ def _number(parent: Array, field: Array, line: Line, count: int, low: int, high:
     period, plane, margin = line
     for along in range(low, high):
         for colour in range(period):
-            site, own = along * period + colour, field[0, at(colour * plane + margin + along)]
+            site = along * period + colour
+            own = field[0, at(colour * plane + margin + along)]
             if parent[at(site)] != site:
                 parent[at(site)] = parent[at(parent[at(site)])]
             elif own == own:
@@ -143,12 +151,14 @@ def _sum_fields(sums: Array, cluster: Array, field: Array, line: Line, low: int,
     period, plane, margin = line
     for channel in range(len(field)):
         for colour in range(period):
-            current, run = 0, 0.0  # a run in one cluster is summed in a register
+            current = 0
+            run = 0.0  # a run in one cluster is summed in a register
             for along in range(low, high):
                 number = cluster[at(along * period + colour)]
                 if number != current:
                     sums[at(channel), at(current)] += run
-                    current, run = int(number), 0.0
+                    current = int(number)
+                    run = 0.0
                 run += float(field[at(channel), at(colour * plane + margin + along)])
             sums[at(channel), at(current)] += run
 
@@ -167,7 +177,9 @@ def _choose(fields: Array, chosen: Array, key: np.uint64, turn: int) -> None:
             fields[0, number] = 1 / (1 + math.exp(-2 * fields[0, number]))
             chosen[0, number] = 1 if target < fields[0, number] else -1
             continue
-        best, total, below = -np.inf, 0.0, 0.0
+        best = -np.inf
+        total = 0.0
+        below = 0.0
         for label in range(channels):
             best = max(best, fields[label, number])
         for label in range(channels):
@@ -180,12 +192,12 @@ def _choose(fields: Array, chosen: Array, key: np.uint64, turn: int) -> None:
 
 
 @kernel
-def _spread(
+def _relabel(
     state: Array,
     totals: Array,
     cluster: Array,
     chosen: Array,
-    chances: Array,
+    probabilities: Array,
     weight: float,
     line: Line,
     low: int,
@@ -195,7 +207,8 @@ def _spread(
     for channel in range(len(state)):
         for colour in range(period):
             for along in range(low, high):
-                c, place = at(channel), at(colour * plane + margin + along)
+                c = at(channel)
+                place = at(colour * plane + margin + along)
                 number = at(cluster[at(along * period + colour)])
                 state[c, place] = chosen[c, number]
-                totals[c, place] += weight * chances[c, number]
+                totals[c, place] += weight * probabilities[c, number]

@@ -83,7 +83,7 @@ def _centre(by_site: Array, by_label: Array, low: int, high: int) -> None:
 
 
 @kernel
-def own_spins(field: Array, spins: Array, absent: float, low: int, high: int) -> None:
+def preferred_spins(field: Array, spins: Array, absent: float, low: int, high: int) -> None:
     """The spin that each site's own field prefers, and 0 where the field is ``absent``."""
     for place in range(at(low), at(high)):
         own = field[0, place]
@@ -97,7 +97,8 @@ def local_fields(
     """Fill ``local[channel * TILE + i]`` for ``count`` sites of one colour from ``start``."""
     field, shifts, couplings, edge_couplings = graph
     for channel in range(len(field)):
-        c, row = at(channel), channel * TILE
+        c = at(channel)
+        row = channel * TILE
         if len(couplings) == 0:
             for i in range(count):
                 local[at(row + i)] = field[c, at(start + i)]

@@ -11,7 +11,7 @@ _NEGLIGIBLE = np.float32(-40)  # rounding such odds to zero keeps denormal numbe
 
 
 @inline
-def highest(local: Array, n_labels: int, count: int, out: Array) -> None:
+def max_over_labels(local: Array, n_labels: int, count: int, out: Array) -> None:
     """The largest local field of each site."""
     for i in range(count):
         out[i] = local[i]
@@ -22,9 +22,9 @@ def highest(local: Array, n_labels: int, count: int, out: Array) -> None:
 
 
 @inline
-def to_odds(local: Array, n_labels: int, count: int, total: Array, scratch: Array) -> None:
+def exponentiate(local: Array, n_labels: int, count: int, total: Array, scratch: Array) -> None:
     """Turn local fields into unnormalised probabilities, in place, and sum them for each site."""
-    highest(local, n_labels, count, scratch)
+    max_over_labels(local, n_labels, count, scratch)
     for i in range(count):
         total[i] = 0
     for label in range(n_labels):
@@ -37,7 +37,7 @@ def to_odds(local: Array, n_labels: int, count: int, total: Array, scratch: Arra
 
 
 @kernel
-def first_highest(channels: Array, labels: Array, low: int, high: int) -> None:
+def argmax_over_labels(channels: Array, labels: Array, low: int, high: int) -> None:
     """The label whose channel is highest at each place; -1 where they are NaN."""
     best = np.empty(TILE, channels.dtype)
     for start in range(low, high, TILE):

@@ -26,7 +26,7 @@ class Layout:
     """The storage order for one shape and stencil."""
 
     def __init__(self, shape: tuple[int, ...], offsets: tuple[Offset, ...]) -> None:
-        # Rows of one site would each cost a call's worth of arithmetic to place.
+        # Axes of length 1 are dropped, since finding the start of a row costs two divisions.
         self._axes = [axis for axis, length in enumerate(shape) if length > 1]
         steps = tuple(self._in_3d(offset, 0) for offset in offsets if fits(offset, shape))
         depth, height, width = self._in_3d(shape, 1)
@@ -76,7 +76,8 @@ class Layout:
 
     def _copy(self, source: Array, out: Array, scale: float, shift: float, packs: bool) -> None:
         source.flags.writeable = False  # one array type for Numba, so one compilation
-        width, number = self._rows[1], np.int8 if out.dtype == np.int8 else float
+        width = self._rows[1]
+        number = np.int8 if out.dtype == np.int8 else float
         copy = _copy_checkerboard if self.period == 2 else _copy_rows
         parallel_spans(
             lambda *span: copy(source, out, number(scale), number(shift), packs, self._rows, *span),
@@ -91,7 +92,7 @@ def _round_up(least: int, modulus: int, residue: int = 0) -> int:
 
 @functools.lru_cache(maxsize=64)
 def _colouring(steps: tuple[Offset, ...]) -> tuple[int, int, int]:
-    """The least period, and residues of the two pitches, that part the ends of every edge."""
+    """The least period, and residues of the two pitches, that give every edge two colours."""
     dz, dy, dx = np.array(steps, dtype=np.int64).reshape(-1, 3).T
     for period in itertools.count(1):
         for slice_residue in range(period if dz.any() else 1):
@@ -99,7 +100,7 @@ def _colouring(steps: tuple[Offset, ...]) -> tuple[int, int, int]:
             parted = (lengths % period != 0).all(axis=1)
             if parted.any():
                 return period, slice_residue, int(parted.argmax())
-    raise AssertionError("unreachable: a long enough period parts everything")
+    raise AssertionError("unreachable: a long enough period separates the ends of every edge")
 
 
 @inline
@@ -124,14 +125,18 @@ def _copy_rows(
     high: int,
 ) -> None:
     """From an image's rows to storage if ``packs``, and otherwise back."""
-    width, period = rows[1], rows[4]
+    width = rows[1]
+    period = rows[4]
     for row in range(low, high):
         for column in range(width if width < period else period):
-            place, site, end = _place(rows, row, column), row * width + column, (row + 1) * width
+            place = _place(rows, row, column)
+            site = row * width + column
+            end = (row + 1) * width
             while site < end:
                 value = source[at(site if packs else place)] * scale + shift
                 out[at(place if packs else site)] = value
-                place, site = place + 1, site + period
+                place += 1
+                site += period
 
 
 @kernel
@@ -148,7 +153,9 @@ def _copy_checkerboard(
     """`_copy_rows` for the usual period of 2. With a fixed stride the copy vectorises."""
     width = rows[1]
     for row in range(low, high):
-        first, even, odd = row * width, _place(rows, row, 0), _place(rows, row, 1)
+        first = row * width
+        even = _place(rows, row, 0)
+        odd = _place(rows, row, 1)
         for i in range(width >> 1 if packs else 0):
             out[at(even + i)] = source[at(first + 2 * i)] * scale + shift
             out[at(odd + i)] = source[at(first + 2 * i + 1)] * scale + shift
@@ -156,5 +163,6 @@ def _copy_checkerboard(
             out[at(first + 2 * i)] = source[at(even + i)] * scale + shift
             out[at(first + 2 * i + 1)] = source[at(odd + i)] * scale + shift
         if width & 1:
-            place, site = even + (width >> 1), first + width - 1
+            place = even + (width >> 1)
+            site = first + width - 1
             out[at(place if packs else site)] = source[at(site if packs else place)] * scale + shift

@@ -13,7 +13,7 @@ from mrf.runtime.philox import Bits, room_for_bits
 _STAGGER = 80  # places between two buffers, so that they do not share sets of the cache
 
 
-class Room(NamedTuple):
+class Workspace(NamedTuple):
     """One thread's working memory. A kernel that made it would be slower to compile and to run."""
 
     local: Array
@@ -25,8 +25,9 @@ class Room(NamedTuple):
     bits: Bits
 
     @classmethod
-    def of(cls, graph: Graph) -> "Room":
-        wide, narrow = len(graph.field) * TILE + _STAGGER, TILE + _STAGGER
+    def of(cls, graph: Graph) -> "Workspace":
+        wide = len(graph.field) * TILE + _STAGGER
+        narrow = TILE + _STAGGER
         block = aligned(2 * wide + 3 * narrow, graph.field.dtype)
         one, two, three = block[2 * wide :].reshape(3, narrow)
         return cls(block[:wide], block[wide : 2 * wide], (one, two, three), room_for_bits(TILE))
@@ -50,7 +51,7 @@ class Batch(NamedTuple):
 class Tile(NamedTuple):
     """What a rule is handed: sites ``start`` to ``start + count``, which do not touch."""
 
-    room: Room
+    workspace: Workspace
     state: Array
     start: int
     count: int  # type: ignore[assignment]
@@ -64,22 +65,25 @@ def sweep_kernel(rule: Callable[[Tile, Any], bool], makes_arrays: bool = False) 
     that. A kernel that called the loop would have LLVM optimise everything once more.
     """
 
-    def sweep_tiles(batch: Batch, room: Room, settings: Any) -> None:
+    def sweep_tiles(batch: Batch, workspace: Workspace, settings: Any) -> None:
         graph, state, tiles, changed_at, skip_settled, first_sweep, repeats = batch
         period = len(graph.shifts)
         for repeat in range(repeats):
             for index in range(tiles.shape[1]):
                 sweep = first_sweep + repeat + tiles[0, index]
-                colour, start, count = tiles[1, index], tiles[2, index], tiles[3, index]
+                colour = tiles[1, index]
+                start = tiles[2, index]
+                count = tiles[3, index]
                 now = sweep * period + colour
                 if skip_settled and _settled(graph.shifts, changed_at, colour, start, now - period):
                     continue
-                local_fields(graph, state, colour, start, count, room.local)
-                if rule(Tile(room, state, start, count, sweep), settings):
+                local_fields(graph, state, colour, start, count, workspace.local)
+                if rule(Tile(workspace, state, start, count, sweep), settings):
                     changed_at[at(start) // at(TILE)] = now
 
     # The cache is keyed on this name, and on the sources that this module reaches.
-    sweep_tiles.__module__, sweep_tiles.__qualname__ = rule.__module__, rule.__name__
+    sweep_tiles.__module__ = rule.__module__
+    sweep_tiles.__qualname__ = rule.__name__
     return (kernel if makes_arrays else borrowing_kernel)(sweep_tiles)
 
 

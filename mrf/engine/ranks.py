@@ -18,7 +18,8 @@ ABSENT = -128  # for NaN
 _MOST_NEIGHBOURS = 31  # a rank and its neighbours' steps must add up to at most 127
 
 
-def suit(model: Model) -> bool:
+def can_rank(model: Model) -> bool:
+    """Whether all couplings have one size, and there are few enough for one byte."""
     return (
         isinstance(model, Ising)
         and 2 * len(model.offsets) <= _MOST_NEIGHBOURS
@@ -28,8 +29,10 @@ def suit(model: Model) -> bool:
 
 
 def of_field(model: Ising) -> Array:
-    field, ranks = model.field.reshape(-1), np.empty(model.field.size, DTYPE)
-    (size,), neighbours = _sizes(model), 2.0 * len(model.offsets)
+    field = model.field.reshape(-1)
+    ranks = np.empty(model.field.size, DTYPE)
+    (size,) = _sizes(model)
+    neighbours = 2.0 * len(model.offsets)
     parallel_spans(lambda *span: _rank(field, size, neighbours, ranks, *span), field.size)
     return ranks.reshape(model.shape)
 

@@ -18,25 +18,28 @@ from mrf.runtime.threads import thread_count
 _LEAST_WORK = 1 << 21  # for a thread: below this, waking it costs more than it saves
 MOST_WORK = 1 << 28  # for a kernel call: Python, and Ctrl-C, get their turn well within 100 ms
 _VECTORS = 64  # a last tile takes in padding up to a multiple of this, to spare the scalar loops
-_CACHED_TILES = 256  # 1 to 2 MB of fields, states and totals: a core's own cache
-_SHARED_TILES = 1536  # its part of the cache that the cores share
+_CACHED_TILES = 256  # 1 to 2 MB of fields, states and totals: the second-level cache
+_SHARED_TILES = 1536  # one core's share of the third-level cache
 
 
 def wave_depth(layout: Layout, channels: int) -> int:
     """How many sweeps one wave can carry, with its data in cache and its wedges small."""
     span = layout.period * layout.margin // TILE
-    per_sweep, spans = span * layout.period * channels, layout.length // (span * TILE)
+    per_sweep = span * layout.period * channels
+    spans = layout.length // (span * TILE)
     depth = max(1, min(16, _CACHED_TILES // per_sweep, spans // 32))
     if layout.size * channels <= _SHARED_TILES * TILE:
         return depth
-    # A volume's slices overflow a core's cache. To stay out of main memory is worth wider wedges.
+    # A volume's slices overflow the second-level cache, so deeper waves aim at the third level.
     return max(depth, min(8, _SHARED_TILES // per_sweep, spans // (3 * max(2, thread_count()))))
 
 
 def wave_stages(layout: Layout, sweeps: int, work: int) -> list[list[Array]]:
     """Stages to run in turn, each of independent waves: rows of sweep, colour, start and count."""
-    lag, passes = layout.margin // TILE, sweeps * layout.period
-    length, n_tiles = -(-layout.length // _VECTORS) * _VECTORS, -(-layout.length // TILE)
+    lag = layout.margin // TILE
+    passes = sweeps * layout.period
+    length = -(-layout.length // _VECTORS) * _VECTORS
+    n_tiles = -(-layout.length // TILE)
     bands = min(thread_count(), work // _LEAST_WORK) * -(-work // (MOST_WORK * thread_count()))
     bands = max(1, min(bands, n_tiles // (2 * lag * passes)))
     cuts = [n_tiles * index // bands for index in range(bands + 1)]

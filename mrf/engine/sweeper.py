@@ -7,10 +7,10 @@ from numpy.typing import DTypeLike
 
 from mrf.arrays import aligned
 from mrf.checks import Array
-from mrf.engine.graph import own_spins, packed_graph
-from mrf.engine.label_rules import first_highest
+from mrf.engine.graph import packed_graph, preferred_spins
+from mrf.engine.label_rules import argmax_over_labels
 from mrf.engine.layout import TILE, Layout
-from mrf.engine.loop import Batch, Room
+from mrf.engine.loop import Batch, Workspace
 from mrf.engine.schedule import MOST_WORK, wave_depth, wave_stages
 from mrf.models import Ising, Model
 from mrf.runtime.jit import Jitted
@@ -39,19 +39,20 @@ class Sweeper:
                 self.state = self.layout.filled(0, np.int8)
                 self.layout.pack(self._inside(2 * labels - 1, 0), self.state[0])
             else:
-                self.state, absent = aligned(field.size, np.int8)[None], field[0, 0]  # the margin
+                self.state = aligned(field.size, np.int8)[None]
+                absent = field[0, 0]  # the margin
                 parallel_spans(
-                    lambda *span: own_spins(field, self.state, absent, *span), field.size
+                    lambda *span: preferred_spins(field, self.state, absent, *span), field.size
                 )
             return
         if labels is not None:
             packed = self.layout.pack(self._inside(labels, -1), self.layout.filled(-1, np.int8)[0])
         else:
-            packed = self._highest(field)
+            packed = self._argmax(field)
         self.state = (packed == np.arange(len(field), dtype=np.int8)[:, None]).view(np.int8)
 
     def start_from_marginals(self, marginals: Array | None) -> None:
-        """Start from probabilities shaped as in a `Result`, or from no opinion at all."""
+        """Start from probabilities shaped as in a `Result`, or from uniform ones."""
         self.state = self.layout.filled(0, np.float32, len(self.graph.field))
         if marginals is not None:
             is_ising = isinstance(self.model, Ising)
@@ -70,18 +71,22 @@ class Sweeper:
 
         ``skip_settled`` passes over tiles whose neighbours have not changed since the last visit.
         """
-        end, deepest = self.sweeps_done + sweeps, wave_depth(self.layout, len(self.state))
+        end = self.sweeps_done + sweeps
+        deepest = wave_depth(self.layout, len(self.state))
         while left := end - self.sweeps_done:
-            depth, repeats = min(deepest, left), 1
+            depth = min(deepest, left)
+            repeats = 1
             if depth not in self._stages:
                 self._stages[depth] = wave_stages(self.layout, depth, depth * self._work)
             stages = self._stages[depth]
-            if depth == len(stages) == 1:  # a small model: spare Python's cost for each sweep
+            if depth == len(stages) == 1:  # a small model: loop in the kernel, not in Python
                 repeats = max(1, min(left, MOST_WORK // self._work))
             rest = self._changed_at, skip_settled, self.sweeps_done, repeats
             for stage in stages:
                 batches = [Batch(self.graph, self.state, tiles, *rest) for tiles in stage]
-                parallel_map(lambda batch: kernel(batch, Room.of(self.graph), settings), batches)
+                parallel_map(
+                    lambda batch: kernel(batch, Workspace.of(self.graph), settings), batches
+                )
             self.sweeps_done += depth * repeats
         return int(self._changed_at.max()) // self.layout.period + 1
 
@@ -93,8 +98,8 @@ class Sweeper:
         channels = self.state if packed is None else packed
         image = np.empty(self.model.shape, np.int8)
         if not isinstance(self.model, Ising):
-            self.layout.unpack(self._highest(channels), image)
-        elif channels.dtype == np.int8:  # spins, which can be compared where they land
+            self.layout.unpack(self._argmax(channels), image)
+        elif channels.dtype == np.int8:  # spins are unpacked first, and then thresholded in place
             np.greater(self.layout.unpack(channels[0], image), 0, out=image.view(bool))
         else:
             self.layout.unpack((channels[0] > middle).view(np.int8), image)
@@ -107,9 +112,9 @@ class Sweeper:
             self._inside(self.layout.unpack(channel, out, scale, shift), 0, True)
         return channels[0] if isinstance(self.model, Ising) else np.moveaxis(channels, 0, -1)
 
-    def _highest(self, channels: Array) -> Array:
+    def _argmax(self, channels: Array) -> Array:
         labels = np.empty(self.layout.size, np.int8)
-        parallel_spans(lambda *span: first_highest(channels, labels, *span), labels.size)
+        parallel_spans(lambda *span: argmax_over_labels(channels, labels, *span), labels.size)
         return labels
 
     def _inside(self, image: Array, outside: int, in_place: bool = False) -> Array:

@@ -1,13 +1,14 @@
 """One path of annealed importance sampling, from independent sites to the model.
 
-At β the exponent is Σ (field + pull)·x + β·(Σ_edges J·x·x − Σ pull·x). There are three starts:
+At β the exponent is Σ (field + shift)·x + β·(Σ_edges J·x·x − Σ shift·x). At β = 0 the sites are
+independent, and at β = 1 the shift cancels and leaves the model. There are three choices of shift:
 
-- Plain, with no pull: each site follows its own field.
-- Hot, with a pull that cancels the field. Strong fields then cannot hold the sites in an image that
-  the couplings, once they are stronger still, would neither choose nor leave.
-- Cold, with the mean-field pull of the neighbours. It is already in order, and so need not cross
-  the transition at which domain walls freeze in. The last hundredth of that pull is taken away
-  afterwards, with cluster moves.
+- Plain: no shift, so each site starts from its own field.
+- Hot: the shift cancels the field. When the data are strong, every plain run can stay in one mode,
+  although another dominates at the final coupling. Starting with no field avoids that.
+- Cold: the shift is the mean field of the neighbours. The start is then already ordered, and the
+  path does not cross the phase transition, at which domain walls freeze in. The last hundredth of
+  the shift is removed afterwards, with cluster moves.
 
 A run's log weight is Σ (β[t + 1] − β[t])·U[t], where U is the bracket. Summed by parts that is
 Σ (1 − β[t])·(U[t] − U[t − 1]), and a Gibbs update knows its change of U from its local field.
@@ -29,19 +30,22 @@ from mrf.models import Ising, Model, Potts
 from mrf.runtime.jit import at, inline, reducing_kernel
 from mrf.runtime.philox import new_key
 
-_HELD = 0.01  # the share of the pull that is left for cluster moves to take away
+_HELD = 0.01  # the share of the shift that remains until the cluster moves
 
 
 class Path:
-    def __init__(self, model: Model, pull: Array, is_cold: bool = False) -> None:
-        own, self._model, self.is_cold = _site_terms(model), model, is_cold
+    def __init__(self, model: Model, shift: Array, is_cold: bool = False) -> None:
+        own = _site_terms(model)
+        self._model = model
+        self.is_cold = is_cold
         if isinstance(model, Ising):
-            pull = np.where(np.isfinite(own), pull, 0)  # a pin has no term that could hold it
+            shift = np.where(np.isfinite(own), shift, 0)  # a pinned site has no term to shift
         kind = Ising if isinstance(model, Ising) else Potts
         build = functools.partial(kind, offsets=model.offsets, mask=model.mask)
-        base = build(np.add(own, pull, dtype=np.float64), 0.0)
-        self._base_field, self._base_log_z = Sweeper(base).graph.field, _independent_log_z(base)
-        self._bracket = build((_HELD * is_cold - 1) * pull, model.coupling)
+        base = build(np.add(own, shift, dtype=np.float64), 0.0)
+        self._base_field = Sweeper(base).graph.field
+        self._base_log_z = _independent_log_z(base)
+        self._bracket = build((_HELD * is_cold - 1) * shift, model.coupling)
 
     @classmethod
     def plain(cls, model: Model) -> "Path":
@@ -49,8 +53,9 @@ class Path:
 
     @classmethod
     def hot(cls, model: Model) -> "Path":
-        """What a field has beyond the reach of the couplings stays, since it decides its site."""
-        own, reach = _site_terms(model), model.lattice.strongest_pull
+        """Cancel the field up to the size of the couplings. Any more decides its site anyway."""
+        own = _site_terms(model)
+        reach = model.lattice.coupling_bound
         if isinstance(model, Potts):
             own = own - own.max(axis=-1, keepdims=True)
         return cls(model, -own.clip(-reach, reach).astype(np.float32))
@@ -58,13 +63,15 @@ class Path:
     @classmethod
     def cold(cls, model: Model, marginals: Array) -> "Path":
         """It needs mean field's marginals, and couplings of at least 0."""
-        return cls(model, _pull(model, marginals), is_cold=True)
+        return cls(model, _neighbours_field(model, marginals), is_cold=True)
 
     def run(self, steps: int, seed: int) -> tuple[float, Array]:
         """The logarithm of one unbiased estimate of Z, and the labels at the end."""
-        sweeper, rng = Sweeper(self._bracket), generator(seed)
+        sweeper = Sweeper(self._bracket)
+        rng = generator(seed)
         sweeper.state = sweeper.layout.filled(0, np.int8, len(self._base_field))  # so U starts at 0
-        work, totals = np.zeros(sweeper.layout.size // TILE), sweeper.new_totals()
+        work = np.zeros(sweeper.layout.size // TILE)
+        totals = sweeper.new_totals()
         run = _Run(Draws(new_key(rng), totals, steps), self._base_field, self._betas(steps), work)
         is_ising = isinstance(self._model, Ising)
         sweeper.sweep(_spin_kernel if is_ising else _label_kernel, run, steps)
@@ -76,18 +83,22 @@ class Path:
         time = np.arange(steps) / steps
         if self.is_cold:
             return (1 - (1 - time) ** 2).astype(np.float32)
-        rate = np.log1p(1e-3 + self._model.lattice.strongest_pull)
+        rate = np.log1p(1e-3 + self._model.lattice.coupling_bound)
         return (np.expm1(rate * time) / np.expm1(rate)).astype(np.float32)
 
     def _release(self, sweeper: Sweeper, steps: int, rng: np.random.Generator) -> float:
-        """Take the last of the pull away, and return the log weight that this adds.
+        """Take the last of the shift away, and return the log weight that this adds.
 
-        Only now can large domains, or the whole image, change sides, and that takes cluster moves.
+        Without the shift, large domains can change label, which only cluster moves achieve.
         """
-        field, chain, totals = sweeper.graph.field, ClusterChain(sweeper, rng), sweeper.new_totals()
-        own, against = self._base_field + field / (1 - _HELD), np.nan_to_num(field) / (1 - _HELD)
-        unfelt = 0.1 / max(float(np.abs(against).sum(dtype=np.float64)), 10 / _HELD)
-        shares, weight = np.append(np.geomspace(_HELD, unfelt, steps), 0), 0.0
+        field = sweeper.graph.field
+        chain = ClusterChain(sweeper, rng)
+        totals = sweeper.new_totals()
+        own = self._base_field + field / (1 - _HELD)
+        against = np.nan_to_num(field) / (1 - _HELD)
+        negligible = 0.1 / max(float(np.abs(against).sum(dtype=np.float64)), 10 / _HELD)
+        shares = np.append(np.geomspace(_HELD, negligible, steps), 0)
+        weight = 0.0
         for share, following in itertools.pairwise(shares.tolist()):
             np.subtract(own, share * against, out=field)
             chain.advance(1, totals, NEVER)
@@ -99,16 +110,16 @@ def _site_terms(model: Model) -> Array:
     return model.field if isinstance(model, Ising) else model.log_likelihood
 
 
-def _pull(model: Model, marginals: Array) -> Array:
+def _neighbours_field(model: Model, marginals: Array) -> Array:
     """Σ J·E[neighbour] at each site."""
     means = (2 * marginals - 1)[..., None] if isinstance(model, Ising) else marginals
-    pull = np.zeros(means.shape, np.float32)
+    shift = np.zeros(means.shape, np.float32)
     for edges in model.lattice.edges():
         coupling = np.asarray(edges.coupling, np.float32)[..., None]
-        pull[edges.source] += coupling * means[edges.target]
-        pull[edges.target] += coupling * means[edges.source]
-    # The engine takes a Potts field relative to its highest label, and −pull must be so already.
-    return pull[..., 0] if isinstance(model, Ising) else pull - pull.min(axis=-1, keepdims=True)
+        shift[edges.source] += coupling * means[edges.target]
+        shift[edges.target] += coupling * means[edges.source]
+    # The engine takes a Potts field relative to its highest label, and −shift must be so already.
+    return shift[..., 0] if isinstance(model, Ising) else shift - shift.min(axis=-1, keepdims=True)
 
 
 def _independent_log_z(model: Model) -> float:
@@ -142,8 +153,10 @@ def _overlap(local: Array, state: Array, start: int, count: int) -> float:
 
 @inline
 def _tempered_update(tile: Tile, run: _Run, gibbs_rule: Any) -> bool:
-    local, bracket = tile.room.local, tile.room.spare
-    start, count, beta = tile.start, tile.count, run.betas[tile.sweep]
+    local, bracket = tile.workspace.local, tile.workspace.spare
+    start = tile.start
+    count = tile.count
+    beta = run.betas[tile.sweep]
     for channel in range(len(tile.state)):
         for i in range(count):
             place = at(channel * TILE + i)

@@ -3,8 +3,8 @@
 from typing import Any, cast
 
 from mrf.checks import finite_number, whole_number
+from mrf.inference.common.convergence import iterate
 from mrf.inference.common.dispatch import any_model
-from mrf.inference.common.settling import settle
 from mrf.inference.common.watching import Watcher
 from mrf.lattice import fits
 from mrf.messages.labels import LabelMessages
@@ -25,7 +25,13 @@ def belief_propagation(
     trace: bool = False,
     callback: Callback | None = None,
 ) -> Result:
-    """Pass messages between neighbours until they settle.
+    r"""Pass messages between neighbours until they settle.
+
+    For spins with field :math:`f`, the message from site :math:`i` to its neighbour :math:`j` is
+
+    .. math:: \tanh u_{i \to j} = \tanh J \, \tanh\Big(f_i + \sum_{k \ne j} u_{k \to i}\Big),
+
+    and the mean of a spin is :math:`\tanh(f_i + \sum_k u_{k \to i})`, over its neighbours.
 
     It is exact on a chain or a tree. On a grid it is closer than mean field, and still
     overconfident at strong coupling. With conflicting couplings the messages may never settle.
@@ -41,7 +47,7 @@ def belief_propagation(
     damping : float
         The share of its old value that a message keeps, from 0 to below 1. More calms oscillation.
     trace : bool
-        Keep the Bethe estimate after each sweep.
+        Keep the Bethe estimate at the start and after each sweep.
     callback : function, optional
         Called with a `Sweep` after each sweep.
 
@@ -50,6 +56,12 @@ def belief_propagation(
     Result
         ``log_z`` is the Bethe estimate, which is no bound in general.
 
+    References
+    ----------
+    Pearl (1988), *Probabilistic Reasoning in Intelligent Systems*.
+
+    Bishop (2006), *Pattern Recognition and Machine Learning*, sections 8.4.4 and 8.4.7.
+
     Examples
     --------
     >>> import mrf
@@ -57,7 +69,8 @@ def belief_propagation(
     >>> round(result.log_z, 4), result.marginals.round(3)
     (1.8881, array([0.668, 0.583], dtype=float32))
     """
-    sweeps, tol = whole_number(sweeps, "sweeps", 1), finite_number(tol, "tol", 0)
+    sweeps = whole_number(sweeps, "sweeps", 1)
+    tol = finite_number(tol, "tol", 0)
     if (damping := finite_number(damping, "damping", 0, 1)) == 1:
         raise ValueError("damping must be below 1, or no message would move")
     is_chain = sum(fits(offset, model.shape) for offset in model.offsets) == 1
@@ -65,9 +78,16 @@ def belief_propagation(
     if is_chain:
         messages.solve_chains()
     watcher = Watcher(
-        sweeps, lambda: messages.conclude()[0], lambda: messages.conclude()[2], trace, callback
+        sweeps,
+        lambda: messages.conclude()[0],
+        lambda: messages.conclude()[2],
+        trace,
+        callback,
+        lambda: messages.conclude()[1],
     )
-    converged = settle(messages.sweeper, messages.kernel, messages.wiring, sweeps, tol > 0, watcher)
+    converged = iterate(
+        messages.sweeper, messages.kernel, messages.wiring, sweeps, tol > 0, watcher
+    )
     labels, marginals, bethe = messages.conclude()
     return Result(
         labels=labels,

@@ -17,7 +17,8 @@ MAX_BITS = 34
 def brute_force(model: Model) -> ExactResult:
     """Log Z, the marginals and the most probable image, by visiting all K^N images.
 
-    N counts the sites that have a choice, so not those that are pinned or masked out.
+    It adds up Z = Σₓ exp(−E(x)) term by term. K is the number of labels, and N counts the sites
+    that have a choice, so not those that are pinned or masked out.
 
     Parameters
     ----------
@@ -33,6 +34,10 @@ def brute_force(model: Model) -> ExactResult:
     IntractableError
         At once, if there are more than 2^34 images.
 
+    References
+    ----------
+    Bishop (2006), *Pattern Recognition and Machine Learning*, section 8.3.2, equation 8.40.
+
     Examples
     --------
     >>> import mrf
@@ -41,7 +46,8 @@ def brute_force(model: Model) -> ExactResult:
     (1.8881, array([0.668, 0.583]), array([1, 1], dtype=int8))
     """
     free = free_sites(model)
-    sites, labels = int(np.count_nonzero(free)), model.n_labels
+    sites = int(np.count_nonzero(free))
+    labels = model.n_labels
     if sites * math.log2(labels) > MAX_BITS:
         raise IntractableError(
             f"brute_force would add up {labels}^{sites} = {roughly(sites * math.log10(labels))} "

@@ -15,6 +15,9 @@ MAX_SAMPLED_LABELS = 1 << 28
 def exact(model: Model, *, samples: int = 0, rng: Seed = None) -> ExactResult:
     """Log Z, all marginals, the most probable image and independent samples of a narrow model.
 
+    This is the transfer-matrix method, or variable elimination: the sites are summed out one at a
+    time, which leaves a table over the labels of one row.
+
     Fields and couplings may have any sign and strength. With two labels and nearest neighbours the
     shorter side may have up to 23 sites, and the work stays within 1 GB of memory.
 
@@ -36,6 +39,11 @@ def exact(model: Model, *, samples: int = 0, rng: Seed = None) -> ExactResult:
     IntractableError
         At once, if a table would have over 2^23 entries or a pass over 2^37 terms.
 
+    References
+    ----------
+    Bishop (2006), *Pattern Recognition and Machine Learning*, section 8.4.1, gives the recursion
+    for a chain. Here the state is a whole row of the lattice.
+
     Examples
     --------
     >>> import numpy as np
@@ -44,7 +52,8 @@ def exact(model: Model, *, samples: int = 0, rng: Seed = None) -> ExactResult:
     >>> round(result.log_z, 4), result.samples.shape
     (206.5898, (5, 8, 30))
     """
-    samples, free = whole_number(samples, "samples"), free_sites(model)
+    samples = whole_number(samples, "samples")
+    free = free_sites(model)
     refuse_if_huge(free, model.lattice, model.n_labels)
     if samples > (most := MAX_SAMPLED_LABELS // max(free.size, 32)):
         raise ValueError(f"samples must be at most {most:,} for this lattice, not {samples:,}")

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mrf.checks import Array, Seed, generator
-from mrf.engine.label_rules import to_odds
+from mrf.engine.label_rules import exponentiate
 from mrf.engine.layout import TILE
 from mrf.engine.loop import Tile, sweep_kernel
 from mrf.engine.site_rules import drawn_spin
@@ -31,10 +31,16 @@ def gibbs(
     trace: bool = False,
     callback: Callback | None = None,
 ) -> SamplerResult:
-    """Draw each site from its distribution given its neighbours, over and over.
+    r"""Draw each site from its distribution given its neighbours, over and over.
 
-    The marginals average those conditional probabilities, which is less noisy than averaging the
-    draws. A seed gives the same result on any number of threads.
+    For spins with field :math:`f`, and with :math:`\sigma` the logistic function,
+
+    .. math::
+        p(x_i = +1 \mid \text{the rest}) = \sigma(2 a_i), \qquad a_i = f_i + \sum_{j \sim i} J x_j,
+
+    summed over the neighbours of :math:`i`. The marginals average these conditional probabilities,
+    which is less noisy than averaging the draws. A seed gives the same result on any number of
+    threads. `mrf.textbook.gibbs` is the same method as a plain loop.
 
     Parameters
     ----------
@@ -47,10 +53,12 @@ def gibbs(
         How many chains to run and pool, each for ``burn_in + sweeps``. Several start far apart
         (all dark, all bright, from the data, at random), so that a stuck one shows.
     rng : int or numpy.random.Generator, optional
+        The seed or the source of the random numbers.
     init : array, optional
-        Labels for the first chain to start from. A lone chain's default is each site's best label.
+        Labels or spins for the first chain to start from. A lone chain's default is each site's
+        best label on its own.
     trace : bool
-        Keep the energy after each kept sweep, of the last chain.
+        Keep the last chain's energy at its start and after each sweep, burn-in included.
     callback : function, optional
         Called with a `Sweep` after each sweep, burn-in included.
 
@@ -59,6 +67,13 @@ def gibbs(
     SamplerResult
         With several chains: ``r_hat``, ``ess`` and ``converged``. One chain cannot know, and
         leaves them None.
+
+    References
+    ----------
+    Geman and Geman (1984), Stochastic relaxation, Gibbs distributions, and the Bayesian
+    restoration of images. *IEEE Transactions on Pattern Analysis and Machine Intelligence* 6.
+
+    Bishop (2006), *Pattern Recognition and Machine Learning*, section 11.3.
 
     Examples
     --------
@@ -88,9 +103,11 @@ class Draws(NamedTuple):
 
 @inline
 def draw_spins(tile: Tile, draws: Draws) -> bool:
-    local, spins, start, count = tile.room.local, tile.state, tile.start, tile.count
-    uniform, totals, kept = tile.room.scratch[0], draws.totals, tile.sweep >= draws.first_kept
-    rough_uniforms(uniform, draws.key, tile.room.bits, tile.sweep, start, count)
+    local, spins, start, count = tile.workspace.local, tile.state, tile.start, tile.count
+    uniform = tile.workspace.scratch[0]
+    totals = draws.totals
+    kept = tile.sweep >= draws.first_kept
+    rough_uniforms(uniform, draws.key, tile.workspace.bits, tile.sweep, start, count)
     too_close = False
     for i in range(count):
         spins[0, at(start + i)], mean = drawn_spin(local[i], uniform[i])
@@ -98,7 +115,7 @@ def draw_spins(tile: Tile, draws: Draws) -> bool:
         if kept:
             totals[0, at(start + i)] += np.float32(0.5) + np.float32(0.5) * mean
     if too_close:  # one tile in 64
-        refine_uniforms(uniform, draws.key, tile.room.bits, tile.sweep, start, count)
+        refine_uniforms(uniform, draws.key, tile.workspace.bits, tile.sweep, start, count)
         for i in range(count):
             spins[0, at(start + i)], _ = drawn_spin(local[i], uniform[i])
     return True
@@ -106,11 +123,12 @@ def draw_spins(tile: Tile, draws: Draws) -> bool:
 
 @inline
 def draw_labels(tile: Tile, draws: Draws) -> bool:
-    local, chosen, start, count = tile.room.local, tile.state, tile.start, tile.count
-    totals, kept = draws.totals, tile.sweep >= draws.first_kept
-    total, below, target = tile.room.scratch
-    to_odds(local, len(chosen), count, total, below)
-    fill_uniforms(target, draws.key, tile.room.bits, tile.sweep, start, count)
+    local, chosen, start, count = tile.workspace.local, tile.state, tile.start, tile.count
+    totals = draws.totals
+    kept = tile.sweep >= draws.first_kept
+    total, below, target = tile.workspace.scratch
+    exponentiate(local, len(chosen), count, total, below)
+    fill_uniforms(target, draws.key, tile.workspace.bits, tile.sweep, start, count)
     for i in range(count):
         # The running sum below repeats the total's additions, so it always reaches the target.
         target[i] = (np.float32(0.5) + np.float32(0.5) * target[i]) * total[i]

@@ -14,7 +14,12 @@ from mrf.result import Result
 
 @any_model
 def graph_cut(model: Model, *, init: ArrayLike | None = None) -> Result:
-    """The most probable image of a model whose couplings are all at least 0.
+    r"""The most probable image of a model whose couplings are all at least 0.
+
+    For spins with field :math:`f`, the energy is twice the capacity of a cut through a network:
+
+    .. math::
+        \tfrac12 E(x) = \sum_i |f_i| \, [x_i f_i < 0] + \sum_{ij} J \, [x_i \ne x_j] + \text{const}.
 
     With two labels one minimum cut gives the exact answer. With more, α-expansion gives an image
     that no label can improve by spreading to any set of sites.
@@ -30,6 +35,14 @@ def graph_cut(model: Model, *, init: ArrayLike | None = None) -> Result:
     -------
     Result
         ``labels``, and in ``sweeps`` how many times the labels were gone through.
+
+    References
+    ----------
+    Greig, Porteous and Seheult (1989), Exact maximum a posteriori estimation for binary images.
+    *Journal of the Royal Statistical Society B* 51.
+
+    Boykov, Veksler and Zabih (2001), Fast approximate energy minimization via graph cuts. *IEEE
+    Transactions on Pattern Analysis and Machine Intelligence* 23.
 
     Examples
     --------
@@ -47,7 +60,8 @@ def graph_cut(model: Model, *, init: ArrayLike | None = None) -> Result:
         )
     start = None if init is None else model.checked_labels(init, "init")
     if isinstance(model, Ising):
-        labels, cycles = _cut(model), 1
+        labels = _cut(model)
+        cycles = 1
     else:
         labels, cycles = expand(model, _allowed_start(model, start))
     if model.mask is not None:
@@ -57,7 +71,7 @@ def graph_cut(model: Model, *, init: ArrayLike | None = None) -> Result:
 
 def _cut(model: Ising) -> Array:
     network = lattice_network(model.lattice, sample(model.field.reshape(-1)))
-    limit = np.result_type(model.field, network.excess).type(network.decisive)
+    limit = np.result_type(model.field, network.excess).type(network.largest_excess)
     np.clip(model.field, -limit, limit, out=network.sites(network.excess, model.shape))
     return network.sites(minimum_cut(network).view(np.int8), model.shape)
 

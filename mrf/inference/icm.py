@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from mrf.checks import whole_number
 from mrf.engine import ranks
-from mrf.engine.label_rules import highest
+from mrf.engine.label_rules import max_over_labels
 from mrf.engine.layout import TILE
 from mrf.engine.loop import Tile, sweep_kernel
 from mrf.engine.site_rules import best_spin
@@ -26,9 +26,15 @@ def icm(
     trace: bool = False,
     callback: Callback | None = None,
 ) -> Result:
-    """Give each site its most probable label, given its neighbours, until none changes.
+    r"""Give each site its most probable label, given its neighbours, until none changes.
 
-    The energy never rises. The end is a local optimum: no change to one site lowers the energy.
+    This is iterated conditional modes. For spins with field :math:`f`, the update is
+
+    .. math:: x_i \leftarrow \operatorname{sign}\Big(f_i + \sum_{j \sim i} J x_j\Big),
+
+    summed over the neighbours of :math:`i`, and a tie keeps the old spin. The energy never rises.
+    The end is a local optimum: no change to one site lowers the energy. `mrf.textbook.icm` is the
+    same method as a plain loop.
 
     Parameters
     ----------
@@ -36,9 +42,9 @@ def icm(
     sweeps : int
         The most sweeps to run.
     init : array, optional
-        Labels to start from. The default is each site's best label on its own.
+        Labels or spins to start from. The default is each site's best label on its own.
     trace : bool
-        Keep the energy after each sweep.
+        Keep the energy at the start and after each sweep.
     callback : function, optional
         Called with a `Sweep` after each sweep.
 
@@ -47,6 +53,13 @@ def icm(
     Result
         With no marginals and no log Z.
 
+    References
+    ----------
+    Besag (1986), On the statistical analysis of dirty pictures. *Journal of the Royal Statistical
+    Society B* 48.
+
+    Bishop (2006), *Pattern Recognition and Machine Learning*, section 8.3.3.
+
     Examples
     --------
     >>> import mrf
@@ -54,16 +67,17 @@ def icm(
     array([1, 1, 1], dtype=int8)
     """
     sweeps = whole_number(sweeps, "sweeps", 1)
-    # Comparisons decide everything here, so they must be as exact as the model's own numbers.
-    sweeper = Sweeper(model, ranks.DTYPE if ranks.suit(model) else model.precision)
+    # ICM only compares numbers, so rounding the model could change its answer.
+    sweeper = Sweeper(model, ranks.DTYPE if ranks.can_rank(model) else model.precision)
     sweeper.start_from_labels(None if init is None else model.checked_labels(init, "init"))
     rule = _spin_kernel if isinstance(model, Ising) else _label_kernel
     watcher = Watcher(
         sweeps, sweeper.labels, lambda: model.energy(sweeper.labels()), trace, callback
     )
+    watcher.start()
     last_move = 0
     while last_move == sweeper.sweeps_done < sweeps:
-        # Sweeps past the end skip every tile, so several at once cost nothing and share the cache.
+        # Eight sweeps at a time share the cache, and those after convergence skip every tile.
         count = 1 if watcher.is_watching else min(8, sweeps - last_move)
         last_move = sweeper.sweep(rule, (), count, skip_settled=True)
         watcher.after_sweep()
@@ -77,7 +91,7 @@ def icm(
 
 @inline
 def _update_spins(tile: Tile, settings: tuple[()]) -> bool:
-    local, spins, start = tile.room.local, tile.state, tile.start
+    local, spins, start = tile.workspace.local, tile.state, tile.start
     changes = np.int8(0)
     for i in range(tile.count):
         old = spins[0, at(start + i)]
@@ -89,9 +103,9 @@ def _update_spins(tile: Tile, settings: tuple[()]) -> bool:
 
 @inline
 def _update_labels(tile: Tile, settings: tuple[()]) -> bool:
-    local, chosen, start, count = tile.room.local, tile.state, tile.start, tile.count
-    best, winner, _ = tile.room.scratch
-    highest(local, len(chosen), count, best)
+    local, chosen, start, count = tile.workspace.local, tile.state, tile.start, tile.count
+    best, winner, _ = tile.workspace.scratch
+    max_over_labels(local, len(chosen), count, best)
     for i in range(count):
         winner[i] = -1
     for label in range(len(chosen)):

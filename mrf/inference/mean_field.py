@@ -3,15 +3,16 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mrf.checks import Array, finite_number, real_array, whole_number
+from mrf.checks import Array, finite_number, whole_number
 from mrf.engine.bound import mean_field_bound
-from mrf.engine.label_rules import to_odds
+from mrf.engine.label_rules import exponentiate
 from mrf.engine.layout import TILE
 from mrf.engine.loop import Tile, sweep_kernel
 from mrf.engine.site_rules import mean_spin
 from mrf.engine.sweeper import Sweeper
+from mrf.inference.common.convergence import iterate
 from mrf.inference.common.dispatch import any_model
-from mrf.inference.common.settling import settle
+from mrf.inference.common.starts import starting_marginals
 from mrf.inference.common.watching import Watcher
 from mrf.models import Ising, Model
 from mrf.result import Callback, Result
@@ -28,10 +29,19 @@ def mean_field(
     trace: bool = False,
     callback: Callback | None = None,
 ) -> Result:
-    """Fit independent sites to the model, by coordinate ascent on a lower bound on log Z.
+    r"""Fit independent sites to the model, by coordinate ascent on a lower bound on log Z.
 
-    For spins the update is m = tanh(field + Σ J·m[neighbour]). The marginals are overconfident
-    where the coupling is strong.
+    Each update sets :math:`\ln q_i(x_i) = \mathrm{E}[\ln p(x)] + \text{const}`, averaging over the
+    other sites. For spins with field :math:`f` and means :math:`m`, that is
+
+    .. math:: m_i \leftarrow \tanh\Big(f_i + \sum_{j \sim i} J m_j\Big),
+
+    summed over the neighbours of :math:`i`. It raises the bound
+
+    .. math:: \ln Z \ge \sum_i f_i m_i + \sum_{ij} J m_i m_j + \sum_i H(q_i),
+
+    where :math:`H` is the entropy. The marginals are overconfident where the coupling is strong.
+    `mrf.textbook.mean_field` is the same method as a plain loop.
 
     Parameters
     ----------
@@ -42,18 +52,23 @@ def mean_field(
         Stop when a whole sweep moves no probability by more than this. 0 runs every sweep.
         The probabilities are single precision, and may never settle within less than 1e-6.
     init : array, optional
-        Labels, or probabilities shaped like a result's marginals, to start from. The default
+        Labels, spins, or probabilities shaped like a result's marginals. The default start
         favours no label, so with no field at all it stays symmetric: start from equal labels to
         reach an ordered solution, whose bound is higher at strong coupling.
     trace : bool
-        Keep the bound after each sweep. It never falls beyond rounding.
+        Keep the bound at the start and after each sweep. It never falls beyond rounding. It starts
+        at −inf if the start gives some probability to a forbidden label.
     callback : function, optional
-        Called with a `Sweep` after each sweep.
+        Called with a `Sweep` after each sweep, which holds the current ``means``.
 
     Returns
     -------
     Result
         ``log_z`` is the lower bound.
+
+    References
+    ----------
+    Bishop (2006), *Pattern Recognition and Machine Learning*, section 10.1.1, equation 10.9.
 
     Examples
     --------
@@ -61,19 +76,24 @@ def mean_field(
     >>> mrf.mean_field(mrf.Ising([1.0, -0.5, 1.0], 0.4)).marginals.round(2)
     array([0.89, 0.56, 0.89], dtype=float32)
     """
-    sweeps, tol = whole_number(sweeps, "sweeps", 1), finite_number(tol, "tol", 0)
+    sweeps = whole_number(sweeps, "sweeps", 1)
+    tol = finite_number(tol, "tol", 0)
     is_ising = isinstance(model, Ising)
     sweeper = Sweeper(model)
-    sweeper.start_from_marginals(None if init is None else _starting_marginals(model, init))
+    start = None if init is None else starting_marginals(model, init)
+    sweeper.start_from_marginals(start)
 
     def marginals() -> Array:
         return sweeper.marginals(sweeper.state, *((0.5, 0.5) if is_ising else ()))
 
-    watcher = Watcher(
-        sweeps, sweeper.labels, lambda: mean_field_bound(model, marginals()), trace, callback
-    )
+    def bound() -> float:
+        if sweeper.sweeps_done == 0:
+            return _starting_bound(model, marginals(), is_uniform=start is None)
+        return mean_field_bound(model, marginals())
+
+    watcher = Watcher(sweeps, sweeper.labels, bound, trace, callback, marginals)
     rule = _spin_kernel if is_ising else _label_kernel
-    converged = settle(sweeper, rule, np.float32(tol), sweeps, tol > 0, watcher)
+    converged = iterate(sweeper, rule, np.float32(tol), sweeps, tol > 0, watcher)
     final = marginals()
     return Result(
         labels=sweeper.labels(),
@@ -85,42 +105,39 @@ def mean_field(
     )
 
 
-def _starting_marginals(model: Model, init: ArrayLike) -> Array:
-    values = real_array(init, "init")
-    is_ising = isinstance(model, Ising)
-    if values.shape == (*model.shape, model.n_labels):
-        values = values[..., 1] if is_ising else values
-    elif not (is_ising and values.dtype.kind == "f" and values.shape == model.shape):
-        labels = model.checked_labels(values, "init")
-        return labels if is_ising else labels[..., None] == np.arange(model.n_labels)
-    inside = values if model.mask is None else values[model.mask]
-    if inside.size and not 0 <= inside.min() <= inside.max() <= 1:
-        raise ValueError("init must hold labels, or probabilities from 0 to 1")
-    return values.astype(np.float32, copy=False)
+def _starting_bound(model: Model, marginals: Array, is_uniform: bool) -> float:
+    """Unlike a later state, the start may break a pin, and stores uniform Potts labels as zeros."""
+    if isinstance(model, Ising):
+        pinned = np.isinf(model.field)
+        if (marginals[pinned] != (model.field[pinned] > 0)).any():
+            return -np.inf
+    elif is_uniform:
+        marginals[... if model.mask is None else model.mask] = 1 / model.n_labels
+    return mean_field_bound(model, marginals)
 
 
 @inline
 def _update_spins(tile: Tile, tol: np.float32) -> bool:
-    local, means, start = tile.room.local, tile.state, tile.start
+    local, means, start = tile.workspace.local, tile.state, tile.start
     moved = False
     for i in range(tile.count):
         new = mean_spin(local[i])
-        moved |= abs(new - means[0, at(start + i)]) > tol + tol  # a spin spans 2
+        moved |= abs(new - means[0, at(start + i)]) > tol + tol  # m = 2p − 1
         means[0, at(start + i)] = new
     return moved
 
 
 @inline
 def _update_labels(tile: Tile, tol: np.float32) -> bool:
-    local, chances, start, count = tile.room.local, tile.state, tile.start, tile.count
-    total, scratch, _ = tile.room.scratch
-    to_odds(local, len(chances), count, total, scratch)
+    local, probabilities, start, count = tile.workspace.local, tile.state, tile.start, tile.count
+    total, scratch, _ = tile.workspace.scratch
+    exponentiate(local, len(probabilities), count, total, scratch)
     moved = False
-    for label in range(len(chances)):
+    for label in range(len(probabilities)):
         for i in range(count):
             new = local[at(label * TILE + i)] / max(total[i], np.float32(1))
-            moved |= bool(abs(new - chances[at(label), at(start + i)]) > tol)
-            chances[at(label), at(start + i)] = new
+            moved |= bool(abs(new - probabilities[at(label), at(start + i)]) > tol)
+            probabilities[at(label), at(start + i)] = new
     return moved
 
 

@@ -46,6 +46,11 @@ def perturb_and_map(
     Result
         ``marginals`` are the shares of the cuts that give each label.
 
+    References
+    ----------
+    Papandreou and Yuille (2011), Perturb-and-MAP random fields: using discrete optimization to
+    learn and sample from energy models. *International Conference on Computer Vision*.
+
     Examples
     --------
     >>> import mrf
@@ -53,10 +58,12 @@ def perturb_and_map(
     >>> mrf.perturb_and_map(model, sweeps=20, deviation=1, rng=0).marginals
     array([1. , 0.5, 0. ], dtype=float32)
     """
-    sweeps, deviation = whole_number(sweeps, "sweeps", 1), finite_number(deviation, "deviation", 0)
+    sweeps = whole_number(sweeps, "sweeps", 1)
+    deviation = finite_number(deviation, "deviation", 0)
     length = max(model.shape) / CELLS if length is None else finite_number(length, "length", 0)
     factors = (max(round(length), 1),) * len(model.shape)
-    is_ising, count = isinstance(model, Ising), model.n_labels
+    is_ising = isinstance(model, Ising)
+    count = model.n_labels
     # An Ising field is half a difference of log-likelihoods, and a Potts model has both terms.
     scale = deviation / 2 if is_ising else deviation / np.sqrt(2)
     knots = (1 if is_ising else count, *(-(-side // factors[0]) for side in model.shape))

@@ -14,7 +14,7 @@ from mrf.models import Model
 from mrf.result import Callback, SamplerResult
 from mrf.runtime.philox import new_key
 
-NEVER = 1 << 62  # as the first kept sweep
+NEVER = 1 << 62  # given as the first sweep to keep, it keeps none
 
 
 @any_model
@@ -29,7 +29,11 @@ def swendsen_wang(
     trace: bool = False,
     callback: Callback | None = None,
 ) -> SamplerResult:
-    """Bond like neighbours at random, and draw a new label for each bonded cluster as a whole.
+    r"""Bond like neighbours at random, and draw a new label for each bonded cluster as a whole.
+
+    For spins, each edge whose ends agree is bonded with probability :math:`1 - e^{-2J}`. A cluster
+    :math:`C` of bonded sites then becomes +1 with probability :math:`\sigma(2 \sum_{i \in C} f_i)`,
+    where :math:`f` is the field and :math:`\sigma` the logistic function.
 
     It crosses in one sweep between images that Gibbs sampling, at strong coupling and with a weak
     field, would never connect. Clusters are slow to move a border that the data hold in place, so
@@ -46,6 +50,12 @@ def swendsen_wang(
     Returns
     -------
     SamplerResult
+        As for `gibbs`.
+
+    References
+    ----------
+    Swendsen and Wang (1987), Nonuniversal critical dynamics in Monte Carlo simulations. *Physical
+    Review Letters* 58.
 
     Examples
     --------
@@ -75,6 +85,6 @@ class ClusterChain(GibbsChain):
     def advance(self, count: int, totals: Array, first_kept: int) -> None:
         for _ in range(count):
             kept = self.sweeper.sweeps_done >= first_kept
-            # Gibbs goes first: it also mends a start that breaks a pin, which no cluster may hold.
+            # Gibbs goes first, since it corrects a starting label that a pin forbids.
             super().advance(1, totals, NEVER)
             self._move.draw(totals, kept)

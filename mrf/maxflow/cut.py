@@ -15,46 +15,50 @@ from mrf.maxflow.network import Network
 from mrf.maxflow.push_relabel import (
     UNREACHED,
     Preflow,
+    clear_heights,
     discharge,
-    forget,
-    keep_shore,
+    keep_boundary,
+    list_candidates,
     mark_deficits,
-    outline,
-    survey,
+    search,
 )
 from mrf.runtime.threads import parallel_map, parallel_spans
 
-# A survey looks for this many times the excess that the shore has room for. The factor grows, so
-# that in the worst case surveys become complete and the usual bound of push-relabel holds.
-FIRST_REACH, REACH_GROWTH = 0.5, 1.15
-PUSHES_PER_SURVEYED_NODE = 2  # after that many the heights are stale
+# A search looks for this many times the excess that the boundary can pass on. The factor grows, so
+# that in the worst case searches become complete and the usual bound of push-relabel holds.
+FIRST_REACH = 0.5
+REACH_GROWTH = 1.15
+PUSHES_PER_SEARCHED_NODE = 2  # after that many the heights are stale
 
-# A window's fronts fit in the cache, yet it is tall enough to hold most flows whole.
-WINDOW_NODES, WINDOW_ROWS = 1 << 18, 160
+# A window's active nodes fit in the cache, and it is tall enough to contain most paths of flow.
+WINDOW_NODES = 1 << 18
+WINDOW_ROWS = 160
 MANY_CONFLICTS = 2000  # fewer do not repay the windows
 
-ARCS_PER_CALL, SECONDS_PER_TURN = 1 << 22, 0.05  # so that Ctrl-C is prompt
+ARCS_PER_CALL = 1 << 22
+SECONDS_PER_TURN = 0.05  # so that Ctrl-C is prompt
 
 Job = Iterator[None]
-"""Work that pauses often."""
+"""A generator that yields often, so that Python can handle Ctrl-C."""
 
 
 def minimum_cut(network: Network) -> Array:
     """Use up the network's capacities, and return True for each node on the side of label 1."""
-    conflicts, lead = diffuse(network)
-    backwards = lead > 0  # surveys flood the side with the excess, so let that be the smaller
+    conflicts, surplus = diffuse(network)
+    backwards = surplus > 0  # searches cover the side with the excess, so make that the smaller
     if backwards:
         np.negative(network.excess, out=network.excess)
 
     def window(start: int, stop: int) -> Job:
         yield from _route(Preflow.of(network, start, stop, backwards), network.first)
 
-    first, last = network.first, network.last
+    first = network.first
+    last = network.last
     windows = (last - first) // max(WINDOW_NODES, WINDOW_ROWS * network.first)
     if windows > 1 and conflicts > MANY_CONFLICTS:
         halves = np.linspace(first, last, 2 * windows + 1).astype(int).tolist()
-        for fences in (halves[::2], halves[1::2]):  # the second set straddles the first's fences
-            _finish([window(*span) for span in pairwise(fences)])
+        for borders in (halves[::2], halves[1::2]):  # the second set covers the first's borders
+            _finish([window(*span) for span in pairwise(borders)])
 
     whole = Preflow.of(network, first, last, backwards)
     _finish([_route(whole, first)])
@@ -76,43 +80,48 @@ def _finish(jobs: list[Job]) -> None:
 
 
 def _route(flow: Preflow, margin: int) -> Job:
-    """Run rounds of push-relabel until a survey finds no excess."""
+    """Run rounds of push-relabel until a search finds no excess."""
     budget = ARCS_PER_CALL // (len(flow.steps) + 1)
-    shore = surveyed = count = _list_outline(flow, margin)
+    boundary = searched = count = _start_search(flow, margin)
     reach = FIRST_REACH
     while True:
-        for span in _spans(shore, surveyed, budget):
-            forget(flow, *span)
-        # Deficits never send, so the new shore lies within the old one and the filled deficits.
-        candidates = [*_spans(0, shore, budget), *_spans(surveyed, count, budget)]
-        shore = 0
+        for span in _spans(boundary, searched, budget):
+            clear_heights(flow, *span)
+        # Deficits never send, so the new boundary lies within the old one and the filled deficits.
+        candidates = [*_spans(0, boundary, budget), *_spans(searched, count, budget)]
+        boundary = 0
         for span in candidates:
-            shore = keep_shore(flow, *span, shore, reach)
+            boundary = keep_boundary(flow, *span, boundary, reach)
 
-        done, surveyed, active = 0, shore, 0
-        while done < surveyed:
-            done, surveyed, active = survey(flow, done, surveyed, active, budget)
+        done = 0
+        searched = boundary
+        active = 0
+        while done < searched:
+            done, searched, active = search(flow, done, searched, active, budget)
             yield
         if not active:
             return
 
         flow.queue[:active] = flow.queue[:active][::-1]  # the farthest first, so that flows merge
-        head, count = 0, surveyed
-        for start, stop in _spans(0, PUSHES_PER_SURVEYED_NODE * surveyed + 1000, budget):
+        head = 0
+        count = searched
+        for start, stop in _spans(0, PUSHES_PER_SEARCHED_NODE * searched + 1000, budget):
             head, active, count = discharge(flow, head, active, count, stop - start)
             yield
         reach *= REACH_GROWTH
 
 
-def _list_outline(flow: Preflow, margin: int) -> int:
+def _start_search(flow: Preflow, margin: int) -> int:
     """Set the first heights, put every node next to a deficit in ``reached``, and count them."""
-    excess, height, size = flow.excess[margin:], flow.height[margin:], len(flow.excess) - 2 * margin
+    excess = flow.excess[margin:]
+    height = flow.height[margin:]
+    size = len(flow.excess) - 2 * margin
     parallel_spans(lambda *span: mark_deficits(excess, height, *span), size)
 
     def listed(start: int, stop: int) -> Array:
         nodes = np.empty(stop - start, np.int32)
         return nodes[
-            : outline(flow.height, flow.steps, margin + start, margin + stop, nodes)
+            : list_candidates(flow.height, flow.steps, margin + start, margin + stop, nodes)
         ].copy()
 
     parts = parallel_spans(listed, size)

@@ -1,4 +1,4 @@
-"""A vectorised head start: let the excess diffuse, so that noise of opposite signs cancels.
+"""A vectorised first stage: let the excess diffuse, so that noise of opposite signs cancels.
 
 A pass costs a small part of what one push does. On an image with a clear signal, a few passes leave
 only the outlines to be settled node by node.
@@ -22,8 +22,8 @@ RUN = 512
 def diffuse(network: Network) -> tuple[int, int]:
     """Smooth the excess band by band.
 
-    Returns the number of conflicts, which are edges with room from an excess to a deficit, and the
-    lead: how many more nodes have an excess than a deficit.
+    Returns the number of conflicts, which are unsaturated edges from an excess to a deficit, and
+    the surplus: how many more nodes have an excess than a deficit.
     """
     schedules = [rates.astype(network.excess.dtype) for rates in SCHEDULES]
     width = max(BAND, 4 * network.first)
@@ -36,40 +36,44 @@ def diffuse(network: Network) -> tuple[int, int]:
             if conflicts * UPDATES_PER_CONFLICT < len(rates) * (stop - start):
                 break
             for done in range(0, len(rates), passes_per_call):
-                conflicts, lead = _passes(network, start, stop, rates[done:][:passes_per_call])
-        return conflicts, lead
+                conflicts, surplus = _passes(network, start, stop, rates[done:][:passes_per_call])
+        return conflicts, surplus
 
     # A band's edges reach into the next band, so neighbours take turns.
     starts = range(network.first, network.last, width)
     counts = parallel_map(smooth, starts[::2]) + parallel_map(smooth, starts[1::2])
-    conflicts, lead = map(sum, zip(*counts, strict=True))
-    return conflicts, lead
+    conflicts, surplus = map(sum, zip(*counts, strict=True))
+    return conflicts, surplus
 
 
 @kernel
 def _passes(network: Network, start: int, stop: int, rates: Array) -> tuple[int, int]:
-    """Diffuse along the edges from ``start:stop``; return their conflicts and lead."""
-    excess, residual, steps = network.excess, network.residual, network.steps
+    """Diffuse along the edges from ``start:stop``; return their conflicts and surplus."""
+    excess = network.excess
+    residual = network.residual
+    steps = network.steps
     flows = np.zeros(RUN + 1, excess.dtype)
     for rate in rates:
         for direction, step in enumerate(steps):
-            ahead, behind = residual[direction, 0], residual[direction, 1]
+            ahead = residual[direction, 0]
+            behind = residual[direction, 1]
             if step == 1:
                 _along_rows(excess, ahead, behind, start, stop, rate, flows)
             else:
                 _across_rows(excess, ahead, behind, start, stop, rate, step)
 
-    conflicts = lead = 0
+    conflicts = surplus = 0
     for direction, step in enumerate(steps):
         for index in range(stop - start):
             node = at(start + index)
-            here, there = excess[node], excess[at(start + step + index)]
+            here = excess[node]
+            there = excess[at(start + step + index)]
             conflicts += ((here > 0) & (there < 0) & (residual[direction, 0, node] > 0)) | (
                 (here < 0) & (there > 0) & (residual[direction, 1, node] > 0)
             )
     for node in range(at(start), at(stop)):
-        lead += (excess[node] > 0) - (excess[node] < 0)
-    return conflicts, lead
+        surplus += (excess[node] > 0) - (excess[node] < 0)
+    return conflicts, surplus
 
 
 @inline
@@ -80,8 +84,10 @@ def _across_rows(
     for parity in range(2):
         for run in range(start + parity * step, stop, 2 * step):
             for index in range(min(step, stop - run)):
-                node, other = at(run + index), at(run + step + index)
-                here, there = excess[node], excess[other]
+                node = at(run + index)
+                other = at(run + step + index)
+                here = excess[node]
+                there = excess[other]
                 flow = _send(ahead, behind, node, rate * (here - there))
                 excess[node], excess[other] = here - flow, there + flow
 
@@ -96,18 +102,20 @@ def _along_rows(
         for parity in range(2):
             for index in range(size):
                 node = at(run + index)
-                wish = rate * (excess[node] - excess[at(run + 1 + index)])
-                wish = wish if (np.int32(index) & 1) == parity else np.float32(0)
-                flows[at(index + 1)] = _send(ahead, behind, node, wish)
+                wanted = rate * (excess[node] - excess[at(run + 1 + index)])
+                wanted = wanted if (np.int32(index) & 1) == parity else np.float32(0)
+                flows[at(index + 1)] = _send(ahead, behind, node, wanted)
             for index in range(size):
                 excess[at(run + index)] += flows[at(index)] - flows[at(index + 1)]
             excess[at(run + size)] += flows[at(size)]
 
 
 @inline
-def _send(ahead: Array, behind: Array, edge: np.uint64, wish: float) -> float:
-    """As much of a flow as an edge has room for."""
-    forward, backward = ahead[edge], behind[edge]
-    flow = min(max(wish, -backward), forward)
-    ahead[edge], behind[edge] = forward - flow, backward + flow
+def _send(ahead: Array, behind: Array, edge: np.uint64, wanted: float) -> float:
+    """As much of a flow as an edge has capacity for."""
+    forward = ahead[edge]
+    backward = behind[edge]
+    flow = min(max(wanted, -backward), forward)
+    ahead[edge] = forward - flow
+    behind[edge] = backward + flow
     return flow

@@ -23,20 +23,20 @@ def expand(model: Potts, start: Array) -> tuple[Array, int]:
 
     def improved_by(label: int) -> bool:
         parallel_spans(
-            lambda *span: _pose(network, scores, couplings, labels, label, *span), len(scores)
+            lambda *span: _build_move(network, scores, couplings, labels, label, *span), len(scores)
         )
-        takers = minimum_cut(network)
-        takers &= labels != label
+        switched = minimum_cut(network)
+        switched &= labels != label
         gain, size = np.sum(
             parallel_spans(
-                lambda *span: _gain(network, scores, couplings, labels, label, takers, *span),
+                lambda *span: _gain(network, scores, couplings, labels, label, switched, *span),
                 len(scores),
             ),
             axis=0,
         )
         if gain <= 0 or gain < 1e-12 * size:  # a tie could be traded back and forth for ever
             return False
-        np.copyto(labels, label, where=takers)
+        np.copyto(labels, label, where=switched)
         return True
 
     settled = 0  # a label that has just expanded cannot expand further
@@ -48,7 +48,7 @@ def expand(model: Potts, start: Array) -> tuple[Array, int]:
 
 
 @kernel
-def _pose(
+def _build_move(
     network: Network,
     scores: Array,
     couplings: Array,
@@ -59,22 +59,29 @@ def _pose(
 ) -> None:
     """Set up, for a span of sites, the cut whose side 1 takes the label.
 
-    An edge whose ends agree costs its coupling if only one end moves. One whose ends differ is
-    healed if both have the label afterwards: if one has it already that is a gain for the other,
-    and otherwise it equals half the coupling as a gain for each, and half as the cost of a cut.
+    An edge whose ends agree costs its coupling if only one end moves. One whose ends differ gains
+    its coupling if both have the label afterwards. If one has it already, that is a unary term of
+    the other. Otherwise J·a·b = J/2·(a + b − [a ≠ b]), for the indicators a and b of moving.
     """
-    excess, residual, first = network.excess, network.residual, network.first
+    excess = network.excess
+    residual = network.residual
+    first = network.first
     for site in range(at(start), at(stop)):
         node = site + at(first)
         gain = np.float64(scores[site, at(label)]) - scores[site, at(labels[node])]
-        excess[node] = min(max(gain, -network.decisive), network.decisive)
+        excess[node] = min(max(gain, -network.largest_excess), network.largest_excess)
 
-    none, half, whole = np.float32(0), np.float32(0.5), np.float32(1)
+    none = np.float32(0)
+    half = np.float32(0.5)
+    whole = np.float32(1)
     for direction, step in enumerate(network.steps):
         for index in range(stop - start):
             node = at(first + start + index)
-            before, after = at(first + start - step + index), at(first + start + step + index)
-            mine, previous, following = labels[node], labels[before], labels[after]
+            before = at(first + start - step + index)
+            after = at(first + start + step + index)
+            mine = labels[node]
+            previous = labels[before]
+            following = labels[after]
             free = whole if mine != label else none
             back = whole if previous == label else none if previous == mine else half
             ahead = whole if following == label else none if following == mine else half
@@ -90,22 +97,24 @@ def _gain(
     couplings: Array,
     labels: Array,
     label: int,
-    takers: Array,
+    switched: Array,
     start: int,
     stop: int,
 ) -> tuple[float, float]:
-    """How far a span's takers would lower the energy, and the summed size of the terms."""
+    """How far a span's switched sites lower the energy, and the summed size of the terms."""
     gain = size = 0.0
     for site in range(start, stop):
         node = network.first + site
-        if not takers[at(node)]:
+        if not switched[at(node)]:
             continue
         mine = labels[node]
         term = np.float64(scores[site, label]) - scores[site, mine]
-        gain, size = gain + term, size + abs(term)
+        gain += term
+        size += abs(term)
         for direction, step in enumerate(network.steps):
             for edge, other in ((node, node + step), (node - step, node - step)):
-                change = (takers[other] | (labels[other] == label)) - (labels[other] == mine)
-                term = np.float64(couplings[direction, edge]) * change / (1 + takers[other])
-                gain, size = gain + term, size + abs(term)
+                change = (switched[other] | (labels[other] == label)) - (labels[other] == mine)
+                term = np.float64(couplings[direction, edge]) * change / (1 + switched[other])
+                gain += term
+                size += abs(term)
     return gain, size

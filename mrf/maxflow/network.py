@@ -26,7 +26,7 @@ class Network(NamedTuple):
     first: int
     last: int
     """The sites are nodes ``first:last``."""
-    decisive: float
+    largest_excess: float
     """An excess that no neighbours can outweigh. Larger ones, pins too, are clipped to it."""
 
     def sites(self, values: Array, shape: tuple[int, ...]) -> Array:
@@ -36,7 +36,8 @@ class Network(NamedTuple):
 
 def lattice_network(lattice: Lattice, preferences: Array) -> Network:
     """The couplings as capacities, with no excess yet. Typical excesses set the precision."""
-    shape, size = lattice.shape, math.prod(lattice.shape)
+    shape = lattice.shape
+    size = math.prod(lattice.shape)
     if size > MAX_SITES:
         raise ValueError(f"graph_cut takes up to {MAX_SITES:,} sites, not {size:,}; use icm")
     strides = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
@@ -53,7 +54,7 @@ def lattice_network(lattice: Lattice, preferences: Array) -> Network:
         steps=np.abs(np.array(jumps, dtype=np.int64)),
         first=margin,
         last=margin + size,
-        decisive=4 * len(jumps) * strongest or 1.0,
+        largest_excess=4 * len(jumps) * strongest or 1.0,
     )
     for both_ways, edges, jump in zip(network.residual, lattice.edges(), jumps, strict=True):
         earlier_ends = edges.source if jump > 0 else edges.target

@@ -1,10 +1,11 @@
 """Push-relabel (Goldberg and Tarjan 1988), confined to the neighbourhood of the deficits.
 
-A round has two stages. The survey starts from the shore, the nodes that can send to a deficit. It
+A deficit is a node whose excess is negative, and the boundary is the nodes that can send to one.
+A round has two stages. A breadth-first search from the boundary (a partial global relabelling)
 gives each node its distance as a height, and stops along each path once it has passed enough
-excess. The discharge then lets that excess run downhill. When a survey meets no excess, the nodes
-that it reached and the deficits are one side of a minimum cut. Both stages take a budget of steps,
-and resume where they stopped.
+excess. The discharge then pushes that excess to lower nodes. When a search meets no excess, the
+nodes that it reached and the deficits are one side of a minimum cut. Both stages take a budget of
+steps, and resume where they stopped.
 """
 
 from typing import NamedTuple
@@ -16,7 +17,7 @@ from mrf.maxflow.network import Network
 from mrf.runtime.jit import at, inline, kernel
 
 UNREACHED = 1 << 30
-FENCE = UNREACHED + 1  # a height that no survey enters and no push goes to
+OUTSIDE = UNREACHED + 1  # a height that no search enters and no push goes to
 BLOCK = 256
 
 
@@ -29,22 +30,24 @@ class Preflow(NamedTuple):
     """One for each arc that leaves a node."""
     outward: Array
     inward: Array
-    """``residual[node + outward[arc]]`` is the room along an arc; ``inward``, the room back."""
+    """``residual[node + outward[arc]]`` is the capacity left on an arc; ``inward``, in reverse."""
     height: Array
     """0 at a deficit, else the estimated distance to one, or UNREACHED."""
     reached: Array
-    """The nodes of this round: the shore, the rest of the survey, then the filled deficits."""
+    """The nodes of this round: the boundary, the rest of the search, then the filled deficits."""
     wanted: Array
     """For each entry of ``reached``, how much more excess its path should look for."""
     queue: Array
 
     @classmethod
     def of(cls, network: Network, start: int, stop: int, backwards: bool) -> "Preflow":
-        """Nodes ``start:stop``, renumbered to begin at ``network.first``, and fenced in.
+        """Nodes ``start:stop``, renumbered to begin at ``network.first``.
 
-        Nothing beyond the fence is changed, so separate windows can be worked on at once.
+        No node outside them is changed, so separate windows can be worked on at once.
         """
-        steps, margin, length = network.steps, network.first, len(network.excess)
+        steps = network.steps
+        margin = network.first
+        length = len(network.excess)
         ahead = 2 * length * np.arange(len(steps), dtype=np.int64)
         behind = ahead + length
         if backwards:
@@ -52,7 +55,7 @@ class Preflow(NamedTuple):
         excess = network.excess[start - margin : stop + margin]
         # One spare entry, since the lists are written before it is known whether they grow.
         height, reached, queue = (np.empty(len(excess) + 1, np.int32) for _ in range(3))
-        height[:margin] = height[margin + stop - start :] = FENCE
+        height[:margin] = height[margin + stop - start :] = OUTSIDE
         return cls(
             excess=excess,
             residual=network.residual.reshape(-1)[start - margin :],
@@ -73,11 +76,13 @@ def mark_deficits(excess: Array, height: Array, start: int, stop: int) -> None:
 
 
 @kernel
-def outline(height: Array, steps: Array, start: int, stop: int, nodes: Array) -> int:
+def list_candidates(height: Array, steps: Array, start: int, stop: int, nodes: Array) -> int:
     """List the nodes that are no deficit but lie next to one, and count them."""
-    lowest, count = np.empty(BLOCK, np.int32), 0
+    lowest = np.empty(BLOCK, np.int32)
+    count = 0
     for block in range(start, stop, BLOCK):
-        size, found = min(BLOCK, stop - block), False
+        size = min(BLOCK, stop - block)
+        found = False
         for index in range(size):
             lowest[index] = UNREACHED
         for step in steps:
@@ -92,35 +97,40 @@ def outline(height: Array, steps: Array, start: int, stop: int, nodes: Array) ->
 
 
 @kernel
-def forget(flow: Preflow, start: int, stop: int) -> None:
+def clear_heights(flow: Preflow, start: int, stop: int) -> None:
     """Clear the heights of some entries of ``reached``."""
     for entry in range(at(start), at(stop)):
         flow.height[at(flow.reached[entry])] = UNREACHED
 
 
 @kernel
-def keep_shore(flow: Preflow, start: int, stop: int, kept: int, reach: float) -> int:
-    """Move the entries that are on the shore to ``reached[kept:]``, ready for a survey."""
+def keep_boundary(flow: Preflow, start: int, stop: int, kept: int, reach: float) -> int:
+    """Move the entries that are on the boundary to ``reached[kept:]``, ready for a search."""
     excess, residual, steps, outward, _, height, reached, wanted, _ = flow
     for entry in range(at(start), at(stop)):
-        node, room = np.int64(reached[entry]), 0.0
+        node = np.int64(reached[entry])
+        capacity = 0.0
         for arc in range(len(steps)):
             other = at(node + steps[arc])
-            room += residual[at(node + outward[arc])] * ((excess[other] < 0) & (height[other] == 0))
-        height[at(node)] = 1 if room > 0 else UNREACHED
-        reached[at(kept)], wanted[at(kept)] = node, reach * room
-        kept += room > 0
+            capacity += residual[at(node + outward[arc])] * (
+                (excess[other] < 0) & (height[other] == 0)
+            )
+        height[at(node)] = 1 if capacity > 0 else UNREACHED
+        reached[at(kept)] = node
+        wanted[at(kept)] = reach * capacity
+        kept += capacity > 0
     return kept
 
 
 @kernel
-def survey(flow: Preflow, done: int, count: int, active: int, budget: int) -> tuple[int, int, int]:
+def search(flow: Preflow, done: int, count: int, active: int, budget: int) -> tuple[int, int, int]:
     """Search breadth first from ``reached[done:count]``, and queue the nodes with an excess."""
     excess, residual, steps, _, inward, height, reached, wanted, queue = flow
     while done < count and budget > 0:
         node = np.int64(reached[at(done)])
         still_wanted = wanted[at(done)] - excess[at(node)]
-        done, budget = done + 1, budget - 1
+        done += 1
+        budget -= 1
         queue[at(active)] = node
         active += int(excess[at(node)] > 0)
         if still_wanted < 0:
@@ -130,7 +140,8 @@ def survey(flow: Preflow, done: int, count: int, active: int, budget: int) -> tu
             other = node + steps[arc]
             if (height[at(other)] == UNREACHED) & (residual[at(node + inward[arc])] > 0):
                 height[at(other)] = above
-                reached[at(count)], wanted[at(count)] = other, still_wanted
+                reached[at(count)] = other
+                wanted[at(count)] = still_wanted
                 count += 1
     return done, count, active
 
@@ -143,13 +154,17 @@ def discharge(
     excess, residual, steps, outward, inward, height, reached, _, queue = flow
     while active and budget > 0:
         node = np.int64(queue[at(head)])
-        head, active, budget = _wrap(head + 1, len(queue)), active - 1, budget - 1
+        head = _wrap(head + 1, len(queue))
+        active -= 1
+        budget -= 1
         lowest, arc = _lowest_neighbour(residual, steps, outward, height, node)
         height[at(node)] = min(lowest + 1, UNREACHED)
         if lowest >= UNREACHED:
             continue
-        other, along = node + steps[at(arc)], at(node + outward[at(arc)])
-        held, before = excess[at(node)], excess[at(other)]
+        other = node + steps[at(arc)]
+        along = at(node + outward[at(arc)])
+        held = excess[at(node)]
+        before = excess[at(other)]
         amount = min(held, residual[along])
         residual[along] -= amount
         residual[at(node + inward[at(arc)])] += amount

@@ -113,8 +113,8 @@ def _highest(values: Array, count: int, out: Array) -> None:
 
 @inline
 def _update(tile: Tile, wiring: Wiring) -> bool:
-    belief, sent, start, count = tile.room.local, tile.state, tile.start, tile.count
-    n_rows, top, moved = 2 * wiring.shifts.shape[1], tile.room.scratch[0], False
+    belief, sent, start, count = tile.workspace.local, tile.state, tile.start, tile.count
+    n_rows, top, moved = 2 * wiring.shifts.shape[1], tile.workspace.scratch[0], False
     n_labels = len(sent) // max(1, n_rows)
     message, work = np.empty((n_labels, count)), np.empty((4 + n_labels, count))
     _add_messages(belief, sent, wiring, n_labels, start, count)

@@ -30,7 +30,7 @@ class OddsMessages(Messages):
         self.kernel, self._offset = _kernel, best_scores(model)
         np.expm1(self.wiring.strengths, out=self.wiring.strengths)
         # No neighbours can lift a label from below this, and subnormal numbers would be slow.
-        hopeless = float(np.log(np.finfo(dtype).eps)) - model.lattice.strongest_pull - 1
+        hopeless = float(np.log(np.finfo(dtype).eps)) - model.lattice.coupling_bound - 1
         for odds in self.sweeper.graph.field:
             np.copyto(odds, -np.inf, where=odds < hopeless)
             np.exp(odds, out=odds)
@@ -61,8 +61,8 @@ def _multiply_messages(
 
 @inline
 def _update(tile: Tile, wiring: Wiring) -> bool:
-    belief, sent, start, count = tile.room.local, tile.state, tile.start, tile.count
-    cavity, scale = tile.room.spare, tile.room.scratch[0]
+    belief, sent, start, count = tile.workspace.local, tile.state, tile.start, tile.count
+    cavity, scale = tile.workspace.spare, tile.workspace.scratch[0]
     n_labels, real = len(cavity) // TILE, sent.dtype.type
     # A probability moves by at most a quarter of its log-odds.
     one, step, tol, moved = real(1), real(wiring.step), real(4 * wiring.tol), False

@@ -15,7 +15,7 @@ from numpy.typing import DTypeLike
 from mrf.checks import Array
 from mrf.engine.graph import Graph
 from mrf.engine.layout import TILE
-from mrf.engine.loop import Batch, Room
+from mrf.engine.loop import Batch, Workspace
 from mrf.engine.sweeper import Sweeper
 from mrf.models import Model, Potts
 from mrf.runtime.jit import Jitted, at, inline, reducing_kernel
@@ -55,7 +55,7 @@ class Limits(NamedTuple):
     def admit(self, model: Model, tol: float) -> bool:
         return (
             all(self.lowest <= np.min(j) and np.max(j) <= self.highest for j in model.coupling)
-            and model.lattice.strongest_pull <= self.summed
+            and model.lattice.coupling_bound <= self.summed
             and not 0 < tol < self.finest
         )
 
@@ -110,7 +110,7 @@ class Messages(ABC):
                 start = colour * layout.plane + layout.margin + along
                 tiles = np.array([0 * start, colour, start, np.ones_like(start)])
                 batch = Batch(sweeper.graph, sweeper.state, tiles, unused, False, 0, 1)
-                self.kernel(batch, Room.of(sweeper.graph), self.wiring._replace(step=1.0))
+                self.kernel(batch, Workspace.of(sweeper.graph), self.wiring._replace(step=1.0))
 
     def over_runs(self, function: Callable[[int, int], float]) -> float:
         """The sum of ``function(start, stop)`` over all places, in runs of one colour."""

@@ -34,13 +34,13 @@ class SpinMessages(Messages):
         self.kernel, self._offset = _kernel, summed_sizes(model.field)
         np.tanh(self.wiring.strengths, out=self.wiring.strengths)
         # Past this, a site is as sure as the type can say, whatever its neighbours tell it.
-        decisive = model.lattice.strongest_pull - float(np.log(np.finfo(dtype).eps)) / 2 + 1
+        decisive = model.lattice.coupling_bound - float(np.log(np.finfo(dtype).eps)) / 2 + 1
         field = self.sweeper.graph.field[0]
 
-        def to_odds(start: int, stop: int) -> None:
+        def exponentiate(start: int, stop: int) -> None:
             np.exp(2 * field[start:stop].clip(-decisive, decisive), out=field[start:stop])
 
-        parallel_spans(to_odds, len(field), 64 * TILE)
+        parallel_spans(exponentiate, len(field), 64 * TILE)
 
     def conclude(self) -> tuple[Array, Array, float]:
         sweeper, means = self.sweeper, self.sweeper.layout.filled(0, np.float32)
@@ -51,7 +51,7 @@ class SpinMessages(Messages):
 
 @inline
 def _update(tile: Tile, wiring: Wiring) -> bool:
-    plus, minus = tile.room.local, tile.room.scratch[0]
+    plus, minus = tile.workspace.local, tile.workspace.scratch[0]
     sent, start, count = tile.state, tile.start, tile.count
     shifts, strengths, real = wiring.shifts, wiring.strengths, sent.dtype.type
     one, step, colour = real(1), real(wiring.step), start // wiring.plane

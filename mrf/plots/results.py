@@ -94,9 +94,7 @@ def draw(result: Any, image: Array | None, title: str) -> Figure:
         axes = figure.add_subplot(figure.axes[0].get_gridspec()[-1, :])  # type: ignore[index]
         objective = "energy" if getattr(result, "log_z", None) is None else "log Z"
         chart(axes, "", "sweep", objective).locator_params(axis="x", integer=True)
-        axes.plot(
-            np.arange(len(trace)) + 1, trace, color=COLOURS[0], marker="." * (len(trace) < 60)
-        )
+        axes.plot(np.arange(len(trace)), trace, color=COLOURS[0], marker="." * (len(trace) < 60))
     return figure
 
 

@@ -22,6 +22,12 @@ class ExactResult(Result):
         The image of lowest energy. It can differ from ``labels``, which are the best site by site.
     samples : array of int8 or None
         Independent draws from the model along the first axis, if they were asked for.
+
+    Examples
+    --------
+    >>> import mrf
+    >>> mrf.exact(mrf.Ising([0.5, -0.2], 1.0)).most_probable
+    array([1, 1], dtype=int8)
     """
 
     most_probable: Array
@@ -29,7 +35,20 @@ class ExactResult(Result):
 
 
 class IntractableError(ValueError):
-    """The model is too large for an exact method. Catch it to fall back on an approximation."""
+    """The model is too large for an exact method. Catch it to fall back on an approximation.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import mrf
+    >>> model = mrf.Ising(np.ones((50, 50)), 0.4)
+    >>> try:
+    ...     result = mrf.exact(model)
+    ... except mrf.IntractableError:
+    ...     result = mrf.mean_field(model)
+    >>> type(result).__name__
+    'Result'
+    """
 
 
 def roughly(log10: float) -> str:

@@ -26,11 +26,13 @@ def trace_back(
     ``uniforms`` has a row for each step, and ``indices`` each image's place in the current table.
     """
     labels = plan.scores.shape[1]
-    odds, digits = np.empty(labels), np.empty(len(plan.powers), np.int64)
+    odds = np.empty(labels)
+    digits = np.empty(len(plan.powers), np.int64)
     for row in range(len(uniforms)):
         step = start + len(uniforms) - 1 - row
         for image in range(len(indices)):
-            rest, old = indices[image], 0
+            rest = indices[image]
+            old = 0
             for digit in range(plan.widths[step + 1]):
                 rest, digits[digit] = divmod(rest, labels)
                 old += digits[digit] * old_stride(plan, step, digit)

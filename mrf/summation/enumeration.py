@@ -1,7 +1,7 @@
 """The sum over every image, a block of images at a time.
 
 Image number m gives site i the i-th digit of m in base K. The images of a block differ only in the
-first few sites, the inner ones, so their exponents are one table plus a pull on each inner site.
+first few sites, the inner ones, so their exponents are one table plus a field on each inner site.
 Every exponent is a fresh sum, so no rounding error is carried from image to image.
 """
 
@@ -46,18 +46,23 @@ def _sum_blocks(
     """The highest exponent, its image, and Z. Z and the marginals are over exp of that exponent."""
     sites, labels = scores.shape
     size = labels**inner
-    own, exponents, inner_weights = np.zeros(size), np.zeros(size), np.zeros(size)
-    pulls, image = np.zeros((inner, labels)), np.zeros(sites, np.int64)
+    own = np.zeros(size)
+    exponents = np.zeros(size)
+    inner_weights = np.zeros(size)
+    fields = np.zeros((inner, labels))
+    image = np.zeros(sites, np.int64)
     for entry in range(size):
         own[entry] = _exponent(scores, links, image, 0, inner)
         _next_image(image, 0, inner, labels)
     for site in range(inner, sites):
         image[site] = start // labels ** (site - inner) % labels
 
-    highest, best, total = -np.inf, 0, 0.0
+    highest = -np.inf
+    best = 0
+    total = 0.0
     for block in range(start, stop):
         exponents[0] = _exponent(scores, links, image, inner, sites)
-        _add_pulls(links, image, pulls, exponents)
+        _add_outer_links(links, image, fields, exponents)
         higher = False
         for entry in range(size):
             exponents[entry] += own[entry]
@@ -66,7 +71,8 @@ def _sum_blocks(
             previous = highest
             for entry in range(size):
                 if exponents[entry] > highest:
-                    highest, best = exponents[entry], block * size + entry
+                    highest = exponents[entry]
+                    best = block * size + entry
             shrink = np.exp(previous - highest)
             total *= shrink
             _scale(inner_weights, shrink)
@@ -91,30 +97,32 @@ def _exponent(scores: Array, links: Links, image: Array, first: int, last: int) 
     for site in range(first, last):
         total += scores[site, image[site]]
     for link in range(len(links.one)):
-        one, other = links.one[link], links.other[link]
+        one = links.one[link]
+        other = links.other[link]
         if first <= one and other < last:
             total += penalty(links.coupling[link], image[one] == image[other])
     return total
 
 
 @inline
-def _add_pulls(links: Links, image: Array, pulls: Array, exponents: Array) -> None:
+def _add_outer_links(links: Links, image: Array, fields: Array, exponents: Array) -> None:
     """Grow ``exponents[0]`` into a whole block by adding the links from outer to inner sites."""
-    inner, labels = pulls.shape
-    pulls[:] = 0
+    inner, labels = fields.shape
+    fields[:] = 0
     for link in range(len(links.one)):
-        one, other = links.one[link], links.other[link]
+        one = links.one[link]
+        other = links.other[link]
         for label in range(labels if one < inner <= other else 0):
-            pulls[one, label] += penalty(links.coupling[link], label == image[other])
+            fields[one, label] += penalty(links.coupling[link], label == image[other])
     size = 1
     for site in range(inner):
         for label in range(1, labels):
-            pull = pulls[site, label]
+            field = fields[site, label]
             for entry in range(size):
-                exponents[at(label * size + entry)] = exponents[entry] + pull
-        pull = pulls[site, 0]
+                exponents[at(label * size + entry)] = exponents[entry] + field
+        field = fields[site, 0]
         for entry in range(size):
-            exponents[entry] += pull
+            exponents[entry] += field
         size *= labels
 
 
@@ -125,7 +133,7 @@ def _add_weights(exponents: Array, highest: float, sums: Array) -> float:
     for entry in range(size):
         exponents[entry] = exp64(exponents[entry] - highest)
         sums[entry] += exponents[entry]
-    while size > 1:  # folding in half vectorises, where a running total would not
+    while size > 1:  # pairwise summation vectorises, where a running total would not
         half = size // 2
         size -= half
         for entry in range(half):

@@ -32,7 +32,7 @@ class Sums(NamedTuple):
 
 @inline
 def penalty(coupling: float, same: bool) -> float:
-    """An edge's term, less its best value, so that a contented edge adds no rounding error."""
+    """An edge's term, less its best value, so that a satisfied edge adds no rounding error."""
     return min(coupling if same else -coupling, 0.0)
 
 
@@ -72,12 +72,16 @@ class FreeGraph:
     @np.errstate(over="ignore")  # a gap beyond the largest float excludes the label
     def of(cls, model: Model, free: Array) -> "FreeGraph":
         if isinstance(model, Ising):
-            scale, terms = 2.0, np.stack([-model.field, model.field], axis=-1, dtype=np.float64)
+            scale = 2.0
+            terms = np.stack([-model.field, model.field], axis=-1, dtype=np.float64)
             terms[terms == np.inf] = 0
         else:
-            scale, terms = 1.0, model.log_likelihood.astype(np.float64)
-        labels, best = terms.argmax(axis=-1).astype(np.int8), terms.max(axis=-1)
-        constant, pulls = best.sum(), np.zeros_like(terms)
+            scale = 1.0
+            terms = model.log_likelihood.astype(np.float64)
+        labels = terms.argmax(axis=-1).astype(np.int8)
+        best = terms.max(axis=-1)
+        constant = best.sum()
+        fields = np.zeros_like(terms)
         for edges in model.lattice.edges():
             coupling = np.broadcast_to(edges.coupling, labels[edges.source].shape).astype(float)
             constant += np.sum(np.abs(coupling) if scale == 2 else np.maximum(coupling, 0))
@@ -87,12 +91,12 @@ class FreeGraph:
             for here, there in ((edges.source, edges.target), (edges.target, edges.source)):
                 held = free[here] & ~free[there]
                 same = labels[there][held][:, None] == np.arange(model.n_labels)
-                pulls[here][held] += _penalties(coupling[held][:, None], same)
-        # Opposed pins may each pull far harder than the data, so they cancel before it is added.
-        pulls = pulls[free]
+                fields[here][held] += _penalties(coupling[held][:, None], same)
+        # The fields from pinned neighbours can be huge and cancel, so they are summed first.
+        fields = fields[free]
         scores = (terms - best[..., None])[free]
-        constant += _lower_to_zero(pulls)
-        scores += pulls
+        constant += _lower_to_zero(fields)
+        scores += fields
         constant += _lower_to_zero(scores)
         if model.mask is not None:
             labels[~model.mask] = -1

@@ -21,7 +21,7 @@ MAX_TABLE = 1 << 23
 MAX_TERMS = 1 << 37
 MAX_SITE_VALUES = 1 << 22  # scores, or links, over all sites
 WORKING_TABLES = 10  # the fewest that are held at once when they are largest
-WINDOW = 1 << 15  # sites that are enough to show that a large model is hopeless
+WINDOW = 1 << 15  # sites that are enough to show that a large model is too wide
 
 
 class Order(NamedTuple):
@@ -134,5 +134,6 @@ def link_steps(sites: Array, links: Links) -> tuple[Array, Array]:
     """For each link, the steps that sum out its two ends: the earlier, then the later."""
     step = np.empty(len(sites), np.int32)
     step[sites] = np.arange(len(sites))
-    one, other = step[links.one], step[links.other]
+    one = step[links.one]
+    other = step[links.other]
     return np.minimum(one, other), np.maximum(one, other)

@@ -30,13 +30,16 @@ def sum_site_by_site(
     graph: FreeGraph, order: Order, samples: int, rng: np.random.Generator
 ) -> Sums:
     plan = Plan.of(graph, order)
-    steps, reversal = len(order.sites), Reversal(plan)
+    steps = len(order.sites)
+    reversal = Reversal(plan)
     tables = reversal.tables
 
     mode = SUM if log_range(graph, order) < LINEAR_RANGE else LOG_SUM
-    marginals, posterior = np.empty(plan.scores.shape), aligned(2 * reversal.largest).reshape(2, -1)
+    marginals = np.empty(plan.scores.shape)
+    posterior = aligned(2 * reversal.largest).reshape(2, -1)
     posterior[steps % 2, 0] = 1
-    draws, indices = np.empty((steps, samples), np.int8), np.zeros(samples, np.int64)
+    draws = np.empty((steps, samples), np.int8)
+    indices = np.zeros(samples, np.int64)
     for start, stop in reversal.spans(mode, samples):
         backward(plan, tables, mode, start, stop, posterior, marginals)
         if samples:
@@ -45,7 +48,8 @@ def sum_site_by_site(
             )
     log_z = float(tables.log_peaks.sum())
 
-    best, index = np.empty((steps, 1), np.int8), np.zeros(1, np.int64)
+    best = np.empty((steps, 1), np.int8)
+    index = np.zeros(1, np.int64)
     for start, stop in reversal.spans(MAX, 1):
         trace_back(plan, tables, MAX, start, np.empty((stop - start, 0)), index, best)
 
@@ -60,7 +64,8 @@ class Reversal:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self.sizes = (plan.powers[plan.widths] + 7) // 8 * 8  # in whole cache lines
-        self.largest, self.ends = int(self.sizes.max()), np.cumsum(self.sizes)
+        self.largest = int(self.sizes.max())
+        self.ends = np.cumsum(self.sizes)
         total = int(self.ends[-1])
         enough_to_make_each_twice = math.isqrt(2 * total * self.largest)
         kept = min(total, MAX_KEPT, max(FREELY_KEPT, enough_to_make_each_twice))
@@ -68,10 +73,12 @@ class Reversal:
 
     def spans(self, mode: int, images: int) -> Iterator[tuple[int, int]]:
         """Yield short runs of steps, the last first, each while its tables are in place."""
-        steps, starts = len(self.sizes) - 1, self.tables.starts
+        steps = len(self.sizes) - 1
+        starts = self.tables.starts
         starts[0] = 2 * self.largest
         self.tables.entries[starts[0]] = 1 if mode == SUM else 0
-        checkpoints, stop = [0], steps
+        checkpoints = [0]
+        stop = steps
         while checkpoints:
             start = checkpoints[-1]
             free = starts[start] + self.sizes[start]
@@ -92,7 +99,8 @@ class Reversal:
     def _checkpoint(self, start: int, stop: int, room: int) -> int:
         """Where to keep the next table. With s slots and r repeats, C(s + r, r) steps reverse."""
         largest = self.sizes[start + 1 : stop].max()
-        slots, length = int(room // largest), (self.ends[stop - 1] - self.ends[start]) / largest + 1
+        slots = int(room // largest)
+        length = (self.ends[stop - 1] - self.ends[start]) / largest + 1
         if slots == 1:
             return stop - 1
         repeats = 2

@@ -50,7 +50,8 @@ class Plan(NamedTuple):
 def log_range(graph: FreeGraph, order: Order) -> float:
     """A bound on ln of the ratio between a step's terms that matter: the links in play, summed."""
     earlier, later = link_steps(order.sites, graph.links)
-    strength, length = np.abs(graph.links.coupling), len(order.widths)
+    strength = np.abs(graph.links.coupling)
+    length = len(order.widths)
     change = np.bincount(earlier, strength, length) - np.bincount(later + 1, strength, length)
     return float(np.cumsum(change).max())
 
@@ -82,7 +83,8 @@ def _find(frontier: Array, width: int, site: int) -> int:
 @inline
 def old_stride(plan: Plan, step: int, digit: int) -> int:
     """What a digit of the table after a step counts for in the table before; 0 if it is new."""
-    width, own = plan.widths[step], plan.digits[step]
+    width = plan.widths[step]
+    own = plan.digits[step]
     if plan.widths[step + 1] < width:
         return plan.powers[digit + (digit >= own)]
     return 0 if digit == own or digit >= width else plan.powers[digit]

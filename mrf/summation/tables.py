@@ -18,7 +18,8 @@ from mrf.summation.graph import penalty
 from mrf.summation.plan import Plan, old_stride
 
 SUM, LOG_SUM, MAX = range(3)  # how terms combine; for the last two the tables hold logarithms
-SHORTEST_BLOCK, LONGEST_BLOCK = 32, 512
+SHORTEST_BLOCK = 32
+LONGEST_BLOCK = 512
 HIGH = LONGEST_BLOCK  # the column where the high digits' table starts, after the low digits'
 
 
@@ -34,7 +35,8 @@ class Tables(NamedTuple):
 
     @classmethod
     def empty(cls, plan: Plan, capacity: int) -> "Tables":
-        labels, count = plan.scores.shape[1], len(plan.widths)
+        labels = plan.scores.shape[1]
+        count = len(plan.widths)
         # No large table is cut into blocks shorter than this.
         columns = HIGH + LONGEST_BLOCK + plan.powers[-2] // min(SHORTEST_BLOCK, max(labels, 23))
         return cls(
@@ -51,7 +53,9 @@ def split_step(
     plan: Plan, step: int, mode: int, log_peak: float, olds: Array, weights: Array
 ) -> tuple[int, int, bool]:
     """Tabulate both halves of the index. Return the blocks' size, number and contiguity."""
-    powers, width, labels = plan.powers, plan.widths[step + 1], plan.scores.shape[1]
+    powers = plan.powers
+    width = plan.widths[step + 1]
+    labels = plan.scores.shape[1]
     low = 0
     while (
         low < width and powers[low + 1] <= LONGEST_BLOCK and powers[low] ** 2 < 16 * powers[width]
@@ -61,12 +65,14 @@ def split_step(
     if unmoved < low and powers[unmoved] >= SHORTEST_BLOCK:
         low = unmoved
     for half in range(2):
-        column, size = half * HIGH, 1
+        column = half * HIGH
+        size = 1
         olds[column] = 0
         for label in range(labels):
             weights[label, column] = plan.scores[step, label] - log_peak if half else 0.0
         for digit in range(half * low, width if half else low):
-            coupling, stride = 0.0, old_stride(plan, step, digit)
+            coupling = 0.0
+            stride = old_stride(plan, step, digit)
             for link in range(plan.first_link[step], plan.first_link[step + 1]):
                 coupling += plan.couplings[link] * (plan.link_digits[link] == digit)
             for value in range(labels - 1, -1, -1):  # 0 last, since it overwrites the source

@@ -20,14 +20,16 @@ def forward(plan: Plan, tables: Tables, mode: int, start: int, stop: int) -> Non
     """Make tables ``start + 1`` to ``stop``. Each step divides out the peak of the one before."""
     entries, starts, log_peaks, olds, weights = tables
     terms = np.empty((len(weights), LONGEST_BLOCK))
-    totals, peaks = np.empty(LONGEST_BLOCK), np.empty(LONGEST_BLOCK)
+    totals = np.empty(LONGEST_BLOCK)
+    peaks = np.empty(LONGEST_BLOCK)
     for step in range(start, stop):
         size, blocks, contiguous = split_step(plan, step, mode, log_peaks[step], olds, weights)
         stride = own_stride(plan, step)
         for entry in range(size):
             peaks[entry] = -np.inf
         for block in range(blocks):
-            old, new = starts[step] + olds[HIGH + block], starts[step + 1] + block * size
+            old = starts[step] + olds[HIGH + block]
+            new = starts[step + 1] + block * size
             if len(terms) == 2 and mode != LOG_SUM:
                 if contiguous:  # a constant argument, or the compiler may gather in both cases
                     _combine_pairs(tables, mode, old, stride, block, size, True, new, peaks)
@@ -59,18 +61,23 @@ def backward(
     """
     entries, starts, log_peaks, olds, weights = tables
     labels = len(weights)
-    terms, received = np.empty((labels, LONGEST_BLOCK)), np.zeros((labels, LONGEST_BLOCK))
+    terms = np.empty((labels, LONGEST_BLOCK))
+    received = np.zeros((labels, LONGEST_BLOCK))
     shares = np.empty(LONGEST_BLOCK)
     for step in range(stop - 1, start - 1, -1):
         size, blocks, contiguous = split_step(plan, step, mode, log_peaks[step], olds, weights)
-        stride, table = own_stride(plan, step), starts[step]
-        before, after = posterior[step % 2], posterior[1 - step % 2]
+        stride = own_stride(plan, step)
+        table = starts[step]
+        before = posterior[step % 2]
+        after = posterior[1 - step % 2]
         for entry in range(plan.powers[plan.widths[step]]):
             before[entry] = 0
         for block in range(blocks):
-            old, new = olds[HIGH + block], block * size
+            old = olds[HIGH + block]
+            new = block * size
             if labels == 2 and mode == SUM:
-                high0, high1 = weights[0, HIGH + block], weights[1, HIGH + block]
+                high0 = weights[0, HIGH + block]
+                high1 = weights[1, HIGH + block]
                 for entry in range(size):
                     index = old + (entry if contiguous else olds[entry])
                     term0 = entries[at(table + index)] * high0 * weights[0, entry]
@@ -120,13 +127,15 @@ def _combine_pairs(
     peaks: Array,
 ) -> None:
     entries, _, _, olds, weights = tables
-    high0, high1 = weights[0, HIGH + block], weights[1, HIGH + block]
+    high0 = weights[0, HIGH + block]
+    high1 = weights[1, HIGH + block]
     for entry in range(size):
         index = old + (entry if contiguous else olds[entry])
         term0 = _term(mode, entries[at(index)], high0, weights[0, entry])
         term1 = _term(mode, entries[at(index + stride)], high1, weights[1, entry])
         value = term0 + term1 if mode == SUM else max(term0, term1)
-        entries[at(new + entry)], peaks[entry] = value, max(peaks[entry], value)
+        entries[at(new + entry)] = value
+        peaks[entry] = max(peaks[entry], value)
 
 
 @inline
@@ -152,11 +161,13 @@ def _terms(
 def _fold(terms: Array, size: int, highest: bool, out: Array, first: int) -> None:
     """The sum, or else the highest, of each entry's terms."""
     for entry in range(size):
-        one, other = terms[0, entry], terms[1, entry]
+        one = terms[0, entry]
+        other = terms[1, entry]
         out[at(first + entry)] = max(one, other) if highest else one + other
     for label in range(2, len(terms)):
         for entry in range(size):
-            one, other = out[at(first + entry)], terms[label, entry]
+            one = out[at(first + entry)]
+            other = terms[label, entry]
             out[at(first + entry)] = max(one, other) if highest else one + other
 
 

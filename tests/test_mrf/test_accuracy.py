@@ -198,6 +198,6 @@ def test_watching_changes_nothing(name):
         model, name, rng=0, burn_in=0, trace=True, callback=lambda s: seen.append(s.labels)
     )
     plain = solve(model, name, rng=0, burn_in=0)
-    assert len(seen) == len(watched.trace) == watched.sweeps == plain.sweeps
+    assert len(seen) == len(watched.trace) - 1 == watched.sweeps == plain.sweeps
     assert np.array_equal(watched.labels, plain.labels)
     assert np.array_equal(seen[-1], getattr(plain, "sample", plain.labels))

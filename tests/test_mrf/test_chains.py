@@ -97,7 +97,7 @@ def test_watching_and_threads_change_nothing(sampler):
     np.testing.assert_array_equal(plain.marginals, watched.marginals)
     assert plain.ess == watched.ess
     assert [(sweep.number, sweep.total) for sweep in seen] == [(n + 1, 24) for n in range(24)]
-    assert len(watched.trace) == 9
+    assert len(watched.trace) == 1 + 3 + 9
     assert watched.trace[-1] == model.energy(watched.sample)
 
 

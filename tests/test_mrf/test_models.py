@@ -61,7 +61,7 @@ def test_a_mask_from_pillow_whose_true_is_255_works():
         (lambda: mrf.Potts(np.zeros((4, 128)), 1), "2 to 127 labels"),
         (lambda: mrf.Potts([[0, 0], [-np.inf, -np.inf]], 1), r"every label at site \(1,\)"),
         (lambda: mrf.Potts([[0, np.inf]], 1), r"\+inf"),
-        (lambda: mrf.Ising(FIELD, 1).energy(FIELD - 1), "from 0 to 1"),
+        (lambda: mrf.Ising(FIELD, 1).energy(FIELD - 2), "from 0 to 1"),
     ],
 )
 def test_bad_models_are_refused_by_name(build, message):

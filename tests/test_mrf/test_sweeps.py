@@ -73,7 +73,7 @@ def test_icm_on_ranks_moves_as_it_does_on_the_field_itself(seed):
     signs[0] = 1
     ranked = mrf.Ising(field, size * signs, offsets=offsets, mask=mask)
     plain = mrf.Ising(field, [np.full(shape, j) for j in size * signs], offsets=offsets, mask=mask)
-    assert ranks.suit(ranked) and not ranks.suit(plain)
+    assert ranks.can_rank(ranked) and not ranks.can_rank(plain)
     for init in (None, rng.integers(2, size=shape)):
         assert np.array_equal(mrf.icm(ranked, init=init).labels, mrf.icm(plain, init=init).labels)
 
@@ -140,7 +140,7 @@ def test_many_labels(method):
 def test_objectives_move_one_way(n_labels):
     model = mrf.Potts(np.random.default_rng(0).normal(size=(60, 70, n_labels)), [1.5, -0.7])
     bound = mrf.mean_field(model, sweeps=60, tol=0, trace=True)
-    assert bound.sweeps == len(bound.trace) == 60
+    assert bound.sweeps == len(bound.trace) - 1 == 60
     assert np.diff(bound.trace).min() > -1e-8
     assert bound.trace[-1] == pytest.approx(bound.log_z)
     descent = mrf.icm(model, trace=True)
@@ -210,7 +210,7 @@ def test_packing_round_trips_and_parts_every_edge(seed):
         (lambda m: mrf.gibbs(m, rng="seed"), "rng must be"),
         (lambda m: mrf.mean_field(m, tol=np.nan), "tol must be finite"),
         (lambda m: mrf.mean_field(m, init=np.full((2, 2), 1.5)), "probabilities from 0 to 1"),
-        (lambda m: mrf.icm(m, init=np.full((2, 2), -1)), "from 0 to 1"),
+        (lambda m: mrf.icm(m, init=[[-1, 0], [1, 1]]), "from 0 to 1"),
         (lambda m: mrf.icm(m, init=np.zeros(4)), "init has shape"),
         (lambda m: mrf.icm(m, callback=True), "callback"),
     ],

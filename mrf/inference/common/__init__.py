@@ -1,1 +1,1 @@
-"""What several methods share: the front door, watching, stopping, and chains of draws."""
+"""What several methods share: dispatch, traces and callbacks, convergence, and Markov chains."""

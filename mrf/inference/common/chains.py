@@ -20,10 +20,12 @@ _MOST_RECORDS = 2048  # of each half of a chain; a longer one is thinned
 
 
 class Chain(ABC):
-    """A state and a way to move it. Restarted, it goes on to fresh random numbers."""
+    """A Markov chain. After a restart it continues its stream of random numbers."""
 
     def __init__(self, sweeper: Sweeper, rng: np.random.Generator) -> None:
-        self.sweeper, self.rng, self.key = sweeper, rng, new_key(rng)
+        self.sweeper = sweeper
+        self.rng = rng
+        self.key = new_key(rng)
 
     @abstractmethod
     def advance(self, count: int, totals: Array, first_kept: int) -> None:
@@ -39,42 +41,48 @@ def sample(
     trace: bool,
     callback: Callback | None,
 ) -> SamplerResult:
-    chains, burn_in = whole_number(chains, "chains", 1), whole_number(burn_in, "burn_in")
+    chains = whole_number(chains, "chains", 1)
+    burn_in = whole_number(burn_in, "burn_in")
     sweeps = whole_number(sweeps, "sweeps", 1 if chains == 1 else FEWEST_SWEEPS)
-    sweeper, model = chain.sweeper, chain.sweeper.model
+    sweeper = chain.sweeper
+    model = chain.sweeper.model
     given = None if init is None else model.checked_labels(init, "init")
     total = chains * (burn_in + sweeps)
     watcher = Watcher(
         total, sweeper.labels, lambda: model.energy(sweeper.labels()), trace, callback
     )
-    stretch = _Stretch(chain, watcher, first_traced=total - sweeps)
-    verdict = {}
+    runner = _Runner(chain, watcher)
+    diagnosed = {}
     if chains == 1:
         sweeper.start_from_labels(given)
-        totals = stretch.run(burn_in, sweeps)
+        watcher.start()
+        totals = runner.run(burn_in, sweeps)
     else:
-        diagnostics, totals = Diagnostics(model, chains), np.zeros(sweeper.graph.field.shape)
-        for start in itertools.islice(_starts(model, given, chain.rng), chains):
+        diagnostics = Diagnostics(model, chains)
+        totals = np.zeros(sweeper.graph.field.shape)
+        for number, start in enumerate(itertools.islice(_starts(model, given, chain.rng), chains)):
             sweeper.start_from_labels(start)
+            if number == chains - 1:
+                watcher.start()
             for skipped, kept in ((burn_in, sweeps // 2), (0, sweeps - sweeps // 2)):
-                half = stretch.run(skipped, kept, diagnostics, -(-sweeps // (2 * _MOST_RECORDS)))
+                half = runner.run(skipped, kept, diagnostics, -(-sweeps // (2 * _MOST_RECORDS)))
                 diagnostics.add_half(sweeper.marginals(half, 1 / kept), kept)
                 totals += half
         r_hat, ess, site_r_hat = diagnostics.conclude()
-        verdict = {"r_hat": r_hat, "ess": ess, "site_r_hat": site_r_hat}
-        verdict["converged"] = r_hat < MOST_R_HAT
+        diagnosed = {"r_hat": r_hat, "ess": ess, "site_r_hat": site_r_hat}
+        diagnosed["converged"] = r_hat < MOST_R_HAT
     return SamplerResult(
         labels=sweeper.labels(totals, middle=chains * sweeps / 2),
         marginals=sweeper.marginals(totals, 1 / (chains * sweeps)),
         sweeps=sweeps,
         trace=watcher.trace,
         sample=sweeper.labels(),
-        **verdict,  # type: ignore[arg-type]
+        **diagnosed,  # type: ignore[arg-type]
     )
 
 
 def _starts(model: Model, init: Array | None, rng: np.random.Generator) -> Iterator[Array | None]:
-    """As far apart as can be: a region that cannot change sides keeps the side it was given."""
+    """Overdispersed starting points, so that chains stuck in different modes disagree."""
     if init is not None:
         yield init
     for label in (0, model.n_labels - 1):
@@ -86,27 +94,30 @@ def _starts(model: Model, init: Array | None, rng: np.random.Generator) -> Itera
         yield rng.integers(model.n_labels, size=model.shape, dtype=np.int8)
 
 
-class _Stretch:
+class _Runner:
     """Runs as many sweeps in one go as the watcher and the diagnostics allow."""
 
-    def __init__(self, chain: Chain, watcher: Watcher, first_traced: int) -> None:
-        self._chain, self._watcher, self._first_traced = chain, watcher, first_traced
+    def __init__(self, chain: Chain, watcher: Watcher) -> None:
+        self._chain = chain
+        self._watcher = watcher
 
     def run(
         self, skipped: int, kept: int, diagnostics: Diagnostics | None = None, every: int = 1
     ) -> Array:
         """The probabilities summed over the kept sweeps, in storage order."""
-        sweeper, watcher = self._chain.sweeper, self._watcher
+        sweeper = self._chain.sweeper
+        watcher = self._watcher
         first = sweeper.sweeps_done + skipped
         sums: Array | None = None
         for begin in range(first, first + kept, _SWEEPS_PER_TOTAL):
-            totals, end = sweeper.new_totals(), min(begin + _SWEEPS_PER_TOTAL, first + kept)
+            totals = sweeper.new_totals()
+            end = min(begin + _SWEEPS_PER_TOTAL, first + kept)
             while (now := sweeper.sweeps_done) < end:
                 count = 1 if watcher.is_watching else end - now
                 if diagnostics is not None:
                     count = min(count, max(first - now, 0) + every - max(now - first, 0) % every)
                 self._chain.advance(count, totals, first)
-                watcher.after_sweep(traced=now >= self._first_traced)
+                watcher.after_sweep()
                 done = now + count - first
                 if diagnostics is not None and done > 0 and done % every == 0:
                     diagnostics.record(sweeper.labels())

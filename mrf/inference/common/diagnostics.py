@@ -19,7 +19,8 @@ class Diagnostics:
     """Give it each chain in turn, as two halves: `record` the draws, then `add_half`."""
 
     def __init__(self, model: Model, chains: int) -> None:
-        self._shape, self._chains = model.shape, chains
+        self._shape = model.shape
+        self._chains = chains
         self._is_binary = model.n_labels == 2
         self._ends = [edge_ends(offset, model.shape) for offset in model.offsets[:3]]
         self._records: list[tuple[int, int]] = []
@@ -35,7 +36,8 @@ class Diagnostics:
 
     def add_half(self, marginals: Array, draws: int) -> None:
         """Welford's update of the mean and scatter of the halves' marginals."""
-        self._halves, self._draws = self._halves + 1, draws
+        self._halves = self._halves + 1
+        self._draws = draws
         step = marginals - self._mean
         self._mean = self._mean + step / self._halves
         self._scatter = self._scatter + step * (marginals - self._mean)
@@ -54,5 +56,5 @@ class Diagnostics:
         mean, scatter = (each.reshape(*self._shape, -1) for each in (self._mean, self._scatter))
         between = scatter.sum(axis=-1) / (self._halves - 1)
         within = (mean * (1 - mean) - scatter / self._halves).sum(axis=-1).clip(0)
-        # The variance of one odd draw is the floor: halves that never move would divide by zero.
+        # Adding 1/n, the variance if one draw differed, avoids 0/0 where a site never changes.
         return np.sqrt(1 + between / (within + 1 / self._draws))

@@ -1,4 +1,4 @@
-"""The front door of every method: check the model, and send two labels down the binary path."""
+"""What every method does first: check the model, and turn a two-label Potts into an Ising."""
 
 import functools
 from collections.abc import Callable
@@ -7,8 +7,9 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
+from mrf.checks import Array
 from mrf.models import Model, Potts
-from mrf.result import Result
+from mrf.result import Callback, Result, Sweep
 
 Method = TypeVar("Method", bound=Callable[..., Result])
 
@@ -25,17 +26,31 @@ def any_model(method: Method) -> Method:
             )
         if isinstance(model, Potts) and model.n_labels == 2:
             ising, shift = model.to_ising()
+            if callable(callback := options.get("callback")):
+                options["callback"] = _with_both_labels(callback, model)
             return _as_potts(method(ising, **options), model, shift)
         return method(model, **options)
 
     return cast(Method, checked)
 
 
+def _both_labels(marginals: Array | None, model: Potts) -> Array | None:
+    total = 1 if model.mask is None else model.mask
+    return None if marginals is None else np.stack([total - marginals, marginals], axis=-1)
+
+
+def _with_both_labels(callback: Callback, model: Potts) -> Callback:
+    def converted(sweep: Sweep) -> object:
+        readers = (lambda: sweep.labels), (lambda: _both_labels(sweep.marginals, model))
+        return callback(Sweep(sweep.number, sweep.total, *readers))
+
+    return converted
+
+
 def _as_potts(result: Result, model: Potts, shift: float) -> Result:
     changes: dict[str, Any] = {}
     if result.marginals is not None:
-        total = 1 if model.mask is None else model.mask
-        changes["marginals"] = np.stack([total - result.marginals, result.marginals], axis=-1)
+        changes["marginals"] = _both_labels(result.marginals, model)
     if result.log_z is not None:
         changes["log_z"] = result.log_z + shift
     if result.trace is not None:

@@ -9,11 +9,12 @@ from mrf.runtime.jit import Jitted
 _WAVE = 8  # sweeps asked for at once, so that the engine can run them while the data is in cache
 
 
-def settle(
+def iterate(
     sweeper: Sweeper, rule: Jitted, settings: Any, sweeps: int, stop_early: bool, watcher: Watcher
 ) -> bool:
     """Sweep until the rule reports no change anywhere, and say whether that was reached."""
     converged = moving = False
+    watcher.start()
     while sweeper.sweeps_done < sweeps and not (converged and stop_early):
         # Settled regions are passed over, so only a sweep of everything can confirm the end.
         partial = moving and stop_early
