@@ -1,4 +1,4 @@
-"""Figures. `show` draws any result; `style`, `panels` and `maps` are what the figures share."""
+"""Figures. `show` draws any result, and `animate` plays the sweeps of a method."""
 
 from typing import Any
 

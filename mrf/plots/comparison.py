@@ -10,10 +10,10 @@ from matplotlib.ticker import LogLocator, PercentFormatter
 
 from mrf.checks import Array
 from mrf.plots.maps import label_colours
-from mrf.plots.methods import look
-from mrf.plots.panels import Panel, panel_grid
+from mrf.plots.methods import line_style
+from mrf.plots.panels import Panel, draw_panel
 from mrf.plots.results import draw, uncertainty_panel
-from mrf.plots.style import chart, new_figure
+from mrf.plots.style import chart, new_figure, slide
 from mrf.studies.comparison import Comparison
 from mrf.studies.runs import TITLES
 
@@ -24,29 +24,50 @@ _LEAST_ERROR = 1e-6  # below this a logarithmic axis would show only rounding
 
 
 def restorations(found: Comparison, title: str = "") -> Figure:
-    """Each method's labels, and below them the uncertainty of those that have any."""
-    count, truth = found.model.n_labels, found.truth
+    """One slide: the methods that give only labels, those with probabilities, and their maps."""
+    count = found.model.n_labels
+    truth = found.truth
     colours = label_colours(count)
     if truth is not None:  # paler, so that the red stands out
         colours = np.vstack([colours // 3 + 170, _WRONG])
 
     def labels(name: str) -> Panel:
-        caption, image = TITLES[name], found.results[name].labels
+        caption = TITLES.get(name, name)
+        image = found.results[name].labels
         if truth is not None:
-            caption += f": {found.scores[name].wrong:.2%}"
+            caption += f"\n{found.scores[name].wrong:.2%} wrong"
             image = np.where(image == truth, image, np.int8(count))
         return Panel(caption, image, "labels", colours=colours)
 
-    chances = {n: r.marginals for n, r in found.results.items() if r.marginals is not None}
-    chances.pop("brute_force", None)  # the same as exact
-    plain = [labels("unsmoothed") if found.image is None else Panel("input", found.image)]
-    plain += [labels(n) for n in ("median", "blur", "icm", "graph_cut") if n in found.results]
-    doubts = [uncertainty_panel(chances[name], found.results[name].labels) for name in chances]
-    rows = [plain, [labels(name) for name in chances], doubts]
-    title = title or ("" if truth is None else "Wrong pixels in red, and their share")
+    # Brute force gives the same pictures as the other exact method.
+    names = [name for name in found.scores if name in found.results and name != "brute_force"]
+    rows: list[list[Panel]] = [[] if found.image is None else [Panel("input", found.image)], [], []]
+    for name in names:
+        result = found.results[name]
+        rows[result.marginals is not None].append(labels(name))
+        if result.marginals is not None:
+            rows[2].append(uncertainty_panel(result.marginals, result.labels))
+    while len(rows[0]) > len(rows[1]) + 1:  # even out the rows, to keep the pictures large
+        rows[1].append(rows[0].pop())
+
     part, note = _shown_part(found)
-    title = "; ".join(each for each in (title, note) if each)
-    return panel_grid([[each.part(part) for each in row] for row in rows], title, width=3.0)
+    notes = _model_name(found), "wrong pixels in red" * (truth is not None), note
+    figure = slide(title or "Every method on one model", "; ".join(filter(None, notes)))
+    grid = figure.add_gridspec(3, max(map(len, rows)))
+    for row, panels in enumerate(rows):
+        for column, panel in enumerate(panels):
+            axes = figure.add_subplot(grid[row, column])
+            draw_panel(axes, panel.part(part), colour_bar=column == len(panels) - 1)
+            axes.title.set_fontsize(9)
+            for bar in axes.child_axes:  # it needs no space of its own beside an empty cell
+                bar.set_in_layout(len(panels) == grid.ncols)
+    return figure
+
+
+def _model_name(found: Comparison) -> str:
+    model = found.model
+    name = f"{type(model).__name__} model, {model.n_labels} labels"
+    return f"{name}, {2 * len(model.offsets)} neighbours"
 
 
 def _shown_part(found: Comparison) -> tuple[Any, str]:
@@ -78,7 +99,9 @@ def against_time(found: Comparison, title: str = "") -> Figure:
     lowest = min(score.energy for score in found.scores.values() if score.energy is not None)
     for name, score in found.scores.items():
         if score.stages:
-            style = look(name) | {"linestyle": "-" if len(score.stages) > 1 else ""}
+            style = line_style(name, found.scores) | {
+                "linestyle": "-" if len(score.stages) > 1 else ""
+            }
             # A shorter run is part of a longer one, so a higher time is another program's doing.
             times = np.minimum.accumulate([stage.seconds for stage in score.stages][::-1])[::-1]
             energies.plot(times, [stage.energy - lowest for stage in score.stages], **style)
@@ -104,15 +127,26 @@ def against_exact(found: Comparison, title: str = "") -> Figure:
     size = "×".join(str(stop - start) for start, stop in crop.window)
     figure = new_figure(11, 7, title or f"Against the exact answer, on a {size} crop")
     grid = figure.add_gridspec(2, 6)
-    marginals, log_z = figure.add_subplot(grid[0, :3]), figure.add_subplot(grid[0, 3:])
+    marginals = figure.add_subplot(grid[0, :3])
+    log_z = figure.add_subplot(grid[0, 3:])
     for name in next(iter(crop.by_coupling.values())):
         errors = [each[name] for each in crop.by_coupling.values()]
+        style = line_style(name, found.scores)
         if errors[0].marginals is not None:
-            _error_line(marginals, crop.by_coupling, [each.marginals for each in errors], name)
+            _error_line(marginals, crop.by_coupling, [each.marginals for each in errors], style)
         if errors[0].log_z is not None:
-            log_z.plot(list(crop.by_coupling), np.array([e.log_z for e in errors]), **look(name))
+            gaps = np.array([each.log_z for each in errors], float)
+            bars = 2 * np.array([each.log_z_standard_error for each in errors], float)
+            log_z.plot(list(crop.by_coupling), gaps, **style)
+            if np.isfinite(bars).all():
+                log_z.errorbar(
+                    list(crop.by_coupling), gaps, bars, fmt="none", ecolor=style["color"], capsize=5
+                )
     chart(marginals, "Marginals", "coupling J (dotted: the model's own)", "mean error")
-    chart(log_z, "log Z", "coupling J", "estimate less exact").axhline(0, color="0.3", lw=0.8)
+    chart(log_z, "log Z, with two standard errors where it is random", "coupling J", "error")
+    log_z.axhline(0, color="0.3", lw=0.8)
+    log_z.set_yscale("symlog", linthresh=0.1)  # or mean field's error would hide the error bars
+    log_z.yaxis.set_major_formatter("{x:g}")
     for axes in (marginals, log_z):
         axes.axvline(crop.coupling, color="0.4", linestyle=":")
 
@@ -122,10 +156,11 @@ def against_exact(found: Comparison, title: str = "") -> Figure:
         first = first or axes
         chart(axes, f"J = {coupling}", "sweeps, n", "" if column else "mean error in the marginals")
         for name, curve in curves.items():
-            _error_line(axes, curve, list(curve.values()), name)
+            _error_line(axes, curve, list(curve.values()), line_style(name))
         ends = np.array([min(curves["gibbs"]), max(curves["gibbs"])])
         for name in ("mean_field", "belief_propagation"):
-            _error_line(axes, ends, [crop.by_coupling[coupling][name].marginals] * 2, name)
+            bias = crop.by_coupling[coupling][name].marginals
+            _error_line(axes, ends, [bias, bias], line_style(name))
         guide = curves["gibbs"][ends[0]] * np.sqrt(ends[0] / ends)
         axes.plot(ends, np.maximum(guide, _LEAST_ERROR), "--", color="0.4", label="1/√n")
         axes.set_xscale("log")
@@ -145,7 +180,7 @@ def calibration(found: Comparison, title: str = "") -> Figure:
             full = np.array(bins.pixels) >= _FEWEST_PIXELS
             stated, right = np.array([bins.stated, bins.right], float)[:, full]
             error = np.sqrt(right * (1 - right) / np.array(bins.pixels)[full])
-            (line,) = axes.plot(stated, right, **look(name))
+            (line,) = axes.plot(stated, right, **line_style(name, found.scores))
             axes.vlines(stated, right - error, right + error, line.get_color(), alpha=0.4)
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(PercentFormatter(1, 0))
@@ -165,14 +200,14 @@ def _figure(found: Comparison, image: Array | None, title: str) -> Figure:
     return restorations(found, title)
 
 
-def _error_line(axes: Axes, places: Any, errors: list[Any], name: str) -> None:
-    axes.plot(list(places), np.maximum(errors, _LEAST_ERROR), **look(name))
+def _error_line(axes: Axes, places: Any, errors: list[Any], style: dict[str, Any]) -> None:
+    axes.plot(list(places), np.maximum(errors, _LEAST_ERROR), **style)
     axes.set_yscale("log")
 
 
 def _with_legend(figure: Figure) -> Figure:
     """One legend beside all the charts."""
     lines = {str(line.get_label()): line for axes in figure.axes for line in axes.get_lines()}
-    named = [line for label, line in lines.items() if not label.startswith("_")]
+    named = [line for label, line in lines.items() if not label.startswith(("_child", "_nolegend"))]
     figure.legend(handles=named, loc="outside right center", fontsize=9, frameon=False)
     return figure

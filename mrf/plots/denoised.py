@@ -12,7 +12,7 @@ from mrf.plots.results import draw, uncertainty_panel
 
 @draw.register
 def before_and_after(result: Denoised, noisy: Array | None, title: str = "") -> Figure:
-    """The input, the restored image, and what is in doubt or else what was taken out."""
+    """The input, the restored image, and the uncertainty or else the noise that was removed."""
     restored, axis = np.asarray(result.image), _channel_axis(result)
     if noisy is not None and noisy.shape != restored.shape:
         raise ValueError(f"image has shape {noisy.shape}, but the result has {restored.shape}")

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mrf.checks import Array
-from mrf.plots.methods import look
+from mrf.plots.methods import line_style
 from mrf.plots.results import draw
 from mrf.plots.style import chart, new_figure
 from mrf.studies.intractability import ATOM_BITS, DAY, SWEEPS, UNIVERSE, Intractability
@@ -28,7 +28,7 @@ def _figure(found: Intractability, image: Array | None, title: str) -> Figure:
         axes.text(3.2, seconds * 1.4, name, color="0.35", fontsize=9)
     for name, timings in found.timings.items():
         label = _NAMES.get(name, f"{TITLES[name]}, {SWEEPS} sweeps")
-        axes.plot(timings.pixels, timings.seconds, **look(name))[0].set_label(label)
+        axes.plot(timings.pixels, timings.seconds, **line_style(name))[0].set_label(label)
     _extrapolate(axes, found)
     axes.plot([], [], "--", color="0.4", label="extrapolated")
     axes.legend(loc="center right", bbox_to_anchor=(1, 0.53), fontsize=9, frameon=False)
@@ -45,7 +45,7 @@ def _figure(found: Intractability, image: Array | None, title: str) -> Figure:
 
 
 def _extrapolate(axes: Axes, found: Intractability) -> None:
-    brute, exact = (look(name)["color"] for name in ("brute_force", "exact"))
+    brute, exact = (line_style(name)["color"] for name in ("brute_force", "exact"))
     last = found.timings["brute_force"].pixels[-1]
     pixels = np.arange(last, found.pixels_past(1e20) + 1)
     axes.plot(pixels, found.brute_force_seconds(pixels), "--", color=brute)
@@ -54,7 +54,8 @@ def _extrapolate(axes: Axes, found: Intractability) -> None:
     note = f"doubles with\neach pixel\n(measured ×{found.growth:.2f})"
     axes.text(last * 1.6, 1e10, note, color=brute, ha="right", size=9)
     for seconds in (DAY, UNIVERSE):
-        count, width = found.pixels_past(seconds), found.width_past(seconds)
+        count = found.pixels_past(seconds)
+        width = found.width_past(seconds)
         for x, text, colour in (
             (count, f"{count} pixels", brute),
             (width**2, f"{width}×{width}", exact),

@@ -22,7 +22,7 @@ def label_colours(count: int) -> Array:
 
 
 def uncertainty(marginals: Array, labels: Array) -> Array:
-    """The chance that each label is wrong, over a blind guess's: 0 is sure, 1 is no idea.
+    """Each label's probability of error, divided by a random guess's: from 0 to 1.
 
     Examples
     --------
@@ -30,9 +30,10 @@ def uncertainty(marginals: Array, labels: Array) -> Array:
     array([0. , 0.5, 1. ], dtype=float32)
     """
     if marginals.ndim == labels.ndim:
-        doubt = np.subtract(1, marginals, dtype=np.float32)
-        np.minimum(doubt, marginals, out=doubt)  # in place, since a scan's map is large
-        return np.multiply(doubt, 2, out=doubt)
-    count, best = marginals.shape[-1], marginals.max(axis=-1).astype(np.float32)
-    doubt = np.where(best > 0, 1 - best, 0) * np.float32(count / max(count - 1, 1))
-    return doubt.clip(0, 1)  # the marginals are all 0 outside a mask
+        error = np.subtract(1, marginals, dtype=np.float32)
+        np.minimum(error, marginals, out=error)  # in place, since a scan's map is large
+        return np.multiply(error, 2, out=error)
+    count = marginals.shape[-1]
+    best = marginals.max(axis=-1).astype(np.float32)
+    error = np.where(best > 0, 1 - best, 0) * np.float32(count / max(count - 1, 1))
+    return error.clip(0, 1)  # the marginals are all 0 outside a mask

@@ -41,12 +41,12 @@ class Panel:
 
     def part(self, index: Any, title: str | None = None) -> "Panel":
         """A crop or a slice, in the colours of the whole."""
-        whole = self._settled()
+        whole = self._with_scale()
         return replace(
             whole, values=self.values[index], title=self.title if title is None else title
         )
 
-    def _settled(self) -> "Panel":
+    def _with_scale(self) -> "Panel":
         if self.kind == "image" and self.limits is None:
             return replace(self, limits=display_limits(self.values))
         if self.kind == "labels" and self.colours is None:
@@ -62,16 +62,18 @@ def display_limits(image: Array) -> tuple[float, float]:
         return 0.0, 1.0
     low, high = np.quantile(some, [0.001, 0.999])
     if low == high:
-        low, high = np.nanmin(image), np.nanmax(image)
+        low = np.nanmin(image)
+        high = np.nanmax(image)
     if not 0 < float(high) - float(low) < np.inf:
         low, high = (some[0], some[0] + 1) if some[0] <= 0 else (0, some[0])
     return float(low), float(high)
 
 
-def draw_panel(axes: Axes, panel: Panel) -> None:
+def draw_panel(axes: Axes, panel: Panel, colour_bar: bool = True) -> None:
     """Draw a panel of a 2-D lattice."""
-    panel = panel._settled()
-    values, (rows, columns) = panel.values, panel.values.shape[:2]
+    panel = panel._with_scale()
+    values = panel.values
+    (rows, columns) = panel.values.shape[:2]
     place: dict[str, Any] = {
         "extent": (-0.5, columns - 0.5, rows - 0.5, -0.5),
         "aspect": "equal" if 0.05 < rows / columns < 20 else "auto",
@@ -81,13 +83,13 @@ def draw_panel(axes: Axes, panel: Panel) -> None:
         table = ListedColormap(panel.colours / 255).with_extremes(under=_OUTSIDE)
         axes.imshow(values[::step, ::step], table, vmin=-0.5, vmax=table.N - 0.5, **place)
     elif panel.limits is not None:
-        axes.imshow(_lit(_reduced(values), *panel.limits), "gray", vmin=0, vmax=1, **place)
+        axes.imshow(_normalised(_reduced(values), *panel.limits), "gray", vmin=0, vmax=1, **place)
     else:
         shown = axes.imshow(_reduced(values), _SCALES[panel.kind], vmin=0, vmax=1, **place)
-        bar = axes.figure.colorbar(
-            shown, cax=axes.inset_axes((1.03, 0, 0.04, 1)), ticks=[0, 0.5, 1]
-        )
-        bar.ax.tick_params(labelsize=8)
+        if colour_bar:
+            bar = axes.inset_axes((1.03, 0, 0.04, 1))
+            axes.figure.colorbar(shown, cax=bar, ticks=[0, 0.5, 1])
+            bar.tick_params(labelsize=8)
     axes.set_title(literal(panel.title), fontsize=10)
     axes.set(xticks=[], yticks=[], facecolor=_OUTSIDE)
     axes.spines[:].set_color(_OUTSIDE)
@@ -103,7 +105,7 @@ def _reduced(values: Array) -> Array:
     return values.astype(np.float64)
 
 
-def _lit(values: Array, black: float, white: float) -> Array:
+def _normalised(values: Array, black: float, white: float) -> Array:
     """From 0 to 1: the first three channels as colour, or the first alone as grey."""
     if values.ndim == 3:
         values = values[..., :3] if values.shape[2] >= 3 else values[..., 0]

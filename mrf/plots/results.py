@@ -41,6 +41,7 @@ def show(
     image : array, optional
         The input, to draw beside it, with any channels last.
     title : str
+        Written above the figure.
     path : path, optional
         Save the figure there, and open no window.
 
@@ -75,7 +76,8 @@ def draw(result: Any, image: Array | None, title: str) -> Figure:
     """The figure of a result. This one serves whatever has labels, and perhaps marginals."""
     if getattr(result, "labels", None) is None:
         raise TypeError(f"show draws the result of a method or a job, not {type(result).__name__}")
-    labels, marginals = np.asarray(result.labels), getattr(result, "marginals", None)
+    labels = np.asarray(result.labels)
+    marginals = getattr(result, "marginals", None)
     panels = input_panel(image, labels.shape)
     if marginals is None:
         panels.append(Panel("labels", labels, "labels"))
@@ -108,6 +110,6 @@ def input_panel(image: Array | None, shape: tuple[int, ...]) -> list[Panel]:
 
 
 def uncertainty_panel(marginals: Array, labels: Array) -> Panel:
-    doubt = uncertainty(marginals, labels)
-    doubt[labels < 0] = np.nan
-    return Panel("uncertainty", doubt, "uncertainty")
+    error = uncertainty(marginals, labels)
+    error[labels < 0] = np.nan
+    return Panel("uncertainty", error, "uncertainty")

@@ -57,8 +57,8 @@ def _rgb(image: Array, shape: tuple[int, ...]) -> Array:
     channels = image.reshape(*shape, -1)
     shown = channels[..., :3] if channels.shape[-1] >= 3 else channels[..., [0, 0, 0]]
     black, white = display_limits(shown)
-    lit = np.nan_to_num((shown.astype(float) - black) * (255 / (white - black)))
-    return lit.clip(0, 255).astype(np.float32)
+    scaled = np.nan_to_num((shown.astype(float) - black) * (255 / (white - black)))
+    return scaled.clip(0, 255).astype(np.float32)
 
 
 def _outlines(indices: Array) -> Array:

@@ -17,7 +17,7 @@ class _NotebookFigure(Figure):
 
     def _repr_png_(self) -> bytes:
         buffer = io.BytesIO()
-        self.savefig(buffer, format="png")
+        self.savefig(buffer, format="png", dpi=DPI)
         return buffer.getvalue()
 
 
@@ -26,6 +26,15 @@ def new_figure(width: float, height: float, title: str = "") -> Figure:
     figure = _NotebookFigure((width, height), DPI, layout="constrained")
     if title:
         figure.suptitle(literal(title), fontsize=12, fontweight="bold")
+    return figure
+
+
+def slide(title: str, subtitle: str = "") -> Figure:
+    """An empty 16:9 figure of 1920×1080 pixels, on which the usual font sizes suit a lecture."""
+    figure = _NotebookFigure((9.6, 5.4), 200, layout="constrained")
+    # The blank second line of the title keeps a place for the subtitle.
+    figure.suptitle(literal(title) + "\n" * bool(subtitle), fontsize=13, fontweight="bold")
+    figure.text(0.5, 0.94, literal(subtitle), ha="center", va="top", fontsize=10, color="0.3")
     return figure
 
 
@@ -48,6 +57,12 @@ def chart(axes: Axes, title: str, x_label: str, y_label: str) -> Axes:
 
 def save(figure: Figure, path: str | os.PathLike[str]) -> None:
     """Write a figure, whole or not at all, in the format that the file's ending names.
+
+    Parameters
+    ----------
+    figure : matplotlib.figure.Figure
+    path : path
+        Such as ``figure.png``, ``figure.svg`` or ``figure.pdf``. Missing folders are made.
 
     Examples
     --------

@@ -11,18 +11,33 @@ from mrf.studies.subject import Subject
 
 
 def filters(subject: Subject) -> dict[str, Callable[[], Array]]:
-    """Ways to label the subject that use no couplings, by name."""
-    model, grey = subject.model, subject.grey
-    found: dict[str, Callable[[], Array]] = {"unsmoothed": lambda: own_labels(model)}
-    if grey is not None:
-        from scipy import ndimage
+    """Ways to label the subject that use no couplings, by name.
 
-        found["median"] = lambda: _thresholded(ndimage.median_filter(grey, 3), subject)
-        found["blur"] = lambda: _thresholded(ndimage.gaussian_filter(grey, 1.0), subject)
+    The filters get what the field gets: the same corrected values, and the same learned levels.
+    """
+    model = subject.model
+    found: dict[str, Callable[[], Array]] = {"unsmoothed": lambda: independent_labels(model)}
+    if subject.values is None or (classify := subject.classify) is None:
+        return found
+    from scipy import ndimage
+
+    values = subject.values
+    if model.mask is not None:  # what lies outside the mask must not leak in
+        nearest = ndimage.distance_transform_edt(
+            ~model.mask, return_distances=False, return_indices=True
+        )
+        values = values[:, *nearest]
+
+    def filtered(function: Callable[..., Array], size: float) -> Array:
+        labels = classify(np.stack([function(channel, size) for channel in values]))
+        return np.where(True if model.mask is None else model.mask, labels, np.int8(-1))
+
+    found["median"] = lambda: filtered(ndimage.median_filter, 3).astype(np.int8)
+    found["blur"] = lambda: filtered(ndimage.gaussian_filter, 1.0).astype(np.int8)
     return found
 
 
-def own_labels(model: Model) -> Array:
+def independent_labels(model: Model) -> Array:
     """Each site's best label, with its neighbours ignored."""
     best = model.field > 0 if isinstance(model, Ising) else model.log_likelihood.argmax(axis=-1)
     return np.where(True if model.mask is None else model.mask, best, -1).astype(np.int8)
@@ -44,28 +59,8 @@ def true_labels(truth: ArrayLike, model: Model) -> Array:
         ranks = grey[inside] > (found[0] + found[-1]) / 2
     elif len(found) < model.n_labels:  # order cannot say which labels are absent
         votes = np.zeros((len(found), model.n_labels))
-        np.add.at(votes, (ranks, own_labels(model)[inside]), 1)
+        np.add.at(votes, (ranks, independent_labels(model)[inside]), 1)
         ranks = votes.argmax(axis=1)[ranks]
     labels = np.full(model.shape, -1, np.int8)
     labels[inside] = ranks
     return labels
-
-
-def _thresholded(grey: Array, subject: Subject) -> Array:
-    model, middle = subject.model, subject.threshold
-    inside = grey if model.mask is None else grey[model.mask]
-    labels = np.zeros(grey.shape, np.int8)
-    for cut in _isodata(inside, model.n_labels) if middle is None else [middle]:
-        labels += grey > cut
-    return labels if model.mask is None else np.where(model.mask, labels, np.int8(-1))
-
-
-def _isodata(values: Array, count: int) -> Array:
-    """Thresholds that lie halfway between the means of the classes that they make."""
-    some = np.sort(values.ravel()[:: values.size // 50_000 | 1]).astype(np.float64)
-    sums = np.append(0, some.cumsum())
-    means = np.linspace(some[len(some) // 100], some[-1 - len(some) // 100], count)
-    for _ in range(50):
-        ends = np.r_[0, some.searchsorted((means[:-1] + means[1:]) / 2), len(some)]
-        np.divide(np.diff(sums[ends]), np.diff(ends), out=means, where=np.diff(ends) > 0)
-    return (means[:-1] + means[1:]) / 2

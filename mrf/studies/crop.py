@@ -1,7 +1,7 @@
 """Each method against the exact answer, on a piece of the model that is small enough to sum."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -13,10 +13,11 @@ from mrf.checks import Array
 from mrf.inference.methods import ATTRACTIVE_ONLY
 from mrf.models import Ising, Model, Potts
 from mrf.result import Result
+from mrf.studies.own_methods import Method
 from mrf.studies.runs import SAMPLERS, run
 
 COUPLINGS = (0.1, 0.2, 0.3, 0.45, 0.6, 0.8, 1.0, 1.25, 1.5)
-SETTLING_COUPLINGS = (0.2, 0.6, 1.25)
+CONVERGENCE_COUPLINGS = (0.2, 0.6, 1.25)
 
 _APPROXIMATIONS = ("mean_field", "belief_propagation", *SAMPLERS, "annealed_importance")
 _DRAWS = {
@@ -35,6 +36,8 @@ class Errors:
     """The mean over the sites of the probability that is on the wrong labels."""
     log_z: float | None = None
     """The method's value less the exact one."""
+    log_z_standard_error: float | None = None
+    """For a method whose log Z is a random estimate."""
 
 
 @dataclass(frozen=True)
@@ -51,15 +54,15 @@ class CropStudy:
     """For some couplings and each sampler, the error in the marginals after so many sweeps."""
 
 
-def doubtful_window(model: Model, doubt: Array) -> Window:
-    """The narrow box that holds the most doubt: where all is certain, all methods agree."""
+def most_uncertain_window(model: Model, uncertainty: Array) -> Window:
+    """The narrow box with the most uncertainty, since all methods agree where there is none."""
     reach = int(np.abs(model.offsets).max(initial=1))
     width = max(1, int(_SIDE / math.log2(model.n_labels) / reach))
     longest = int(np.argmax(model.shape))
     sides = list(box_shape(width, model.shape[:longest] + model.shape[longest + 1 :]))
     sides.insert(longest, min(_SIDE, model.shape[longest]))
     taking_part = 1 if model.mask is None else model.mask
-    weights = box_sum((doubt + np.float32(1e-3)) * taking_part, tuple(sides))
+    weights = box_sum((uncertainty + np.float32(1e-3)) * taking_part, tuple(sides))
     middle = np.unravel_index(weights.argmax(), model.shape)
     starts = np.clip(np.subtract(middle, np.array(sides) // 2), 0, np.subtract(model.shape, sides))
     return tuple(slice(at, at + side) for at, side in zip(starts.tolist(), sides, strict=True))
@@ -71,27 +74,37 @@ def cropped(model: Model, window: Window, coupling: float | None = None) -> Mode
     couplings = [each[window] if isinstance(each, np.ndarray) else each for each in model.coupling]
     if coupling is not None:
         if (own := _mean_coupling(model, couplings)) == 0:
-            couplings, own = [1.0] * len(couplings), _mean_coupling(model, [1.0])
+            couplings = [1.0] * len(couplings)
+            own = _mean_coupling(model, [1.0])
         couplings = [each * (coupling / own) for each in couplings]
     if isinstance(model, Ising):
         return Ising(model.field[window], couplings, offsets=model.offsets, mask=mask)
     return Potts(model.log_likelihood[window], couplings, offsets=model.offsets, mask=mask)
 
 
-def study_crop(model: Model, window: Window, seed: int, step: Callable[[], object]) -> CropStudy:
-    """``step`` is called after each coupling."""
-    own, by_coupling, by_draws = cropped(model, window), {}, {}
-    for coupling in COUPLINGS:
+def study_crop(
+    model: Model,
+    window: Window,
+    seed: int,
+    methods: Mapping[str, Method],
+    step: Callable[[], object],
+) -> CropStudy:
+    """``methods`` are the caller's own, and ``step`` is called after each coupling."""
+    own = cropped(model, window)
+    by_coupling = {}
+    by_draws = {}
+    # Each coupling has its own seed, or the random errors along a curve would look like a bias.
+    for number, coupling in enumerate(COUPLINGS, 1):
         piece = cropped(model, window, coupling)
         truth = mrf.exact(piece)
-        by_coupling[coupling] = _all_errors(piece, truth, seed)
-        if coupling in SETTLING_COUPLINGS:
+        by_coupling[coupling] = _all_errors(piece, truth, seed + number, methods)
+        if coupling in CONVERGENCE_COUPLINGS:
             by_draws[coupling] = _errors_by_draws(piece, truth, seed)
         step()
     return CropStudy(
         window=[(part.start, part.stop) for part in window],
         coupling=_mean_coupling(own, own.coupling),
-        errors=_all_errors(own, mrf.exact(own), seed) | {"exact": Errors(0.0, 0.0)},
+        errors=_all_errors(own, mrf.exact(own), seed, methods) | {"exact": Errors(0.0, 0.0)},
         by_coupling=by_coupling,
         by_draws=by_draws,
     )
@@ -103,20 +116,26 @@ def _mean_coupling(model: Model, couplings: Sequence[float | Array]) -> float:
     return sum(sizes) / max(len(sizes), 1) / (1 if isinstance(model, Ising) else 2)
 
 
-def _all_errors(piece: Model, truth: Result, seed: int) -> dict[str, Errors]:
+def _all_errors(
+    piece: Model, truth: Result, seed: int, methods: Mapping[str, Method]
+) -> dict[str, Errors]:
     # Annealing's defaults would spend seconds here, for more digits than a figure shows.
     brief = {"annealed_importance": {"runs": 16, "sweeps": 1000}}
     results = {name: run(name, piece, rng=seed, **brief.get(name, {})) for name in _APPROXIMATIONS}
+    results |= {name: method(piece) for name, method in methods.items()}
     return {name: _errors(result, truth) for name, result in results.items() if result}
 
 
 def _errors_by_draws(piece: Model, truth: Result, seed: int) -> dict[str, dict[int, float]]:
-    random, curves = np.random.default_rng(seed), {}
+    random = np.random.default_rng(seed)
+    curves = {}
     for name, lengths in _DRAWS.items():
         if name in ATTRACTIVE_ONLY and not piece.lattice.is_attractive:
             continue
         sampler = partial(getattr(mrf, name), piece, rng=random)
-        errors = [[_gap(sampler(sweeps=n), truth) for _ in range(_REPEATS)] for n in lengths]
+        errors = [
+            [_marginal_error(sampler(sweeps=n), truth) for _ in range(_REPEATS)] for n in lengths
+        ]
         curves[name] = dict(zip(lengths, np.mean(errors, axis=1).tolist(), strict=True))
     return curves
 
@@ -124,12 +143,13 @@ def _errors_by_draws(piece: Model, truth: Result, seed: int) -> dict[str, dict[i
 def _errors(result: Result, truth: Result) -> Errors:
     assert truth.log_z is not None
     return Errors(
-        None if result.marginals is None else _gap(result, truth),
+        None if result.marginals is None else _marginal_error(result, truth),
         None if result.log_z is None else result.log_z - truth.log_z,
+        getattr(result, "standard_error", None),
     )
 
 
-def _gap(result: Result, truth: Result) -> float:
+def _marginal_error(result: Result, truth: Result) -> float:
     assert result.marginals is not None and truth.marginals is not None
     gaps = np.abs(result.marginals - truth.marginals)[truth.labels >= 0]
     return float(gaps.mean() if gaps.ndim == 1 else gaps.sum(axis=1).mean() / 2)

@@ -15,7 +15,7 @@ from mrf.summation.answers import IntractableError
 from mrf.summation.graph import free_sites, links_between
 from mrf.summation.ordering import best_order, refuse_if_huge
 
-# The updates allowed, by what one costs the method; and the fewest sweeps that are worth showing.
+# For each method: the site updates that take about a second, and the fewest sweeps worth showing.
 _SWEEPS = {
     "icm": (1 << 32, 100),
     "mean_field": (1 << 31, 50),
@@ -25,12 +25,14 @@ _SWEEPS = {
 }
 _SHORT_RUNS = (1, 2, 4, 10, 30, 100)  # sweeps
 # Annealing's updates in all, and the steps of a run: with fewer its estimate is worthless.
-_ANNEALING, _FEWEST_STEPS, _MOST_STEPS = 1 << 28, 64, 2000
+_ANNEALING = 1 << 28
+_FEWEST_STEPS = 64
+_MOST_STEPS = 2000
 _MOST_BITS = 31  # of the number of terms in an exact sum
 
 
-def allowance(name: str, model: Model) -> dict[str, int] | None:
-    """The options that keep a method quick: none if its defaults do, and None if none can."""
+def quick_options(name: str, model: Model) -> dict[str, int] | None:
+    """The options that keep a method quick: {} if its defaults do, and None if nothing can."""
     size = _size(model)
     if name in _SWEEPS:
         updates, fewest = _SWEEPS[name]
@@ -69,7 +71,8 @@ def _size(model: Model) -> int:
 
 def _bits(name: str, model: Model) -> float:
     """Log2 of the terms that an exact method would add up."""
-    free, labels = free_sites(model), model.n_labels
+    free = free_sites(model)
+    labels = model.n_labels
     if name == "brute_force":
         return int(np.count_nonzero(free)) * math.log2(labels)
     try:

@@ -23,7 +23,8 @@ PHOTOGRAPH = (1536, 2048)
 SWEEPS = 20
 
 _APPROXIMATIONS = ("mean_field", "belief_propagation", "gibbs")
-_FLIP, _COUPLING = 0.1, 0.4
+_FLIP = 0.1
+_COUPLING = 0.4
 _FITTED = 6  # the largest sums, in which the cost of the call no longer shows
 
 
@@ -37,7 +38,7 @@ class Timings:
 
 @dataclass(frozen=True, repr=False)
 class Intractability:
-    """What `intractable` measured. Printed, it tells the story.
+    """What `intractable` measured. Printed, it is a short report; `mrf.plots.show` draws it.
 
     Attributes
     ----------
@@ -46,32 +47,68 @@ class Intractability:
     growth : float
         The fitted factor by which one more pixel multiplies the time of the enumeration. The
         extrapolations use the exact 2, since 60 more pixels would blow up the error of this fit.
+
+    Examples
+    --------
+    >>> import mrf
+    >>> 50 < mrf.intractable(seconds=0).pixels_past(365 * 86_400) < 70
+    True
     """
 
     timings: dict[str, Timings]
     growth: float
 
     def brute_force_seconds(self, pixels: Array) -> Array:
-        """The median time for a term in the largest sums, times this many pixels' terms."""
+        """The median time for a term in the largest sums, times this many pixels' terms.
+
+        :meta private:
+        """
         timed = self.timings["brute_force"]
         per_term = np.divide(timed.seconds, np.exp2(timed.pixels))
         return np.median(per_term[-_FITTED:]) * np.exp2(pixels)
 
     def exact_seconds(self, width: Array) -> Array:
-        """The same for the transfer matrix on a square, which forms width²·2^width terms."""
-        pixels, seconds = self.timings["exact"].pixels[-1], self.timings["exact"].seconds[-1]
+        """The same for the transfer matrix on a square, which forms width²·2^width terms.
+
+        :meta private:
+        """
+        pixels = self.timings["exact"].pixels[-1]
+        seconds = self.timings["exact"].seconds[-1]
         return seconds * width**2 / pixels * 2.0 ** (width - math.sqrt(pixels))
 
     def pixels_past(self, seconds: float) -> int:
-        """The fewest pixels whose enumeration takes longer than this."""
+        """The fewest pixels whose enumeration would take longer than a given time.
+
+        Parameters
+        ----------
+        seconds : float
+
+        Returns
+        -------
+        int
+        """
         return int(self.brute_force_seconds(np.arange(500.0)).searchsorted(seconds))
 
     def width_past(self, seconds: float) -> int:
-        """The narrowest square whose transfer matrix takes longer than this."""
+        """The narrowest square whose transfer matrix would take longer than a given time.
+
+        Parameters
+        ----------
+        seconds : float
+
+        Returns
+        -------
+        int
+        """
         return int(self.exact_seconds(np.arange(500.0)).searchsorted(seconds))
 
     def summary(self) -> dict[str, Any]:
-        """Every number, in types that JSON can hold."""
+        """Every number, in types that JSON can hold.
+
+        Returns
+        -------
+        dict
+        """
         pixels = math.prod(PHOTOGRAPH)
         return {
             "growth_per_pixel": self.growth,
@@ -86,8 +123,10 @@ class Intractability:
         }
 
     def __repr__(self) -> str:
-        facts, (brute, exact) = self.summary(), (self.timings[n] for n in ("brute_force", "exact"))
-        width, gibbs = math.isqrt(exact.pixels[-1]), self.timings["gibbs"]
+        facts = self.summary()
+        (brute, exact) = (self.timings[n] for n in ("brute_force", "exact"))
+        width = math.isqrt(exact.pixels[-1])
+        gibbs = self.timings["gibbs"]
         return (
             f"Summing p(y) over all 2^{brute.pixels[-1]} images of {brute.pixels[-1]} pixels took "
             f"{brute.seconds[-1]:.2g} s.\n"
@@ -116,10 +155,14 @@ def intractable(*, seconds: float = 0.8, progress: Progress | None = None) -> In
     progress : function, optional
         Called with a stage's name, the steps done and the steps in all.
 
+    Returns
+    -------
+    Intractability
+
     Examples
     --------
     >>> import mrf
-    >>> mrf.intractable(seconds=0.02).summary()["photograph_digits"]
+    >>> mrf.intractable(seconds=0).summary()["photograph_digits"]
     946959
     """
     limit = finite_number(seconds, "seconds", 0)
@@ -127,7 +170,8 @@ def intractable(*, seconds: float = 0.8, progress: Progress | None = None) -> In
     def series(
         name: str, sizes: Iterable[Any], prepare: Callable[[Any], Any], least: int
     ) -> Timings:
-        found, steps = Timings([], []), list(sizes)
+        found = Timings([], [])
+        steps = list(sizes)
         prepare(steps[0])()  # compiling is no part of the time
         for done, size in enumerate(steps, 1):
             found.seconds.append(timed(prepare(size))[1])

@@ -32,6 +32,13 @@ class MarginalLikelihood:
         False if an estimate rests on very uneven weights. Its standard error allows for that.
     noise, levels, coupling
         As given or learned; None for a model.
+
+    Examples
+    --------
+    >>> import mrf
+    >>> found = mrf.marginal_likelihood([1, 1], noise=mrf.Flip(0.1), levels=(0, 1), coupling=0.5)
+    >>> round(found.log_p, 3), found.standard_error
+    (-1.127, 0.0)
     """
 
     log_p: float
@@ -59,6 +66,9 @@ def marginal_likelihood(
 ) -> MarginalLikelihood:
     """ln p(y) of a noisy two-level image, under a nearest-neighbour Ising prior.
 
+    It is the probability of the image with the clean image summed out, Σₓ p(y | x)·p(x), which is
+    the ratio of the posterior's normaliser Z to the prior's.
+
     It is exact where `exact` can sum the lattice, and comes from `annealed_importance` elsewhere.
 
     Parameters
@@ -71,6 +81,15 @@ def marginal_likelihood(
     sweeps : int, optional
         For `annealed_importance`. More lower the standard error.
     rng : int or numpy.random.Generator
+        The seed or the source of the random numbers.
+
+    Returns
+    -------
+    MarginalLikelihood
+
+    References
+    ----------
+    Bishop (2006), *Pattern Recognition and Machine Learning*, sections 3.4 and 11.6.
 
     Examples
     --------
@@ -94,7 +113,8 @@ def marginal_likelihood(
     learned = learn_two_levels(pixels, noise, levels, coupling, mask, random)
     doubled = [2 * each for each in learned.couplings]
     posterior = Potts(learned.log_likelihoods(pixels), doubled, offsets=learned.offsets, mask=mask)
-    found, noise = _summed(posterior, sweeps, random), noise or learned.noise
+    found = _summed(posterior, sweeps, random)
+    noise = noise or learned.noise
     return replace(found, noise=noise, levels=learned.levels, coupling=learned.couplings)
 
 

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from mrf.checks import Array
+from mrf.plumbing.text import printable
 from mrf.studies.runs import TITLES
 
 _CONFIDENCES = (0.55, 0.65, 0.75, 0.85, 0.95, 0.99)  # the edges of the bins
-_NINETY = 4
+_NINETY = 4  # the bin from 0.85 to 0.95
 _DASH = "-"
 
 
@@ -27,12 +28,16 @@ class Calibration:
     @classmethod
     def of(cls, labels: Array, marginals: Array, truth: Array) -> "Calibration":
         inside = labels >= 0
-        chances = marginals[inside]
-        sure = np.maximum(chances, 1 - chances) if chances.ndim == 1 else chances.max(axis=1)
-        bins = np.digitize(sure, _CONFIDENCES)
+        probabilities = marginals[inside]
+        confidence = (
+            np.maximum(probabilities, 1 - probabilities)
+            if probabilities.ndim == 1
+            else probabilities.max(axis=1)
+        )
+        bins = np.digitize(confidence, _CONFIDENCES)
         pixels, stated, right = (
             np.bincount(bins, weights, len(_CONFIDENCES) + 1).tolist()
-            for weights in (None, sure, (labels == truth)[inside])
+            for weights in (None, confidence, (labels == truth)[inside])
         )
         means = [
             [total / count if count else None for total, count in zip(sums, pixels, strict=True)]
@@ -58,7 +63,7 @@ class Score:
     ----------
     seconds, sweeps, converged, log_z
         Of the longest call.
-    log_z_standard_error : float
+    log_z_standard_error, crop_log_z_standard_error : float
         For annealed importance sampling.
     energy, wrong : float
         Of the labels: their energy, and the share of them that differ from the truth.
@@ -80,6 +85,7 @@ class Score:
     log_z_standard_error: float | None = None
     crop_marginal_error: float | None = None
     crop_log_z_error: float | None = None
+    crop_log_z_standard_error: float | None = None
     calibration: Calibration | None = None
     stages: list[Stage] = field(default_factory=list)
 
@@ -100,16 +106,27 @@ _COLUMNS: dict[str, tuple[str, str, Callable[[Any], str]]] = {
     "log_z_standard_error": ("", "+/-", "{:.2f}".format),
     "crop_marginal_error": ("crop error", "marginals", "{:.4f}".format),
     "crop_log_z_error": ("", "log Z", "{:+z.2f}".format),
+    "crop_log_z_standard_error": ("", "+/-", "{:.2f}".format),
 }
 
 
 def table(scores: Mapping[str, Score]) -> str:
-    """Aligned text, without the columns that are empty for want of a truth."""
-    names = ["", "method", *(TITLES[name] for name in scores)]
+    """Aligned text, without the rows and the columns that would be empty."""
+    # The exact method's error on the crop is 0 by definition, which is no reason for a row.
+    left_out = [
+        name
+        for name, score in scores.items()
+        if score.energy is None and (name == "exact" or score.crop_marginal_error is None)
+    ]
+    scores = {name: score for name, score in scores.items() if name not in left_out}
+    names = ["", "method", *(printable(TITLES.get(name, name)) for name in scores)]
     columns = [[name.ljust(max(map(len, names))) for name in names]]
     for key, (above, heading, shown) in _COLUMNS.items():
         values = [getattr(score, key) for score in scores.values()]
         if any(value is not None for value in values):
             cells = [above, heading, *(_DASH if each is None else shown(each) for each in values)]
             columns.append([cell.rjust(max(map(len, cells))) for cell in cells])
-    return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
+    lines = ["  ".join(row).rstrip() for row in zip(*columns, strict=True)]
+    if left_out:
+        lines.append(f"Not possible on this model: {', '.join(map(TITLES.__getitem__, left_out))}.")
+    return "\n".join(lines)

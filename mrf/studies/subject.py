@@ -1,5 +1,6 @@
 """What a study is made on: the model that a job learns from an image."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,8 @@ from numpy.typing import ArrayLike
 import mrf
 from mrf.arrays import checked_channel_axis
 from mrf.checks import Array, real_array
+from mrf.fields.gaussian_classes import GaussianField
+from mrf.imaging.prepare import Sample
 from mrf.jobs.denoise.two_levels import TwoLevelField
 from mrf.learning.noise import Noise
 from mrf.models import Model
@@ -20,9 +23,11 @@ class Subject:
     learned: dict[str, Any]
     """The job's summary."""
     grey: Array | None = None
-    """The image as one channel, which rises with the labels; None if only a model was given."""
-    threshold: float | None = None
-    """Halfway between two known levels."""
+    """The image as one channel, for the figure; None if only a model was given."""
+    values: Array | None = None
+    """The input that the field's likelihood reads, channels first, with any bias field removed."""
+    classify: Callable[[Array], Array] | None = None
+    """From such values to the label whose learned level is nearest."""
 
 
 def denoising(
@@ -34,10 +39,12 @@ def denoising(
 ) -> Subject:
     learned = learn_two_levels(pixels, noise, None, coupling, mask, rng)
     model = learned.model(pixels, None if mask is None else np.asarray(mask))
-    colours, line = learned.colours, learned.palette
+    colours = learned.colours
+    line = learned.palette
     middle = float(line.values(colours).mean())
     grey = np.nan_to_num(line.values(pixels[..., : colours.shape[1]]), nan=middle)
-    return Subject(model, {"job": "denoise", **learned.summary()}, grey, middle)
+    summary = {"job": "denoise", **learned.summary()}
+    return Subject(model, summary, grey, grey[None], lambda values: values[0] > middle)
 
 
 def segmenting(
@@ -51,7 +58,13 @@ def segmenting(
     found = mrf.segment(pixels, n_labels, likelihood="gaussian", channel_axis=-1, **given)
     grey = pixels.mean(axis=-1, dtype=np.float32)
     grey[np.isnan(grey)] = np.nanmedian(grey)
-    return Subject(found.model, {"job": "segment", **found.summary()}, grey)
+    field = found._field
+    assert isinstance(field, GaussianField)
+    places = tuple(np.arange(side) for side in grey.shape)
+    whole = field.image.crop(tuple(slice(0, side) for side in grey.shape))
+    values = field.corrected(Sample(whole, places)).values
+    summary = {"job": "segment", **found.summary()}
+    return Subject(found.model, summary, grey, values, field.classes.nearest)
 
 
 def channels_last(image: ArrayLike, channel_axis: int | None) -> Array:

@@ -47,9 +47,62 @@ def test_the_scores_are_those_of_the_results(found):
 
 def test_what_a_method_lacks_is_a_dash(found):
     lines = {line[:20].strip(): line[20:].split() for line in repr(found).splitlines()}
-    assert set(lines["brute force"]) == {"-"}
-    assert lines["ICM"][-4:] == ["-"] * 4
-    assert "-" not in lines["belief propagation"][-2:]
+    assert not {"exact", "brute force"} & set(lines)
+    assert repr(found).endswith("Not possible on this model: exact, brute force.")
+    assert lines["ICM"][-5:] == ["-"] * 5
+    assert "-" not in lines["belief propagation"][-3:-1] + lines["annealed importance"][-5:]
+
+
+def test_the_main_figure_is_a_slide_that_shows_each_pixel_alone(found):
+    figure = mrf.plots.show(found)
+    assert figure.get_figwidth() / figure.get_figheight() == pytest.approx(16 / 9)
+    assert figure.axes[1].get_title().startswith("each pixel alone")
+
+
+def test_the_estimates_of_log_z_lie_within_their_error_bars(found):
+    errors = [each["annealed_importance"] for each in found.crop.by_coupling.values()]
+    assert all(abs(each.log_z) < 4 * each.log_z_standard_error for each in errors)
+    assert len(FIGURES["crop"](found).axes[1].containers) == 1
+
+
+def test_the_filters_get_the_image_with_its_bias_field_removed(quickly):
+    rows, columns = np.indices((96, 96))
+    truth = (rows // 12 + columns // 12) % 2
+    image = truth + 3 * columns / 96 + np.random.default_rng(0).normal(0, 0.25, truth.shape)
+    scores = mrf.compare(image, truth, n_labels=2).scores
+    assert max(scores["median"].wrong, scores["blur"].wrong) < scores["unsmoothed"].wrong < 0.05
+
+
+def test_a_caller_s_methods_are_scored_like_the_others(quickly, tmp_path):
+    def spins(model):
+        return mrf.Result(labels=np.sign(model.field))
+
+    methods = {"$mine{$": mrf.mean_field, "_spins": spins}
+    found = mrf.compare(NOISY, CLEAN, methods=methods)
+    summary = found.summary()["methods"]
+    for key in summary["mean_field"].keys() - {"seconds", "stages"}:
+        assert summary["$mine{$"][key] == summary["mean_field"][key]
+    assert found.scores["_spins"].wrong == found.scores["unsmoothed"].wrong
+    assert "$mine{$" in repr(found)
+    for name, figure in FIGURES.items():
+        mrf.plots.save(figure(found), tmp_path / f"{name}.png")
+
+
+@pytest.mark.parametrize(
+    ("methods", "message"),
+    [
+        ([mrf.icm], "map names to functions"),
+        ({"gibbs": mrf.icm}, "already has"),
+        ({"a": lambda m: m.field > 0}, "'a' returned ndarray"),
+        ({"a": lambda m: mrf.Result(labels=m.field)}, "labels of method 'a'"),
+        ({"a": lambda m: mrf.Result(labels=[0, 1], marginals=m.field)}, r"\(1 \+ m\) / 2"),
+        ({"a": lambda m: mrf.Result(labels=[0, 1], marginals=[np.nan, 1])}, "probabilities"),
+        ({"a": lambda m: mrf.Result(labels=[0, 1], marginals=[0.5])}, "must have"),
+    ],
+)
+def test_a_caller_s_mistakes_are_named(methods, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        mrf.compare(mrf.Ising([-0.5, 0.5], 0.1), methods=methods)
 
 
 def test_the_crop_s_errors_are_against_the_exact_answer(found):
@@ -80,8 +133,8 @@ def test_sampling_error_falls_as_the_root_while_mean_field_stays(found):
 )
 def test_only_what_would_take_long_is_left_out(shape, left_out):
     model = mrf.Ising(np.zeros(shape, np.float32), 0.5)
-    assert {name for name in METHODS if effort.allowance(name, model) is None} == left_out
-    assert (effort.allowance("swendsen_wang", model) == {}) == (shape[0] < 1000)
+    assert {name for name in METHODS if effort.quick_options(name, model) is None} == left_out
+    assert (effort.quick_options("swendsen_wang", model) == {}) == (shape[0] < 1000)
 
 
 def test_a_comparison_with_no_effort_to_spare_is_whole(quickly, monkeypatch, tmp_path):
@@ -98,7 +151,7 @@ def test_a_comparison_with_no_effort_to_spare_is_whole(quickly, monkeypatch, tmp
 def test_a_large_image_is_drawn_close_up(found, monkeypatch):
     monkeypatch.setattr("mrf.plots.comparison._CLOSE_UP", 16)
     figure = mrf.plots.show(found)
-    assert "columns" in figure.get_suptitle()
+    assert "columns" in figure.texts[-1].get_text()
     assert {axes.images[0].get_array().shape[:2] for axes in figure.axes if axes.images} == {
         (16, 16)
     }
@@ -106,12 +159,17 @@ def test_a_large_image_is_drawn_close_up(found, monkeypatch):
 
 def test_calibration_tells_honest_probabilities_from_overconfident_ones():
     rng = np.random.default_rng(0)
-    chances = rng.random(200_000)
-    truth, labels = rng.random(len(chances)) < chances, (chances > 0.5).astype(np.int8)
-    honest = Calibration.of(labels, np.stack([1 - chances, chances], -1), truth)
+    probabilities = rng.random(200_000)
+    truth, labels = (
+        rng.random(len(probabilities)) < probabilities,
+        (probabilities > 0.5).astype(np.int8),
+    )
+    honest = Calibration.of(labels, np.stack([1 - probabilities, probabilities], -1), truth)
     np.testing.assert_allclose(honest.right, honest.stated, atol=4 * 0.5 / np.sqrt(20_000))
-    proud = Calibration.of(labels, chances**2 / (chances**2 + (1 - chances) ** 2), truth)
-    assert proud.right[4] < 0.8 < 0.89 < proud.stated[4]
+    overconfident = Calibration.of(
+        labels, probabilities**2 / (probabilities**2 + (1 - probabilities) ** 2), truth
+    )
+    assert overconfident.right[4] < 0.8 < 0.89 < overconfident.stated[4]
 
 
 def test_the_command_gives_the_function_s_numbers(tmp_path, quickly):
@@ -142,7 +200,7 @@ def test_a_segmentation_of_a_masked_volume(quickly):
     result = mrf.compare(image, (truth + 1) * mask, n_labels=3, mask=mask)
     assert result.scores["gibbs"].wrong < 0.3 * result.scores["unsmoothed"].wrong
     assert result.scores["blur"].wrong < 0.1
-    assert len(mrf.plots.show(result).axes) == 15
+    assert len(mrf.plots.show(result).axes) == 16
 
 
 @pytest.mark.parametrize("shape", [(9,), (3, 3)])

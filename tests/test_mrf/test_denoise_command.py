@@ -1,4 +1,4 @@
-"""``mrf denoise``, ``mrf corrupt`` and ``mrf demo``, from files to files."""
+"""``mrf denoise`` and ``mrf corrupt``, from files to files."""
 
 import json
 from pathlib import Path
@@ -153,20 +153,6 @@ def test_show_sets_before_beside_after(channel_axis):
     assert np.array_equal(before.images[0].get_array()[..., 0], NOISY)
     assert np.array_equal(after.images[0].get_array()[..., 0], result.labels)
     assert doubt.get_title() == "uncertainty"
-
-
-def test_the_demo_improves_every_sample():
-    report = run("demo -o demo")
-    assert all(mrf.read_image(scene["figure"]).std() > 0 for scene in report.values())
-    for name in ("denoise_horse", "denoise_text"):
-        wrong = report[name]["percent_wrong"]
-        assert max(wrong["icm"], wrong["gibbs"], wrong["mean_field"]) < wrong["noisy"] / 5
-    decibels = report["denoise_photograph"]["psnr"]
-    assert decibels["restored"] > decibels["noisy"] + 5
-    nuclei, page = report["segment_nuclei"], report["binarize_page"]["f_measure"]
-    assert nuclei["score"]["dice"] > 0.9 > nuclei["otsu_score"]["dice"]
-    assert page["binarize"] > 85 > page["otsu"]
-    assert 40 < report["segment_coffee"]["percent"]["cup"] < 60
 
 
 @pytest.mark.parametrize("top", [2, 100, 1000, 4095])

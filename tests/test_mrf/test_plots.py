@@ -3,6 +3,7 @@
 import matplotlib
 import numpy as np
 import pytest
+from PIL import Image, ImageSequence
 
 import mrf
 from mrf.plots.maps import label_colours, uncertainty
@@ -83,6 +84,36 @@ def test_a_screen_gets_a_window(monkeypatch):
     monkeypatch.setattr(pyplot, "show", lambda: shown.append(pyplot.gcf()))
     assert [mrf.plots.show(result_on((3, 3)))] == shown
     pyplot.close("all")
+
+
+def gif_frames(path):
+    with Image.open(path) as gif:
+        return [np.array(frame.convert("RGB"))[22:] for frame in ImageSequence.Iterator(gif)]
+
+
+def test_an_animation_shows_each_sweep_s_means(tmp_path):
+    sweeps = []
+    mrf.textbook.mean_field(mrf.Ising(RNG.normal(size=(8, 10)), 0.5), callback=sweeps.append)
+    animation = mrf.plots.animate(sweeps, path=tmp_path / "a.gif")
+    for frame, sweep in zip(gif_frames(tmp_path / "a.gif"), sweeps, strict=True):
+        np.testing.assert_allclose(frame[::32, ::32, 0] / 255, sweep.marginals, atol=0.005)
+    assert "data:image/gif" in animation._repr_html_()
+
+
+@pytest.mark.parametrize("shape", [(5,), (1, 3000), (400, 2), (3, 4, 5)])
+def test_an_animation_gives_each_label_its_colour(tmp_path, shape):
+    labels = np.arange(np.prod(shape)).reshape(shape) % 5 - 1
+    mrf.plots.animate([mrf.Sweep(1, 1, labels)]).save(tmp_path / "a.gif")
+    (frame,) = gif_frames(tmp_path / "a.gif")
+    assert set(map(tuple, label_colours(4))) < set(map(tuple, frame.reshape(-1, 3)))
+
+
+def test_what_cannot_be_animated_is_refused(tmp_path):
+    for wrong in ([], [np.eye(2)], result_on((2, 2))):
+        with pytest.raises(ValueError, match=r"callback=sweeps\.append"):
+            mrf.plots.animate(wrong)
+    with pytest.raises(ValueError, match=r"\.gif"):
+        mrf.plots.animate([mrf.Sweep(1, 1, [0, 1])], path=tmp_path / "a.mp4")
 
 
 def test_what_cannot_be_drawn_is_refused():
