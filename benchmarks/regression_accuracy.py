@@ -8,6 +8,11 @@ The log score is the mean held-out log density under `predict(return_std=True)`,
 tables, whose noise is neither Gaussian nor even, each row is predicted from the other two thirds;
 the error is a share of the target's spread. The thirds are random, except for digits in order,
 which hold different writers. The real tables are scikit-learn's copies.
+
+Beyond the data, a model is fitted to 30 to 500 rows in the unit interval or square, with noise of
+3% to 30% of the function's standard deviation, and predicts up to half that range further. Each
+family has 20 random functions, none of which took part in the design. Width is the median over
+functions of the mean width, in standard deviations of y.
 """
 
 import itertools
@@ -84,6 +89,43 @@ def real_tables():
             yield Row(f"{name}, {kind}", f"error {error / y.std():.3f}, covers {inside.mean():.1%}")
 
 
+def families(rng):
+    """Random functions of one or two inputs, by the name of their family."""
+    a, b = rng.uniform(0.5, 2, 2)
+    waves, phases = rng.normal(0, 6, 50), rng.uniform(0, 2 * np.pi, 50)
+    return {
+        "a line": lambda x: a * x[:, 0],
+        "saturation": lambda x: x[:, 0] / (0.2 * a + x[:, 0]),
+        "a power": lambda x: x[:, 0] ** (a + b),
+        "a damped wave": lambda x: np.exp(-a * x[:, 0]) * np.cos(10 * b * x[:, 0]),
+        "a smooth random curve": lambda x: np.cos(x * waves + phases).sum(axis=1),
+        "a rough random curve": lambda x: np.cos(x * waves**3 / 50 + phases).sum(axis=1),
+        "two inputs": lambda x: np.sin(3 * a * x[:, 0]) + b * x[:, 0] * x[:, 1],
+    }
+
+
+def beyond_the_data(trials=20):
+    rng = np.random.default_rng(2)
+    for family in families(rng):
+        found = {"rank_bases": [], "RelevanceVector": []}
+        for _ in range(trials):
+            function, columns = families(rng)[family], 1 + (family == "two inputs")
+            X, new = rng.random((rng.choice([30, 100, 500]), columns)), rng.random((50, columns))
+            new[:, 0] = 1 + new[:, 0] / 2
+            noise = function(X).std() * rng.uniform(0.03, 0.3)
+            y, truth = (function(each) + rng.normal(0, noise, len(each)) for each in (X, new))
+            best = regression.rank_bases(X, y)[0].model
+            vectors = regression.RelevanceVectorRegression().fit(X, y)
+            ends = best[-1].predict_interval(best[0].transform(new)), vectors.predict_interval(new)
+            for scores, (low, high) in zip(found.values(), ends, strict=True):
+                inside = (low < truth) & (truth < high)
+                scores.append((inside.mean(), np.mean(high - low) / y.std()))
+        for name, scores in found.items():
+            shares, widths = np.transpose(scores)
+            result = f"covers {shares.mean():.0%}, width {np.median(widths):.1f}"
+            yield Row(f"beyond the data, {family}, {name}", result)
+
+
 def digits(path):
     lines = path.read_text().splitlines()
     truth = np.array([float(line.split()[1]) for line in lines if re.match(r"\s*B\d+ ", line)])
@@ -113,11 +155,14 @@ def rows(data: Path | None) -> Iterator[Row]:
     warnings.simplefilter("ignore", regression.NoiseWarning)
     yield from coverages()
     yield from real_tables()
+    yield from beyond_the_data()
     if data is None:
         return
     yield from map(digits, sorted((data / "strd").glob("*.dat")))
     splits = {"90/10": ShuffleSplit(50, test_size=0.1, random_state=0), "one out": LeaveOneOut()}
-    for path, split in itertools.product(sorted((data / "tables").glob("*.csv")), splits):
+    for path, split in itertools.product(
+        (data / "tables" / f"{name}.csv" for name in ("concrete", "energy", "yacht")), splits
+    ):
         cells = np.loadtxt(path, delimiter=",", skiprows=1)
         ours, peer = (
             log_score(model, cells[:, :-1], cells[:, -1], splits[split])

@@ -10,11 +10,11 @@ from .estimators.base import DuplicateRowsWarning as DuplicateRowsWarning
 from .estimators.base import NoiseWarning as NoiseWarning
 from .estimators.conjugate import ConjugateRegression as ConjugateRegression
 from .estimators.dual import DualRegression as DualRegression
-from .estimators.dual import GaussianProcessRegression as GaussianProcessRegression
 from .estimators.evidence import EMRegression as EMRegression
 from .estimators.evidence import EvidenceRegression as EvidenceRegression
 from .estimators.hierarchical import GibbsRegression as GibbsRegression
 from .estimators.hierarchical import VariationalRegression as VariationalRegression
+from .estimators.process import GaussianProcessRegression as GaussianProcessRegression
 from .estimators.relevance import RelevanceVectorRegression as RelevanceVectorRegression
 from .estimators.sparse import ARDRegression as ARDRegression
 from .model_file import load as load

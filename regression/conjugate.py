@@ -19,6 +19,14 @@ def beta_bernoulli(tosses: ArrayLike, prior: tuple[float, float] = (1, 1)) -> An
     prior : (a, b)
         Of the Beta prior. A posterior's ``args`` can serve as the next prior.
 
+    Returns
+    -------
+    frozen scipy.stats.beta
+
+    References
+    ----------
+    Bishop (2006), Pattern Recognition and Machine Learning, section 2.1.1.
+
     Examples
     --------
     >>> from regression import beta_bernoulli
@@ -35,6 +43,20 @@ def beta_bernoulli(tosses: ArrayLike, prior: tuple[float, float] = (1, 1)) -> An
 def beta_bernoulli_log_evidence(tosses: ArrayLike, prior: tuple[float, float] = (1, 1)) -> float:
     """ln p of this very sequence of tosses: ln B(a + heads, b + tails) − ln B(a, b).
 
+    Parameters
+    ----------
+    tosses : array-like of 0 and 1
+    prior : (a, b)
+        Of the Beta prior.
+
+    Returns
+    -------
+    float
+
+    References
+    ----------
+    Bishop (2006), Pattern Recognition and Machine Learning, section 2.1.1.
+
     Examples
     --------
     >>> import math
@@ -47,6 +69,22 @@ def beta_bernoulli_log_evidence(tosses: ArrayLike, prior: tuple[float, float] = 
 
 def gaussian_marginal(mean: ArrayLike, covariance: ArrayLike, keep: Sequence[int]) -> Any:
     """The ``multivariate_normal`` of the variables `keep`, in that order, PRML (2.98).
+
+    Parameters
+    ----------
+    mean : array-like of shape (variables,)
+    covariance : array-like of shape (variables, variables)
+        Together these give the joint Gaussian.
+    keep : sequence of int
+        The positions of the variables to keep.
+
+    Returns
+    -------
+    frozen scipy.stats.multivariate_normal
+
+    References
+    ----------
+    Bishop (2006), Pattern Recognition and Machine Learning, section 2.3.2.
 
     Examples
     --------
@@ -62,7 +100,21 @@ def gaussian_marginal(mean: ArrayLike, covariance: ArrayLike, keep: Sequence[int
 def gaussian_conditional(mean: ArrayLike, covariance: ArrayLike, given: Mapping[int, float]) -> Any:
     """The ``multivariate_normal`` of the other variables, PRML (2.81) and (2.82).
 
-    `given` maps the position of each observed variable to its value.
+    Parameters
+    ----------
+    mean : array-like of shape (variables,)
+    covariance : array-like of shape (variables, variables)
+        Together these give the joint Gaussian.
+    given : dict
+        The value of each observed variable, by its position.
+
+    Returns
+    -------
+    frozen scipy.stats.multivariate_normal
+
+    References
+    ----------
+    Bishop (2006), Pattern Recognition and Machine Learning, section 2.3.1.
 
     Examples
     --------

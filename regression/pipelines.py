@@ -46,15 +46,53 @@ class PartialBasis(TransformerMixin, BaseEstimator):
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """A name for each column of `transform`."""
-        if input_features is None:
-            numbered = [f"x{place}" for place in range(self.n_features_in_)]
-            input_features = getattr(self, "feature_names_in_", numbered)
-        names, columns = np.array(input_features, dtype=object), list(self.columns)
+        names = _input_names(self, input_features)
+        columns = list(self.columns)
         return np.r_[self.basis_.get_feature_names_out(names[columns]), np.delete(names, columns)]
 
 
+class WithInputs(TransformerMixin, BaseEstimator):
+    """A basis's functions followed by the inputs themselves, for `ExtrapolatingRegression`.
+
+    It offers the attributes of its fitted basis as its own.
+
+    Parameters
+    ----------
+    basis : basis
+    """
+
+    def __init__(self, basis: Any = None) -> None:
+        self.basis = basis
+
+    def __getattr__(self, name: str) -> Any:
+        if not name.startswith("_") and "basis_" in vars(self):
+            return getattr(self.basis_, name)
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Fit the basis."""
+        self.basis_ = clone(self.basis).fit(X)
+        return self
+
+    def transform(self, X: ArrayLike) -> Array:
+        """The values of the basis functions, and then X."""
+        return np.hstack([self.basis_.transform(X), np.asarray(X, np.float64)])
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        """A name for each column of `transform`."""
+        functions = self.basis_.get_feature_names_out(input_features)
+        return np.r_[functions, _input_names(self.basis_, input_features)]
+
+
+def _input_names(fitted: Any, given: Any) -> NDArray[np.object_]:
+    if given is None:
+        numbered = [f"x{place}" for place in range(fitted.n_features_in_)]
+        given = getattr(fitted, "feature_names_in_", numbered)
+    return np.array(given, dtype=object)
+
+
 def is_pipeline(model: object) -> bool:
-    """Without loading scikit-learn's pipelines, which takes longer than most fits."""
+    """Whether this is a ``Pipeline``. Importing that class would take longer than most fits."""
     return isinstance(model, getattr(sys.modules.get("sklearn.pipeline"), "Pipeline", ()))
 
 

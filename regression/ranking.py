@@ -1,8 +1,9 @@
 """Bayesian comparison of bases (PRML 3.4)."""
 
+import functools
 import math
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,9 +13,12 @@ from sklearn.base import clone
 from sklearn.utils.validation import check_array
 
 from regression.basis import Basis, FourierBasis, GaussianBasis, PolynomialBasis, SigmoidBasis
+from regression.estimators.base import DuplicateRowsWarning
 from regression.estimators.evidence import EvidenceRegression
+from regression.estimators.extrapolating import ExtrapolatingRegression, extrapolation_of
+from regression.estimators.extrapolation import Extrapolation
 from regression.estimators.linear import LinearRegressor
-from regression.pipelines import pipeline
+from regression.pipelines import PartialBasis, WithInputs, pipeline
 
 
 class Candidate(NamedTuple):
@@ -84,7 +88,12 @@ def rank_bases(
     -------
     Ranking
         A tuple of ``Candidate(basis, score, probability, model)``, best first. Only the best
-        one's warnings are raised.
+        one's warnings are raised. Each ``model`` is a pipeline of two steps. Its intervals widen
+        beyond the range of X, unless its basis has a given period or is from another package.
+
+    References
+    ----------
+    Bishop (2006), Pattern Recognition and Machine Learning, sections 3.4 and 3.5.
 
     Examples
     --------
@@ -98,21 +107,55 @@ def rank_bases(
     bases = default_bases(*check_array(X).shape) if bases is None else list(bases)
     if not bases:
         raise ValueError("there are no bases to rank")
-    models, scores, raised = [], [], []
-    for basis in bases:
-        basis = clone(basis)
-        model = EvidenceRegression() if estimator is None else clone(estimator)
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
-            model.fit(basis.fit_transform(X), y, sample_weight, y_std)
-        models.append(pipeline([("basis", basis), ("estimator", model)]))
-        scores.append(getattr(model, "elbo_", model.log_evidence_))
-        raised.append(caught)
+    fits = [_Fit(clone(basis), estimator, X, y, sample_weight, y_std) for basis in bases]
+    # Evidences compare only on the same observations, and the largest basis counts the fewest.
+    strictest = min(fits, key=lambda fit: fit.estimator.n_observations_)
+    for fit in fits:
+        fit.count_as(strictest)
+    scores = [getattr(fit.estimator, "elbo_", fit.estimator.log_evidence_) for fit in fits]
     if not np.isfinite(scores).all():
         raise ValueError("least squares has no evidence to rank by; use a proper prior")
-    order, probabilities = np.argsort(np.negative(scores), kind="stable"), special.softmax(scores)
-    for warning in raised[order[0]]:
-        warnings.warn(warning.message, stacklevel=2)
+    order = np.argsort(np.negative(scores), kind="stable")
+    probabilities = special.softmax(scores).tolist()
+    for warning in fits[order[0]].warnings:
+        warnings.warn(warning, stacklevel=2)
+    extrapolation = functools.cache(lambda: extrapolation_of(X, y, sample_weight, y_std))
     return Ranking(
-        Candidate(models[i][0], scores[i], float(probabilities[i]), models[i]) for i in order
+        Candidate(fits[i].basis, scores[i], probabilities[i], fits[i].pipeline(extrapolation))
+        for i in order
     )
+
+
+class _Fit:
+    """A basis and an estimator, fitted, with the warnings of the fit held back."""
+
+    def __init__(self, basis: Any, estimator: Any, X: ArrayLike, *targets: Any) -> None:
+        self.basis = basis
+        self.estimator = EvidenceRegression() if estimator is None else clone(estimator)
+        self.warnings = _caught(lambda: self.estimator.fit(basis.fit_transform(X), *targets))
+
+    def count_as(self, other: "_Fit") -> None:
+        """Fit again, if `other` counts duplicate rows as fewer observations."""
+        count = other.estimator.n_observations_
+        if count < self.estimator.n_observations_ * (1 - 1e-9):
+            summary = self.estimator.summary_.with_count(count)
+            self.warnings = [w for w in other.warnings if isinstance(w, DuplicateRowsWarning)]
+            self.warnings += _caught(lambda: self.estimator.fit_summary(summary))
+
+    def pipeline(self, extrapolation: Callable[[], Extrapolation]) -> Any:
+        inner = self.basis.basis if isinstance(self.basis, PartialBasis) else self.basis
+        # A given period says how the function goes on, and a foreign transformer may take text.
+        if not isinstance(inner, Basis) or getattr(inner, "period", None):
+            return pipeline([("basis", self.basis), ("estimator", self.estimator)])
+        first = WithInputs(clone(self.basis))
+        first.basis_ = self.basis
+        last = ExtrapolatingRegression(clone(self.estimator), self.basis.n_features_in_)
+        last.wrap(self.estimator, extrapolation())
+        return pipeline([("basis", first), ("estimator", last)])
+
+
+def _caught(call: Callable[[], object]) -> list[Any]:
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        call()
+    return [each.message for each in caught]

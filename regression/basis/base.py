@@ -31,7 +31,23 @@ class Basis(TransformerMixin, BaseEstimator):
         return (X - self.low_) / self.span_
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
-        """Place the functions on the range of each column."""
+        """Place the functions on the range of each column.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+        y : ignored
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> from regression import PolynomialBasis
+        >>> PolynomialBasis(2).fit([[10], [30]]).n_functions_
+        2
+        """
         check_unmasked("X", X)
         inputs = validate_data(self, X, dtype=np.float64)
         self.low_ = inputs.min(axis=0)
@@ -45,7 +61,26 @@ class Basis(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: ArrayLike) -> Array:
-        """The design matrix Φ, with a row for each input and a column for each function."""
+        """The design matrix Φ, with a row for each input and a column for each function.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+
+        Returns
+        -------
+        ndarray of shape (rows, functions)
+
+        References
+        ----------
+        Bishop (2006), Pattern Recognition and Machine Learning, equation (3.16).
+
+        Examples
+        --------
+        >>> from regression import PolynomialBasis
+        >>> PolynomialBasis(2, monomials=True).fit([[0], [1]]).transform([[3]])
+        array([[3., 9.]])
+        """
         check_is_fitted(self, "n_functions_")
         check_unmasked("X", X)
         inputs = validate_data(self, X, dtype=np.float64, reset=False)
@@ -58,7 +93,23 @@ class Basis(TransformerMixin, BaseEstimator):
         return design
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
-        """A name for each function."""
+        """A name for each function.
+
+        Parameters
+        ----------
+        input_features : sequence of str, optional
+            The names of the inputs. By default, those seen by `fit`, or x0, x1, …
+
+        Returns
+        -------
+        ndarray of str
+
+        Examples
+        --------
+        >>> from regression import PolynomialBasis
+        >>> PolynomialBasis(2).fit([[0], [1]]).get_feature_names_out(["age"]).tolist()
+        ['P1(age)', 'P2(age)']
+        """
         check_is_fitted(self, "n_functions_")
         known = getattr(self, "feature_names_in_", None)
         if input_features is None:

@@ -21,6 +21,10 @@ class FourierBasis(Basis):
     include_bias : bool
         Put a constant first, for an estimator with ``fit_intercept=False``.
 
+    References
+    ----------
+    Bishop (2006), Pattern Recognition and Machine Learning, section 3.1.
+
     Examples
     --------
     >>> from regression import FourierBasis

@@ -23,6 +23,10 @@ class GaussianBasis(Basis):
     include_bias : bool
         Put a constant first, for an estimator with ``fit_intercept=False``.
 
+    References
+    ----------
+    Bishop (2006), Pattern Recognition and Machine Learning, equation (3.4).
+
     Examples
     --------
     >>> from regression import GaussianBasis
@@ -76,6 +80,10 @@ class SigmoidBasis(Basis):
         s, in units of half the distance between neighbouring steps.
     include_bias : bool
         Put a constant first, for an estimator with ``fit_intercept=False``.
+
+    References
+    ----------
+    Bishop (2006), Pattern Recognition and Machine Learning, equation (3.5).
 
     Examples
     --------

@@ -22,6 +22,10 @@ class PolynomialBasis(Basis):
     include_bias : bool
         Put a constant first, for an estimator with ``fit_intercept=False``.
 
+    References
+    ----------
+    Bishop (2006), Pattern Recognition and Machine Learning, sections 1.1 and 3.1.
+
     Examples
     --------
     >>> from regression import PolynomialBasis

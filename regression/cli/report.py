@@ -3,8 +3,6 @@
 import math
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from regression.cli.terminal import aligned
 from regression.cli.weights import Weights
 from regression.tables import Dataset
@@ -65,10 +63,8 @@ def describe_fit(
     report = {"method": method, **describe_data(data, weights, basis, ranking), "level": level}
     if hasattr(estimator, "coef_"):
         report |= weights.means(estimator.coef_, estimator.intercept_)
-        report |= weights.intervals(estimator, level)
-    elif estimator.kernel == "linear":  # a plane, whose slopes the dual form does not keep
-        corners = estimator.predict(np.eye(len(data.names) + 1, len(data.names)))
-        report |= weights.means(corners[:-1] - corners[-1], corners[-1])
+        if hasattr(estimator, "coef_interval"):  # a linear kernel has none
+            report |= weights.intervals(estimator, level)
     else:
         report |= {"coefficients": {}, "intercept": estimator.intercept_}
     if hasattr(estimator, "dual_coef_"):

@@ -12,6 +12,7 @@ TOPICS = {
     "coin": "from prior to posterior, with right and wrong priors",
     "line": "learning a straight line point by point",
     "bands": "predictive bands as the data grow",
+    "bases": "basis functions, eigenvalues and the effective number of parameters",
     "occam": "the evidence as Occam's razor",
     "surface": "three solvers' paths over the evidence",
     "sampling": "variational Bayes and Gibbs against the exact posterior",
@@ -23,6 +24,17 @@ TOPICS = {
 
 def run(name: str) -> "Demo":
     """Run one of the `TOPICS`, and return its figure, its numbers and its lesson.
+
+    Parameters
+    ----------
+    name : str
+        A key of `TOPICS`.
+
+    Returns
+    -------
+    figure : matplotlib Figure
+    numbers : dict of str to float
+    lesson : str
 
     Examples
     --------

@@ -29,7 +29,7 @@ def demo() -> Demo:
             posterior = beta_bernoulli(tosses[:n], prior)
             top.plot(bias, posterior.pdf(bias), color=colour, alpha=opacity, label=f"{n} tosses")
         top.axvline(BIAS, color=GREY, linestyle=":")
-        top.set(title=f"{name}: Beta{prior}", xlabel="chance of heads", ylim=(0, 22))
+        top.set(title=f"{name}: Beta{prior}", xlabel="probability of heads", ylim=(0, 22))
         _draw_distance(bottom, orderings, prior, colour)
         numbers[f"{name}: posterior mean"] = posterior.mean()
         numbers[f"{name}: log evidence"] = beta_bernoulli_log_evidence(tosses, prior)
@@ -48,9 +48,11 @@ def demo() -> Demo:
 def _draw_distance(panel: Axes, orderings: np.ndarray, prior: tuple[int, int], colour: str) -> None:
     (a, b), seen = prior, np.arange(1, TOSSES + 1)
     distance = abs((a + orderings.cumsum(axis=1)) / (a + b + seen) - a / (a + b))
-    mean, spread = distance.mean(axis=0), distance.std(axis=0)
+    mean, std = distance.mean(axis=0), distance.std(axis=0)
     panel.semilogx(seen, mean, color=colour, label=f"mean of {ORDERINGS} orderings")
-    band = mean - spread, mean + spread
-    panel.fill_between(seen, *band, color=colour, alpha=0.25, linewidth=0, label="± one spread")
+    band = mean - std, mean + std
+    panel.fill_between(
+        seen, *band, color=colour, alpha=0.25, linewidth=0, label="± one standard deviation"
+    )
     panel.plot(seen, distance[0], color=GREY, linewidth=1, label="one ordering")
     panel.set(xlabel="tosses", ylim=(0, 0.6))

@@ -4,7 +4,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy import stats
 
-from regression import ConjugateRegression, PolynomialBasis, VariationalRegression, rank_bases
+from regression import (
+    ConjugateRegression,
+    EvidenceRegression,
+    PolynomialBasis,
+    VariationalRegression,
+    rank_bases,
+)
 from regression.demos.slide import Demo, noisy_sine, slide
 from regression.plots.style import BLUE, GREEN, GREY, ORANGE, RED
 
@@ -15,10 +21,12 @@ def demo() -> Demo:
     (X, t), (X_new, t_new) = noisy_sine(15, 0.25, seed=1), noisy_sine(2000, 0.25, seed=0)
     inside = (X.min() < X_new[:, 0]) & (X_new[:, 0] < X.max())
     X_new, t_new = X_new[inside], t_new[inside]
-    bases = [PolynomialBasis(degree) for degree in DEGREES]
+    # The constant shares the weights' prior. Under an intercept's flat prior the evidence would be
+    # a density of only N − 1 numbers, which cannot be compared with the likelihood of all N.
+    bases = [PolynomialBasis(degree, include_bias=True) for degree in DEGREES]
     by_evidence, by_bound = (
-        sorted(rank_bases(X, t, bases, estimator), key=lambda each: each.basis.degree)
-        for estimator in (None, VariationalRegression())
+        sorted(rank_bases(X, t, bases, kind(fit_intercept=False)), key=lambda at: at.basis.degree)
+        for kind in (EvidenceRegression, VariationalRegression)
     )
     likelihood, plain_error, bayes_error = [], [], []
     for basis, _, _, model in by_evidence:
@@ -29,7 +37,7 @@ def demo() -> Demo:
         bayes_error.append(np.sqrt(np.mean((t_new - model.predict(X_new)) ** 2)))
     evidence, bound = ([each.score for each in ranking] for ranking in (by_evidence, by_bound))
 
-    figure, (scores, errors, spread) = slide(
+    figure, (scores, errors, data_sets) = slide(
         "The evidence prefers the simplest model that fits", 1, 3
     )
     scores.plot(DEGREES, likelihood, "o-", color=RED, label="maximum log likelihood")
@@ -42,20 +50,22 @@ def demo() -> Demo:
     for panel in (scores, errors):
         panel.axvline(int(np.argmax(evidence)), color=GREY, linestyle=":")
         panel.set(xlabel="degree", xticks=DEGREES)
-    _draw_evidence_of_every_data_set(spread)
+    _draw_evidence_of_every_data_set(data_sets)
     for panel in figure.axes:
         panel.legend(loc="upper center", bbox_to_anchor=(0.5, -0.12))
     curves = {"likelihood": likelihood, "evidence": evidence, "ELBO": bound}
     numbers = {f"degree of highest {name}": float(np.argmax(each)) for name, each in curves.items()}
     best = int(np.argmax(evidence))
+    numbers["least gap from likelihood down to evidence"] = min(np.subtract(likelihood, evidence))
     numbers[f"test error at degree {best}"] = bayes_error[best]
     numbers["test error of least squares at degree 9"] = plain_error[-1]
     return Demo(
         figure,
         numbers,
         "The likelihood rises with every added term, and so leads to overfitting. The evidence is "
-        "a distribution over all possible data sets: a flexible model spreads it thinly, so it "
-        "peaks at a model that is just flexible enough, without any held-out data.",
+        "its average over the prior, so it is always lower. A flexible model shares its evidence "
+        "among many possible data sets, so the evidence peaks at a model that is just flexible "
+        "enough, without any held-out data.",
     )
 
 

@@ -4,38 +4,56 @@ import numpy as np
 
 from regression import GaussianProcessRegression, RelevanceVectorRegression
 from regression.demos.slide import Demo, draw_data, legend_below, slide
-from regression.plots import draw_band
-from regression.plots.style import GREEN, RED
+from regression.plots.style import BLUE, GREEN, GREY, ORANGE, RED
+
+GRID = np.linspace(-25, 25, 501)[:, None]
 
 
 def demo() -> Demo:
     rng = np.random.default_rng(1)
-    X, grid = rng.uniform(-10, 10, (100, 1)), np.linspace(-16, 16, 321)[:, None]
-    t, truth = np.sinc(X[:, 0] / np.pi) + rng.normal(0, 0.1, 100), np.sinc(grid[:, 0] / np.pi)
-    sparse, dense = RelevanceVectorRegression().fit(X, t), GaussianProcessRegression().fit(X, t)
+    X = rng.uniform(-10, 10, (100, 1))
+    t = np.sinc(X[:, 0] / np.pi) + rng.normal(0, 0.1, 100)
+    x = GRID[:, 0]
+    truth = np.sinc(x / np.pi)
+    sparse = RelevanceVectorRegression().fit(X, t)
+    models = {
+        "Relevance vectors": sparse,
+        "Gaussian process": GaussianProcessRegression().fit(X, t),
+    }
 
-    figure, panels = slide("A few points can carry the whole fit", 1, 2)
-    numbers, inside = {}, abs(grid[:, 0]) < 10
-    models = {"Relevance vectors": sparse, "Gaussian process": dense}
-    for panel, (name, model) in zip(panels, models.items(), strict=True):
-        draw_band(panel, model, grid)
-        panel.plot(grid, truth, "--", color=GREEN, label="truth")
-        draw_data(panel, X, t)
-        panel.set(title=f"{name}: {len(model.dual_coef_)} kernels", xlabel="x", ylim=(-1, 1.4))
+    figure, panels = slide("A few kernels carry the fit, but are too sure beyond it", 2, 2)
+    numbers = {}
+    for top, bottom, (name, model) in zip(panels, panels[2:], models.items(), strict=False):
+        mean, std = model.predict(GRID, return_std=True)
+        band = mean - 2 * std, mean + 2 * std
+        top.fill_between(x, *band, color=BLUE, alpha=0.2, linewidth=0, label="± 2 textbook std")
+        top.plot(x, mean, color=BLUE, label="mean")
+        top.plot(x, truth, "--", color=GREEN, label="truth")
+        draw_data(top, X, t)
+        top.set(title=f"{name}: {len(model.dual_coef_)} kernels", ylabel="t", ylim=(-1, 1.4))
+        bottom.plot(x, std, color=BLUE, label="textbook std")
+        bottom.axhline(model.noise_std_, color=GREY, linestyle=":", label="noise")
+        bottom.set(xlabel="x", ylabel="predictive std", ylim=(0, 1.4))
         numbers[f"{name}: kernels"] = float(len(model.dual_coef_))
-        numbers[f"{name}: error"] = np.sqrt(np.mean((model.predict(grid) - truth)[inside] ** 2))
-        numbers[f"{name}: std at x = 16"] = model.predict(grid[-1:], return_std=True)[1][0]
+        numbers[f"{name}: error"] = np.sqrt(np.mean((mean - truth)[abs(x) < 10] ** 2))
+        numbers[f"{name}: noise"] = model.noise_std_
+        numbers[f"{name}: std at x = 25"] = std[-1]
+
+    low, high = sparse.predict_interval(GRID, 0.6827)  # This is one standard deviation each way.
+    panels[2].plot(x, (high - low) / 2, color=ORANGE, label="predict_interval")
+    numbers["Relevance vectors: std of predict_interval at x = 25"] = (high - low)[-1] / 2
+    for panel in panels[2:]:
+        panel.legend(loc="upper center")
     kept = sparse.relevance_
     panels[0].scatter(
-        X[kept], t[kept], 220, "none", edgecolors=RED, linewidths=2.5, zorder=3, label="kept"
+        X[kept], t[kept], 160, "none", edgecolors=RED, linewidths=2.5, zorder=3, label="kept"
     )
-    panels[0].set_ylabel("t")
     legend_below(figure, panels[0])
     return Demo(
         figure,
         numbers,
         "With a precision for each weight, the evidence switches most kernels off and keeps about "
-        "the accuracy of the Gaussian process. The price shows beyond the data, where the sparse "
-        "model has no kernels left to be unsure about: its textbook std is only the noise. Its "
-        "band therefore adds the doubt of the pruned kernels.",
+        "the accuracy of the Gaussian process. Beyond the data every remaining kernel is zero, so "
+        "the textbook standard deviation collapses to about the noise just where least is known. "
+        "predict_interval therefore adds the uncertainty of a Gaussian process.",
     )

@@ -1,23 +1,21 @@
-"""What every estimator does with its posterior: predictions, spreads and intervals."""
+"""What every estimator does with its posterior: predictions, intervals and the evidence."""
 
-import copy
-import functools
 import inspect
 import itertools
 import math
 import sys
 import traceback
 import warnings
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
-from regression.checks import Array, check_finite, check_size, check_unmasked, per_row, positive
+from regression.checks import Array, per_row, positive
+from regression.estimators.inputs import TableEstimator
 from regression.posterior.mixture import Mixture
 from regression.posterior.weights import Posterior
 from regression.reduction.axes import Projection
@@ -25,10 +23,7 @@ from regression.reduction.duplicates import Duplicates
 from regression.reduction.spectrum import Spectrum
 from regression.solvers.curve import evidence_mixture
 from regression.solvers.iteration import Solution, lacks_noise
-from regression.threads import block_height, share
-
-#: Starting a thread costs about as much as the lightest work on this many blocks.
-_BLOCKS_A_THREAD = 8
+from regression.threads import block_height
 
 
 class NoiseWarning(UserWarning):
@@ -72,14 +67,7 @@ def is_dask_array(X: object) -> bool:
     return isinstance(X, getattr(sys.modules.get("dask.array"), "Array", ()))
 
 
-def _is_plain(values: Any, ndim: int = 2) -> bool:
-    """Whether scikit-learn's checks, which cost more than a small fit, would change nothing."""
-    if type(values) is not np.ndarray:
-        return False
-    return values.dtype.kind == "f" and values.ndim == ndim and values.size > 0
-
-
-class BayesianRegressor(RegressorMixin, BaseEstimator):
+class BayesianRegressor(RegressorMixin, TableEstimator):
     """A regressor whose fit is a `Spectrum`, the axes that go with it, and the precisions."""
 
     _spectrum: Spectrum
@@ -149,76 +137,6 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
     def _warn_unconverged(self, advice: str) -> None:
         warn(f"{type(self).__name__} did not converge {advice}", ConvergenceWarning)
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "noise_precision_")
-
-    def _forget(self) -> None:
-        """Drop an earlier fit, so that a fit that fails cannot leave parts of two."""
-        for name in [name for name in vars(self) if name.endswith("_")]:
-            delattr(self, name)
-
-    def _training_data(self, X: Any, y: Any, *, reset: bool) -> tuple[NDArray[Any], NDArray[Any]]:
-        """Arrays of matching shapes. Their cells are checked later, in the pass that sums them."""
-        if reset:
-            self._forget()
-        if reset and _is_plain(X) and _is_plain(y, ndim=1) and len(X) == len(y):
-            self.n_features_in_ = X.shape[1]
-            return X, y
-        check_unmasked("X", X)
-        check_unmasked("y", y)
-        if hasattr(X, "to_dask_array"):  # converting it here would read it all into memory
-            raise TypeError("pass a Dask DataFrame as X.to_dask_array(lengths=True)")
-        if len(getattr(X, "shape", ())) == 2:
-            check_size(*X.shape)
-        return validate_data(self, X, y, reset=reset, y_numeric=True, ensure_all_finite=False)
-
-    def _inputs(self, X: Any) -> NDArray[Any]:
-        """New rows of the right width. `_by_blocks` checks their cells as it reads them."""
-        if not self.__sklearn_is_fitted__():
-            check_is_fitted(self)
-        unnamed = not hasattr(self, "feature_names_in_")
-        if unnamed and _is_plain(X) and X.shape[1] == self.n_features_in_:
-            return X
-        check_unmasked("X", X)
-        inputs = validate_data(self, X, reset=False, ensure_all_finite=False)
-        return inputs.astype(np.float64) if inputs.dtype == object else inputs
-
-    def _by_blocks(
-        self, X: NDArray[Any], work: Callable[[slice, Array], Any], outputs: int = 1, width: int = 1
-    ) -> Array:
-        """``work(rows, block)`` for checked float64 blocks of X, as an array (outputs, rows).
-
-        `width` is how many numbers the work makes of each row on its way.
-        """
-        height = block_height(max(width, outputs, X.shape[1], len(getattr(self, "dual_coef_", ()))))
-        answers = np.empty((outputs, len(X)))
-
-        def fill(starts: range) -> None:
-            for start in starts:
-                rows = slice(start, start + height)
-                block = X[rows].astype(np.float64, copy=False)
-                if not np.isfinite(block).all():
-                    check_finite("X", X)
-                answers[:, rows] = work(rows, block)
-
-        share(fill, range(0, len(X), height), len(X) // (_BLOCKS_A_THREAD * height))
-        return answers
-
-    def _one_block(self, X: ArrayLike) -> Array:
-        """New rows that are needed all at once."""
-        inputs = self._inputs(X).astype(np.float64, copy=False)
-        check_finite("X", inputs)
-        return inputs
-
-    def _lazily(self, name: str, X: Any, y_std: Any, outputs: int, **options: Any) -> Any:
-        """Apply a method to each block of a Dask array, as the model stands now."""
-        from regression.reduction.blockwise import predict_blocks
-
-        check_is_fitted(self)
-        validate_data(self, X, reset=False, skip_check_array=True)
-        method = functools.partial(getattr(copy.copy(self), name), **options)
-        return predict_blocks(method, X, y_std, outputs)
-
     def _noise(self, y_std: ArrayLike | None, rows: int) -> Array:
         if y_std is None:
             return np.broadcast_to(self._typical_variance, rows)
@@ -231,6 +149,12 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
         return math.sqrt(self._typical_variance / self.noise_precision_)
 
     @property
+    def n_observations_(self) -> float:
+        """N: the sum of the sample weights, less any copies that the fit did not count."""
+        check_is_fitted(self)
+        return self._spectrum.n_observations + bool(self.fit_intercept)
+
+    @property
     def effective_parameters_(self) -> float:
         """γ, the number of weights that the data determine (PRML 3.5.3), without the intercept."""
         mixture = self._posterior(full=False).mixture
@@ -240,7 +164,7 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
     def predict(
         self, X: ArrayLike, return_std: bool = False, *, y_std: ArrayLike | None = None
     ) -> Any:
-        """The predictive mean and, on request, the spread at the fitted precisions.
+        """The predictive mean and, on request, the standard deviation at the fitted precisions.
 
         Parameters
         ----------
@@ -254,6 +178,18 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
         Returns
         -------
         mean, or (mean, std) : ndarray of shape (rows,)
+
+        References
+        ----------
+        Bishop (2006), Pattern Recognition and Machine Learning, section 3.3.2.
+
+        Examples
+        --------
+        >>> from regression import EvidenceRegression
+        >>> model = EvidenceRegression().fit([[0], [1], [2], [3], [4]], [0.1, 0.9, 2.2, 2.8, 4.1])
+        >>> mean, std = model.predict([[5]], return_std=True)
+        >>> mean.round(2), std.round(2)
+        (array([4.98]), array([0.27]))
         """
         if is_dask_array(X):
             lazy = self._lazily("predict", X, y_std, 1 + bool(return_std), return_std=return_std)
@@ -294,6 +230,14 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
         Returns
         -------
         low, high : ndarray of shape (rows,)
+
+        Examples
+        --------
+        >>> from regression import EvidenceRegression
+        >>> model = EvidenceRegression().fit([[0], [1], [2], [3], [4]], [0.1, 0.9, 2.2, 2.8, 4.1])
+        >>> low, high = model.predict_interval([[5]])
+        >>> low.round(1), high.round(1)
+        (array([3.3]), array([6.1]))
         """
         level = check_level(level)
         if is_dask_array(X):
@@ -310,7 +254,30 @@ class BayesianRegressor(RegressorMixin, BaseEstimator):
         return low, high
 
     def log_evidence(self, weight_precision: ArrayLike, noise_precision: ArrayLike) -> Array:
-        """ln p(t | α, β) of the training data at any precisions, which broadcast into a grid."""
+        """ln p(t | α, β) of the training data at any precisions.
+
+        Parameters
+        ----------
+        weight_precision, noise_precision : float or array-like
+            α and β, which broadcast into a grid. In a sparse model, α multiplies the precision of
+            every weight, so the fit is at α = 1.
+
+        Returns
+        -------
+        float or ndarray
+            The log evidence at each pair.
+
+        References
+        ----------
+        Bishop (2006), Pattern Recognition and Machine Learning, equation (3.86).
+
+        Examples
+        --------
+        >>> from regression import EvidenceRegression
+        >>> model = EvidenceRegression().fit([[0], [1], [2], [3], [4]], [0.1, 0.9, 2.2, 2.8, 4.1])
+        >>> model.log_evidence(0.5, [1, 28, 1000]).round(1)
+        array([ -5.4,  -1.8, -48.5])
+        """
         check_is_fitted(self)
         alpha, beta = np.asarray(weight_precision, float), np.asarray(noise_precision, float)
         if not ((alpha > 0).all() and (beta > 0).all()):

@@ -1,9 +1,12 @@
 """Regression with a prior that is given, not learned (PRML 3.3.1)."""
 
 import math
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
 
 from regression.checks import Array, check_finite, covariance_root, positive
 from regression.estimators.base import NoiseWarning, warn
@@ -31,6 +34,10 @@ class ConjugateRegression(LinearRegressor):
         S₀ or its diagonal. It takes the place of `weight_precision`.
     fit_intercept : bool
         Add an intercept, with a flat prior.
+
+    References
+    ----------
+    Bishop (2006), Pattern Recognition and Machine Learning, section 3.3.1.
 
     Examples
     --------
@@ -60,6 +67,21 @@ class ConjugateRegression(LinearRegressor):
 
     def _capacity(self) -> float:
         return super()._capacity() if self.noise_precision is None else 0.0
+
+    def _with_prior(self, columns: int | None) -> Self:
+        if self.__sklearn_is_fitted__():
+            return self
+        if self.weight_precision is None and self.prior_covariance is None:
+            raise NotFittedError(
+                "the default prior follows the scale of the data; fit first, or give "
+                "weight_precision or prior_covariance"
+            )
+        sizes = (*np.shape(self.prior_covariance), *np.shape(self.prior_mean))  # type: ignore[arg-type]
+        if not (columns or sizes):
+            raise ValueError("give prior_mean as an array, to say how many weights there are")
+        # One row of zeros says nothing about the weights.
+        zeros = np.zeros((1, columns or sizes[0]))
+        return clone(self).set_params(noise_precision=1.0).fit(zeros, [0.0])
 
     def _prior(self, design: Design) -> tuple[float, Array]:
         """α, and a square root of αS₀."""
@@ -96,7 +118,7 @@ class ConjugateRegression(LinearRegressor):
             beta, self._dof = 1 / spectrum.rough_noise_variance, spectrum.n_observations
             if spectrum.interpolates:
                 warn(
-                    "the model can pass through every point, so the whole spread of y stands in "
+                    "the model can pass through every point, so the variance of y stands in "
                     "for the noise; give noise_precision, or use EvidenceRegression",
                     NoiseWarning,
                 )

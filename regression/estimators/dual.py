@@ -1,21 +1,21 @@
-"""The dual form of linear regression, and Gaussian processes (PRML 6.1 and 6.4)."""
+"""The dual form of linear regression (PRML 6.1)."""
 
 import math
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_array
 
 from regression.checks import MAX_SIDE, Array, positive, whole
 from regression.estimators.kernel import KernelRegressor
 from regression.estimators.seeds import Seed, generator
-from regression.kernels import KERNELS, STATIONARY
-from regression.kernels.axes import KernelAxes
+from regression.kernels import KernelFunction
+from regression.kernels.axes import KernelAxes, square_root
 from regression.kernels.rows import Merged, Rows
 from regression.posterior.mixture import Mixture
 from regression.reduction.axes import Projection
 from regression.reduction.spectrum import Spectrum
-from regression.solvers import evidence, length_scales
+from regression.solvers import evidence
 from regression.solvers.curve import Curve
 from regression.solvers.iteration import Solution
 
@@ -25,7 +25,6 @@ class DualRegressor(KernelRegressor):
 
     _axes: KernelAxes
     dual_coef_: Array
-    intercept_: float
     regularization_: float
 
     @property
@@ -36,24 +35,72 @@ class DualRegressor(KernelRegressor):
         """Record a for the sorted, distinct rows, and for the rows as the user gave them."""
         self._row_coef = coefficients
         self.dual_coef_ = coefficients[merged.groups] * merged.shares
-        self.intercept_ = intercept
+        self._constant = intercept
 
-    def _mean(self, X: Array) -> Array:
-        return self._axes.kernel(X, self._axes.rows.inputs) @ self._row_coef + self.intercept_
+    def _expansion(self) -> tuple[Array, Array]:
+        return self._axes.rows.inputs, self._row_coef
 
     def _project(self, X: Array) -> Projection:
-        # With almost no noise, a and the eigenvectors round differently. Intervals follow a.
+        # With almost no noise, the mean from a and that from the eigenvectors differ by rounding.
+        # The offset centres the intervals on the first, which `predict` returns.
         _, coordinates, outside = self._axes.project(X)
         along_axes = coordinates @ self._spectrum.means(self.regularization_)
         return self._mean(X) - along_axes, coordinates, outside
 
-    def draw_functions(self, X: ArrayLike, n: int, random_state: Seed = None) -> Array:
-        """Draw noise-free functions from the posterior, as values of shape (n, rows)."""
-        inputs, axes = self._one_block(X), self._axes
+    def draw_functions(
+        self, X: ArrayLike, n: int, random_state: Seed = None, *, prior: bool = False
+    ) -> Array:
+        """Draw noise-free functions from the posterior, or from the prior.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+            The inputs at which to evaluate the functions.
+        n : int
+            The number of functions.
+        random_state : int, Generator, RandomState or None
+            The seed. None gives other draws each time.
+        prior : bool
+            Draw from the prior GP(0, k/α), moved to the mean of the training targets. Before a
+            fit, that mean is zero, α is one, and default lengths follow the scale of X.
+
+        Returns
+        -------
+        ndarray of shape (n, rows)
+
+        References
+        ----------
+        Bishop (2006), Pattern Recognition and Machine Learning, figures 6.4 and 6.5.
+
+        Examples
+        --------
+        >>> from regression import DualRegression
+        >>> model = DualRegression("rbf", length_scale=0.5)
+        >>> model.draw_functions([[0], [1], [2]], 5, prior=True).shape
+        (5, 3)
+        """
+        if prior and not self.__sklearn_is_fitted__():
+            inputs = check_array(X, dtype=np.float64)
+        else:
+            inputs = self._one_block(X)
         if len(inputs) > MAX_SIDE:
             raise ValueError(f"functions can be drawn at up to {MAX_SIDE:,} inputs at once")
-        rng = generator(random_state)
-        draws, prior_stds, noise_stds = self._posterior(full=True).draw(whole("n", n, 1), rng)
+        draw = self._draw_prior if prior else self._draw_posterior
+        return draw(inputs, whole("n", n, 1), generator(random_state))
+
+    def _draw_prior(self, inputs: Array, n: int, rng: np.random.Generator) -> Array:
+        if self.__sklearn_is_fitted__():
+            mean = self._axes.rows.level
+            covariance = self._axes.kernel(inputs, inputs) / self.weight_precision_
+        else:
+            mean = 0.0
+            covariance = self._kernel_for(inputs, np.ones(len(inputs)))(inputs, inputs)
+        root = square_root(covariance, float(covariance.trace()))
+        return mean + rng.standard_normal((n, root.shape[1])) @ root.T
+
+    def _draw_posterior(self, inputs: Array, n: int, rng: np.random.Generator) -> Array:
+        axes = self._axes
+        draws, prior_stds, noise_stds = self._posterior(full=True).draw(n, rng)
         coordinates, outside = axes.project_jointly(inputs)
         free = prior_stds[:, None] * rng.standard_normal((n, outside.shape[1])) @ outside.T
         levels = math.sqrt(axes.level_variance) * noise_stds * rng.standard_normal(n)
@@ -67,11 +114,14 @@ class DualRegression(DualRegressor):
 
     Parameters
     ----------
-    kernel : {"linear", "polynomial", "rbf", "matern"}
+    kernel : {"linear", "polynomial", "rbf", "matern"} or function
+        A function takes two arrays of rows, A and B, and returns the matrix of k between them. It
+        sees the inputs in their own units, divided by `length_scale` if that is given. `save`
+        refuses such a model, because a model file holds no code.
     regularization : float, optional
         λ. By default it is learned by the evidence. β is learned either way.
     length_scale : float or array-like of shape (columns,), optional
-        What the kernel divides the inputs by, in their units. The default follows their spread.
+        What the kernel divides the inputs by, in their units. The default follows their scale.
     degree : int
         Of the polynomial kernel.
     nu : {0.5, 1.5, 2.5}
@@ -79,16 +129,22 @@ class DualRegression(DualRegressor):
     fit_intercept : bool
         Add an intercept, with a flat prior.
     standardize : bool
-        Centre and scale each column by its own spread. Without it the linear and polynomial
-        kernels see the inputs as they are, and the others have one length for all columns.
+        Centre each column and divide it by its standard deviation. Without this the linear and
+        polynomial kernels see the inputs as they are, and the others have one length for all.
 
     Attributes
     ----------
     dual_coef_ : ndarray
         a, for each training row whose weight is not zero.
+    coef_ : ndarray of shape (columns,)
+        With the linear kernel only: the weights of the columns.
     regularization_, intercept_, length_scale_
         λ, the intercept and each column's length. The precisions, the evidence and the trace are
         as in `EvidenceRegression`.
+
+    References
+    ----------
+    Bishop (2006), Pattern Recognition and Machine Learning, sections 6.1 and 6.2.
 
     Examples
     --------
@@ -100,7 +156,7 @@ class DualRegression(DualRegressor):
 
     def __init__(
         self,
-        kernel: str = "linear",
+        kernel: str | KernelFunction = "linear",
         *,
         regularization: float | None = None,
         length_scale: ArrayLike | None = None,
@@ -118,7 +174,7 @@ class DualRegression(DualRegressor):
         self.standardize = standardize
 
     def _solve(self, rows: Rows, merged: Merged) -> None:
-        kernel = self._kernel_for(rows, KERNELS, self.length_scale, self.standardize)
+        kernel = self._kernel_for(rows.inputs, rows.roots**2)
         self._axes = KernelAxes(kernel, rows)
         if self.regularization is None:
             solution = evidence.solve(self._spectrum, None, max_iter=10_000, tol=1e-8)
@@ -142,86 +198,3 @@ class DualRegression(DualRegressor):
         if self.regularization is None:
             return super()._full_mixture()
         return Mixture.point(*self._precisions(), dof=self._spectrum.n_observations)
-
-
-class GaussianProcessRegression(DualRegressor):
-    """A Gaussian process whose length scale, height and noise are learned by the evidence.
-
-    Starts come from the data, so units do not matter (PRML 6.4.3). It takes at most 10,000 rows.
-
-    Parameters
-    ----------
-    kernel : {"rbf", "matern"}
-    per_input : bool
-        Learn a length for each column, which grows long for one that does not matter. With few
-        rows for each column, a prior keeps them alike. Without this option all the lengths are one
-        multiple of their columns' standard deviations.
-    nu : {0.5, 1.5, 2.5}
-        The smoothness of the Matérn kernel.
-    fit_intercept : bool
-        Add an intercept, with a flat prior.
-    max_iter : int
-        The most Newton steps.
-    tol : float
-        Stop once a step promises fewer nats than this for every hundred rows.
-
-    Attributes
-    ----------
-    length_scale_ : ndarray of shape (columns,)
-        In the units of each column.
-    weight_precision_ : float
-        α: one over the prior variance of the function. The other attributes are those of
-        `DualRegression`.
-
-    Examples
-    --------
-    >>> import numpy as np
-    >>> from regression import GaussianProcessRegression
-    >>> x = np.linspace(0, 10, 60)
-    >>> y = np.sin(x) + np.random.default_rng(0).normal(0, 0.1, 60)
-    >>> model = GaussianProcessRegression().fit(x[:, None], y)
-    >>> model.score(x[:, None], np.sin(x)) > 0.99, round(model.noise_std_, 1)
-    (True, 0.1)
-    """
-
-    def __init__(
-        self,
-        kernel: str = "rbf",
-        *,
-        per_input: bool = False,
-        nu: float = 2.5,
-        fit_intercept: bool = True,
-        max_iter: int = 100,
-        tol: float = 1e-4,
-    ) -> None:
-        self.kernel = kernel
-        self.per_input = per_input
-        self.nu = nu
-        self.fit_intercept = fit_intercept
-        self.max_iter = max_iter
-        self.tol = tol
-
-    def _solve(self, rows: Rows, merged: Merged) -> None:
-        top, history, converged = length_scales.solve(
-            rows,
-            self._kernel_for(rows, STATIONARY),
-            self.per_input,
-            whole("max_iter", self.max_iter, 1),
-            positive("tol", self.tol) * rows.n_observations / 100,
-        )
-        self._axes = KernelAxes(top.kernel, top.rows)
-        self.regularization_ = top.ratio
-        self._keep_coefficients(top.coefficients, top.intercept, merged)
-        self._keep(Solution(history[:, :2], history[:, 2], converged))
-        self.log_evidence_, self.noise_precision_ = top.log_evidence, top.beta
-        self.weight_precision_ = top.ratio * top.beta
-
-    def _std(self, X: NDArray[Any], noise: Array) -> Array:
-        # At one λ a Cholesky factor is enough, for a tenth of the eigenvectors' cost.
-        factor = self._axes.factor(self.regularization_)
-        variances = self._by_blocks(X, lambda _, block: factor.variances(block))[0]
-        return np.sqrt(variances / self.weight_precision_ + noise / self.noise_precision_)
-
-    def _lacks_noise(self) -> bool:
-        # Smooth data with no noise need no warning. Only then is the spectrum worth finding.
-        return self.regularization_ < 1e-5 and super()._lacks_noise()

@@ -77,6 +77,10 @@ class EvidenceRegression(IterativeRegressor):
     n_iter_ : int
     converged_ : bool
 
+    References
+    ----------
+    Bishop (2006), Pattern Recognition and Machine Learning, section 3.5.
+
     Examples
     --------
     >>> from regression import EvidenceRegression
@@ -100,6 +104,15 @@ class EMRegression(IterativeRegressor):
     The update is α = M / E[wᵀw] and β = N / E[‖t − Φw‖²]. It has the fixed points of
     `EvidenceRegression`, whose parameters and attributes it shares. It takes more iterations from
     a given `init`, but none of them lowers the evidence.
+
+    Parameters
+    ----------
+    fit_intercept, standardize, init, max_iter, tol
+        As in `EvidenceRegression`.
+
+    References
+    ----------
+    Bishop (2006), Pattern Recognition and Machine Learning, section 9.3.4.
 
     Examples
     --------

@@ -33,7 +33,30 @@ class HierarchicalRegressor(SharedPrecisionRegressor):
         return Priors(*self.weight_prior_, *self.noise_prior_)
 
     def log_joint(self, weight_precision: ArrayLike, noise_precision: ArrayLike) -> Array:
-        """ln p(t, α, β), as a density in α and β. The precisions broadcast into a grid."""
+        """ln p(t, α, β), as a density in α and β.
+
+        Parameters
+        ----------
+        weight_precision, noise_precision : float or array-like
+            α and β, which broadcast into a grid.
+
+        Returns
+        -------
+        float or ndarray
+            The log evidence plus the log densities of the two Gamma priors.
+
+        References
+        ----------
+        Bishop (2006), Pattern Recognition and Machine Learning, section 10.3.
+
+        Examples
+        --------
+        >>> from regression import VariationalRegression
+        >>> model = VariationalRegression()
+        >>> model = model.fit([[0], [1], [2], [3], [4]], [0.1, 0.9, 2.2, 2.8, 4.1])
+        >>> bool(model.log_joint(0.5, 28) > model.log_joint(0.5, 1000))
+        True
+        """
         alpha, beta = np.asarray(weight_precision, float), np.asarray(noise_precision, float)
         return self.log_evidence(alpha, beta) + self._priors().log_density(alpha, beta)
 
@@ -58,6 +81,10 @@ class VariationalRegression(HierarchicalRegressor, IterativeRegressor):
         The means and standard deviations of q(α) and q(β). `log_evidence_` is at those means.
     weight_prior_, noise_prior_ : (shape, rate)
         The priors that were used. The other attributes are those of `EvidenceRegression`.
+
+    References
+    ----------
+    Bishop (2006), Pattern Recognition and Machine Learning, section 10.3.
 
     Examples
     --------
@@ -149,6 +176,10 @@ class GibbsRegression(HierarchicalRegressor):
     trace_, precision_trace_
         ln p(t, α, β) and (α, β) along the first chain, from its start. The other attributes are
         those of `EvidenceRegression`.
+
+    References
+    ----------
+    Bishop (2006), Pattern Recognition and Machine Learning, section 11.3.
 
     Examples
     --------

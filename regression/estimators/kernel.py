@@ -10,24 +10,38 @@ from mrf.runtime.memory import memory_shortfall
 from regression.checks import MAX_SIDE, Array, check_finite, whole
 from regression.estimators.base import BayesianRegressor
 from regression.estimators.linear import check_rows
-from regression.kernels import SMOOTHNESS, STATIONARY, Kernel
+from regression.kernels import KERNELS, SMOOTHNESS, STATIONARY, Kernel, KernelFunction
 from regression.kernels.rows import Merged, Rows, distinct_rows
-from regression.reduction.design import Design
-from regression.reduction.duplicates import Duplicates
-from regression.reduction.summary import Summary, row_weights
+from regression.kernels.scales import column_scales, default_lengths, robust_scales
+from regression.reduction.summary import row_weights
+
+#: A kernel that is given as a function is tested on about this many rows.
+_TESTED_ROWS = 200
 
 
 class KernelRegressor(BayesianRegressor):
-    """y = Σₙ aₙ k(x, xₙ) + intercept + noise."""
+    """y = Σₙ aₙ k(x, xₙ) + constant + noise."""
 
-    kernel: str
+    kernel: str | KernelFunction
     nu: float
+    # These three are options of some subclasses.
+    length_scale: ArrayLike | None = None
     degree: int = 1
+    standardize: bool = True
+    _constant: float
     _most_rows: float = MAX_SIDE
 
     def _solve(self, rows: Rows, merged: Merged) -> None:
         """Set the axes, the coefficients and the precisions."""
         raise NotImplementedError
+
+    def _expansion(self) -> tuple[Array, Array]:
+        """The inputs xₙ, and their coefficients aₙ."""
+        raise NotImplementedError
+
+    def _mean(self, X: Array) -> Array:
+        centres, coefficients = self._expansion()
+        return self._axes.kernel(X, centres) @ coefficients + self._constant
 
     def _capacity(self) -> float:
         if self.kernel == "polynomial":
@@ -42,8 +56,34 @@ class KernelRegressor(BayesianRegressor):
         sample_weight: ArrayLike | None = None,
         y_std: ArrayLike | None = None,
     ) -> Self:
-        """Fit to a table. `sample_weight` counts each row, and `y_std` is its error bar."""
-        self._solve(*self._training_rows(X, y, sample_weight, y_std))
+        """Fit to a table. The order of its rows does not matter.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+        y : array-like of shape (rows,)
+        sample_weight : array-like of shape (rows,), optional
+            How many times each row was observed.
+        y_std : array-like of shape (rows,), optional
+            Error bars. Row i has noise variance ``y_std[i]² / β``.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> from regression import DualRegression
+        >>> model = DualRegression().fit([[0], [1], [2], [3], [4]], [0.1, 0.9, 2.2, 2.8, 4.1])
+        >>> model.coef_.round(2)
+        array([0.99])
+        """
+        X, y = self._checked_table(X, y)
+        _, count, _, variance_sum = row_weights(len(X), sample_weight, y_std)
+        check_rows(count, self.fit_intercept + 1e-9)
+        self._typical_variance = variance_sum / count
+        intercept = bool(self.fit_intercept)
+        self._solve(*distinct_rows(X, y, sample_weight, y_std, intercept, self._count_observations))
         return self
 
     @property
@@ -51,8 +91,23 @@ class KernelRegressor(BayesianRegressor):
         """The length that the kernel gives each column, in that column's units."""
         return self._axes.kernel.lengths
 
-    def _training_rows(self, X: Any, y: Any, sample_weight: Any, y_std: Any) -> tuple[Rows, Merged]:
-        """Check the table, and apply the rule for duplicate rows."""
+    @property
+    def coef_(self) -> Array:
+        """With the linear kernel, the weights w = Φᵀa of the columns, PRML (6.3)."""
+        if not self.__sklearn_is_fitted__() or self._axes.kernel.name != "linear":
+            raise AttributeError("coef_ exists only after a fit with the linear kernel")
+        centres, coefficients = self._expansion()
+        return coefficients @ self._axes.kernel.scaled(centres) / self.length_scale_
+
+    @property
+    def intercept_(self) -> float:
+        """The constant of the kernel expansion; with the linear kernel, that of ``X @ coef_``."""
+        kernel = self._axes.kernel
+        return self._constant - (
+            float(kernel.centre @ self.coef_) if kernel.name == "linear" else 0
+        )
+
+    def _checked_table(self, X: Any, y: Any) -> tuple[Array, Array]:
         limit = self._most_rows
         size = X.shape[0] if hasattr(X, "shape") and X.shape else 0
         if size <= limit:
@@ -66,46 +121,57 @@ class KernelRegressor(BayesianRegressor):
         # An estimator whose rows are limited holds about three square matrices of that side.
         if np.isfinite(limit) and (shortfall := memory_shortfall(3 * 8 * size**2)):
             raise ValueError(f"{type(self).__name__} of {size:,} rows needs about {shortfall}")
-        X, y = np.asarray(X, np.float64), np.asarray(y, np.float64)
+        X = np.asarray(X, np.float64)
         check_finite("X", X)
-        summary = Summary.of(np.empty((size, 0)), y, sample_weight, y_std)
-        check_rows(summary.count, self.fit_intercept + 1e-9)
-        self._typical_variance = summary.variance_sum / summary.count
-        duplicates = Duplicates.of(X, y, row_weights(size, sample_weight, None)[0], most=size)
-        observations = self._count_observations(duplicates, summary.count)
-        design = Design.of(summary.with_count(observations), bool(self.fit_intercept))
-        return distinct_rows(X, y, sample_weight, y_std, design)
+        return X, np.asarray(y, np.float64)
 
-    def _kernel_for(
-        self,
-        rows: Rows,
-        names: tuple[str, ...],
-        length_scale: ArrayLike | None = None,
-        standardize: bool = True,
-    ) -> Kernel:
-        """The kernel, with the given lengths or ones that follow each column's spread."""
-        if self.kernel not in names:
-            raise ValueError(f"kernel must be one of {', '.join(names)}; not {self.kernel!r}")
-        if self.kernel == "matern" and self.nu not in SMOOTHNESS:
+    def _kernel_for(self, inputs: Array, weights: Array) -> Kernel:
+        """The kernel, with the given lengths or ones that follow each column's scale."""
+        name, columns = self.kernel, inputs.shape[1]
+        if callable(name):
+            kernel = Kernel("function", np.zeros(columns), self._lengths(np.ones(columns)), 0, name)
+            _check_covariance(kernel, inputs[:: 1 + len(inputs) // _TESTED_ROWS])
+            return kernel
+        if name not in KERNELS:
+            raise ValueError(
+                f"kernel must be one of {', '.join(KERNELS)}, or a function; not {name!r}"
+            )
+        if name == "matern" and self.nu not in SMOOTHNESS:
             raise ValueError(f"nu must be 0.5, 1.5 or 2.5, not {self.nu!r}")
-        order = whole("degree", self.degree, 1) if self.kernel == "polynomial" else self.nu
-        # A linear kernel may move its origin only if an intercept takes up the difference.
-        centred = self.kernel in STATIONARY or (
-            rows.has_intercept if self.kernel == "linear" else standardize
-        )
-        summary = Summary.of(rows.inputs, np.zeros(len(rows.inputs)), rows.roots**2)
-        spreads = Design.of(summary, centred).lengths / math.sqrt(rows.weight)
-        columns, live = len(spreads), max(1, int(np.count_nonzero(spreads)))
-        if length_scale is not None:
-            lengths = np.asarray(length_scale, np.float64)
-            if lengths.shape not in ((), (columns,)) or not (lengths > 0).all():
-                raise ValueError(
-                    f"length_scale must be a positive number, or one for each of the {columns} "
-                    f"columns, not {length_scale!r}"
-                )
-        elif standardize:
-            lengths = np.where(spreads > 0, spreads, np.inf)
-            lengths *= 1.0 if self.kernel == "linear" else math.sqrt(live)
+        if name in STATIONARY:
+            centre, stds = robust_scales(inputs, weights)
+        else:  # A linear kernel may move its origin only if an intercept takes up the difference.
+            centred = self.fit_intercept if name == "linear" else self.standardize
+            centre, stds = column_scales(inputs, weights, centred=bool(centred))
+        if not self.standardize:
+            default = np.full(columns, (name in STATIONARY) * np.linalg.norm(stds) or 1.0)
         else:
-            lengths = np.array((np.linalg.norm(spreads) if self.kernel in STATIONARY else 0) or 1.0)
-        return Kernel(self.kernel, summary.mean[:-1] * centred, np.full(columns, lengths), order)
+            default = (
+                np.where(stds > 0, stds, np.inf) if name == "linear" else default_lengths(stds)
+            )
+        order = whole("degree", self.degree, 1) if name == "polynomial" else self.nu
+        return Kernel(name, centre, self._lengths(default), order)
+
+    def _lengths(self, default: Array) -> Array:
+        if self.length_scale is None:
+            return default
+        lengths = np.asarray(self.length_scale, np.float64)
+        if lengths.shape not in ((), default.shape) or not (lengths > 0).all():
+            raise ValueError(
+                f"length_scale must be a positive number, or one for each of the {len(default)} "
+                f"columns, not {self.length_scale!r}"
+            )
+        return np.full(len(default), lengths)
+
+
+def _check_covariance(kernel: Kernel, inputs: Array) -> None:
+    """Refuse a function that is no valid kernel on these inputs (PRML 6.2)."""
+    matrix = kernel(inputs, inputs)
+    rounding = 1e-6 * np.abs(matrix).max()
+    if np.abs(matrix - matrix.T).max() > rounding:
+        raise ValueError("the kernel function must be symmetric: k(x, x′) = k(x′, x)")
+    if (least := np.linalg.eigvalsh(matrix)[0]) < -rounding * len(matrix):
+        raise ValueError(
+            "the kernel function must be positive semi-definite, but its matrix on these rows "
+            f"has the eigenvalue {least:.3g}"
+        )

@@ -4,17 +4,18 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mrf.plumbing.blas import one_blas_thread
-from regression.checks import MAX_SIDE, Array, whole
+from regression.checks import MAX_SIDE, Array
 from regression.estimators.base import BayesianRegressor, check_level, is_dask_array
 from regression.estimators.seeds import Seed, generator
+from regression.posterior.draws import posterior_weights, prior_weights
 from regression.posterior.weights import Posterior
 from regression.reduction.axes import Axes
 from regression.reduction.design import Design
 from regression.reduction.summary import Summary
-from regression.threads import SMALL_SIDE, block_height
+from regression.threads import SMALL_SIDE
 
 #: With no more columns than this, BLAS starts no threads, and limiting it would only cost time.
 _TINY = 16
@@ -41,6 +42,7 @@ class LinearRegressor(BayesianRegressor):
         raise NotImplementedError
 
     def _rows_to_exceed(self) -> float:
+        """A fit needs more observations than this: the intercept uses up one."""
         return self.fit_intercept + 1e-9
 
     def fit(
@@ -61,6 +63,17 @@ class LinearRegressor(BayesianRegressor):
         y_std : array-like of shape (rows,), optional
             Error bars. Row i has noise variance ``y_std[i]² / β``, so a fitted β near one says
             that the bars are the right size.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> from regression import EvidenceRegression
+        >>> model = EvidenceRegression().fit([[0], [1], [2], [3], [4]], [0.1, 0.9, 2.2, 2.8, 4.1])
+        >>> model.coef_.round(2)
+        array([0.99])
         """
         return self._fit(self._summarise(X, y, sample_weight, y_std, reset=True))
 
@@ -71,7 +84,28 @@ class LinearRegressor(BayesianRegressor):
         sample_weight: ArrayLike | None = None,
         y_std: ArrayLike | None = None,
     ) -> Self:
-        """Add rows and solve again, to the same answer as one `fit` on all the rows so far."""
+        """Add rows and solve again, to the same answer as one `fit` on all the rows so far.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+        y : array-like of shape (rows,)
+        sample_weight : array-like of shape (rows,), optional
+            How many times each row was observed.
+        y_std : array-like of shape (rows,), optional
+            Error bars. Row i has noise variance ``y_std[i]² / β``.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> from regression import EvidenceRegression
+        >>> model = EvidenceRegression().fit([[0], [1], [2], [3], [4]], [0.1, 0.9, 2.2, 2.8, 4.1])
+        >>> model.partial_fit([[5], [6]], [5.2, 6.3]).n_observations_
+        7.0
+        """
         earlier = getattr(self, "summary_", None)
         summary = self._summarise(X, y, sample_weight, y_std, reset=earlier is None)
         if earlier is not None:
@@ -82,7 +116,23 @@ class LinearRegressor(BayesianRegressor):
         return self._fit(summary)
 
     def fit_summary(self, summary: Summary) -> Self:
-        """Fit to a `Summary`, such as the sum of those of a file's blocks. This solves once."""
+        """Fit to a `Summary`, such as the sum of those of a file's blocks. This solves once.
+
+        Parameters
+        ----------
+        summary : Summary
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> from regression import EvidenceRegression, Summary
+        >>> summary = Summary.of([[0], [1], [2], [3], [4]], [0.1, 0.9, 2.2, 2.8, 4.1])
+        >>> EvidenceRegression().fit_summary(summary).coef_.round(2)
+        array([0.99])
+        """
         self._forget()
         self.n_features_in_ = summary.n_columns
         return self._fit(summary)
@@ -138,7 +188,24 @@ class LinearRegressor(BayesianRegressor):
     ) -> tuple[Array, Array]:
         """The low and high ends of each weight's central credible interval.
 
-        With `contrasts`, of shape (rows, columns), they are those of ``contrasts @ coef_``.
+        Parameters
+        ----------
+        level : float
+            The probability inside each interval.
+        contrasts : array-like of shape (rows, columns), optional
+            Give the intervals of ``contrasts @ coef_``, such as differences of two weights.
+
+        Returns
+        -------
+        low, high : ndarray of shape (columns,), or (rows,) with `contrasts`
+
+        Examples
+        --------
+        >>> from regression import EvidenceRegression
+        >>> model = EvidenceRegression().fit([[0], [1], [2], [3], [4]], [0.1, 0.9, 2.2, 2.8, 4.1])
+        >>> low, high = model.coef_interval()
+        >>> low.round(1), high.round(1)
+        (array([0.6]), array([1.2]))
         """
         posterior = self._posterior(full=True)
         if contrasts is None:
@@ -148,41 +215,106 @@ class LinearRegressor(BayesianRegressor):
         return posterior.mixture.interval(*posterior.components(projection), check_level(level))
 
     def intercept_interval(self, level: float = 0.95) -> tuple[float, float]:
-        """The low and high ends of the intercept's central credible interval."""
+        """The low and high ends of the intercept's central credible interval.
+
+        Parameters
+        ----------
+        level : float
+            The probability inside the interval.
+
+        Returns
+        -------
+        low, high : float
+
+        Examples
+        --------
+        >>> from regression import EvidenceRegression
+        >>> model = EvidenceRegression().fit([[0], [1], [2], [3], [4]], [0.1, 0.9, 2.2, 2.8, 4.1])
+        >>> low, high = model.intercept_interval()
+        >>> low < 0 < high
+        True
+        """
         posterior, axes = self._posterior(full=True), self._axes
         origin = axes.project(np.zeros((1, self.n_features_in_)))
         parts = posterior.components(origin, axes.level_variance)
         low, high = posterior.mixture.interval(*parts, check_level(level))
         return float(low[0]), float(high[0])
 
-    def draw_weights(self, n: int, random_state: Seed = None) -> tuple[Array, Array]:
-        """Draw weights, of shape (n, columns), and their n intercepts from the posterior."""
-        return draw_weights(self._posterior(full=True), self._axes, n, random_state)[:2]
+    def _with_prior(self, columns: int | None) -> Self:
+        """An estimator whose axes and α describe the prior. A learned prior needs a fit."""
+        check_is_fitted(self)
+        return self
 
-    def draw_functions(self, X: ArrayLike, n: int, random_state: Seed = None) -> Array:
-        """Draw noise-free functions from the posterior, as values of shape (n, rows)."""
-        inputs, (weights, intercepts) = self._inputs(X), self.draw_weights(n, random_state)
-        return self._by_blocks(inputs, lambda _, block: weights @ block.T + intercepts[:, None], n)
+    def draw_weights(
+        self, n: int, random_state: Seed = None, *, prior: bool = False
+    ) -> tuple[Array, Array]:
+        """Draw weights and intercepts from the posterior, or from the prior.
 
+        Parameters
+        ----------
+        n : int
+            The number of draws.
+        random_state : int, Generator, RandomState or None
+            The seed. None gives other draws each time.
+        prior : bool
+            Draw from the prior, at the fitted α. A `ConjugateRegression` needs no fit for this.
+            The intercept's prior is flat and cannot be drawn, so each intercept is the one that
+            takes its function through the mean of the training data, or zero before a fit.
 
-def draw_weights(
-    posterior: Posterior, axes: Axes, n: int, seed: Seed
-) -> tuple[Array, Array, Array]:
-    """Weights, intercepts and noise levels from a posterior, with no M×M matrix."""
-    rng = generator(seed)
-    columns = len(axes.centre)
-    weights, (intercepts, noise_stds) = np.empty((whole("n", n, 1), columns)), np.empty((2, n))
-    height = block_height(columns)
-    for start in range(0, n, height):
-        part, size = slice(start, start + height), min(height, n - start)
-        coordinates, prior_stds, noise_stds[part] = posterior.draw(size, rng)
-        scaled = coordinates @ axes.directions.T
-        if not axes.complete:
-            if np.isinf(prior_stds).any():
-                raise ValueError("cannot draw weights that neither the data nor a prior determine")
-            free = rng.standard_normal(scaled.shape) * prior_stds[:, None]
-            scaled += free - free @ axes.directions @ axes.directions.T
-        weights[part] = axes.prior_mean + axes.unscale(scaled)
-        shifts = np.sqrt(axes.level_variance) * noise_stds[part] * rng.standard_normal(size)
-        intercepts[part] = axes.level + shifts - weights[part] @ axes.centre
-    return weights, intercepts, noise_stds
+        Returns
+        -------
+        weights : ndarray of shape (n, columns)
+        intercepts : ndarray of shape (n,)
+
+        References
+        ----------
+        Bishop (2006), Pattern Recognition and Machine Learning, section 3.3.1.
+
+        Examples
+        --------
+        >>> from regression import EvidenceRegression
+        >>> model = EvidenceRegression().fit([[0], [1], [2], [3], [4]], [0.1, 0.9, 2.2, 2.8, 4.1])
+        >>> weights, intercepts = model.draw_weights(1000, random_state=0)
+        >>> weights.shape, round(float(weights.mean()), 1)
+        ((1000, 1), 1.0)
+        """
+        rng = generator(random_state)
+        if prior:
+            model = self._with_prior(None)
+            return prior_weights(model._axes, model._precisions()[0], n, rng)
+        return posterior_weights(self._posterior(full=True), self._axes, n, rng)[:2]
+
+    def draw_functions(
+        self, X: ArrayLike, n: int, random_state: Seed = None, *, prior: bool = False
+    ) -> Array:
+        """Draw noise-free functions from the posterior, or from the prior.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+            The inputs at which to evaluate the functions.
+        n : int
+            The number of functions.
+        random_state : int, Generator, RandomState or None
+            The seed. None gives other draws each time.
+        prior : bool
+            Draw the weights from the prior, as `draw_weights` describes.
+
+        Returns
+        -------
+        ndarray of shape (n, rows)
+
+        References
+        ----------
+        Bishop (2006), Pattern Recognition and Machine Learning, figures 3.7 and 3.9.
+
+        Examples
+        --------
+        >>> from regression import ConjugateRegression
+        >>> ConjugateRegression(2.0).draw_functions([[0], [1], [2]], 5, prior=True).shape
+        (5, 3)
+        """
+        model = self._with_prior(np.shape(X)[-1]) if prior else self
+        inputs = model._inputs(X)
+        weights, intercepts = model.draw_weights(n, random_state, prior=prior)
+        return model._by_blocks(inputs, lambda _, block: weights @ block.T + intercepts[:, None], n)

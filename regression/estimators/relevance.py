@@ -10,13 +10,14 @@ from numpy.typing import ArrayLike
 
 from mrf.plumbing.blas import one_blas_thread
 from regression.checks import Array
+from regression.estimators.extrapolation import Extrapolation
 from regression.estimators.kernel import KernelRegressor
-from regression.estimators.linear import draw_weights
 from regression.estimators.seeds import Seed, generator
 from regression.estimators.sparse import SparseRegressor
-from regression.kernels import KERNELS, STATIONARY, Kernel, squared_distances
+from regression.kernels import STATIONARY, Kernel, KernelFunction, squared_distances
 from regression.kernels.axes import KernelAxes
 from regression.kernels.rows import Merged, Rows
+from regression.posterior.draws import posterior_weights, prior_weights
 from regression.posterior.mixture import Mixture
 from regression.posterior.weights import Posterior
 from regression.reduction.axes import Axes, Projection
@@ -55,13 +56,16 @@ class KernelFeatures:
 class RelevanceVectorRegression(SparseRegressor, KernelRegressor):
     """A kernel regression that keeps only a few training rows, the relevance vectors.
 
-    It is `ARDRegression` with a column for each row. The textbook spread, ``return_std``, takes the
-    choice of vectors as known, and shrinks to the noise far from them. Intervals and draws add the
-    doubt of a Gaussian process with the same kernel, which has pruned nothing.
+    It is `ARDRegression` with a column for each row. The textbook standard deviation,
+    ``return_std``, takes the choice of vectors as known, and shrinks to the noise far from them.
+    Intervals and draws also allow for the kernels that were pruned, and widen beyond the data.
 
     Parameters
     ----------
-    kernel : {"rbf", "matern", "polynomial", "linear"}
+    kernel : {"rbf", "matern", "polynomial", "linear"} or function
+        A function takes two arrays of rows, A and B, and returns the matrix of k between them. It
+        sees the inputs in their own units, divided by `length_scale` if that is given. `save`
+        refuses such a model, because a model file holds no code.
     length_scale : float or array-like of shape (columns,), optional
         In the units of the inputs. By default each column's is learned from a Gaussian process on
         a sample of the rows.
@@ -77,8 +81,14 @@ class RelevanceVectorRegression(SparseRegressor, KernelRegressor):
     ----------
     relevance_, relevance_vectors_, dual_coef_, weight_precision_ : ndarray
         The kept rows' positions in X, their inputs, their weights and those weights' α.
+    coef_ : ndarray of shape (columns,)
+        With the linear kernel only: the weights of the columns.
     length_scale_ : ndarray of shape (columns,)
         The other attributes are those of `ARDRegression`.
+
+    References
+    ----------
+    Bishop (2006), Pattern Recognition and Machine Learning, section 7.2.
 
     Examples
     --------
@@ -92,13 +102,14 @@ class RelevanceVectorRegression(SparseRegressor, KernelRegressor):
     """
 
     _axes: KernelFeatures
-    #: The rows of that Gaussian process, if the fit kept any vector.
+    #: The rows of the Gaussian process that stands for the pruned kernels, if any vector was kept.
     _sample: Rows | None
+    _extrapolation: Extrapolation | None
     _most_rows = math.inf
 
     def __init__(
         self,
-        kernel: str = "rbf",
+        kernel: str | KernelFunction = "rbf",
         *,
         length_scale: ArrayLike | None = None,
         admission_cost: float | None = None,
@@ -119,14 +130,17 @@ class RelevanceVectorRegression(SparseRegressor, KernelRegressor):
 
     def _solve(self, rows: Rows, merged: Merged) -> None:
         positions = merged.positions
-        kernel = self._kernel_for(rows, KERNELS, self.length_scale)
+        kernel = self._kernel_for(rows.inputs, rows.roots**2)
+        # Any other kernel is the user's own statement of how the function goes on.
+        self._extrapolation = Extrapolation.of(rows) if self.kernel in STATIONARY else None
         if self.length_scale is not None or self.kernel not in STATIONARY:
             return self._fit(rows, positions, kernel)
         self._fit(rows, positions, _learned(kernel, rows.sample(_SAMPLE_ROWS)))
-        patch = rows.patch(kernel, _SAMPLE_ROWS)
-        if self._misses_detail(patch):
+        neighbours = rows.neighbourhood(kernel, _SAMPLE_ROWS)
+        if self._misses_detail(neighbours):
             # A sum of many bumps is smoother than each of them, by √2 in length.
-            other, lengths = copy.copy(self), _learned(kernel, patch).lengths / math.sqrt(2)
+            lengths = _learned(kernel, neighbours).lengths / math.sqrt(2)
+            other = copy.copy(self)
             other._fit(rows, positions, dataclasses.replace(kernel, lengths=lengths))
             if other.trace_[-1] > self.trace_[-1]:
                 self.__dict__.update(other.__dict__)
@@ -139,7 +153,7 @@ class RelevanceVectorRegression(SparseRegressor, KernelRegressor):
         return bool(residuals @ residuals[squares.argmin(axis=1)] > residuals @ residuals / 2)
 
     def _fit(self, rows: Rows, positions: np.ndarray, kernel: Kernel) -> None:
-        candidates = _candidates(kernel.scaled(rows.inputs))
+        candidates = _candidates(kernel, rows.inputs)
         if len(candidates) > MAX_CANDIDATES:
             # A fit to some of the rows shows how many vectors the function needs, and good ones.
             some = np.random.default_rng(0).permutation(candidates)[:MAX_CANDIDATES]
@@ -155,10 +169,10 @@ class RelevanceVectorRegression(SparseRegressor, KernelRegressor):
         self.relevance_ = positions[candidates[kept]]
         self._axes = KernelFeatures(kernel, centres, axes)
         self.dual_coef_ = axes.weights(self._spectrum.means(1 / self.noise_precision_))
-        self.intercept_ = axes.level - float(axes.centre @ self.dual_coef_)
+        self._constant = axes.level - float(axes.centre @ self.dual_coef_)
         size = min(max(_SAMPLE_ROWS, 4 * len(kept)), MAX_CANDIDATES)  # a few rows under each bump
         sample = rows.sample(size, also=candidates[kept])
-        # With no vector at all, the noise already holds the whole spread of the targets.
+        # With no vector at all, the noise already holds the whole variance of the targets.
         self._sample = sample if len(kept) else None
 
     def _choose(self, rows: Rows, kernel: Kernel, centres: Array) -> tuple[Summary, Array]:
@@ -172,11 +186,8 @@ class RelevanceVectorRegression(SparseRegressor, KernelRegressor):
         """The inputs of the rows that were kept."""
         return self._axes.centres
 
-    def _features(self, X: Array) -> Array:
-        return self._axes.kernel(X, self.relevance_vectors_)
-
-    def _mean(self, X: Array) -> Array:
-        return self._features(X) @ self.dual_coef_ + self.intercept_
+    def _expansion(self) -> tuple[Array, Array]:
+        return self._axes.centres, self.dual_coef_
 
     @functools.cached_property
     def _unpruned_(self) -> KernelAxes | None:  # the last underscore makes a new fit forget it
@@ -189,20 +200,54 @@ class RelevanceVectorRegression(SparseRegressor, KernelRegressor):
         """
         alpha, beta = Curve(axes.spectrum).peak()
         share = self._spectrum.n_observations / axes.spectrum.n_observations
-        unit = float(noise.probabilities @ noise.variances)
+        unit = noise.mean_variance
         return Posterior(axes.spectrum, Mixture.point(alpha * unit, beta * share * unit))
 
     def _outer_variance(self, X: Array, mixture: Mixture) -> Array | float:
         axes = self._unpruned_
         pruned = self._process(axes, mixture).components(axes.project(X))[1][0] if axes else 0.0
-        return self._axes.level_variance + pruned
+        beyond = self._extrapolation.variance(X, self._mean(X)) if self._extrapolation else 0.0
+        return self._axes.level_variance + pruned + beyond / mixture.mean_variance
 
-    def draw_functions(self, X: ArrayLike, n: int, random_state: Seed = None) -> Array:
-        """Draw noise-free functions from the posterior, as values of shape (n, rows)."""
-        inputs, posterior = self._one_block(X), self._posterior(full=True)
+    def draw_functions(
+        self, X: ArrayLike, n: int, random_state: Seed = None, *, prior: bool = False
+    ) -> Array:
+        """Draw noise-free functions from the posterior, or from the prior.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+            The inputs at which to evaluate the functions.
+        n : int
+            The number of functions.
+        random_state : int, Generator, RandomState or None
+            The seed. None gives other draws each time.
+        prior : bool
+            Draw the weights of the kept vectors from their learned prior.
+
+        Returns
+        -------
+        ndarray of shape (n, rows)
+
+        Examples
+        --------
+        >>> from regression import RelevanceVectorRegression
+        >>> X, y = [[0], [1], [2], [3], [4]], [0.1, 0.9, 2.2, 2.8, 4.1]
+        >>> RelevanceVectorRegression().fit(X, y).draw_functions([[1], [9]], 5).shape
+        (5, 2)
+        """
+        inputs = self._one_block(X)
+        design = self._axes.kernel(inputs, self._axes.centres)
         rng = generator(random_state)
-        weights, intercepts, noise_stds = draw_weights(posterior, self._axes.axes, n, rng)
-        draws = weights @ self._features(inputs).T + intercepts[:, None]
+        if prior:
+            weights, intercepts = prior_weights(self._axes.axes, 1.0, n, rng)
+            return weights @ design.T + intercepts[:, None]
+        posterior = self._posterior(full=True)
+        weights, intercepts, noise_stds = posterior_weights(posterior, self._axes.axes, n, rng)
+        draws = weights @ design.T + intercepts[:, None]
+        if self._extrapolation:
+            beyond = self._extrapolation.draw(inputs, self._mean(inputs), n, rng)
+            draws += noise_stds[:, None] * beyond / math.sqrt(posterior.mixture.mean_variance)
         if axes := self._unpruned_:
             process = self._process(axes, posterior.mixture)
             along, prior_stds, _ = process.draw(n, rng)
@@ -216,14 +261,16 @@ class RelevanceVectorRegression(SparseRegressor, KernelRegressor):
 
 
 def _learned(kernel: Kernel, rows: Rows) -> Kernel:
-    """With the lengths of a Gaussian process on these rows. Rough ones will do."""
+    """The kernel with the lengths of a roughly fitted Gaussian process on these rows."""
     return length_scales.solve(rows, kernel, per_input=True, max_iter=30, tol=0.1).top.kernel
 
 
-def _candidates(z: Array) -> np.ndarray:
-    """The rows to offer, in order: one from each cell too small for the kernel to see into."""
-    cells = np.clip(np.ptp(z, axis=0) / 101.3, 1e-300, 0.05)  # not round, so grids have no ties
-    return np.sort(np.unique(np.round(z / cells), axis=0, return_index=True)[1])
+def _candidates(kernel: Kernel, inputs: Array) -> np.ndarray:
+    """The rows to offer as vectors: one from each cell over which the kernel hardly changes."""
+    z = kernel.scaled(inputs)
+    if kernel.function is None:  # The divisor is not round, so inputs on a grid cause no ties.
+        z = np.round(z / np.clip(np.ptp(z, axis=0) / 101.3, 1e-300, 0.05))
+    return np.sort(np.unique(z, axis=0, return_index=True)[1])
 
 
 def _summarise(rows: Rows, kernel: Kernel, centres: Array) -> Summary:

@@ -80,12 +80,17 @@ class ARDRegression(SparseRegressor, LinearRegressor):
     Attributes
     ----------
     active_ : ndarray of int
-        The columns in the model. The others have a weight, and a spread, of zero.
+        The columns in the model. The others have a weight of exactly zero.
     weight_precision_ : ndarray of shape (columns,)
         Each α, infinite for a pruned weight.
     trace_ : ndarray
         The log evidence less the admission costs, at the start and after each round. The other
         attributes are those of `EvidenceRegression`.
+
+    References
+    ----------
+    Bishop (2006), Pattern Recognition and Machine Learning, section 7.2.2.
+    Tipping and Faul (2003), Fast marginal likelihood maximisation for sparse Bayesian models.
 
     Examples
     --------
@@ -114,18 +119,18 @@ class ARDRegression(SparseRegressor, LinearRegressor):
 
     def _solve(self, design: Design) -> None:
         chosen = self._select(design, overlapping=False)
-        scale = _shared_among_copies(design, chosen)
+        scale = _shared_among_equal_columns(design, chosen)
         self.active_ = np.flatnonzero(scale)
         self._axes = self._settle(design, scale)
         if self.standardize:
             self.weight_precision_[self.active_] *= design.standard_scale()[self.active_] ** 2
 
 
-def _shared_among_copies(design: Design, scale: Array) -> Array:
+def _shared_among_equal_columns(design: Design, scale: Array) -> Array:
     """The data cannot choose between columns that repeat each other, so they share one prior."""
     unit = design.standard_scale() / math.sqrt(design.summary.weight)
     active = np.flatnonzero(scale)
-    likeness = (design.columns[:, active] * unit[active]).T @ design.columns * unit
-    copies = np.abs(likeness) > 1 - 1e-14
+    correlations = (design.columns[:, active] * unit[active]).T @ design.columns * unit
+    copies = np.abs(correlations) > 1 - 1e-14
     copies[np.arange(len(active)), active] = True
     return unit * np.sqrt(((scale[active] / unit[active]) ** 2 / copies.sum(axis=1)) @ copies)

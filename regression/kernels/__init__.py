@@ -6,7 +6,16 @@ from regression.kernels.kernel import (
     SMOOTHNESS,
     STATIONARY,
     Kernel,
+    KernelFunction,
     squared_distances,
 )
 
-__all__ = ["KERNELS", "LEAST_EXPONENT", "SMOOTHNESS", "STATIONARY", "Kernel", "squared_distances"]
+__all__ = [
+    "KERNELS",
+    "LEAST_EXPONENT",
+    "SMOOTHNESS",
+    "STATIONARY",
+    "Kernel",
+    "KernelFunction",
+    "squared_distances",
+]

@@ -84,7 +84,8 @@ class KernelAxes:
         spectrum, vectors, means, _, floor = self._eigen
         rows = self.rows
         solution = vectors @ (spectrum.projections / (spectrum.eigenvalues + ratio))
-        # The part of t that K cannot reach adds nothing to a prediction but rounding over λ.
+        # The part of t in the null space of K changes no prediction, and a tiny λ would
+        # magnify its rounding error.
         if ratio > 1e6 * floor:
             solution += (rows.targets - vectors @ spectrum.projections) / ratio
         solution -= rows.roots * (rows.roots @ solution * self.level_variance)
@@ -92,7 +93,7 @@ class KernelAxes:
         return coefficients, rows.level - float(means @ coefficients)
 
     def _centred(self, X: Array) -> tuple[Array, Array]:
-        """Coordinates, and how centring lowers the kernel: k̃(x, x′) = k(x, x′) − c(x) − c(x′)."""
+        """Coordinates, and c in the centred kernel: k̃(x, x′) = k(x, x′) − c(x) − c(x′)."""
         spectrum, vectors, means, grand_mean, _ = self._eigen
         cross = self.kernel(X, self.rows.inputs)
         own = cross @ self.rows.shares
@@ -102,23 +103,28 @@ class KernelAxes:
         return cross @ vectors / np.sqrt(spectrum.eigenvalues), own - grand_mean / 2
 
     def project(self, X: Array) -> Projection:
-        coordinates, lowering = self._centred(X)
+        coordinates, offsets = self._centred(X)
         whole = self.kernel.diagonal(X)
-        outside = whole - 2 * lowering - np.einsum("ij,ij->i", coordinates, coordinates)
-        outside[outside < 64 * EPS * (whole + 2 * np.abs(lowering))] = 0.0
+        outside = whole - 2 * offsets - np.einsum("ij,ij->i", coordinates, coordinates)
+        outside[outside < 64 * EPS * (whole + 2 * np.abs(offsets))] = 0.0
         return np.full(len(X), self.rows.level), coordinates, outside
 
     def project_jointly(self, X: Array) -> tuple[Array, Array]:
         """Coordinates, and a square root of the inner products off the axes."""
-        coordinates, lowering = self._centred(X)
-        outside = self.kernel(X, X) - lowering - lowering[:, None] - coordinates @ coordinates.T
-        floor = 64 * EPS * math.fsum(self.kernel.diagonal(X))
-        values, vectors = _eigenpairs(outside, floor)
-        return coordinates, vectors[:, values > floor] * np.sqrt(values[values > floor])
+        coordinates, offsets = self._centred(X)
+        outside = self.kernel(X, X) - offsets - offsets[:, None] - coordinates @ coordinates.T
+        return coordinates, square_root(outside, math.fsum(self.kernel.diagonal(X)))
+
+
+def square_root(covariance: Array, trace: float) -> Array:
+    """L with LLᵀ = covariance, which is overwritten. What is rounding beside `trace` is dropped."""
+    floor = 64 * EPS * trace
+    values, vectors = _eigenpairs(covariance, floor)
+    return vectors[:, values > floor] * np.sqrt(values[values > floor])
 
 
 def _eigenpairs(matrix: Array, floor: float) -> tuple[Array, Array]:
-    """At least those above `floor`, largest first. A smooth kernel has few, and they come cheap."""
+    """At least those above `floor`, largest first. A pivoted Cholesky factor finds few quickly."""
     size = len(matrix)
     packed, order, rank, _ = linalg.lapack.dpstrf(matrix.T, tol=floor / size, lower=True)
     if rank < size / 2:

@@ -21,7 +21,9 @@ class Factor:
     """
 
     def __init__(self, kernel: Kernel, rows: Rows, ratio: float) -> None:
-        self.kernel, self.rows, self.ratio = kernel, rows, ratio
+        self.kernel = kernel
+        self.rows = rows
+        self.ratio = ratio
         z, roots, size = kernel.scaled(rows.inputs), rows.roots, len(rows.inputs)
         matrix = np.zeros((size, size))
         for start in range(0, size, STRIP):  # LAPACK reads only this triangle
@@ -47,9 +49,15 @@ class Factor:
         solved = lapack.dpotrs(self.lower, vector, lower=True)[0]
         return solved - self.level * (self.level @ vector)
 
+    def means(self, X: Array) -> Array:
+        """The posterior mean of the function at each input, PRML (6.66)."""
+        rows = self.rows
+        intercept = rows.level + self.intercept_std * float(self.level @ rows.targets)
+        return self.kernel(X, rows.inputs) @ (self.solve(rows.targets) * rows.roots) + intercept
+
     def variances(self, X: Array) -> Array:
         """α times the posterior variance of the function at each input, PRML (6.67)."""
         cross = (self.kernel(X, self.rows.inputs) * self.rows.roots).T
         of_intercept = (self.intercept_std - blas.dgemv(1.0, cross, self.level, trans=True)) ** 2
-        reach = blas.dtrsm(1.0, self.lower, cross, lower=True, overwrite_b=True)
-        return (1 - np.einsum("ij,ij->j", reach, reach)).clip(0) + of_intercept
+        whitened = blas.dtrsm(1.0, self.lower, cross, lower=True, overwrite_b=True)
+        return (1 - np.einsum("ij,ij->j", whitened, whitened)).clip(0) + of_intercept

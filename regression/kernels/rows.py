@@ -1,5 +1,6 @@
 """The training rows of a kernel model, which has no summary to stand in for them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,7 +10,8 @@ from numpy.typing import ArrayLike
 from regression.checks import Array
 from regression.kernels.kernel import Kernel
 from regression.reduction.design import Design
-from regression.reduction.summary import row_weights
+from regression.reduction.duplicates import Duplicates
+from regression.reduction.summary import Summary, row_weights
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -73,7 +75,7 @@ class Rows:
         some = np.random.default_rng(0).permutation(len(self.inputs))[:size]
         return self.subset(np.append(some, np.setdiff1d(also, some)).astype(np.intp))
 
-    def patch(self, kernel: Kernel, size: int) -> "Rows":
+    def neighbourhood(self, kernel: Kernel, size: int) -> "Rows":
         """At most `size` neighbours from the middle, which show detail that a sample cannot."""
         z = kernel.scaled(self.inputs)
         squares = ((z - np.median(z, axis=0)) ** 2).sum(axis=1)
@@ -91,9 +93,18 @@ class Merged(NamedTuple):
 
 
 def distinct_rows(
-    X: Array, y: Array, sample_weight: ArrayLike | None, y_std: ArrayLike | None, design: Design
+    X: Array,
+    y: Array,
+    sample_weight: ArrayLike | None,
+    y_std: ArrayLike | None,
+    has_intercept: bool,
+    count_observations: Callable[[Duplicates, float], float] = Duplicates.observations,
 ) -> tuple[Rows, Merged]:
-    """Sort a table by its targets and merge equal rows. `design` is that of the targets alone."""
+    """Sort a table by its targets, merge equal rows, and apply the rule for duplicate rows."""
+    summary = Summary.of(np.empty((len(y), 0)), y, sample_weight, y_std)
+    duplicates = Duplicates.of(X, y, row_weights(len(y), sample_weight, None)[0], most=len(y))
+    summary = summary.with_count(count_observations(duplicates, summary.count))
+    design = Design.of(summary, has_intercept)
     weights, counts = (
         np.ones(len(y)) if each is None else each
         for each in (row_weights(len(y), sample_weight, std)[0] for std in (y_std, None))
@@ -111,13 +122,13 @@ def distinct_rows(
     merged = Merged(first, groups, weights[kept] / totals[groups])
 
     counts = np.bincount(groups, counts[kept])
-    share = design.summary.count / counts.sum()
+    share = summary.count / counts.sum()
     if share < 1 - 1e-12:  # Copies keep their relative weight, but add no observations.
         counts = counts.clip(max=1)
-        counts *= design.summary.count / counts.sum()
+        counts *= summary.count / counts.sum()
         totals *= share
     roots = np.sqrt(totals)
-    level = float(design.summary.mean[0]) * design.has_intercept
+    level = float(summary.mean[0]) * design.has_intercept
     targets = (y[first] - level) * roots * design.target.any()
     constants = level, design.has_intercept, design.log_jacobian, design.rounding
     return Rows(X[first], targets, roots, counts, *constants), merged

@@ -13,15 +13,18 @@ from typing import Any, NamedTuple
 
 from regression import basis
 from regression.estimators.conjugate import ConjugateRegression
-from regression.estimators.dual import DualRegression, GaussianProcessRegression
+from regression.estimators.dual import DualRegression
 from regression.estimators.evidence import EMRegression, EvidenceRegression
+from regression.estimators.extrapolating import ExtrapolatingRegression
+from regression.estimators.extrapolation import Extrapolation
 from regression.estimators.hierarchical import GibbsRegression, VariationalRegression
+from regression.estimators.process import GaussianProcessRegression
 from regression.estimators.relevance import KernelFeatures, RelevanceVectorRegression
 from regression.estimators.sparse import ARDRegression
 from regression.kernels import Kernel
 from regression.kernels.axes import KernelAxes
 from regression.kernels.rows import Rows
-from regression.pipelines import PartialBasis
+from regression.pipelines import PartialBasis, WithInputs
 from regression.posterior.mixture import Mixture
 from regression.reduction.axes import Axes
 from regression.reduction.duplicates import Duplicates
@@ -54,16 +57,17 @@ OPTIONAL = "feature_names_in"
 _INPUTS = fitted("n_features_in feature_names_in")
 _BASIS = _INPUTS | fitted("low span n_functions", has_bias="_has_bias")
 _ESTIMATOR = _INPUTS | fitted(
-    "intercept weight_precision noise_precision log_evidence trace n_iter converged",
+    "weight_precision noise_precision log_evidence trace n_iter converged",
     axes="_axes",
     typical_variance="_typical_variance",
 )
-_LINEAR = _ESTIMATOR | fitted("coef summary", spectrum="_spectrum")
+_LINEAR = _ESTIMATOR | fitted("coef intercept summary", spectrum="_spectrum")
 _ONE_ALPHA = _LINEAR | fitted("precision_trace")
 _GAMMA_PRIORS = _ONE_ALPHA | fitted(
     "weight_prior noise_prior weight_precision_std noise_precision_std"
 )
-_DUAL = _ESTIMATOR | fitted("dual_coef regularization precision_trace", row_coef="_row_coef")
+_KERNEL = _ESTIMATOR | fitted("dual_coef", intercept="_constant")
+_DUAL = _KERNEL | fitted("regularization precision_trace", row_coef="_row_coef")
 
 SCHEMA: dict[str, Record] = {
     "ConjugateRegression": Record(ConjugateRegression, _ONE_ALPHA | {"dof": "_dof"}),
@@ -80,7 +84,13 @@ SCHEMA: dict[str, Record] = {
     "GaussianProcessRegression": Record(GaussianProcessRegression, _DUAL),
     "RelevanceVectorRegression": Record(
         RelevanceVectorRegression,
-        _ESTIMATOR | fitted("dual_coef relevance", spectrum="_spectrum", sample="_sample"),
+        _KERNEL
+        | fitted(
+            "relevance", spectrum="_spectrum", sample="_sample", extrapolation="_extrapolation"
+        ),
+    ),
+    "ExtrapolatingRegression": Record(
+        ExtrapolatingRegression, fitted("n_features_in estimator", extrapolation="_extrapolation")
     ),
     "PolynomialBasis": Record(basis.PolynomialBasis, _BASIS | {"terms": "_terms"}),
     "GaussianBasis": Record(
@@ -89,6 +99,7 @@ SCHEMA: dict[str, Record] = {
     "SigmoidBasis": Record(basis.SigmoidBasis, _BASIS),
     "FourierBasis": Record(basis.FourierBasis, _BASIS | {"rounded": "_rounded"}),
     "PartialBasis": Record(PartialBasis, _INPUTS | fitted("basis")),
+    "WithInputs": Record(WithInputs, fitted("basis")),
     "Summary": Record(
         Summary, same("count weight mean factor log_std_sum variance_sum duplicates")
     ),
@@ -114,6 +125,7 @@ SCHEMA: dict[str, Record] = {
             target_mean="level",
         ),
     ),
+    "Extrapolation": Record(Extrapolation, same("low high rows process")),
     "KernelAxes": Record(KernelAxes, same("kernel rows")),
     "KernelFeatures": Record(KernelFeatures, same("kernel centres axes")),
 }

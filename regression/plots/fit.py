@@ -42,6 +42,10 @@ def draw_band(
         The probability inside each band.
     colour : str
 
+    Returns
+    -------
+    None
+
     Examples
     --------
     >>> from matplotlib.figure import Figure
@@ -87,6 +91,10 @@ def plot_fit(
     design : Design, optional
         A `regression.tables.Dataset`'s ``design``, which knows its names, dates and categories.
 
+    Returns
+    -------
+    matplotlib Figure
+
     Examples
     --------
     >>> from regression import EvidenceRegression
@@ -108,7 +116,7 @@ def plot_fit(
         return type(X)(matrix, columns=names) if hasattr(X, "columns") else matrix
 
     fitted = model.predict(X)
-    places = _most_telling(design, values, fitted, lambda *at: model.predict(varying(*at)))
+    places = _most_influential(design, values, fitted, lambda *at: model.predict(varying(*at)))
     several = len(design.columns) > 1
     figure, panels = _page(len(places) + several)
     for panel, place in zip(panels, places, strict=False):
@@ -139,7 +147,7 @@ def _typical(column: Column, values: np.ndarray) -> float:
     return float(np.bincount(values.astype(int)).argmax() if column.labels else np.median(values))
 
 
-def _most_telling(
+def _most_influential(
     design: Design, values: np.ndarray, fitted: np.ndarray, predict: Any
 ) -> list[int]:
     """The columns whose own variation moves the fit most, in the table's order."""
@@ -149,8 +157,8 @@ def _most_telling(
     if len(places) > 100:  # too many to try one by one, so they are screened by correlation
         centred = values - values.mean(axis=1, keepdims=True)
         lengths = np.linalg.norm(centred, axis=1)
-        likeness = abs(centred @ fitted) / np.where(lengths > 0, lengths, 1)
-        places = sorted(places, key=lambda place: -likeness[place])[:100]
+        correlations = abs(centred @ fitted) / np.where(lengths > 0, lengths, 1)
+        places = sorted(places, key=lambda place: -correlations[place])[:100]
     rows = np.linspace(0, values.shape[1] - 1, 50).astype(int)
     return sorted(
         sorted(places, key=lambda at: -predict(at, values[at, rows]).std())[:MOST_COLUMNS]

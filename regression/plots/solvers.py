@@ -34,6 +34,10 @@ def plot_solvers(models: Mapping[str, Any]) -> Figure:
         Estimators fitted to the same rows, under the keys "evidence", "em", "variational" and
         "gibbs". Give them one ``init``, or there is little convergence to see.
 
+    Returns
+    -------
+    matplotlib Figure
+
     Examples
     --------
     >>> import regression as r

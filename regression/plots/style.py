@@ -14,7 +14,7 @@ BLUE, ORANGE, GREEN, RED, GREY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#5
 
 
 def new_figure(rows: int, columns: int, size: tuple[float, float]) -> tuple[Figure, list[Axes]]:
-    """A figure outside pyplot's keeping, and its panels row by row."""
+    """A figure that pyplot does not track, and its panels row by row."""
     figure = Figure(figsize=size, dpi=120, layout="constrained")
     panels = list(figure.subplots(rows, columns, squeeze=False).flat)
     for panel in panels:
@@ -37,6 +37,16 @@ def figure_format(path: Path) -> str:
 
 def save_figure(figure: Figure, path: str | PathLike[str]) -> None:
     """Write a figure whole or not at all, in the format of its file name.
+
+    Parameters
+    ----------
+    figure : matplotlib Figure
+    path : path-like
+        Its ending names the format, such as ``.png``, ``.pdf`` or ``.svg``.
+
+    Returns
+    -------
+    None
 
     Examples
     --------

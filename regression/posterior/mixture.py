@@ -8,7 +8,7 @@ from scipy import special
 
 from regression.checks import Array
 
-#: The error allowed in the end of an interval, in spreads of the components.
+#: The error allowed in the end of an interval, in standard deviations of the components.
 _TOLERANCE = 5e-4
 
 
@@ -42,24 +42,29 @@ class Mixture:
         variance = np.array([1 / beta])
         return cls(np.ones(1), np.array([alpha / beta]), variance, variance, dof)
 
+    @property
+    def mean_variance(self) -> float:
+        """The average of `variances`."""
+        return float(self.probabilities @ self.variances)
+
     def interval(self, means: Array, variances: Array, level: float) -> tuple[Array, Array]:
         """The central interval of each column, whose components lie along the first axis."""
-        tail, spreads = (1 - level) / 2, np.sqrt(variances)
+        tail, stds = (1 - level) / 2, np.sqrt(variances)
         standard = float(special.stdtrit(self.dof, tail))
         if len(means) == 1:
-            return means[0] + standard * spreads[0], means[0] - standard * spreads[0]
+            return means[0] + standard * stds[0], means[0] - standard * stds[0]
         ends = []
-        for sign, (end, error) in zip((1, -1), self._series(means, spreads, standard), strict=True):
+        for sign, (end, error) in zip((1, -1), self._series(means, stds, standard), strict=True):
             if not error.max() <= _TOLERANCE:
                 # A function that is known exactly, or not at all, has no series.
                 plain, hard = np.isnan(error), error > _TOLERANCE
-                end[plain] = self.probabilities @ (means + sign * standard * spreads)[:, plain]
-                low = self._newton(sign * means.T[hard], spreads.T[hard], tail, sign * end[hard])
+                end[plain] = self.probabilities @ (means + sign * standard * stds)[:, plain]
+                low = self._newton(sign * means.T[hard], stds.T[hard], tail, sign * end[hard])
                 end[hard] = sign * low
             ends.append(end)
         return ends[0], ends[1]
 
-    def _series(self, means: Array, spreads: Array, standard: float) -> list[tuple[Array, Array]]:
+    def _series(self, means: Array, stds: Array, standard: float) -> list[tuple[Array, Array]]:
         """The low and the high end, each with the size of its error, from a Taylor series.
 
         Each component's distribution function is expanded to third order about its own quantile.
@@ -67,37 +72,37 @@ class Mixture:
         """
         shares, found = self.probabilities, []
         power, tails = 1 + 1 / self.dof, 1 + standard**2 / self.dof
-        bend = standard * power / tails  # −f′/f of the standard density at its quantile
-        twist = bend**2 - power * (2 - tails) / tails**2  # f″/f
+        slope_ratio = standard * power / tails  # −f′/f of the standard density at its quantile
+        curvature_ratio = slope_ratio**2 - power * (2 - tails) / tails**2  # f″/f
         with np.errstate(all="ignore"):
-            inverse = 1 / spreads
-            spread = 1 / (shares @ inverse)
+            inverse = 1 / stds
+            std = 1 / (shares @ inverse)
             offsets = means - means[0]
-            centre = shares @ (offsets * inverse) * spread
+            centre = shares @ (offsets * inverse) * std
             for sign in (1, -1):
-                first_order = centre + sign * standard * spread
+                first_order = centre + sign * standard * std
                 gaps = first_order - offsets
                 gaps *= inverse
                 gaps -= sign * standard
                 squares = gaps * gaps
-                step = sign * bend / 2 * (shares @ squares)
-                step -= twist / 6 * (shares @ np.multiply(gaps, squares, out=gaps))
-                error = (1 + bend**2) / 8 * (shares @ np.square(squares, out=squares))
-                found.append((means[0] + first_order + step * spread, error))
+                step = sign * slope_ratio / 2 * (shares @ squares)
+                step -= curvature_ratio / 6 * (shares @ np.multiply(gaps, squares, out=gaps))
+                error = (1 + slope_ratio**2) / 8 * (shares @ np.square(squares, out=squares))
+                found.append((means[0] + first_order + step * std, error))
         return found
 
-    def _newton(self, means: Array, spreads: Array, tail: float, point: Array) -> Array:
+    def _newton(self, means: Array, stds: Array, tail: float, point: Array) -> Array:
         """Solve ln F(x) = ln tail for each row, bisecting whenever a step leaves the bracket."""
         origin = means @ self.probabilities
         means, point = means - origin[:, None], point - origin
-        own = means + special.stdtrit(self.dof, tail) * spreads
+        own = means + special.stdtrit(self.dof, tail) * stds
         low, high = own.min(axis=1), own.max(axis=1)
         point = point.clip(low, high)
         rows = np.arange(len(point))
         for _ in range(200):
             here = point[rows]
-            cdf, density = self._standard((here[:, None] - means[rows]) / spreads[rows])
-            mass, slope = cdf @ self.probabilities, (density / spreads[rows]) @ self.probabilities
+            cdf, density = self._standard((here[:, None] - means[rows]) / stds[rows])
+            mass, slope = cdf @ self.probabilities, (density / stds[rows]) @ self.probabilities
             low[rows] = np.where(mass < tail, here, low[rows])
             high[rows] = np.where(mass < tail, high[rows], here)
             with np.errstate(all="ignore"):

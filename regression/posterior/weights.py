@@ -85,7 +85,7 @@ class Posterior:
         ratios, variances = mixture.ratios[picks], mixture.variances[picks]
         if mixture.dof < math.inf:
             variances = variances * mixture.dof / rng.chisquare(mixture.dof, n)
-        spreads = np.sqrt(variances[:, None] / np.add.outer(ratios, self.spectrum.eigenvalues))
-        coordinates = self.spectrum.means(ratios) + spreads * rng.standard_normal(spreads.shape)
+        stds = np.sqrt(variances[:, None] / np.add.outer(ratios, self.spectrum.eigenvalues))
+        coordinates = self.spectrum.means(ratios) + stds * rng.standard_normal(stds.shape)
         with np.errstate(divide="ignore"):
             return coordinates, np.sqrt(variances / ratios), np.sqrt(variances)

@@ -89,7 +89,7 @@ class Duplicates:
             self.suspect_rows + other.suspect_rows,
         )
 
-    def observations(self, count: float, n_weights: float) -> float:
+    def observations(self, count: float, n_weights: float = math.inf) -> float:
         """What `count` rows are worth to a model with `n_weights` weights that learns the noise."""
         distinct = count - self.copies
         flexible = distinct <= _ROWS_A_WEIGHT * n_weights + 1e-9

@@ -98,7 +98,7 @@ def scatter_root(X: NDArray[Any], y: Array, weights: Array | None) -> tuple[Arra
             projected = block @ lift
             return np.hstack([projected.T @ block, projected.T @ projected])
 
-        # The mean is rounded, which shows in a column of little spread, so centre the sums again.
+        # The mean is rounded, which shows in a column of small variance, so centre the sums again.
         sums = _sum_blocks(X, y, weights, mean, term)
         sums = sums[:-1, :-1] - np.outer(sums[:-1, -1], sums[-1, :-1] / sums[-1, -1])
         return np.hstack([sums[:, : len(mean)][:, live] / norms, sums[:, len(mean) + 1 :]])

@@ -16,7 +16,9 @@ from regression.threads import SMALL_SIDE
 
 #: Up to this many cells, a QR decomposition of the whole table is quicker than a pass in blocks.
 _SMALL = 8192
-OUT_OF_RANGE = "a column's spread is outside 1e-100 to 1e100, where squares fail; change its units"
+OUT_OF_RANGE = (
+    "a column's standard deviation is outside 1e-100 to 1e100, where squares fail; change its units"
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -73,10 +75,27 @@ class Summary:
         *,
         collinear: bool = False,
     ) -> "Summary":
-        """Summarise rows. `sample_weight` counts each row, and `y_std` is its error bar.
+        """Summarise a block of rows.
 
-        `collinear` changes only the cost. If most columns nearly depend on the others, a QR
-        decomposition of a copy of the table is quicker than two passes over it.
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+        y : array-like of shape (rows,)
+        sample_weight, y_std : array-like of shape (rows,), optional
+            How many times each row was observed, and its error bar.
+        collinear : bool
+            This changes only the cost. If most columns nearly depend on the others, a QR
+            decomposition of a copy of the table is quicker than two passes over it.
+
+        Returns
+        -------
+        Summary
+
+        Examples
+        --------
+        >>> from regression import Summary
+        >>> Summary.of([[0], [1], [2]], [1, 2, 6]).mean
+        array([1., 3.])
         """
         table, target = _numbers("X", X), _numbers("y", y)
         if table.ndim != 2 or target.shape != table.shape[:1]:

@@ -19,9 +19,15 @@ class Point:
     """The evidence at x = (ln r, the logs of the factors on the kernel's lengths)."""
 
     def __init__(self, rows: Rows, base: Kernel, x: Array) -> None:
-        self.rows, self.x, self.ratio = rows, x, math.exp(x[0])
-        self.kernel = dataclasses.replace(base, lengths=base.lengths * np.exp(x[1:]))
-        self._z = self.kernel.scaled(rows.inputs)
+        self.rows = rows
+        self.x = x
+        self.ratio = math.exp(x[0])
+        varying = np.isfinite(base.lengths)  # A constant column has no length to learn.
+        lengths = base.lengths.copy()
+        lengths[varying] *= np.exp(x[1:])
+        self.kernel = dataclasses.replace(base, lengths=lengths)
+        # A remote row's slopes are almost zero, and the clip keeps z² from magnifying them.
+        self._z = self.kernel.scaled(rows.inputs)[:, varying].clip(-1e12, 1e12)
         self.log_evidence = self.objective = -math.inf
         try:
             self._factor = factor = Factor(self.kernel, rows, self.ratio)
@@ -41,11 +47,11 @@ class Point:
     def _prior_precision(self) -> Array:
         """Holds the log lengths near their mean, firmly when there are few rows for each.
 
-        Left free, many lengths would fit the noise of a few rows. A single one feels no pull.
+        Left free, many lengths would fit the noise of a few rows. A single length has a flat prior.
         """
         size = len(self.x) - 1
-        spread = self.rows.n_observations / (8 * size)
-        return np.pad(np.eye(size) - 1 / size, (1, 0)) / spread**2
+        std = self.rows.n_observations / (8 * size)
+        return np.pad(np.eye(size) - 1 / size, (1, 0)) / std**2
 
     def derivatives(self) -> tuple[Array, Array]:
         """The gradient in x and the average information. This uses up the factor."""
@@ -57,27 +63,28 @@ class Point:
         # With G the kernel's slope, ∂C/∂xⱼ is G times (zⱼ − zⱼ′)². Expanding that square turns
         # each sum over pairs into products with the columns 1, z and z².
         powers = np.hstack([np.ones((size, 1)), z, z**2]) * roots[:, None]
-        pulled, traced = np.zeros((2, *powers.shape))
+        with_a, with_inverse = np.zeros((2, *powers.shape))
         for start in range(0, size, STRIP):
             part, rest = slice(start, start + STRIP), slice(start, None)
             slope = self.kernel.slope(squared_distances(z[part], z[rest]))
             slope[:, :STRIP] = np.triu(slope[:, :STRIP], 1)
-            pulled[part] += _product(slope, powers[rest] * a[rest, None])
-            pulled[rest] += _product(slope.T, powers[part] * a[part, None])
+            with_a[part] += _product(slope, powers[rest] * a[rest, None])
+            with_a[rest] += _product(slope.T, powers[part] * a[part, None])
             slope *= inverse[part, rest] - np.outer(level[part], level[rest])
-            traced[part] += _product(slope, powers[rest])
-        moves, traces = (self._expand(each) for each in (pulled, traced))
+            with_inverse[part] += _product(slope, powers[rest])
+        # The columns of dc_a are (∂C/∂xⱼ)a.
+        dc_a, traces = (self._expand(each) for each in (with_a, with_inverse))
         if len(self.x) == 2:
-            moves, traces = moves.sum(axis=1, keepdims=True), traces.sum(axis=1, keepdims=True)
+            dc_a, traces = dc_a.sum(axis=1, keepdims=True), traces.sum(axis=1, keepdims=True)
         # Rows that were observed several times add to N but not to the size of C.
         repeats = self.beta * self._penalised - (size - rows.has_intercept)
         noise_trace = self.ratio * (inverse.trace() - level @ level) + repeats
-        moves = np.column_stack([self.ratio * a, moves])
-        fits = alpha * (a @ moves)
+        dc_a = np.column_stack([self.ratio * a, dc_a])
+        fits = alpha * (a @ dc_a)
         gradient = (fits - np.append(noise_trace, 2 * traces.sum(axis=0))) / 2
-        applied = blas.dsymm(1.0, inverse.T, moves, lower=True)
-        applied -= np.outer(level, level @ moves)
-        information = (alpha * moves.T @ applied - np.outer(fits, fits) / n) / 2
+        applied = blas.dsymm(1.0, inverse.T, dc_a, lower=True)
+        applied -= np.outer(level, level @ dc_a)
+        information = (alpha * dc_a.T @ applied - np.outer(fits, fits) / n) / 2
         prior = self._prior_precision()
         return gradient - prior @ self.x, information + prior
 

@@ -1,7 +1,8 @@
 """A Gaussian process's length scales and noise at the maximum of the evidence (PRML 6.4.3).
 
-A scan on a few hundred rows finds the right hill. Newton steps with the average information matrix
-then climb it on all the rows, at one Cholesky factorisation and one inverse a step.
+A scan on a few hundred rows finds the highest maximum roughly. Newton steps with the average
+information matrix then refine it on all the rows, at one Cholesky factorisation and one
+inverse a step.
 """
 
 import itertools
@@ -19,10 +20,10 @@ from regression.threads import SMALL_SIDE
 
 #: The scan costs the cube of this, and finds a wave of up to a quarter as many periods.
 _SCAN_ROWS = 200
-#: In logs. A hill of the evidence is wider than a factor of two.
+#: The scan's step in the logs. A peak of the evidence is wider than this factor of about two.
 _SCAN_STEP = 0.6
 #: How far a log length may go from its start. By then its column has no effect left.
-_REACH = 12.0
+_MAX_LOG_FACTOR = 12.0
 
 
 class Ascent(NamedTuple):
@@ -34,7 +35,7 @@ class Ascent(NamedTuple):
 
 
 def climb(point: Point, base: Kernel, max_iter: int, tol: float) -> Ascent:
-    """Take damped Newton steps until the next one promises less than `tol` nats."""
+    """Take damped Newton steps until the next one is predicted to gain less than `tol` nats."""
     rows, radius = point.rows, 1.5
     low, high = _bounds(rows, len(point.x))
     history = [(point.ratio * point.beta, point.beta, point.objective)]
@@ -48,17 +49,17 @@ def climb(point: Point, base: Kernel, max_iter: int, tol: float) -> Ascent:
         while True:
             step = np.zeros(len(free))
             step[free] = _damped_step(gradient[free], information[np.ix_(free, free)], radius)
-            promised = gradient @ step - step @ information @ step / 2
-            if promised < tol:
+            predicted_gain = gradient @ step - step @ information @ step / 2
+            if predicted_gain < tol:
                 return Ascent(point, np.array(history), True)
             trial = Point(rows, base, (point.x + step).clip(low, high))
             gain = trial.objective - point.objective
-            radius = np.abs(step).max() / 2 if gain < promised / 4 else min(2 * radius, 3.0)
+            radius = np.abs(step).max() / 2 if gain < predicted_gain / 4 else min(2 * radius, 3.0)
             if gain > 0:
                 break
         point = trial
         history.append((point.ratio * point.beta, point.beta, point.objective))
-        if gain < tol and promised < 10 * tol:
+        if gain < tol and predicted_gain < 10 * tol:
             return Ascent(point, np.array(history), True)
     return Ascent(point, np.array(history), False)
 
@@ -74,8 +75,9 @@ def _corrected(information: Array, step: Array, change: Array) -> Array:
 
 def _bounds(rows: Rows, size: int) -> tuple[Array, Array]:
     """r stays where C can be factorised, and short of where the signal is lost in rounding."""
-    reach, middle = np.full(size - 1, _REACH), math.log(rows.weight)
-    return np.append(middle - 28, -reach), np.append(middle + 14, reach)
+    limit = np.full(size - 1, _MAX_LOG_FACTOR)
+    middle = math.log(rows.weight)
+    return np.append(middle - 28, -limit), np.append(middle + 14, limit)
 
 
 def _damped_step(gradient: Array, information: Array, radius: float) -> Array:
@@ -93,7 +95,7 @@ def _scan(rows: Rows, base: Kernel) -> Array:
     squares = squared_distances(*[base.scaled(rows.inputs)] * 2)
     longest = squares.max() or 1.0
     nearest = np.median(np.where(squares > 0, squares, longest).min(axis=1))
-    low, high = (np.log([nearest / 4, 4 * longest]) / 2).clip(-_REACH, _REACH)
+    low, high = (np.log([nearest / 4, 4 * longest]) / 2).clip(-_MAX_LOG_FACTOR, _MAX_LOG_FACTOR)
     lengths = np.linspace(high, low, 2 + int((high - low) / _SCAN_STEP))
     (least,), (most,) = _bounds(rows, 1)
     ratios = np.arange(least, most, _SCAN_STEP)
@@ -113,9 +115,10 @@ def _rough_fit(rows: Rows, base: Kernel, per_input: bool) -> Point:
     """The top of the evidence on a few rows."""
     x = _scan(rows, base)
     starts = [x]
-    if per_input and len(base.lengths) > 1:  # one length can miss a signal along a few inputs
+    varying = np.count_nonzero(np.isfinite(base.lengths))
+    if per_input and varying > 1:  # one length can miss a signal along a few inputs
         neutral = math.log(rows.weight / len(rows.inputs))
-        starts = [np.append(r, np.full(len(base.lengths), f)) for r, f in (x, (neutral, 0.0))]
+        starts = [np.append(r, np.full(varying, f)) for r, f in (x, (neutral, 0.0))]
     tops = [climb(_start(rows, base, each), base, 30, 1e-2).top for each in starts]
     return max(tops, key=lambda top: top.objective)
 
@@ -124,7 +127,7 @@ def _starts(rows: Rows, base: Kernel, per_input: bool) -> list[Array]:
     x = _rough_fit(rows.sample(_SCAN_ROWS), base, per_input).x
     if len(rows.inputs) <= _SCAN_ROWS:
         return [x]
-    ratio, fine = _scan(rows.patch(base, min(_SCAN_ROWS, len(rows.inputs) // 4)), base)
+    ratio, fine = _scan(rows.neighbourhood(base, min(_SCAN_ROWS, len(rows.inputs) // 4)), base)
     return [x, np.append(ratio, np.full(len(x) - 1, fine))] if fine < x[1:].max() - 1 else [x]
 
 

@@ -13,8 +13,9 @@ import pandas as pd
 from sklearn.pipeline import make_pipeline
 
 import regression as r
+from regression.estimators.extrapolating import ExtrapolatingRegression
 from regression.model_file import FORMAT_VERSION
-from regression.pipelines import expand, final_estimator
+from regression.pipelines import WithInputs, expand, final_estimator
 
 FOLDER = Path(__file__).parent / "models"
 MODELS = {
@@ -27,6 +28,9 @@ MODELS = {
     "dual": r.DualRegression("polynomial"),
     "process": r.GaussianProcessRegression("matern", per_input=True),
     "relevance": r.RelevanceVectorRegression(),
+    "ranked": make_pipeline(
+        WithInputs(r.SigmoidBasis(3)), ExtrapolatingRegression(r.EvidenceRegression(), 2)
+    ),
 }
 FILES = [path for path in sorted(FOLDER.glob("*/*.npz")) if path.stem in MODELS]
 _STEPS = np.arange(16.0)

@@ -51,8 +51,13 @@ CLAIMS = {
     ),
     "line": lambda n: (np.diff(list(n.values())) < 0).all(),
     "bands": lambda n: n["noise"] < n["mean predictive std, N = 200"] < 1.05 * n["noise"],
+    "bases": lambda n: (
+        n["γ"] == pytest.approx(n["sum of λ/(α + λ)"]) == pytest.approx(n["α mᵀm"])
+        and abs(n["γ"] - n["eigenvalues above α"]) < 1
+    ),
     "occam": lambda n: (
-        n["degree of highest likelihood"] == 9
+        n["least gap from likelihood down to evidence"] > 0
+        and n["degree of highest likelihood"] == 9
         and n["degree of highest evidence"] == n["degree of highest ELBO"] == 3
         and n["test error at degree 3"] < n["test error of least squares at degree 9"]
     ),
@@ -70,7 +75,9 @@ CLAIMS = {
     "sparsity": lambda n: (
         n["Relevance vectors: kernels"] < 15
         and n["Relevance vectors: error"] < 1.5 * n["Gaussian process: error"]
-        and n["Relevance vectors: std at x = 16"] < n["Gaussian process: std at x = 16"]
+        and n["Relevance vectors: std at x = 25"] < 1.2 * n["Relevance vectors: noise"]
+        and n["Gaussian process: std at x = 25"] > 3 * n["Gaussian process: noise"]
+        and n["Relevance vectors: std of predict_interval at x = 25"] > 0.3
     ),
     "conditioning": lambda n: n["mean of y given x"] == pytest.approx(0.8 * 1.5),
 }

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import optimize
+from sklearn.base import clone
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
 from regression import (
@@ -9,10 +10,11 @@ from regression import (
     EvidenceRegression,
     GaussianProcessRegression,
     RelevanceVectorRegression,
+    save,
 )
 from regression.solvers.kernel_evidence import Point, along_ratios
 
-from .reference import dense_log_evidence, dense_prediction, peak_bytes, table, wave
+from .reference import KERNEL, dense_log_evidence, dense_prediction, peak_bytes, table, wave
 
 pytestmark = pytest.mark.filterwarnings("ignore::regression.NoiseWarning")
 STATIONARY = [{"kernel": "rbf"}] + [{"kernel": "matern", "nu": nu} for nu in (0.5, 1.5, 2.5)]
@@ -160,3 +162,93 @@ def test_data_without_noise_are_interpolated(estimator):
 def test_too_many_rows_are_refused_with_advice(estimator):
     with pytest.raises(ValueError, match=r"limited to 10,000 rows.*GaussianBasis"):
         estimator().fit(*wave(10_001))
+
+
+@pytest.mark.parametrize("estimator", KERNEL)
+def test_the_order_of_the_rows_and_a_constant_column_change_nothing(estimator):
+    X, y = surface(450)
+    y = y.round(1)  # so that the inputs must break ties
+    order = np.random.default_rng(0).permutation(450)
+    options = {"per_input": True} if estimator is GaussianProcessRegression else {}
+    plain = estimator(**options).fit(X, y)
+    shuffled = estimator(**options).fit(X[order], y[order])
+    assert_allclose(shuffled.predict_interval(2 * X), plain.predict_interval(2 * X), atol=1e-6)
+    if estimator is RelevanceVectorRegression:
+        assert_allclose(order[shuffled.relevance_], plain.relevance_)
+    else:
+        assert_allclose(shuffled.dual_coef_, plain.dual_coef_[order], rtol=1e-6)
+    padded = np.insert(X, 1, 7.0, axis=1)
+    assert_allclose(
+        estimator(**options).fit(padded, y).predict(padded), plain.predict(X), atol=1e-5
+    )
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        GaussianProcessRegression(),
+        GaussianProcessRegression("matern", per_input=True),
+        DualRegression("rbf"),
+        RelevanceVectorRegression(),
+    ],
+)
+def test_one_far_input_leaves_the_length_scales_alone(model):
+    X, y = surface(80)
+    clean = clone(model).fit(X, y)
+    fits = [
+        clone(model).fit(np.vstack([X, [far, 0]]), np.append(y, y.mean()))
+        for far in (-999, 1e7, 1e30)
+    ]
+    for fit in fits:
+        assert_allclose(fit.length_scale_, fits[0].length_scale_, rtol=1e-3)
+        # The far row's target informs the height of the process, which trades against the lengths.
+        assert_allclose(np.log(fit.length_scale_), np.log(clean.length_scale_), atol=1)
+        assert np.std(fit.predict(X) - clean.predict(X)) < 0.05
+
+
+@pytest.mark.parametrize("fit_intercept", [False, True])
+@pytest.mark.parametrize("estimator", [DualRegression, RelevanceVectorRegression])
+def test_a_linear_kernel_has_the_weights_of_its_plane(estimator, fit_intercept):
+    X, y = table(60, 3, noise=0.05)
+    X = np.column_stack([X * [1, 10, 0.1] + 3 * fit_intercept, np.zeros(60)])
+    model = estimator("linear", fit_intercept=fit_intercept).fit(X, y)
+    assert_allclose(X @ model.coef_ + model.intercept_, model.predict(X), atol=1e-8)
+    primal = EvidenceRegression(fit_intercept=fit_intercept).fit(X, y)
+    assert (abs(model.coef_ - primal.coef_) <= 3 * primal.coef_std_).all()
+    assert not hasattr(estimator("linear"), "coef_")
+    assert not hasattr(estimator("rbf").fit(X, y), "coef_")
+
+
+def test_a_kernel_given_as_a_function_equals_the_named_one():
+    (X, y), new = surface(70), 2 * surface(6, seed=1)[0]
+    named = DualRegression("rbf", length_scale=[1, 3]).fit(X, y)
+    for model in (
+        DualRegression(kernels.RBF([1, 3])),
+        DualRegression(lambda A, B: kernels.RBF()(A, B).tolist(), length_scale=[1, 3]),
+    ):
+        assert_allclose(model.fit(X, y).predict_interval(new), named.predict_interval(new), 1e-6)
+
+
+@pytest.mark.parametrize("estimator", [DualRegression, RelevanceVectorRegression])
+def test_a_periodic_function_forecasts_but_cannot_be_saved(estimator, tmp_path):
+    x, y = wave(60)
+    model = estimator(lambda A, B: np.exp(np.cos(A - B.T))).fit(x, y)
+    low, high = model.predict_interval(x + 100)
+    assert model.score(x + 100, np.sin(x[:, 0] + 100)) > 0.98 and (high - low).max() < 0.7
+    with pytest.raises(TypeError, match="kernel is a function cannot be saved"):
+        save(model, tmp_path / "model.npz")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (lambda A, B: (A * B).sum(), "must return a row for each row of A"),
+        (lambda A, B: A - B.T, "symmetric"),
+        (lambda A, B: abs(A - B.T), "positive semi-definite"),
+        (lambda A, B: A * B.T * np.nan, "contains NaN"),
+    ],
+)
+def test_a_function_that_is_no_kernel_is_refused(function, message):
+    with pytest.raises(ValueError, match=message):
+        DualRegression(function).fit(*wave(20))

@@ -128,8 +128,8 @@ def test_the_kept_files_pin_the_schema_and_the_schema_holds_all_of_a_fit(tmp_pat
     for name, model in released.MODELS.items():
         kept = released.FOLDER / str(FORMAT_VERSION) / f"{name}.npz"
         fitted = released.fit(clone(model))
-        held = attributes(fitted)
         save(fitted, tmp_path / "model.npz")
+        held = attributes(fitted)
         assert written(tmp_path / "model.npz") == written(kept)
         assert attributes(load(kept)) == held
         kinds |= {kind for kind, _, _ in written(kept)}
