@@ -48,17 +48,19 @@ class Duplicates:
         cls, X: NDArray[Any], y: NDArray[Any], counts: Array | None, most: int = SEARCHED_ROWS
     ) -> "Duplicates":
         """Search numeric inputs and targets. `counts` are the sample weights, or None for ones."""
-        by_weight = 0.0 if counts is None else float((counts - 1).clip(0).sum())
+        by_weight = 0.0 if counts is None else float(np.maximum(counts, 1).sum()) - len(y)
         size = len(y)
         rows = np.arange(size) if size <= most else _sample(size, most)
         sampled = len(rows) / size
         if counts is not None:
             rows = rows[counts[rows] > 0]
-        targets = np.sort(y[rows])
-        ties = np.count_nonzero(targets[1:] == targets[:-1])
         # Both rows of a pair must be drawn into a sample, and one or two pairs say little.
         least = 1 if sampled == 1 else max(3, _NEGLIGIBLE * size * sampled**2)
-        if ties < least and (counts is None or sampled < 1):
+        targets = y[rows]
+        # With no ties in the targets, or none in the first column, no two rows are equal.
+        if counts is None and _ties(targets) < least:
+            return cls()
+        if X.shape[1] and _ties(X[rows, 0]) < least:
             return cls(by_weight)
         rows, inputs = _repeated_inputs(X, rows)
         if not len(rows):
@@ -78,7 +80,7 @@ class Duplicates:
         if len(rows) == len(targets) and len(times) >= _FEW_LEVELS:
             suspect = max(suspect, len(rows) - len(rows) / float(np.gcd.reduce(times)))
         weights = np.ones(len(rows)) if counts is None else counts[rows]
-        alone = by_weight - float((weights - 1).clip(0).sum())
+        alone = max(0.0, by_weight - float((weights - 1).clip(0).sum()))
         extra = (np.bincount(inputs, weights) - 1).clip(0)
         return cls(alone + float(extra[agree].sum()), float(extra[~agree].sum()), suspect)
 
@@ -105,6 +107,11 @@ class Duplicates:
 
 def _are_levels(distinct: float, count: float) -> bool:
     return distinct < min(_FEW_LEVELS, math.sqrt(count))
+
+
+def _ties(values: NDArray[Any]) -> int:
+    ordered = np.sort(values)
+    return int(np.count_nonzero(ordered[1:] == ordered[:-1]))
 
 
 def _sample(size: int, most: int) -> NDArray[np.intp]:

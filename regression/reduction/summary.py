@@ -117,7 +117,7 @@ class Summary:
             check_finite("X", table)
             check_finite("y", target)
             raise ValueError(OUT_OF_RANGE)
-        counts = row_weights(rows, sample_weight, None)[0]
+        counts = weights if y_std is None else row_weights(rows, sample_weight, None)[0]
         duplicates = Duplicates.of(table, target, counts)
         return cls(count, weight, *reduced, log_std_sum, variance_sum, duplicates)
 
