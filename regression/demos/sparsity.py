@@ -54,6 +54,6 @@ def demo() -> Demo:
         numbers,
         "With a precision for each weight, the evidence switches most kernels off and keeps about "
         "the accuracy of the Gaussian process. Beyond the data every remaining kernel is zero, so "
-        "the textbook standard deviation collapses to about the noise just where least is known. "
+        "the textbook standard deviation stays at about the noise just where least is known. "
         "predict_interval therefore adds the uncertainty of a Gaussian process.",
     )

@@ -76,11 +76,13 @@ class ConjugateRegression(LinearRegressor):
                 "the default prior follows the scale of the data; fit first, or give "
                 "weight_precision or prior_covariance"
             )
-        sizes = (*np.shape(self.prior_covariance), *np.shape(self.prior_mean))  # type: ignore[arg-type]
-        if not (columns or sizes):
-            raise ValueError("give prior_mean as an array, to say how many weights there are")
-        # One row of zeros says nothing about the weights.
-        zeros = np.zeros((1, columns or sizes[0]))
+        if columns is None:
+            given = (self.prior_covariance, self.prior_mean)
+            sizes = [len(each) for each in map(np.asarray, given) if each.ndim]
+            if not sizes:
+                raise ValueError("give prior_mean as an array, to say how many weights there are")
+            columns = sizes[0]
+        zeros = np.zeros((1, columns))  # One row of zeros says nothing about the weights.
         return clone(self).set_params(noise_precision=1.0).fit(zeros, [0.0])
 
     def _prior(self, design: Design) -> tuple[float, Array]:

@@ -118,10 +118,10 @@ def distinct_rows(
     groups = np.empty(len(kept), np.intp)
     groups[order] = is_new.cumsum() - 1
     first = kept[order[is_new]]
-    totals = np.bincount(groups, weights[kept])
+    totals = np.bincount(groups, weights[kept]).astype(np.float64)
     merged = Merged(first, groups, weights[kept] / totals[groups])
 
-    counts = np.bincount(groups, counts[kept])
+    counts = np.bincount(groups, counts[kept]).astype(np.float64)
     share = summary.count / counts.sum()
     if share < 1 - 1e-12:  # Copies keep their relative weight, but add no observations.
         counts = counts.clip(max=1)

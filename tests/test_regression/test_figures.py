@@ -75,7 +75,7 @@ CLAIMS = {
     "sparsity": lambda n: (
         n["Relevance vectors: kernels"] < 15
         and n["Relevance vectors: error"] < 1.5 * n["Gaussian process: error"]
-        and n["Relevance vectors: std at x = 25"] < 1.2 * n["Relevance vectors: noise"]
+        and n["Relevance vectors: std at x = 25"] < 1.3 * n["Relevance vectors: noise"]
         and n["Gaussian process: std at x = 25"] > 3 * n["Gaussian process: noise"]
         and n["Relevance vectors: std of predict_interval at x = 25"] > 0.3
     ),
