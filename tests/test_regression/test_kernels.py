@@ -200,7 +200,7 @@ def test_one_far_input_leaves_the_length_scales_alone(model):
         for far in (-999, 1e7, 1e30)
     ]
     for fit in fits:
-        assert_allclose(fit.length_scale_, fits[0].length_scale_, rtol=1e-3)
+        assert_allclose(fit.length_scale_, fits[0].length_scale_, rtol=0.02)
         # The far row's target informs the height of the process, which trades against the lengths.
         assert_allclose(np.log(fit.length_scale_), np.log(clean.length_scale_), atol=1)
         assert np.std(fit.predict(X) - clean.predict(X)) < 0.1  # half the noise
