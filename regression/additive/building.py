@@ -14,7 +14,6 @@ from regression.terms.design import Design
 from regression.terms.linear import Linear
 from regression.terms.parser import Call, parse
 from regression.terms.process import Process
-from regression.terms.spline import Spline
 from regression.terms.table import Table, canonical_order, evenly
 from regression.terms.variables import TooLittleData, Variable
 
@@ -41,6 +40,8 @@ class Builder:
         self.order = canonical_order(table, y)
         self.sample = evenly(self.order, _SAMPLE_ROWS)
         self._variables: dict[str, Variable] = {}
+        self._roots: dict[str, Array] = {}
+        self._beta = 1.0
 
     def build(self, terms: str | None, log: bool | None) -> Built:
         """Without terms, the automatic model. A `log` of None is chosen by the evidence."""
@@ -59,9 +60,17 @@ class Builder:
         return full if wins else additive
 
     def _plain(self, problem: Problem, tol: float) -> Weighted:
+        """Terms start from the precisions that they had in the last model tried."""
         if self.settings.logistic:
-            return reweighting.fit_logistic(problem, "em", tol=1e-2)
-        return reweighting.gaussian(problem, tol)
+            return reweighting.fit_logistic(problem, "em", tol=0.05)
+        names, start = [term.name for term in problem.design.terms], None
+        if self._roots:
+            pairs = zip(names, problem.design.blocks, strict=True)
+            start = [self._roots.get(n, 4 * np.eye(block.size)) for n, block in pairs], self._beta
+        fit = reweighting.gaussian(problem, tol, start)
+        self._roots = dict(zip(names, fit.solution.top.roots, strict=True))
+        self._beta = fit.solution.top.beta
+        return fit
 
     def _choose_logs(self, candidates: Candidates, log: bool | None) -> tuple[list[str], bool]:
         """Take the log of the target, and of each skewed input in turn, where the evidence gains."""
@@ -124,7 +133,7 @@ class Builder:
                 process = _learn_process(call, problem.on(self.sample), len(self.y))
                 design = replace(problem.design, curves=[*problem.design.curves, process])
                 problem = replace(problem, design=design)
-        return Built(terms, scale, problem, self._plain(problem, 1e-6 if not soft else 0.02))
+        return Built(terms, scale, problem, self._plain(problem, 0.1 if soft else 1e-4))
 
 
 def _learn_process(call: Call, sample: Problem, rows: int) -> Process:
@@ -133,19 +142,7 @@ def _learn_process(call: Call, sample: Problem, rows: int) -> Process:
     if size > MAX_SIDE // 2:
         raise ValueError(f"k must be at most {MAX_SIDE // 2:,} in {call.name}, not {size:,}")
     names = [str(source) for source in call.sources]
-    import os
-
-    design = sample.design
-    if os.environ.get("M") == "y":
-        design = replace(
-            design,
-            curves=[
-                c
-                for c in design.curves
-                if not (isinstance(c, Spline) and c.variable in names and not c.periodic)
-            ],
-        )
-    others = replace(sample, design=design, settings=Settings())
+    others = replace(sample, settings=Settings())
     residuals = others.target - others.fitted(reweighting.gaussian(others, 0.05).solution.top)
-    inputs = Linear.without_intercept(names, design.variables)
+    inputs = Linear.without_intercept(names, sample.design.variables)
     return Process.of(call.name, inputs, sample.data, residuals, size)

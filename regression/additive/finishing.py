@@ -10,8 +10,8 @@ from scipy import special
 from regression.additive.model import Model, Noise, Scale
 from regression.additive.reweighting import Weighted, inflation
 from regression.checks import Array
+from regression.posterior.conditional import Conditional
 from regression.solvers import em, evidence, gibbs, peak, variational
-from regression.solvers.iteration import TermPrecisions
 from regression.solvers.priors import TermPrior
 from regression.terms.design import Design
 
@@ -56,21 +56,21 @@ def solve(
 ) -> Weighted:
     """Run the chosen solver on the rows as they are now weighted, from `init` or from the top."""
     at, equations = fit.solution.top, fit.solution.top.equations
-    start: TermPrecisions | None = None
-    if init is not None:
-        roots = [math.sqrt(init[0]) * np.eye(len(root)) for root in at.roots]
-        start = roots, 1.0 if equations.known_noise else init[1]
     if not at.roots and equations.known_noise:  # there is no precision to learn
         return fit
-    if solver == "gibbs":
-        solution = gibbs.sample_terms(equations, prior, start, rng)
-    elif solver == "evidence" and start is None:
-        solution = peak.peak(
-            equations, prior, (at.roots, at.beta), tol=1e-6 if prior.flat else 1e-4
-        )
+    if init is None:
+        # A model with many effective parameters gains nothing from the last fraction of a nat.
+        tol = 1e-7 if prior.flat or solver in ("em", "variational") else (at.gamma / 2000) ** 2
+        solution = peak.peak(equations, prior, (at.roots, at.beta), tol)
         solution = replace(solution, trace=np.append(fit.solution.trace[:-1], solution.trace))
+        first = solution.top
     else:
-        solution = _ITERATIVE[solver].solve_terms(equations, prior, start)
+        roots = [math.sqrt(init[0]) * np.eye(len(root)) for root in at.roots]
+        first = Conditional(equations, roots, 1.0 if equations.known_noise else init[1])
+    if solver == "gibbs":
+        solution = gibbs.sample_terms(first, prior, rng)
+    elif solver != "evidence" or init is not None:
+        solution = _ITERATIVE[solver].solve_terms(first, prior)
     return replace(
         fit, solution=replace(solution, converged=solution.converged and fit.solution.converged)
     )

@@ -95,7 +95,7 @@ class Model:
             columns, eliminated = design.columns(some, part.stop - part.start)
             mean[part] = self._mean_of(columns, eliminated)
             variance[part] = self.weights.variances(columns, eliminated)
-            for j, term in enumerate(design.terms):
+            for j in range(len(blocks)):
                 own = self._prior_variance(j, some, columns[blocks[j].span])
                 new[part] += own
                 doubts[part] += own**2 / max(self.determined[j] / blocks[j].size, 3.0)

@@ -10,7 +10,7 @@ from regression.checks import Array
 from regression.noise import logistic, student
 from regression.noise.varying import VarianceCurves, VarianceModel
 from regression.posterior.conditional import Conditional
-from regression.solvers.iteration import TermSolution
+from regression.solvers.iteration import TermPrecisions, TermSolution
 from regression.solvers.peak import peak
 from regression.terms.table import evenly
 from regression.terms.variables import rows_of
@@ -46,8 +46,8 @@ class Weighted:
         return float(self.solution.trace[-1]) + self.offset
 
 
-def gaussian(problem: Problem, tol: float = 1e-6) -> Weighted:
-    return Weighted(peak(problem.equations(), problem.settings.prior, tol=tol))
+def gaussian(problem: Problem, tol: float = 1e-4, start: TermPrecisions | None = None) -> Weighted:
+    return Weighted(peak(problem.equations(), problem.settings.prior, start, tol))
 
 
 def fit_noise(problem: Problem, noise: str, plain: Weighted) -> Weighted:
@@ -165,13 +165,14 @@ def _unsettled(at: Conditional, weights: Array, change: Array) -> float:
 
 
 def fit_logistic(
-    problem: Problem, solver: str, last: Weighted | None = None, tol: float = 1e-7
+    problem: Problem, solver: str, last: Weighted | None = None, tol: float = 1e-5
 ) -> Weighted:
     """Laplace's approximation (PRML 4.5), or for the variational solver the local bound (10.6)."""
     labels, prior, start = problem.target, problem.settings.prior, None
     logits, variances = np.zeros((2, len(labels)))
+    change = math.inf
     if last is not None:
-        at = last.solution.top
+        at, change = last.solution.top, 0.0
         start, logits = (at.roots, 1.0), problem.fitted(at)
         variances = problem.leverages(at, last.weights) / last.weights
     for _ in range(_MAX_PASSES):
@@ -184,12 +185,13 @@ def fit_logistic(
             # The curvature changes with the weights, and the evidence with it.
             slopes = variances * weights * -np.tanh(logits / 2)
             equations = replace(equations, tilt=problem.matrix.transposed_times(slopes) / 2)
-        solution = peak(equations, prior, start, tol)
+        # The precisions need be no more exact than the weights of the rows are yet.
+        solution = peak(equations, prior, start, max(tol, min(change / 100, 1.0)))
         at, before = solution.top, logits
         start, logits = (at.roots, 1.0), problem.fitted(at)
         variances = problem.leverages(at, weights) / weights
-        change = float(weights @ (logits - before) ** 2)
-        if settled := change < tol * at.gamma:
+        previous, change = change, float(weights @ (logits - before) ** 2)
+        if settled := max(change, previous / 1e3) < tol * at.gamma:
             break
         if solver != "variational":  # a full Newton step can overshoot where the classes separate
             logits = before + (logits - before) / max(1, math.sqrt(change / weights.sum()) / 3)

@@ -12,6 +12,11 @@ any class in this table.
 from typing import Any, NamedTuple
 
 from regression import basis
+from regression.additive.criticism import Checks
+from regression.additive.finishing import Coefficients
+from regression.additive.model import Model, Noise, Scale
+from regression.estimators.additive import AdditiveRegression
+from regression.estimators.additive_classifier import AdditiveClassifier
 from regression.estimators.conjugate import ConjugateRegression
 from regression.estimators.dual import DualRegression
 from regression.estimators.evidence import EMRegression, EvidenceRegression
@@ -24,12 +29,22 @@ from regression.estimators.sparse import ARDRegression
 from regression.kernels import Kernel
 from regression.kernels.axes import KernelAxes
 from regression.kernels.rows import Rows
+from regression.noise.varying import VarianceCurves
 from regression.pipelines import PartialBasis, WithInputs
+from regression.posterior.conditional import Gaussian
 from regression.posterior.mixture import Mixture
 from regression.reduction.axes import Axes
 from regression.reduction.duplicates import Duplicates
 from regression.reduction.spectrum import Spectrum
 from regression.reduction.summary import Summary
+from regression.terms.design import Design
+from regression.terms.groups import Group
+from regression.terms.linear import Factor, Linear, Ridge
+from regression.terms.process import Process
+from regression.terms.spline import Spline
+from regression.terms.sums import Sums
+from regression.terms.table import Column
+from regression.terms.variables import Variable
 
 Fields = dict[str, str]
 
@@ -68,6 +83,11 @@ _GAMMA_PRIORS = _ONE_ALPHA | fitted(
 )
 _KERNEL = _ESTIMATOR | fitted("dual_coef", intercept="_constant")
 _DUAL = _KERNEL | fitted("regularization precision_trace", row_coef="_row_coef")
+_ADDITIVE = _INPUTS | fitted(
+    "terms checks n_rows log_evidence trace n_iter converged",
+    model="_model",
+    coefficients="_coefficients",
+)
 
 SCHEMA: dict[str, Record] = {
     "ConjugateRegression": Record(ConjugateRegression, _ONE_ALPHA | {"dof": "_dof"}),
@@ -128,4 +148,27 @@ SCHEMA: dict[str, Record] = {
     "Extrapolation": Record(Extrapolation, same("low high rows process")),
     "KernelAxes": Record(KernelAxes, same("kernel rows")),
     "KernelFeatures": Record(KernelFeatures, same("kernel centres axes")),
+    "AdditiveRegression": Record(
+        AdditiveRegression, _ADDITIVE | {"sums": "_sums", "held": "_held"}
+    ),
+    "AdditiveClassifier": Record(AdditiveClassifier, _ADDITIVE | fitted("classes")),
+    "AdditiveModel": Record(Model, same("design scale weights noise covariances determined means")),
+    "Scale": Record(Scale, same("log centre unit")),
+    "Gaussian": Record(Gaussian, same("mean root coupling level_covariances shifts")),
+    "Noise": Record(Noise, same("variance dof tails curves")),
+    "VarianceCurves": Record(VarianceCurves, same("names knots heights offset dof")),
+    "Coefficients": Record(Coefficients, same("names means stds dofs")),
+    "Checks": Record(
+        Checks, same("r_squared loo_log_density loo_error outliers findings rows fitted residuals")
+    ),
+    "Terms": Record(Design, same("variables linear implied curves groups")),
+    "Variable": Record(Variable, same("function columns kind levels low high centre scale floor")),
+    "Factor": Record(Factor, same("variable level centre scale")),
+    "Linear": Record(Linear, same("products columns")),
+    "Ridge": Record(Ridge, same("name inputs")),
+    "Spline": Record(Spline, same("name variable size origin step periodic first")),
+    "Process": Record(Process, same("name inputs kernel inducing whitener typical")),
+    "Group": Record(Group, same("name variable levels effects")),
+    "Sums": Record(Sums, same("functions cross places values count")),
+    "Column": Record(Column, same("kind values levels")),
 }

@@ -18,11 +18,16 @@ from regression.reduction.equations import Equations, by_level, dense
 
 
 def matrix_function(function: Callable[[Array], Array], matrix: Array) -> Array:
-    """A function applied to the eigenvalues of a symmetric matrix."""
-    if len(matrix) == 1:
+    """A function applied to the eigenvalues of a symmetric matrix, or of each in a stack."""
+    if matrix.shape[-1] == 1:
         return function(matrix)
     values, vectors = np.linalg.eigh(matrix)
-    return (vectors * function(values)) @ vectors.T
+    return (vectors * function(values)[..., None, :]) @ vectors.mT
+
+
+def log_determinant(matrix: Array) -> float:
+    """Of a positive definite matrix. Most are of size one, for which LAPACK is slow."""
+    return math.log(matrix.item()) if matrix.size == 1 else np.linalg.slogdet(matrix)[1]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -71,17 +76,17 @@ class Conditional:
         self.roots = roots
         self.beta = beta
         self.precisions = [root @ root.T for root in roots]
-        log_determinant = self._factorise()
+        log_volume = self._factorise()
         self.mean = self.solve(beta * equations.projections)
         self.pull = self.prior_times(self.mean)
         #: ‖t − Φm‖², weighted.
-        self.misfit = self._misfit(self.mean)
+        self.misfit = self.misfit_of(self.mean)
         log_prior_determinant = np.log(equations.fixed).sum() + sum(
-            2 * block.levels * np.linalg.slogdet(root)[1]
-            for block, root in zip(equations.blocks, roots, strict=True)
+            block.levels * log_determinant(precision)
+            for block, precision in zip(equations.blocks, self.precisions, strict=True)
         )
         #: What the weights cost: minus the log of the Occam factor, PRML (4.137).
-        self.complexity = float(self.mean @ self.pull + log_determinant - log_prior_determinant) / 2
+        self.complexity = float(self.mean @ self.pull + log_volume - log_prior_determinant) / 2
         normaliser = equations.count * math.log(beta / (2 * math.pi))
         self.log_evidence = (normaliser - beta * self.misfit) / 2 - self.complexity
 
@@ -89,26 +94,26 @@ class Conditional:
         """Eliminate the last block if it is kept apart, factorise the rest, and return ln|S⁻¹|."""
         equations = self.equations
         matrix = self.beta * equations.gram
-        known = np.arange(len(equations.fixed))
-        matrix[known, known] += equations.fixed
-        for block, precision in zip(equations.blocks, self.precisions, strict=True):
-            if block.start < len(matrix):
-                places = np.arange(block.start, block.span.stop).reshape(-1, block.size)
-                matrix[places[:, :, None], places[:, None, :]] += precision
-        log_determinant = 0.0
+        rows, columns = equations.prior_places
+        entries = [
+            np.repeat(each[None], b.levels, 0).ravel()
+            for b, each in zip(equations.blocks, self.precisions, strict=True)
+        ]
+        matrix[rows, columns] += np.concatenate([equations.fixed, *entries])[: len(rows)]
+        log_volume = 0.0
         self._level_covariances, self._coupling = equations.diagonal, equations.cross
         if len(equations.diagonal):
             level_precisions = self.beta * equations.diagonal + self.precisions[-1]
-            log_determinant = np.linalg.slogdet(level_precisions)[1].sum()
+            log_volume = np.linalg.slogdet(level_precisions)[1].sum()
             self._level_covariances = np.linalg.inv(level_precisions)
             self._coupling = by_level(self.beta * self._level_covariances, equations.cross)
             matrix -= self.beta * dense(equations.cross.T @ self._coupling)
         self._lower, failed = lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)
         if failed:
             raise np.linalg.LinAlgError("the posterior precision is not positive definite")
-        return log_determinant + 2 * np.log(self._lower.diagonal()).sum()
+        return log_volume + 2 * np.log(self._lower.diagonal()).sum()
 
-    def _misfit(self, weights: Array) -> float:
+    def misfit_of(self, weights: Array) -> float:
         equations = self.equations
         kept, eliminated = np.split(weights, [len(equations.gram)])
         fitted = kept @ equations.gram @ kept
@@ -136,49 +141,56 @@ class Conditional:
         return lapack.dtrtri(self._lower, lower=True)[0]
 
     @cached_property
-    def covariances(self) -> list[Array]:
-        """Each block's part of S, of shape (pairs of levels, size, size), with its levels' sum.
-
-        The first entry is the sum of the levels' own covariances, and the pairs follow. Of an
-        eliminated block, only each level with itself is formed.
-        """
+    def _moments(self) -> list[tuple[Array, Array]]:
         found = []
         for block in self.equations.blocks:
             levels, size = block.levels, block.size
             if block.start < len(self._root):
                 part = self._root[block.start :, block.span]
                 square = (part.T @ part).reshape(levels, size, levels, size)
-                pairs = square.transpose(0, 2, 1, 3).reshape(-1, size, size)
+                pairs = square.transpose(0, 2, 1, 3).reshape(-1, size * size)
                 own = pairs[:: levels + 1]
             else:
                 moved = (self._coupling @ self._root.T).reshape(levels, size, -1)
-                own = pairs = self._level_covariances + moved @ moved.transpose(0, 2, 1)
-            found.append(np.concatenate([own.sum(axis=0)[None], pairs]))
+                own = pairs = (self._level_covariances + moved @ moved.mT).reshape(levels, -1)
+            found.append((own.sum(axis=0).reshape(size, size), pairs.T @ pairs))
         return found
+
+    @property
+    def covariances(self) -> list[Array]:
+        """For each block, the sum of its levels' covariances."""
+        return [first for first, _ in self._moments]
+
+    @property
+    def covariance_squares(self) -> list[Array]:
+        """For each block, Σ ccᵀ, where c is the flattened covariance of one level with another.
+
+        In an eliminated block, only each level with itself is counted.
+        """
+        return [second for _, second in self._moments]
 
     @cached_property
     def determined(self) -> list[Array]:
         """γ of each block, PRML (3.91): a matrix, in the units in which its prior is white."""
         parts = zip(self.equations.blocks, self.roots, self.covariances, strict=True)
-        return [b.levels * np.eye(b.size) - root.T @ each[0] @ root for b, root, each in parts]
+        return [b.levels * np.eye(b.size) - root.T @ each @ root for b, root, each in parts]
 
     @cached_property
     def gamma(self) -> float:
         """The number of weights that the data determine."""
         fixed = self.equations.fixed
         variances = (self._root[:, : len(fixed)] ** 2).sum(axis=0)
-        return float((1 - fixed * variances).sum() + sum(map(np.trace, self.determined)))
+        return float((1 - fixed * variances).sum() + sum(each.trace() for each in self.determined))
 
-    def squares(self, weights: Array) -> tuple[list[Array], float]:
-        """Σ wwᵀ over each block's levels, and ‖t − Φw‖²."""
+    def block_squares(self, weights: Array) -> list[Array]:
+        """Σ wwᵀ over each block's levels."""
         parts = (block.of(weights) for block in self.equations.blocks)
-        return [part.T @ part for part in parts], self._misfit(weights)
+        return [part.T @ part for part in parts]
 
     def expected_squares(self) -> tuple[list[Array], float]:
-        """The expectations of `squares`."""
-        squares, misfit = self.squares(self.mean)
-        pairs = zip(squares, self.covariances, strict=True)
-        return [square + each[0] for square, each in pairs], misfit + self.gamma / self.beta
+        """The expectations of `block_squares` and of ‖t − Φw‖²."""
+        pairs = zip(self.block_squares(self.mean), self.covariances, strict=True)
+        return [square + each for square, each in pairs], self.misfit + self.gamma / self.beta
 
     def draw(self, rng: np.random.Generator) -> Array:
         white, own = np.split(rng.standard_normal(len(self.mean)), [len(self._lower)])

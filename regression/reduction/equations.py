@@ -1,6 +1,7 @@
 """The normal equations of a model whose weights fall into blocks, each with its own precision."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -71,6 +72,16 @@ class Equations:
     cross: Any
     known_noise: bool = False
     tilt: Array | None = None
+
+    @cached_property
+    def prior_places(self) -> Any:
+        """The rows and the columns of `gram` to which the prior adds, block by block."""
+        places = [np.tile(np.arange(len(self.fixed)), (2, 1))]
+        for block in self.blocks:
+            if block.start < len(self.gram):
+                level, *within = np.indices((block.levels, block.size, block.size)).reshape(3, -1)
+                places.append(block.start + level * block.size + within)
+        return np.hstack(places)
 
 
 def by_level(matrices: Array, columns: Any) -> Any:

@@ -4,18 +4,15 @@ import numpy as np
 
 from regression.checks import Array
 from regression.posterior.conditional import Conditional
-from regression.reduction.equations import Equations
 from regression.reduction.spectrum import Spectrum
 from regression.solvers.curve import Curve
 from regression.solvers.iteration import (
     Precisions,
     Solution,
-    TermPrecisions,
     TermSolution,
     iterate,
     iterate_terms,
 )
-from regression.solvers.peak import peak
 from regression.solvers.priors import TermPrior
 
 
@@ -30,10 +27,9 @@ def solve(spectrum: Spectrum, start: Precisions | None, max_iter: int, tol: floa
     return Solution(path, spectrum.log_evidence(path[:, 0], path[:, 1]), converged)
 
 
-def solve_terms(
-    equations: Equations, prior: TermPrior, start: TermPrecisions | None
-) -> TermSolution:
-    """The same with αⱼ = Mⱼ / E[wⱼᵀwⱼ], to which the prior adds its own count and sum of squares."""
+def solve_terms(first: Conditional, prior: TermPrior) -> TermSolution:
+    """The same with αⱼ = Mⱼ / E[wⱼᵀwⱼ] for each term, and the prior's share added to both."""
+    equations = first.equations
 
     def update(at: Conditional) -> tuple[list[Array], float]:
         squares, errors = at.expected_squares()
@@ -43,5 +39,4 @@ def solve_terms(
         ]
         return precisions, equations.count / errors
 
-    first = Conditional(equations, *start) if start else peak(equations, prior).top
     return iterate_terms(update, prior.objective, first)

@@ -6,19 +6,16 @@ import numpy as np
 
 from regression.checks import Array
 from regression.posterior.conditional import Conditional, matrix_function
-from regression.reduction.equations import Equations
 from regression.reduction.spectrum import Spectrum
 from regression.solvers.curve import Curve
 from regression.solvers.iteration import (
     Precisions,
     Solution,
-    TermPrecisions,
     TermSolution,
     iterate,
     iterate_terms,
     keep_finite,
 )
-from regression.solvers.peak import peak
 from regression.solvers.priors import TermPrior
 
 
@@ -40,21 +37,17 @@ def solve(spectrum: Spectrum, start: Precisions | None, max_iter: int, tol: floa
     return Solution(path, spectrum.log_evidence(path[:, 0], path[:, 1]), converged)
 
 
-def solve_terms(
-    equations: Equations, prior: TermPrior, start: TermPrecisions | None
-) -> TermSolution:
-    """The same with αⱼ = γⱼ / mⱼᵀmⱼ from a given start. By default, Newton's method finds the top."""
-    if start is None:
-        return peak(equations, prior)
+def solve_terms(first: Conditional, prior: TermPrior) -> TermSolution:
+    """The same with αⱼ = γⱼ / mⱼᵀmⱼ for each term, and the prior's share added to both."""
 
     def update(at: Conditional) -> tuple[list[Array], float]:
-        squares, misfit = at.squares(at.mean)
+        squares = at.block_squares(at.mean)
         precisions = []
         for root, gamma, square in zip(at.roots, at.determined, squares, strict=True):
             gamma = gamma + prior.dof(len(root)) * np.eye(len(root))
             norm = root.T @ (square + prior.rate(root @ root.T)) @ root
             half = root @ matrix_function(lambda x: np.sqrt(x.clip(1e-12)), gamma)
             precisions.append(half @ matrix_function(lambda x: 1 / x.clip(1e-12), norm) @ half.T)
-        return precisions, (equations.count - at.gamma) / misfit
+        return precisions, (at.equations.count - at.gamma) / at.misfit
 
-    return iterate_terms(update, prior.objective, Conditional(equations, *start))
+    return iterate_terms(update, prior.objective, first)

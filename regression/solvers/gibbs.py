@@ -6,10 +6,9 @@ from scipy import linalg
 from regression.checks import Array
 from regression.posterior.conditional import Conditional, matrix_function
 from regression.posterior.mixture import Mixture
-from regression.reduction.equations import Equations
 from regression.reduction.spectrum import Spectrum
 from regression.solvers.curve import Curve
-from regression.solvers.iteration import Precisions, TermPrecisions, TermSolution
+from regression.solvers.iteration import Precisions, TermSolution
 from regression.solvers.peak import derivatives, directions, moved, peak
 from regression.solvers.priors import Priors, TermPrior
 
@@ -101,14 +100,13 @@ def mixtures(spectrum: Spectrum, priors: Priors, draws: Array) -> tuple[Mixture,
     )
 
 
-def sample_terms(
-    equations: Equations, prior: TermPrior, start: TermPrecisions | None, rng: np.random.Generator
-) -> TermSolution:
+def sample_terms(first: Conditional, prior: TermPrior, rng: np.random.Generator) -> TermSolution:
     """The same sweep with a precision for each term. Its Metropolis step rescales them all.
 
     The solution lies at the mean of the log precisions, and has converged if R-hat is below 1.1.
     """
-    top = peak(equations, prior).top
+    equations = first.equations
+    top = peak(equations, prior, (first.roots, first.beta)).top
     # Along these coordinates a precision matrix keeps its shape, so the proposal is symmetric.
     scalings = [np.trace(directions(block.size), axis1=1, axis2=2) for block in equations.blocks]
     along = linalg.block_diag(*scalings, 1.0).T
@@ -116,8 +114,7 @@ def sample_terms(
     jumps *= _JUMP / np.sqrt(along.shape[1])
     logs, betas, means, trace = [], [], [], []
     for _ in range(CHAINS):
-        at = moved(top, jumps @ rng.standard_normal(len(jumps)))
-        at = Conditional(equations, *start) if start else at
+        at = moved(first, jumps @ rng.standard_normal(len(jumps)))
         for sweep in range(-_TERM_SWEEPS // 5, _TERM_SWEEPS):
             at = _sweep_terms(at, prior, rng)
             trial = moved(at, jumps @ rng.standard_normal(len(jumps)))
@@ -138,7 +135,8 @@ def sample_terms(
 def _sweep_terms(at: Conditional, prior: TermPrior, rng: np.random.Generator) -> Conditional:
     """Draw w, then each term's Ψ and precision, then β."""
     equations, roots = at.equations, []
-    squares, errors = at.squares(at.draw(rng))
+    weights = at.draw(rng)
+    squares, errors = at.block_squares(weights), at.misfit_of(weights)
     for block, square, old in zip(equations.blocks, squares, at.precisions, strict=True):
         dof = prior.dof(block.size)
         rate = _wishart_root(2 * dof, prior.shifted(old), rng)

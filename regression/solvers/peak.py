@@ -8,7 +8,7 @@ within each block towards the exact second derivative.
 
 import functools
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -49,14 +49,17 @@ def directions(size: int) -> Array:
 
 def _changes(at: Conditional, weights: Array) -> Array:
     """The derivative of A along each coordinate, times a vector; for ln β, minus A times it."""
-    columns = []
+    columns = np.zeros((sum(len(directions(len(root))) for root in at.roots) + 1, len(weights)))
+    stop = 0
     for block, root in zip(at.equations.blocks, at.roots, strict=True):
-        for direction in directions(block.size):
-            columns.append(np.zeros(len(weights)))
-            columns[-1][block.span] = (block.of(weights) @ root @ direction @ root.T).ravel()
-    if not at.equations.known_noise:
-        columns.append(-at.prior_times(weights))
-    return np.reshape(columns, (len(columns), len(weights))).T
+        changed = block.of(weights) @ (root @ directions(block.size) @ root.T)
+        columns[stop : (stop := stop + len(changed)), block.span] = changed.reshape(
+            len(changed), -1
+        )
+    if at.equations.known_noise:
+        return columns[:-1].T
+    columns[-1] = -at.prior_times(weights)
+    return columns.T
 
 
 def derivatives(at: Conditional, prior: TermPrior) -> Derivatives:
@@ -65,25 +68,13 @@ def derivatives(at: Conditional, prior: TermPrior) -> Derivatives:
     moves = -at.solve(changes)
     curvature = changes.T @ moves / 2
     gradient = np.zeros(len(curvature))
-    stop = 0
-    for j, (block, root) in enumerate(zip(equations.blocks, at.roots, strict=True)):
-        basis, white = directions(block.size), block.of(at.mean) @ root
-        own = slice(stop, stop := stop + len(basis))
-        squares, gamma = white.T @ white, at.determined[j]
-        curvature[own, own] += _traces(basis, squares) / 2
-        # The exact curvature is twice the average information, less the expected information,
-        # plus a term in the gradient. With C the whitened S, the expected is ½ tr (I − C)E(I − C)E′.
-        pairs = (root.T @ at.covariances[j][1:] @ root).reshape(-1, block.size**2)
-        fourth = (pairs.T @ pairs).reshape((block.size,) * 4)
-        expected = _traces(basis, 2 * gamma - block.levels * np.eye(block.size))
-        expected += np.einsum("ajk,bli,ijlk->ab", basis, basis, fourth)
-        excess = curvature[own, own] + (_traces(basis, gamma - squares) - expected) / 2
-        curvature[own, own] += matrix_function(lambda x: np.maximum(x, 0), excess)
-        share = root.T @ prior.rate(at.precisions[j]) @ root
-        slope = gamma - squares + prior.dof(block.size) * np.eye(block.size) - share
-        gradient[own] = (basis * slope).sum(axis=(1, 2)) / 2
-        if not prior.flat:
-            curvature[own, own] += _traces(basis, share - share @ share / (2 * block.size)) / 2
+    sizes = np.array([block.size for block in equations.blocks], np.intp)
+    owners = np.repeat(sizes, sizes * (sizes + 1) // 2)
+    for size in set(sizes.tolist()):
+        own = np.flatnonzero(owners == size).reshape(-1, len(directions(size)))
+        within = own[:, :, None], own[:, None, :]
+        blocks = np.flatnonzero(sizes == size).tolist()
+        gradient[own], curvature[within] = _within_blocks(at, prior, blocks, curvature[within])
     if not equations.known_noise:
         gradient[-1] = (equations.count - at.gamma - at.beta * at.misfit) / 2
         curvature[-1, -1] += at.beta * at.misfit / 2
@@ -92,9 +83,35 @@ def derivatives(at: Conditional, prior: TermPrior) -> Derivatives:
     return Derivatives(gradient, curvature, moves)
 
 
-def _traces(basis: Array, matrix: Array) -> Array:
-    """tr(E M E′) for each pair of directions."""
-    return (basis @ matrix).reshape(len(basis), -1) @ basis.reshape(len(basis), -1).T
+def _within_blocks(
+    at: Conditional, prior: TermPrior, blocks: list[int], shared: Array
+) -> tuple[Array, Array]:
+    """The gradient and curvature of some blocks of one size, given the part that S contributes."""
+
+    def stacked(values: list[Any]) -> Array:
+        return np.array([values[j] for j in blocks])
+
+    def traces(matrices: Array) -> Array:
+        return np.einsum("aij,njk,bki->nab", basis, matrices, basis)
+
+    roots, gamma = stacked(at.roots), stacked(at.determined)
+    size = roots.shape[-1]
+    basis, identity = directions(size), np.eye(size)
+    levels = stacked([block.levels for block in at.equations.blocks])[:, None, None]
+    squares = roots.mT @ stacked(at.block_squares(at.mean)) @ roots
+    average = shared + traces(squares) / 2
+    # The exact curvature is twice the average information, less the expected information, plus a
+    # term in the gradient. With C the whitened S, the expected is ½ tr (I − C)E(I − C)E′.
+    changes = roots[:, None] @ basis @ roots.mT[:, None]
+    fourth = stacked(at.covariance_squares).reshape(-1, *(size,) * 4)
+    expected = traces(2 * gamma - levels * identity)
+    expected += np.einsum("najk,nbli,nijlk->nab", changes, changes, fourth)
+    excess = average + (traces(gamma - squares) - expected) / 2
+    share = roots.mT @ prior.rate(roots @ roots.mT) @ roots
+    slopes = gamma - squares + prior.dof(size) * identity - share
+    curvature = average + matrix_function(lambda x: np.maximum(x, 0), excess)
+    curvature += traces(share - share @ share / (2 * size)) / 2
+    return np.einsum("aij,nij->na", basis, slopes) / 2, curvature
 
 
 def moved(at: Conditional, step: Array) -> Conditional:
@@ -131,12 +148,12 @@ def peak(
             tried = share * step / max(1, -step.min() / _LONGEST_STEP)
             tried = np.where(tried > 0, np.log1p(np.abs(tried)), tried).clip(max=_LONGEST_STEP)
             trial = moved(at, tried)
-            if prior.objective(trial) > trace[-1]:
+            if (height := prior.objective(trial)) > trace[-1]:
                 break
         else:  # what is left to gain is lost in rounding
             return TermSolution(at, np.array(trace), True)
         at = trial
-        trace.append(prior.objective(at))
+        trace.append(height)
     return TermSolution(at, np.array(trace), False)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from regression.checks import Array, positive_pair
-from regression.posterior.conditional import Conditional
+from regression.posterior.conditional import Conditional, log_determinant
 from regression.reduction.spectrum import Spectrum
 
 #: The shape of a default prior, which is then worth 0.002 observations.
@@ -63,18 +63,19 @@ class TermPrior(NamedTuple):
 
     def shifted(self, precision: Array) -> Array:
         """Ψ given A is Wishart, with twice `dof` and the inverse of this as its scale."""
-        return precision + np.eye(len(precision)) / self.scale**2
+        return precision + np.eye(precision.shape[-1]) / self.scale**2
 
     def rate(self, precision: Array) -> Array:
         """E[Ψ | A], which the prior adds to a block's sum of squares."""
-        return 2 * self.dof(len(precision)) * np.linalg.inv(self.shifted(precision))
+        return 2 * self.dof(precision.shape[-1]) * np.linalg.inv(self.shifted(precision))
 
     def log_density(self, precision: Array) -> float:
         """The log density of ln α; for a matrix, in the measure that no change of units alters."""
         if self.flat:
             return 0.0
         size = len(precision)
-        own, shifted = np.linalg.slogdet([precision / self.scale**2, self.shifted(precision)])[1]
+        own = log_determinant(precision) - 2 * size * math.log(self.scale)
+        shifted = log_determinant(self.shifted(precision))
         return _log_normaliser(size) + size * (own / 2 - shifted)
 
     def objective(self, at: Conditional) -> float:

@@ -9,18 +9,15 @@ from scipy import special
 from regression.checks import Array
 from regression.posterior.conditional import Conditional
 from regression.posterior.mixture import Mixture
-from regression.reduction.equations import Equations
 from regression.reduction.spectrum import Spectrum
 from regression.solvers.curve import Curve
 from regression.solvers.iteration import (
     Precisions,
     Solution,
-    TermPrecisions,
     TermSolution,
     iterate,
     iterate_terms,
 )
-from regression.solvers.peak import peak
 from regression.solvers.priors import Priors, TermPrior
 
 
@@ -68,11 +65,9 @@ def mixture(spectrum: Spectrum, priors: Priors, alpha: float, beta: float) -> Mi
     return Mixture(masses / masses.sum(), same * alpha / beta, same / beta, 1 / (beta * factors))
 
 
-def solve_terms(
-    equations: Equations, prior: TermPrior, start: TermPrecisions | None
-) -> TermSolution:
+def solve_terms(first: Conditional, prior: TermPrior) -> TermSolution:
     """The same with a factor q(αⱼ) for each term, which for a precision matrix is a Wishart."""
-    blocks = equations.blocks
+    equations, blocks = first.equations, first.equations.blocks
     a = [(prior.dof(block.size) + block.levels) / 2 for block in blocks]
     c = equations.count / 2
     widths = sum(log_width(shape, block.size) for shape, block in zip(a, blocks, strict=True))
@@ -84,5 +79,4 @@ def solve_terms(
         means = [shape * np.linalg.inv(rate) for shape, rate in zip(a, b, strict=True)]
         return means, c / (errors / 2)
 
-    first = Conditional(equations, *start) if start else peak(equations, prior).top
     return iterate_terms(update, lambda at: prior.objective(at) + widths, first)

@@ -158,16 +158,16 @@ class Design:
     def function(self, data: Data, rows: int, weights: Array) -> Array:
         """Φw, without forming Φ."""
         total, blocks = np.empty(rows), self.blocks
-        for part in self.parts(rows):
+        for part in self.parts(rows, 4):
             some, count = rows_of(data, part), part.stop - part.start
             total[part] = weights[: self.linear.size] @ self.linear.values(some, count)
             for term, block in zip(self.terms, blocks, strict=True):
                 total[part] += self.contribution(term, some, count, weights[block.span])
         return total
 
-    def parts(self, rows: int) -> list[slice]:
+    def parts(self, rows: int, times: int = 1) -> list[slice]:
         """Blocks of rows, long enough for fast products and short enough for the cache."""
-        height = 4096 if self.n_functions < 300 else 1024
+        height = times * (4096 if self.n_functions < 300 else 1024)
         return [slice(start, min(start + height, rows)) for start in range(0, rows, height)]
 
     def grown(self, table: Table) -> tuple["Design", Indices]:

@@ -17,6 +17,7 @@ from regression.terms.variables import Data, TooLittleData, Variable
 _DEFAULT_SIZE = 20
 _DEFAULT_PERIODIC_SIZE = 12
 _MOST_FUNCTIONS = 1000
+_ALMOST_ONE = 1 - 1e-15
 #: The four B-splines that are not zero between two knots, as polynomials in the place between them.
 _PIECES = np.array([[1, -3, 3, -1], [4, 0, -6, 3], [1, 3, 3, -3], [0, 0, 0, 1]]) / 6
 
@@ -81,16 +82,17 @@ class Spline:
 
     def _locate(self, data: Data) -> tuple[Indices, Array, Array | None]:
         """Each row's interval, its place in that, and how far beyond the knots it lies, if any do."""
-        place = (data[self.variable] - (self.origin + self.first * self.step)) / self.step
+        place = data[self.variable] - (self.origin + self.first * self.step)
+        place *= 1 / self.step
         intervals, beyond = self.size - 3, None
         if self.periodic:
-            intervals = self.size
-            place %= intervals
-        elif place.min() < 0 or place.max() > intervals:
-            beyond = place - place.clip(0, intervals)
-            place = place.clip(0, intervals)
-        interval = np.minimum(place.astype(np.intp), intervals - 1)
-        return interval, place - interval, beyond
+            place = (place % self.size).clip(max=self.size * _ALMOST_ONE)
+        elif place.min() < 0 or place.max() >= intervals:
+            inside = place.clip(0, intervals * _ALMOST_ONE)
+            place, beyond = inside, place - inside
+        whole = np.floor(place)
+        place -= whole
+        return whole.astype(np.intp), place, beyond
 
     def fill(self, data: Data, out: Array) -> None:
         """Write each function into a row of `out`. Beyond the knots, each follows its tangent."""
@@ -114,10 +116,13 @@ class Spline:
     def curve(self, data: Data, weights: Array) -> Array:
         """The weighted sum of the functions, as a cubic in each interval."""
         interval, t, beyond = self._locate(data)
-        cubics = np.array([np.roll(weights, -offset) for offset in range(4)]).T @ _PIECES
-        a, b, c, d = (each.take(interval) for each in cubics.T)
-        inside = a + t * (b + t * (c + t * d))
-        return inside if beyond is None else inside + beyond * (b + t * (2 * c + 3 * t * d))
+        cubics = _PIECES.T @ weights.take(np.arange(4)[:, None] + np.arange(self.size), mode="wrap")
+        a, b, c, d = (each.take(interval, mode="clip") for each in cubics)
+        tangent = 0.0 if beyond is None else beyond * (b + t * (2 * c + 3 * t * d))
+        for lower in (c, b, a):  # Horner's rule
+            d *= t
+            d += lower
+        return d if beyond is None else d + tangent
 
     def rotation(self) -> Array:
         """The weights of the B-splines, in terms of weights that are independent in the prior."""

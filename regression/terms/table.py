@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from scipy.linalg import blas
 from sklearn.utils import check_array, column_or_1d
 
 from regression.checks import Array, check_unmasked
@@ -55,6 +56,8 @@ def named_columns(X: Any) -> dict[str, Any]:
     """The columns of X, still unread. Those of an array are called x0, x1, ..."""
     if hasattr(X, "to_dask_array"):
         raise TypeError("pass a Dask DataFrame as X.to_dask_array(lengths=True)")
+    if sparse.issparse(X):
+        raise TypeError("X is sparse, but dense data is required; use X.toarray()")
     if isinstance(X, Mapping):
         pairs = [(str(name), values) for name, values in X.items()]
     elif names := column_names(X):
@@ -65,7 +68,7 @@ def named_columns(X: Any) -> dict[str, Any]:
         check_unmasked("X", X)
         if isinstance(X, list | tuple):  # NumPy would turn numbers beside text into text
             X = np.array(X, dtype=object)
-        if sparse.issparse(X) or getattr(getattr(X, "dtype", None), "kind", "") != "M":
+        if getattr(getattr(X, "dtype", None), "kind", "") != "M":
             X = check_array(X, dtype=None, ensure_all_finite=False)
         pairs = [(f"x{place}", values) for place, values in enumerate(X.T)]
     if len(columns := dict(pairs)) < len(pairs):
@@ -212,7 +215,9 @@ def canonical_order(table: Table, target: Array) -> Indices:
     key = np.zeros(len(target))
     for place, values in enumerate([target, *(table[name].values for name in sorted(table))]):
         low, high = float(values.min()), float(values.max())
-        key += np.subtract(values, low, dtype=np.float64) * (np.cos(place) / (high - low or 1.0))
+        key = blas.daxpy(
+            values.astype(np.float64, copy=False), key, a=np.cos(place) / (high - low or 1.0)
+        )
     return np.argsort(key)
 
 
