@@ -1,6 +1,6 @@
 """Agreement of the additive estimators with lme4 and mgcv, under `prior="flat"`.
 
-Each row is one REML fit in `tables/reference.json`, repeated here with the same basis. The figure is
+Each row is one REML fit in `tables/reference.json`, repeated with the same basis. The figure is
 the largest difference among its coefficients, its fitted values and their standard errors, as a
 share of the standard error. The thin-plate and tensor-product fits use bases that are not offered.
 """

@@ -24,7 +24,7 @@ _CHOICE_ROWS = 2_000
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Built:
-    """The terms as text, the scale of the target, the problem, and its fit under the plainest noise."""
+    """The terms as text, the target's scale, the problem, and its fit under the plainest noise."""
 
     terms: str
     scale: Scale
@@ -73,7 +73,7 @@ class Builder:
         return fit
 
     def _choose_logs(self, candidates: Candidates, log: bool | None) -> tuple[list[str], bool]:
-        """Take the log of the target, and of each skewed input in turn, where the evidence gains."""
+        """Take the log of the target, and of each skewed input, where the evidence gains."""
         rows = evenly(self.order, _CHOICE_ROWS)
 
         def evidence(logged: list[str], log: bool) -> float:
@@ -115,7 +115,7 @@ class Builder:
         if not self.settings.logistic and len(self.y) <= design.linear.size:
             raise TooLittleData(
                 f"{len(self.y)} sample{'s' * (len(self.y) > 1)} cannot show {design.linear.size} "
-                "coefficients and the noise; give more rows, or let slopes share a prior with ridge(...)"
+                "coefficients and the noise; give more rows, or shrink slopes with ridge(...)"
             )
         if log and self.y.min() <= 0:
             raise ValueError(

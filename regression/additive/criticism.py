@@ -13,7 +13,6 @@ from regression.checks import Array
 from regression.noise import logistic
 from regression.noise.predictive import Predictive
 from regression.noise.varying import FITTED
-from regression.terms.parser import Source
 from regression.terms.spline import Spline
 from regression.terms.table import Indices, evenly
 
@@ -119,7 +118,7 @@ def _outliers(residuals: Array, dof: float, tails: float) -> Indices:
 
 
 def _pattern(values: Array, groupings: list[Indices]) -> float:
-    """The least p-value, after Bonferroni, of F tests that the values' mean differs between bins."""
+    """The least p-value, after Bonferroni, of F tests that the mean differs between bins."""
     centred, least = values - values.mean(), 1.0
     for bins in groupings:
         counts = np.bincount(bins)
@@ -140,7 +139,7 @@ def _bins(values: Array) -> list[Indices]:
 
 
 def _strongest(values: Array, bins: dict[str, list[Indices]]) -> str | None:
-    """The input along which the values change most surely, and the fitted value only failing that."""
+    """The input along which the values change most surely; failing one, the fitted value."""
     found = {name: _pattern(values, each) * len(bins) for name, each in bins.items()}
     sure = [name for name in found if found[name] < _FALSE_ALARM]
     return min(sure, key=lambda name: (name == FITTED, found[name]), default=None)
@@ -150,14 +149,13 @@ def _findings(
     problem: Problem, model: Model, fitted: Array, residuals: Array, kept: Indices, in_order: bool
 ) -> dict[str, str]:
     design, findings = model.design, {}
-    grouping = {group.variable for group in design.groups}
-    inputs = {name: each for name, each in design.variables.items() if name not in grouping}
+    inputs = design.inputs
     bins = {
         name: _bins(problem.data[name][kept]) for name, each in inputs.items() if not each.levels
     }
     # With groups, shrinkage alone makes the residuals rise with the fitted value.
     along_fit = {FITTED: _bins(fitted[kept].round(9))}
-    if name := _strongest(residuals[kept], bins | ({} if grouping else along_fit)):
+    if name := _strongest(residuals[kept], bins | ({} if design.groups else along_fit)):
         smooths = {c.variable: c for c in design.curves if isinstance(c, Spline) and not c.periodic}
         if name == FITTED:
             advice = "try an interaction, a term gp(...) or another scale for the target"
@@ -188,7 +186,7 @@ def _correlation(
 ) -> dict[str, str]:
     """The correlation of each residual with the next, in order of date or else as the rows stand.
 
-    Rows that are sorted by the target, or along a curve that the fit misses, show one for that reason.
+    Rows sorted by the target, or along a curve that the fit misses, show one for that reason alone.
     """
     steps = np.diff(problem.target)
     if dates:
@@ -200,8 +198,8 @@ def _correlation(
     correlation = float(centred[1:] @ centred[:-1] / (centred @ centred + 1e-300))
     if correlation < max(-special.ndtri(_FALSE_ALARM) / math.sqrt(len(centred)), 0.1):
         return {}
-    time = Source("", problem.design.variables[dates[0]].columns) if dates else "time"
+    time = f"gp({dates[0]})" if dates else "gp(...) of their time or place"
     return {
         "correlation": f"Neighbouring rows have correlated residuals ({correlation:.2f}), so the "
-        f"intervals are too narrow; try gp({time}), or (1|group) for rows that belong together."
+        f"intervals are too narrow; try {time}, or (1|group) for rows that belong together."
     }

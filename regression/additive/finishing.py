@@ -87,6 +87,9 @@ def finish(
     at, draws = fit.solution.top, fit.solution.means
     derivatives = peak.derivatives(at, prior)
     root, weights, wider = derivatives.covariance_root(), at.gaussian(), inflation(fit.tails)
+    if fit.curves is not None:
+        # Errors in the rows' weights raise the true variance, and lower its estimate as much.
+        wider *= 1 + 4 / fit.curves.dof
     if draws is not None:
         mean = draws.mean(axis=0)
         _, sizes, axes = np.linalg.svd((draws - mean) / math.sqrt(len(draws)), full_matrices=False)
@@ -120,7 +123,7 @@ def finish(
 
 
 def _contrasts(design: Design, means: Array, size: int) -> tuple[list[str], Array]:
-    """Each coefficient as a column over the weights. The intercept takes each smooth at its mean."""
+    """Each coefficient as a column over the weights. The intercept has smooths at their means."""
     linear, slopes = design.linear, design.linear.to_user_units()
     intercept = np.append(slopes[0], means[linear.size :])
     hidden = []

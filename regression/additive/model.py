@@ -49,7 +49,7 @@ class Scale:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Noise:
-    """The typical squared scale, what its estimate is worth in observations, ν, and how it varies."""
+    """The typical squared scale, what that estimate is worth in rows, ν, and how it varies."""
 
     variance: float
     dof: float
@@ -111,7 +111,7 @@ class Model:
         return kept @ columns + (0.0 if eliminated is None else rest @ eliminated)
 
     def _prior_variance(self, j: int, data: Data, columns: Array) -> Array | float:
-        """The variance of term j that no weight carries: a new group's, or a curve's beyond its data."""
+        """Term j's variance that no weight carries: a new group's, or a curve's beyond its data."""
         term = self.design.terms[j]
         if isinstance(term, Group):
             return term.new_group_variance(data, self.covariances[j])

@@ -16,7 +16,7 @@ from regression.terms.variables import Data, rows_of
 
 #: The prior standard deviation of a standardised slope, in standard deviations of the target.
 WIDE = 1e3
-#: The same for log odds, which keeps them finite where the classes are separated (Gelman et al. 2008).
+#: The same for log odds, which keeps them finite where an input separates the classes.
 _LOGIT_SLOPE = 2.5
 _LOGIT_INTERCEPT = 10.0
 #: The variance of the function is found at as many rows as this many multiplications pay for.
@@ -74,7 +74,7 @@ class Problem:
 
     @cached_property
     def examined(self) -> Indices:
-        """The rows whose own variance is found: all, or a fair sample and each variable's extremes."""
+        """The rows whose own variance is found: all, or a fair sample and the extremes."""
         design = self.design
         side = design.n_functions + sum(g.size for g in design.groups) - design.n_eliminated
         most = int(np.clip(_VARIANCE_BUDGET / side**2, *_VARIANCE_ROWS))
@@ -91,7 +91,7 @@ class Problem:
         return Matrix(self.design, rows_of(self.data, self.examined), len(self.examined))
 
     def fitted(self, at: Conditional) -> Array:
-        """The function at each row. The last answer is kept, since it takes a pass over the rows."""
+        """The function at each row. The last answer is kept, as it takes a pass over them."""
         if self._last is None or self._last[0] is not at.mean:
             self._last = at.mean, self.matrix.times(at.mean)
         return self._last[1]

@@ -28,7 +28,7 @@ class TermSummary(NamedTuple):
 
 
 class NoiseSummary(NamedTuple):
-    """The typical scale in the units of y or ln y, ν (infinite if Gaussian), and whether it varies."""
+    """The typical scale of y or ln y, ν (infinite if Gaussian), and whether the scale varies."""
 
     scale: float
     dof: float

@@ -17,18 +17,15 @@ from regression.terms.variables import rows_of
 
 #: The nats of log evidence by which a richer model must win: a Bayes factor of 20.
 CLEARLY = 3.0
-#: Whether each choice of noise may have heavy tails and may vary, and whether it must.
-NOISES = {
-    "auto": (True, True, False),
-    "robust": (True, False, False),
-    "gaussian": (False, False, False),
-    "student": (True, False, True),
-    "varying": (False, True, True),
-}
+NOISES = ("auto", "robust", "gaussian", "student", "varying")
 #: With more rows than this, a few outliers cannot hide each other from a Gaussian fit.
 _FEW_ROWS = 2_000
 _VARIANCE_ROWS = 20_000
 _MAX_PASSES = 500
+#: The start halves the weight of a row this many median deviations out: 3.4 standard deviations.
+_FAR = 5.0
+#: A fit has roughly settled when `_unsettled` is below this.
+_ROUGHLY = 30.0
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,52 +48,49 @@ def gaussian(problem: Problem, tol: float = 1e-4, start: TermPrecisions | None =
 
 
 def fit_noise(problem: Problem, noise: str, plain: Weighted) -> Weighted:
-    """Fit with the named noise. `plain` is the Gaussian fit, which a choice has to beat clearly."""
-    heavy, varying, forced = NOISES[noise]
-    if not (heavy or varying):
+    """Fit with the named noise. From the Gaussian `plain`, each richer choice must clearly win."""
+    if noise == "gaussian":
         return plain
-    passes = _Passes(problem, heavy, varying)
-    if not forced and len(problem.target) > _FEW_ROWS and not passes.suspects(plain):
-        return plain
-    fit = passes.run(plain, forced)
-    return fit if forced or fit.log_evidence > plain.log_evidence + CLEARLY else plain
+    passes, best = _Passes(problem), plain
+    if noise == "student":
+        return passes.run(passes.cautious_start(plain), None)
+    if noise == "varying":
+        return passes.run(plain, passes.variance_model())
+    if len(problem.target) <= _FEW_ROWS or passes.shows_tails(plain):
+        best = _better(best, passes.run(passes.cautious_start(plain), None, optional=True))
+    if noise == "auto":
+        best = _better(best, passes.run(best, passes.variance_model(), optional=True))
+    return best
+
+
+def _better(simple: Weighted, rich: Weighted) -> Weighted:
+    return rich if rich.log_evidence > simple.log_evidence + CLEARLY else simple
 
 
 class _Passes:
-    """The state of the loop for a real target."""
+    """The loop for a real target."""
 
-    def __init__(self, problem: Problem, heavy: bool, varying: bool) -> None:
+    def __init__(self, problem: Problem) -> None:
         self.problem = problem
-        self.heavy = heavy
         self.sample = evenly(problem.order, _VARIANCE_ROWS)
         self.least_dof = student.least_dof(problem.target[self.sample])
-        self.model = None
-        if varying:
-            grouping = {group.variable for group in problem.design.groups}
-            variables = {k: v for k, v in problem.design.variables.items() if k not in grouping}
-            self.model = VarianceModel(variables, rows_of(problem.data, self.sample))
+
+    def variance_model(self) -> VarianceModel:
+        return VarianceModel(self.problem.design.inputs, rows_of(self.problem.data, self.sample))
 
     def _residuals(self, fit: Weighted) -> tuple[Array, Array, Array]:
-        fitted = self.problem.fitted(fit.solution.top)
-        return (
-            fitted,
-            self.problem.target - fitted,
-            self.problem.leverages(fit.solution.top, fit.weights),
-        )
+        at = fit.solution.top
+        fitted = self.problem.fitted(at)
+        return fitted, self.problem.target - fitted, self.problem.leverages(at, fit.weights)
 
-    def suspects(self, plain: Weighted) -> bool:
-        """Whether the Gaussian fit's leave-one-out residuals show heavy tails or uneven noise."""
-        fitted, residuals, leverages = self._residuals(plain)
+    def shows_tails(self, plain: Weighted) -> bool:
+        """Whether the Gaussian fit's standardised residuals have heavy tails."""
+        _, residuals, leverages = self._residuals(plain)
         squares = residuals**2 / (1 - leverages) + 1e-300
-        if self.heavy and student.learn(squares, self.least_dof).gain > CLEARLY / 2:
-            return True
-        if self.model is None:
-            return False
-        self.model.learn(*(each[self.sample] for each in (fitted, residuals, leverages)), math.inf)
-        return self.model.gain > CLEARLY / 2
+        return student.learn(squares, self.least_dof).gain > CLEARLY / 2
 
-    def _cautious_weights(self) -> Array:
-        """Low for a row that lies far out in any column, so that it cannot capture the start."""
+    def cautious_start(self, plain: Weighted) -> Weighted:
+        """A fit that a row which lies far out, in any column, has not been able to capture."""
         problem, farthest = self.problem, np.zeros(len(self.problem.target))
         numbers = [problem.data[k] for k, v in problem.design.variables.items() if not v.levels]
         for values in (problem.target, *numbers):
@@ -104,46 +98,44 @@ class _Passes:
             typical = distances[self.sample]
             if typical.any():
                 farthest = np.maximum(farthest, distances / np.median(typical[typical > 0]))
-        return (1 / (1 + (farthest / 5) ** 4)).clip(1e-30)
+        weights = (1 / (1 + (farthest / _FAR) ** 4)).clip(1e-30)
+        return Weighted(_solve(problem, plain, weights), weights, tails=self.least_dof)
 
-    def run(self, plain: Weighted, forced: bool) -> Weighted:
-        """Alternate between the noise and the function, and drop a part that is not supported.
+    def run(self, fit: Weighted, model: VarianceModel | None, optional: bool = False) -> Weighted:
+        """Alternate between the noise and the function. An `optional` part may be given up.
 
-        Student-t noise has a false, Gaussian maximum, so ν is held at its least until the fit settles.
+        Student-t noise has a false, Gaussian maximum, so ν first stays at its least for a while.
         """
-        problem, fit, hold = self.problem, plain, self.heavy
-        if self.heavy:
-            weights = self._cautious_weights()
-            fit = Weighted(_solve(problem, plain, weights), weights, tails=self.least_dof)
+        problem, heavy, hold = self.problem, fit.tails < math.inf, model is None
         fitted, residuals, leverages = self._residuals(fit)
         for _ in range(_MAX_PASSES):
-            at, curves, relative, offset = fit.solution.top, None, 1.0, 0.0
-            if self.model is not None:
-                some = (each[self.sample] for each in (fitted, residuals, leverages))
-                curves = self.model.learn(*some, fit.tails)
-                relative, offset = curves(problem.data, fitted), -self.model.complexity
+            at, curves, offset = fit.solution.top, None, 0.0
             weights, tails = np.ones(len(fitted)), student.Tails(math.inf, 1.0, 0.0)
-            if self.heavy:
-                squares = (residuals**2 + leverages / (at.beta * fit.weights)) / relative
+            if model is not None:
+                some = [each[self.sample] for each in (fitted, residuals, leverages)]
+                curves = model.learn(some[0], some[1], some[2], fit.tails if heavy else math.inf)
+                if optional and model.gain < 0:
+                    return replace(fit, offset=-math.inf)
+                weights, offset = 1 / curves(problem.data, fitted), -model.complexity
+            if heavy:
+                squares = (residuals**2 + leverages / (at.beta * fit.weights)) * weights
                 tails = student.learn(squares, self.least_dof, hold)
-                weights = tails.weights(squares)
-                offset += tails.bound(weights) + at.gamma * math.log(inflation(tails.dof)) / 2
-            weights = weights / relative
+                factors = tails.weights(squares)
+                weights *= factors
+                offset += tails.bound(factors) + at.gamma * math.log(inflation(tails.dof)) / 2
             offset += float(np.log(weights).sum()) / 2
             fit = Weighted(_solve(problem, fit, weights), weights, offset, tails.dof, curves)
             before = fitted
             fitted, residuals, leverages = self._residuals(fit)
             unsettled = _unsettled(fit.solution.top, weights, fitted - before)
-            if hold or unsettled > 30:
-                hold = hold and unsettled > 30
-            elif not forced and self.model is not None and self.model.gain < CLEARLY:
-                self.model = None
-            elif not forced and self.heavy and tails.gain < CLEARLY:
-                self.heavy, fit = False, replace(fit, tails=math.inf)
+            if hold or unsettled > _ROUGHLY:
+                hold = hold and unsettled > _ROUGHLY
+            elif optional and heavy and tails.gain < CLEARLY:
+                if model is None:
+                    return replace(fit, offset=-math.inf)
+                heavy = False
             elif unsettled < 1:
                 return fit
-            if self.model is None and not self.heavy:
-                return plain
         return replace(fit, solution=replace(fit.solution, converged=False))
 
 

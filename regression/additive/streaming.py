@@ -1,4 +1,4 @@
-"""Gaussian noise needs only sums over the rows, so a table can come in batches or as a Dask array."""
+"""Gaussian noise needs only sums over the rows, so they can come in batches or from Dask."""
 
 from typing import Any
 

@@ -16,6 +16,7 @@ TOPICS = {
     "occam": "the evidence as Occam's razor",
     "surface": "three solvers' paths over the evidence",
     "sampling": "variational Bayes and Gibbs against the exact posterior",
+    "logistic": "Laplace's approximation and the variational bound against the exact posterior",
     "dual": "the primal and dual forms, and a kernel",
     "sparsity": "relevance vectors beside a Gaussian process",
     "conditioning": "conditioning a two-dimensional Gaussian",

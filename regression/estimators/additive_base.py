@@ -1,4 +1,4 @@
-"""What `AdditiveRegression` and `AdditiveClassifier` share: reading tables, and describing a fit."""
+"""What `AdditiveRegression` and `AdditiveClassifier` share: reading tables, describing a fit."""
 
 import copy
 from typing import Any, NamedTuple
@@ -109,7 +109,7 @@ class AdditiveEstimator(BaseEstimator):
         fit: Weighted,
         numbers: Indices | None = None,
     ) -> None:
-        """Record a fit. `problem` has the rows to criticise it on, at `numbers` in the user's table."""
+        """Record a fit. It is criticised on the rows of `problem`, which have these `numbers`."""
         prior, init = problem.settings.prior, self.init and positive_pair("init", self.init)
         fit = finishing.solve(fit, prior, self.solver, init, generator(self.random_state))
         model, coefficients = finishing.finish(problem.design, scale, means, fit, prior)

@@ -5,7 +5,7 @@ from scipy import special
 
 from regression.checks import Array
 
-#: A row that is predicted with certainty keeps this precision, so that its working target is finite.
+#: A row that is predicted with certainty keeps this precision, so its working target is finite.
 _LEAST_PRECISION = 1e-10
 
 

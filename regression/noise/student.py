@@ -1,6 +1,6 @@
 """Student-t noise, as Gaussian noise whose precision has a Gamma factor τ in each row (PRML 2.3.7).
 
-Variational Bayes gives a row the weight E[τ] = (ν + 1) / (ν + E[ε²]/σ²), which is small for an outlier.
+Variational Bayes gives a row the weight E[τ] = (ν + 1) / (ν + E[ε²]/σ²), small for an outlier.
 """
 
 import math

@@ -82,6 +82,12 @@ class Design:
         return [*self.curves, *self.groups]
 
     @property
+    def inputs(self) -> dict[str, Variable]:
+        """The variables that are not groupings."""
+        groupings = {group.variable for group in self.groups}
+        return {name: each for name, each in self.variables.items() if name not in groupings}
+
+    @property
     def spans(self) -> list[slice]:
         """Where the functions of `linear`, and then of each curve, lie."""
         ends = itertools.accumulate((term.size for term in (self.linear, *self.curves)), initial=0)

@@ -100,7 +100,7 @@ class Linear:
         return [":".join(map(label, column)) or "intercept" for column in self.columns]
 
     def to_user_units(self) -> Array:
-        """The matrix that turns the weights into coefficients of the uncentred, unscaled products."""
+        """The matrix that turns the weights into coefficients in the user's own units."""
         places = {_identity(column): place for place, column in enumerate(self.columns)}
         matrix = np.zeros((self.size, self.size))
         for place, column in enumerate(self.columns):

@@ -1,7 +1,7 @@
 """A sparse Gaussian process: a Matérn 5/2 kernel, seen through some inducing rows.
 
 With K = LLᵀ the kernel among those rows, the columns L⁻¹k(x) have independent weights in the prior
-(Quiñonero-Candela and Rasmussen 2005). A fit then costs as much for each row, however many there are.
+(Quiñonero-Candela and Rasmussen 2005). The cost of a fit is then linear in the rows.
 """
 
 from dataclasses import dataclass
@@ -64,7 +64,7 @@ class Process:
         """The weights are independent as they stand."""
 
     def unexplained(self, data: Data, columns: Array) -> Array:
-        """The prior variance that the columns leave out, less what the fitted noise already holds."""
+        """The prior variance that the columns leave out, less what the noise already holds."""
         return (1 - self.typical - np.einsum("ij,ij->j", columns, columns)).clip(0)
 
 

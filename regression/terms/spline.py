@@ -81,7 +81,7 @@ class Spline:
         return replace(self, first=first, size=size)
 
     def _locate(self, data: Data) -> tuple[Indices, Array, Array | None]:
-        """Each row's interval, its place in that, and how far beyond the knots it lies, if any do."""
+        """Each row's interval, its place in that, and any distance beyond the knots."""
         place = data[self.variable] - (self.origin + self.first * self.step)
         place *= 1 / self.step
         intervals, beyond = self.size - 3, None
@@ -141,7 +141,7 @@ class Spline:
 
 @functools.lru_cache(maxsize=32)
 def _rotation(size: int, periodic: bool) -> tuple[Array, float]:
-    """The rotation, and the variance of a second difference that gives the curve a variance of 1."""
+    """The rotation, and a second difference's variance when the curve's is 1."""
     identity = np.eye(size)
     differences = np.diff(np.vstack([identity, identity[:2]]) if periodic else identity, 2, axis=0)
     _, values, vectors = np.linalg.svd(differences, full_matrices=False)

@@ -114,7 +114,7 @@ class Variable:
             row, found = codes.argmin(), self._categories(table)
             raise ValueError(
                 f"column {self.label!r} holds {found.levels[found.values[row]]!r} in row {row}, "
-                f"which training did not see; a term (1|{Source('', self.columns)}) allows new levels"
+                f"which training did not see; only (1|{Source('', self.columns)}) allows new levels"
             )
 
     def outside(self, values: Array) -> NDArray[np.bool_]:

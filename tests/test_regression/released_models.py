@@ -31,14 +31,22 @@ MODELS = {
     "ranked": make_pipeline(
         WithInputs(r.SigmoidBasis(3)), ExtrapolatingRegression(r.EvidenceRegression(), 2)
     ),
+    "additive": r.AdditiveRegression("s(a, k=6) + gp(b, k=5) + (1 + b|site)", noise="varying"),
+    "streamed": r.AdditiveRegression("site + ridge(a, b)"),
+    "classifier": r.AdditiveClassifier("a * b + (1|site)"),
 }
 FILES = [path for path in sorted(FOLDER.glob("*/*.npz")) if path.stem in MODELS]
 _STEPS = np.arange(16.0)
 X = pd.DataFrame({"a": _STEPS / 3, "b": np.cos(5 * _STEPS)})
 Y, BARS = np.sin(X.a) + X.b + np.sin(_STEPS**2) / 5, 1 + _STEPS / 9
+SITES = X.assign(site=list("pqrs") * 4)
 
 
 def fit(model):
+    if isinstance(model, r.AdditiveClassifier):
+        return model.fit(SITES, np.where(Y > 0, "high", "low"))
+    if isinstance(model, r.AdditiveRegression):
+        return (model.partial_fit if model.noise == "auto" else model.fit)(SITES, Y)
     bars = f"{model.steps[-1][0]}__y_std" if hasattr(model, "steps") else "y_std"
     with warnings.catch_warnings(action="ignore"):
         return model.fit(X, Y, **{bars: BARS})
@@ -46,6 +54,15 @@ def fit(model):
 
 def answers(model):
     """Every public number of a fitted model, and what it predicts."""
+    if isinstance(model, r.AdditiveRegression | r.AdditiveClassifier):
+        new = SITES[:3].assign(a=[-1.0, 2.1, 7.0])
+        found = {
+            "predict": getattr(model, "predict_proba", model.predict)(new),
+            "predict_interval": model.predict_interval(new),
+            "coefficients": list(model.coefficients().values()),
+            "log_evidence": model.summary().log_evidence,
+        }
+        return {name: np.asarray(value).tolist() for name, value in found.items()}
     estimator, new = final_estimator(model), expand(model, X[:3] + 0.1)
     found = {
         "predict": estimator.predict(new, return_std=True),
