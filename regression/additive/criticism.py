@@ -155,7 +155,10 @@ def _findings(
     }
     # With groups, shrinkage alone makes the residuals rise with the fitted value.
     along_fit = {FITTED: _bins(fitted[kept].round(9))}
-    if name := _strongest(residuals[kept], bins | ({} if design.groups else along_fit)):
+    scatter = residuals[kept]
+    if name := _strongest(scatter, bins | ({} if design.groups else along_fit)):
+        tenths = (bins | along_fit)[name][2]  # the missed curve must not pass for uneven noise
+        scatter = scatter - (np.bincount(tenths, scatter) / np.bincount(tenths).clip(1))[tenths]
         smooths = {c.variable: c for c in design.curves if isinstance(c, Spline) and not c.periodic}
         if name == FITTED:
             advice = "try an interaction, a term gp(...) or another scale for the target"
@@ -166,7 +169,7 @@ def _findings(
         findings["curvature"] = f"The residuals curve along {_spoken(name)}; {advice}."
     if model.noise is not None and model.noise.curves is None:
         bins |= {name: [problem.data[name][kept]] for name, each in inputs.items() if each.levels}
-        if name := _strongest(np.abs(residuals[kept]), bins | along_fit):
+        if name := _strongest(np.abs(scatter), bins | along_fit):
             findings["uneven noise"] = (
                 f"The noise changes with {_spoken(name)}, so some intervals are too narrow; "
                 'try noise="varying".'

@@ -42,7 +42,9 @@ def test_slopes_categories_and_interactions_are_least_squares():
     assert list(model.coefficients()) == ["intercept", "x", "sex=M", "x:sex=M", "log(z)"]
     expected = np.column_stack([means, stds, *stats.t.interval(0.95, 25, means, stds)])
     assert_allclose(numbers(model), expected, rtol=2e-3)
-    assert model.checks_.loo_error == pytest.approx(np.sqrt(np.mean((errors / (1 - hat)) ** 2)), 1e-4)
+    assert model.checks_.loo_error == pytest.approx(
+        np.sqrt(np.mean((errors / (1 - hat)) ** 2)), 1e-4
+    )
     assert model.checks_.r_squared == pytest.approx(1 - errors.var() / y.var())
 
 
@@ -91,7 +93,7 @@ def test_gibbs_and_the_variational_bound_against_quadrature():
     logs += -2.5 * np.log(total) - 6 * means.var() / (2 * total)
     logs += np.log(between) + stats.halfcauchy.logpdf(between, scale=unit)
     shrinkage = (special.softmax(logs) * between**2 / total).sum()
-    # Each precision's log is twice that of its standard deviation, and the intercept's prior is wide.
+    # ln β is −2 ln(noise), and the intercept has a prior 1,000 units wide.
     cell = 2 * np.log(between[0, 1] / between[0, 0]) * np.log(noise[1, 0] / noise[0, 0])
     constant = -12 * np.log(2 * np.pi) - 3 * np.log(4) - np.log(6**0.5 * 1e3 * unit)
     evidence = special.logsumexp(logs) + np.log(cell) + constant
@@ -184,7 +186,11 @@ def test_each_fault_gets_its_sentence():
     rng = np.random.default_rng(0)
     x, noise = rng.uniform(-1, 1, 300), rng.normal(size=300)
     drifting = np.convolve(noise, np.ones(5), "same")
-    faults = {"curvature": 3 * x**2 + noise, "uneven noise": noise * np.exp(x), "correlation": drifting}
+    faults = {
+        "curvature": 3 * x**2 + noise,
+        "uneven noise": noise * np.exp(x),
+        "correlation": drifting,
+    }
     for name, y in faults.items():
         model = AdditiveRegression("x", noise="gaussian").fit({"x": x}, y)
         assert list(model.checks_.findings) == [name]
@@ -261,7 +267,9 @@ def test_the_classifier_recovers_a_curve(solver):
     rng = np.random.default_rng(0)
     X = {"x": rng.uniform(-3, 3, 1000)}
     truth = special.expit(2 * np.sin(X["x"]))
-    model = AdditiveClassifier("s(x)", solver=solver).fit(X, np.where(rng.random(1000) < truth, "b", "a"))
+    model = AdditiveClassifier("s(x)", solver=solver).fit(
+        X, np.where(rng.random(1000) < truth, "b", "a")
+    )
     assert np.abs(model.predict_proba(X)[:, 1] - truth).mean() < 0.04
 
 
@@ -305,9 +313,9 @@ def test_a_categorical_keeps_its_baseline_and_a_new_level_is_refused():
         model.predict({"sex": ["M", "?"]})
 
 
-@pytest.mark.parametrize("kind", [AdditiveRegression, AdditiveClassifier])
-def test_scikit_learn_checks(kind):
+@pytest.mark.parametrize(("kind", "terms"), [(AdditiveRegression, None), (AdditiveClassifier, ".")])
+def test_scikit_learn_checks(kind, terms):
     with warnings.catch_warnings(action="ignore"):
-        results = check_estimator(kind(), on_fail=None)
+        results = check_estimator(kind(terms), on_fail=None)
     assert len(results) > 30
     assert not {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}

@@ -71,6 +71,12 @@ CLAIMS = {
         < n["last error of Gibbs"]
         < n["last error of variational"]
     ),
+    "logistic": lambda n: (
+        n["Laplace: slope"] < n["variational: slope"] < n["exact: slope"]
+        and n["variational: std"] < 0.7 * n["exact: std"]
+        and n["variational: log evidence"] < n["exact: log evidence"]
+        and abs(n["Laplace: log evidence"] - n["exact: log evidence"]) < 0.1
+    ),
     "dual": lambda n: n["largest difference of predictions"] < 1e-6,
     "sparsity": lambda n: (
         n["Relevance vectors: kernels"] < 15
