@@ -1,5 +1,7 @@
 """The terms that "." stands for, and those of the automatic model."""
 
+import re
+
 import numpy as np
 
 from regression.checks import Array
@@ -14,6 +16,8 @@ _ROWS_A_SLOPE = 4
 _MOST_CURVED_INPUTS = 40
 #: A positive input is tried on a log scale if its largest value is this many times its least.
 _WIDE_RATIO = 8
+#: Text that spells a decimal number or a date, which would be lost as the name of a group.
+_MEASUREMENT = re.compile(r"\s*[-+]?\d*[.,]\d+\s*|\d+[-/.]\d+[-/.]\d+.*")
 
 
 def _distinct(column: Column, sample: Indices) -> int:
@@ -32,10 +36,12 @@ def _sort_columns(
     for name in names:
         column, count = table[name], _distinct(table[name], sample)
         if column.kind == "category" and count > _MOST_LEVELS:
-            if count > 0.9 * len(column.values):
+            measured = sum(bool(_MEASUREMENT.fullmatch(level)) for level in column.levels)
+            if count > 0.9 * len(column.values) or measured > count / 2:
                 raise ValueError(
-                    f"column {name!r} holds different text in nearly every row, such as "
-                    f"{column.levels[0]!r}; convert it to numbers or dates, or leave it out"
+                    f"column {name!r} holds {count:,} different texts, such as "
+                    f"{column.levels[0]!r}, that do not look like groups; convert it to numbers "
+                    f"or dates, leave it out, or name it in the terms as (1|{quote(name)})"
                 )
             groupings.append(f"(1|{quote(name)})")
         elif count > 1:
@@ -100,4 +106,4 @@ class Candidates:
 def _shows_seasons(days: Array) -> bool:
     """Whether the dates fall in several months, and span enough to tell a season from a trend."""
     years = days / PERIODS["year"]
-    return np.ptp(years) > 1.5 and len(np.unique((years % 1 * 12).astype(np.intp))) > 2
+    return float(np.ptp(years)) > 1.5 and len(np.unique((years % 1 * 12).astype(np.intp))) > 2

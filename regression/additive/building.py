@@ -138,7 +138,7 @@ class Builder:
 
 def _learn_process(call: Call, sample: Problem, rows: int) -> Process:
     """Its lengths are learned on what the other terms leave of the target."""
-    size = int(call.options.get("k", np.clip(5 * rows**0.5, 500, 1000)))
+    size = int(call.options.get("k", np.clip(8 * rows**0.5, 500, 750)))
     if size > MAX_SIDE // 2:
         raise ValueError(f"k must be at most {MAX_SIDE // 2:,} in {call.name}, not {size:,}")
     names = [str(source) for source in call.sources]

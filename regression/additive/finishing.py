@@ -10,7 +10,7 @@ from scipy import special
 from regression.additive.model import Model, Noise, Scale
 from regression.additive.reweighting import Weighted, inflation
 from regression.checks import Array
-from regression.posterior.conditional import Conditional
+from regression.posterior.conditional import Conditional, matrix_function
 from regression.solvers import em, evidence, gibbs, peak, variational
 from regression.solvers.priors import TermPrior
 from regression.terms.design import Design
@@ -106,7 +106,7 @@ def finish(
         dof = max(at.equations.count - at.gamma, 1.0) / (1 + 3 / fit.tails)
         dof = dof if fit.curves is None else min(dof, fit.curves.dof)
         noise = Noise(1 / at.beta, max(dof, 1.0), fit.tails, fit.curves)
-    covariances = [np.linalg.inv(precision) for precision in at.precisions]
+    covariances = [matrix_function(np.reciprocal, precision) for precision in at.precisions]
     determined = [float(np.trace(gamma)) for gamma in at.determined]
     model = Model(design, scale, weights, noise, covariances, determined, means)
 

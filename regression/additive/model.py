@@ -101,7 +101,9 @@ class Model:
                 doubts[part] += own**2 / max(self.determined[j] / blocks[j].size, 3.0)
         noise = self.noise or Noise(0.0, 1e12)
         noises = noise.variances(data, mean) * with_noise
-        doubts += (noises + variance) ** 2 / noise.dof
+        # Rows that go to determine a term's weights still show the scale of the whole.
+        doubts += noises**2 / noise.dof
+        doubts += variance * (2 * noises + variance) / (noise.dof + sum(self.determined))
         total = (noises + variance + new).clip(1e-150)
         dof = (total**2 / doubts.clip(1e-300)).clip(1, 1e12)
         return Predictive(mean, total - noises, noises, noise.tails, dof)

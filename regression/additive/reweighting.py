@@ -7,7 +7,7 @@ import numpy as np
 
 from regression.additive.problem import Problem
 from regression.checks import Array
-from regression.noise import logistic, student
+from regression.noise import logistic, student, ties
 from regression.noise.varying import VarianceCurves, VarianceModel
 from regression.posterior.conditional import Conditional
 from regression.solvers.iteration import TermPrecisions, TermSolution
@@ -51,7 +51,7 @@ def fit_noise(problem: Problem, noise: str, plain: Weighted) -> Weighted:
     """Fit with the named noise. From the Gaussian `plain`, each richer choice must clearly win."""
     if noise == "gaussian":
         return plain
-    passes, best = _Passes(problem), plain
+    passes, best = _Passes(problem, plain), plain
     if noise == "student":
         return passes.run(passes.cautious_start(plain), None)
     if noise == "varying":
@@ -70,24 +70,27 @@ def _better(simple: Weighted, rich: Weighted) -> Weighted:
 class _Passes:
     """The loop for a real target."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, plain: Weighted) -> None:
         self.problem = problem
         self.sample = evenly(problem.order, _VARIANCE_ROWS)
-        self.least_dof = student.least_dof(problem.target[self.sample])
+        target, variance = problem.target, 1 / plain.solution.top.beta
+        self.floor = ties.least_squared_errors(target, target[self.sample], variance)
 
     def variance_model(self) -> VarianceModel:
         return VarianceModel(self.problem.design.inputs, rows_of(self.problem.data, self.sample))
 
     def _residuals(self, fit: Weighted) -> tuple[Array, Array, Array]:
+        """The fitted values, the sizes of the residuals, and the leverages."""
         at = fit.solution.top
         fitted = self.problem.fitted(at)
-        return fitted, self.problem.target - fitted, self.problem.leverages(at, fit.weights)
+        sizes = np.sqrt((self.problem.target - fitted) ** 2 + self.floor)
+        return fitted, sizes, self.problem.leverages(at, fit.weights)
 
     def shows_tails(self, plain: Weighted) -> bool:
         """Whether the Gaussian fit's standardised residuals have heavy tails."""
         _, residuals, leverages = self._residuals(plain)
         squares = residuals**2 / (1 - leverages) + 1e-300
-        return student.learn(squares, self.least_dof).gain > CLEARLY / 2
+        return student.learn(squares).gain > CLEARLY / 2
 
     def cautious_start(self, plain: Weighted) -> Weighted:
         """A fit that a row which lies far out, in any column, has not been able to capture."""
@@ -95,18 +98,17 @@ class _Passes:
         numbers = [problem.data[k] for k, v in problem.design.variables.items() if not v.levels]
         for values in (problem.target, *numbers):
             distances = np.abs(values - np.median(values[self.sample]))
-            typical = distances[self.sample]
-            if typical.any():
-                farthest = np.maximum(farthest, distances / np.median(typical[typical > 0]))
+            farthest = np.maximum(farthest, distances / ties.typical_distance(values[self.sample]))
         weights = (1 / (1 + (farthest / _FAR) ** 4)).clip(1e-30)
-        return Weighted(_solve(problem, plain, weights), weights, tails=self.least_dof)
+        return Weighted(_solve(problem, plain, weights), weights, tails=student.LEAST_DOF)
 
     def run(self, fit: Weighted, model: VarianceModel | None, optional: bool = False) -> Weighted:
         """Alternate between the noise and the function. An `optional` part may be given up.
 
         Student-t noise has a false, Gaussian maximum, so ν first stays at its least for a while.
         """
-        problem, heavy, hold = self.problem, fit.tails < math.inf, model is None
+        problem, heavy = self.problem, fit.tails < math.inf
+        hold = model is None and len(problem.target) <= _FEW_ROWS
         fitted, residuals, leverages = self._residuals(fit)
         for _ in range(_MAX_PASSES):
             at, curves, offset = fit.solution.top, None, 0.0
@@ -119,7 +121,7 @@ class _Passes:
                 weights, offset = 1 / curves(problem.data, fitted), -model.complexity
             if heavy:
                 squares = (residuals**2 + leverages / (at.beta * fit.weights)) * weights
-                tails = student.learn(squares, self.least_dof, hold)
+                tails = student.learn(squares, hold)
                 factors = tails.weights(squares)
                 weights *= factors
                 offset += tails.bound(factors) + at.gamma * math.log(inflation(tails.dof)) / 2

@@ -49,7 +49,10 @@ def _sample_block(
     table, y = _read(X, y, names, start)
     most = int(np.ceil(share * len(y))) if share > 0 else HELD_ROWS // 20
     rows = [evenly(canonical_order(table, y), most)]
-    rows += [[each.argmin(), each.argmax()] for each in (y, *(c.values for c in table.values()))]
+    rows += [
+        np.array([each.argmin(), each.argmax()])
+        for each in (y, *(c.values for c in table.values()))
+    ]
     for columns in categories:
         codes = Variable("factor", columns, "category").grown(table).encode(table)
         rows.append(np.unique(codes, return_index=True)[1])

@@ -18,7 +18,7 @@ from regression.additive.problem import Problem, Settings
 from regression.additive.report import FitSummary, NoiseSummary, summarise_terms
 from regression.additive.reweighting import Weighted
 from regression.checks import Array, positive_pair
-from regression.estimators.base import check_level, warn
+from regression.estimators.base import NoiseWarning, check_level, warn
 from regression.estimators.seeds import Seed, generator
 from regression.terms.groups import Group
 from regression.terms.parser import parse
@@ -126,6 +126,12 @@ class AdditiveEstimator(BaseEstimator):
         self.n_iter_ = max(1, len(self.trace_) - 1)
         self.converged_ = fit.solution.converged
         self.terms_ = terms
+        if model.noise is not None and self.n_rows_ - fit.solution.top.gamma < 0.5:
+            warn(
+                "the model can pass through every row, so the fitted noise means little; "
+                "intervals for new rows still allow for the uncertain weights",
+                NoiseWarning,
+            )
         if not self.converged_:
             advice = 'use solver="evidence"' if self.solver != "evidence" else "try fewer terms"
             warn(f"{type(self).__name__} did not converge; {advice}", ConvergenceWarning)

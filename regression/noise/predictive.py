@@ -39,7 +39,8 @@ class Predictive:
         if self.tails == math.inf:
             return np.ones(1), np.ones(1)
         half = self.tails / 2
-        precisions = np.geomspace(*special.gammaincinv(half, [1e-9, 1 - 1e-9]) / half, _NODES)
+        least, most = special.gammaincinv(half, [1e-9, 1 - 1e-9]) / half
+        precisions = np.geomspace(least, most, _NODES)
         masses = np.exp(half * (np.log(precisions) - precisions + 1))
         return 1 / precisions, masses / masses.sum()
 

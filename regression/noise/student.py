@@ -12,6 +12,7 @@ from scipy import optimize, special
 from regression.checks import Array
 from regression.solvers.variational import log_width
 
+LEAST_DOF = 1.0
 _MOST_DOF = 100.0
 #: More squared errors than this are pooled into narrow bins.
 _BINS = 4096
@@ -34,16 +35,7 @@ class Tails(NamedTuple):
         return widths + half * float((np.log(weights) - weights + 1).sum())
 
 
-def least_dof(target: Array) -> float:
-    """The likelihood is unbounded if a share ν/(ν + 1) of the rows can be fitted exactly.
-
-    Equal targets can, so ν is kept at twice that limit, and at 1 or more.
-    """
-    most = int(np.unique(target, return_counts=True)[1].max())
-    return min(max(1.0, 2 * (most - 1) / (len(target) - most + 1)), _MOST_DOF)
-
-
-def learn(squares: Array, least: float, hold: bool = False) -> Tails:
+def learn(squares: Array, hold: bool = False) -> Tails:
     """The most probable ν and σ² for these E[ε²]. `hold` keeps ν at its least.
 
     ν has an exponential prior with a mean of 10.
@@ -53,7 +45,7 @@ def learn(squares: Array, least: float, hold: bool = False) -> Tails:
     logs = np.log(squares / mean + 1e-300).clip(-60)
     if rows > _BINS:
         bins = ((logs - logs.min()) * (_BINS / (np.ptp(logs) + 1e-9))).astype(np.intp)
-        counts = np.bincount(bins)
+        counts = np.bincount(bins).astype(np.float64)
         logs = np.log(np.bincount(bins, squares / mean)[counts > 0] / counts[counts > 0] + 1e-26)
         counts = counts[counts > 0]
 
@@ -67,9 +59,9 @@ def learn(squares: Array, least: float, hold: bool = False) -> Tails:
         slope = by_variance + dof * by_dof / 2 + (0.1 * dof - 1) / rows
         return value + prior, np.array([slope, by_variance])
 
-    low = math.log(least)
+    low = math.log(LEAST_DOF)
     bounds = [(low, low if hold else math.log(_MOST_DOF)), (-60, 5)]
-    start = [max(low, 1.0), float(counts @ logs) / rows + 1]
+    start = [1.0, float(counts @ logs) / rows + 1]
     x = optimize.minimize(cost, start, jac=True, bounds=bounds, tol=1e-11).x
     dof = math.exp(x[0])
     gain = rows * (math.log(2 * math.pi * math.e) / 2 - cost(x)[0]) + 0.1 * dof - x[0]

@@ -100,7 +100,7 @@ class VarianceModel:
         for _ in range(20):
             logs = weights @ columns
             working = logs + (_robust(squares * np.exp(-logs), dof) - 1) * (1 + 3 / dof)
-            sums = columns @ (information * working), information @ working**2, len(logs)
+            sums = columns @ (information * working), float(information @ working**2), len(logs)
             nothing = np.empty((0, 1, 1)), np.empty((0, len(gram)))
             equations = Equations(gram, *sums, np.array([1e-4]), blocks, *nothing, known_noise=True)
             at = peak(equations, TermPrior(), self._start, tol=1e-3).top

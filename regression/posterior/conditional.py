@@ -101,7 +101,8 @@ class Conditional:
         ]
         matrix[rows, columns] += np.concatenate([equations.fixed, *entries])[: len(rows)]
         log_volume = 0.0
-        self._level_covariances, self._coupling = equations.diagonal, equations.cross
+        self._level_covariances: Any = equations.diagonal
+        self._coupling = equations.cross
         if len(equations.diagonal):
             level_precisions = self.beta * equations.diagonal + self.precisions[-1]
             log_volume = np.linalg.slogdet(level_precisions)[1].sum()
@@ -195,7 +196,8 @@ class Conditional:
     def draw(self, rng: np.random.Generator) -> Array:
         white, own = np.split(rng.standard_normal(len(self.mean)), [len(self._lower)])
         first = lapack.dtrtrs(self._lower, white, lower=True, trans=1)[0]
-        second = by_level(np.linalg.cholesky(self._level_covariances), own) - self._coupling @ first
+        level_roots: Any = np.linalg.cholesky(self._level_covariances)
+        second = by_level(level_roots, own) - self._coupling @ first
         return self.mean + np.concatenate([first, second])
 
     def gaussian(self) -> Gaussian:

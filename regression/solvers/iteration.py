@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -75,7 +76,7 @@ def iterate_terms(
     trace = [objective(at)]
     while len(trace) <= max_iter:
         precisions, beta = update(at)
-        roots = [np.linalg.cholesky(each) for each in precisions]
+        roots: list[Any] = [np.linalg.cholesky(each) for each in precisions]
         at = Conditional(at.equations, roots, 1.0 if at.equations.known_noise else beta)
         trace.append(objective(at))
         # The objective sums over the rows, so its rounding error grows as the noise shrinks.

@@ -72,6 +72,10 @@ class Linear:
     def fill(self, data: Data, out: Array) -> None:
         """Write each column into a row of `out`."""
         for row, column in zip(out, self.columns, strict=True):
+            if len(column) == 1 and column[0].level < 0:  # a plain slope needs no temporary
+                np.subtract(data[column[0].variable], column[0].centre, out=row)
+                row *= 1 / column[0].scale
+                continue
             row[:] = 1.0
             for factor in column:
                 values = data[factor.variable]

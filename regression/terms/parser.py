@@ -138,7 +138,7 @@ class _Parser:
                 self.fail(
                     "'+'. Leave out the target, and put a name with spaces or signs in `backticks`"
                 )
-        names = [term.name for term in (*found.calls, *found.groupings)]
+        names = [call.name for call in found.calls] + [each.name for each in found.groupings]
         if len(set(names)) < len(names):
             raise ValueError(f"the term {max(names, key=names.count)} is given twice")
         return found
@@ -213,7 +213,7 @@ class _Parser:
         while self.accept("+") or (not effects and self.expect("+")):
             effects += self.products()
         apart = self.expect("|", "||") == "||"
-        groups = [(self.name(),)]
+        groups: list[tuple[str, ...]] = [(self.name(),)]
         while sign := self.accept(":", "/"):
             groups.append((*(groups[-1] if sign == "/" else groups.pop()), self.name()))
         self.expect(")")

@@ -218,7 +218,13 @@ def canonical_order(table: Table, target: Array) -> Indices:
         key = blas.daxpy(
             values.astype(np.float64, copy=False), key, a=np.cos(place) / (high - low or 1.0)
         )
-    return np.argsort(key)
+    # Sorting keys that carry the row in their low bits is several times faster than argsort.
+    bits = len(key).bit_length()
+    key -= key.min()
+    packed = (key * (2.0 ** (62 - bits) / (key.max() or 1.0))).astype(np.int64) << bits
+    packed |= np.arange(len(key))
+    packed.sort()
+    return packed & ((1 << bits) - 1)
 
 
 def evenly(order: Indices, most: int) -> Indices:

@@ -142,6 +142,17 @@ def test_auto_finds_the_noise_that_made_the_data():
     assert_allclose(uneven.predict({"x": [0.2, 0.8]}, True)[1], np.exp([0.4, 1.6]), rtol=0.2)
 
 
+def test_the_noise_does_not_shrink_onto_many_zeros():
+    rng = np.random.default_rng(0)
+    X = rng.random((900, 2))
+    y = np.maximum(0, 3 * X[:, 0] - 2 + rng.normal(0, 0.5, 900))
+    model = AdditiveRegression().fit(X[:300], y[:300])
+    low, high = model.predict_interval(X[300:])
+    assert (
+        np.mean((low < y[300:]) & (y[300:] < high)) > 0.9 and model.score(X[300:], y[300:]) > 0.35
+    )
+
+
 def test_student_noise_plus_an_uncertain_function_against_quadrature():
     one = Predictive(np.zeros(1), np.array([0.5]), np.array([2.0]), 1.5, np.array([1e9]))
     noise, function = stats.t(1.5, scale=2**0.5), stats.norm(scale=0.5**0.5)
@@ -303,6 +314,12 @@ def test_bad_terms_and_columns_are_refused_by_name(terms, message):
     X = X.assign(gap=X.x.mask(X.index == 5), word=X.sex.mask(X.index == 5), one=1)
     with pytest.raises(ValueError, match=message):
         AdditiveRegression(terms).fit(X, y)
+
+
+def test_numbers_and_dates_held_as_text_are_not_taken_for_groups():
+    for spelling in ("{}.5", "2020-01-{}"):
+        with pytest.raises(ValueError, match="'x' holds 12 different texts"):
+            AdditiveRegression().fit({"x": [spelling.format(i % 12) for i in range(48)]}, range(48))
 
 
 def test_a_categorical_keeps_its_baseline_and_a_new_level_is_refused():
