@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint benchmarks
+.PHONY: demo test lint docs benchmarks
 
 demo: $(VENV)/.core
 	$(BIN)/mrf demo -o demo_output
@@ -16,6 +16,11 @@ lint: $(VENV)/.lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: $(VENV)/.docs
+	rm -rf build/docs docs/reference
+	$(BIN)/python -m sphinx --fail-on-warning --quiet docs build/docs
+	@echo "Open build/docs/index.html"
+
 benchmarks: $(VENV)/.benchmarks
 	$(BIN)/python -m benchmarks --write $(if $(DATA),--data $(DATA))
 
@@ -27,6 +32,6 @@ $(VENV)/.core: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
-$(VENV)/.test $(VENV)/.lint $(VENV)/.benchmarks: pyproject.toml | $(BIN)/python
+$(VENV)/.test $(VENV)/.lint $(VENV)/.docs $(VENV)/.benchmarks: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[$(subst .,,$(@F))]"
 	touch $@

@@ -1,6 +1,6 @@
 """Markov random fields for denoising and segmenting images.
 
-The names are listed in ``__init__.pyi`` and load on first use, so that importing costs nothing.
+Each name loads on first use, so that importing the package costs nothing.
 """
 
 import lazy_loader

@@ -133,6 +133,13 @@ def anchors(page):
     return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
+def test_the_site_lists_every_page():
+    """A page that is missing needs one line in docs/index.md."""
+    lists = re.findall(r"(?ms)^```\{toctree\}\n.*?\n\n(.*?)^```", markdown(DOCS / "index.md"))
+    listed = {path for name in "".join(lists).split() for path in DOCS.glob(f"{name}.*")}
+    assert {*PAGES[1:], *NOTEBOOKS} - listed == {DOCS / "index.md"}
+
+
 @each(PAGES + NOTEBOOKS)
 def test_links_resolve(page):
     for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", prose(page)):
