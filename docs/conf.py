@@ -37,7 +37,10 @@ autosummary_imported_members = True  # both packages import their public names f
 autodoc_typehints = "none"
 autodoc_preserve_defaults = True
 napoleon_google_docstring = False
-napoleon_use_ivar = True
+# Plain lists keep entries that name several parameters or attributes at once.
+napoleon_use_param = False
+napoleon_custom_sections = [("Attributes", "params_style")]
+strip_signature_backslash = True  # so that names such as coef_ keep their underscores
 napoleon_use_rtype = False
 default_role = "py:obj"
 
