@@ -76,6 +76,13 @@ def growth_rows() -> Iterator[Row]:
     yield scaling("`marginal_likelihood`, 100 sweeps, at 12² (exact), 128², 405²", *calls)
 
 
+def textbook_rows() -> Iterator[Row]:
+    model = mrf.Ising(noisy_horse((300, 400)), COUPLING)
+    for order in ("raster", "random", "checkerboard"):
+        taken = seconds(partial(mrf.textbook.gibbs, model, order=order, sweeps=20, burn_in=0))
+        yield Row(f"a sweep of `textbook.gibbs`, 300×400, {order} order", duration(taken / 20))
+
+
 def command_rows() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
 
@@ -95,4 +102,5 @@ def rows(data: Path | None) -> Iterator[Row]:
         yield from sweep_rows()
         yield from annealing_rows()
         yield from growth_rows()
+        yield from textbook_rows()
     yield from command_rows()
