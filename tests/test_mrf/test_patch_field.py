@@ -15,8 +15,8 @@ from skimage.restoration import denoise_nl_means
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import mrf
-from mrf.patches import field as field_module
-from mrf.patches.field import learn_patch_field
+from mrf.photo import field as field_module
+from mrf.photo.field import learn_patch_field
 from mrf.runtime.threads import limit_threads
 
 GREY = data.camera()[60:252, 160:352, None].astype(float)

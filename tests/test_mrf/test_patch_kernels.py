@@ -6,12 +6,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft, linalg
 from scipy.stats import multivariate_normal
 
-from mrf.patches.filters import groups
-from mrf.patches.filters.classify import AXES, classify, scores_of
-from mrf.patches.filters.matching import match, search_of
-from mrf.patches.filters.mixture_fitting import learn_mixture
-from mrf.patches.kernels.cliques import cliques_of, corner_axes, flat, flat_grid, gather
-from mrf.patches.kernels.matrices import AS_IS, TRANSPOSED, holes_for, invert, multiply
+from mrf.photo.filters import groups
+from mrf.photo.filters.classify import AXES, classify, scores_of
+from mrf.photo.filters.matching import match, search_of
+from mrf.photo.filters.mixture_fitting import learn_mixture
+from mrf.photo.kernels.cliques import cliques_of, corner_axes, flat, flat_grid, gather
+from mrf.photo.kernels.matrices import AS_IS, TRANSPOSED, holes_for, invert, multiply
 from mrf.runtime.vectors import aligned_copy, aligned_zeros, whole_lanes
 
 GEOMETRIES = [((90,), (32,)), ((21, 37), (6, 8)), ((5, 9), (3, 5)), ((7, 8, 19), (3, 4, 4))]

@@ -7,10 +7,10 @@ from scipy import integrate, ndimage, stats
 from skimage import data, draw
 
 from mrf.arrays import box_sum, interpolate
-from mrf.patches.field import learn_patch_field
-from mrf.patches.noise.model import learn_noise
-from mrf.patches.noise.variance import clipped_variance
-from mrf.patches.sample import draw_sample
+from mrf.photo.field import learn_patch_field
+from mrf.photo.noise.model import learn_noise
+from mrf.photo.noise.variance import clipped_variance
+from mrf.photo.sample import draw_sample
 
 CAMERA = data.camera()[::2, ::2].astype(float)
 RAMP = np.linspace(0, 255, 256) * np.ones((256, 1))

@@ -219,7 +219,7 @@ def _learn(
         found := fit_two_levels(pixels, taught, scope, options, own, progress)
     ):
         return found
-    from mrf.patches.field import learn_patch_field
+    from mrf.photo.field import learn_patch_field
 
     sigma = options.noise.sigma if isinstance(options.noise, Gaussian) else None
     return learn_patch_field(pixels, sigma=sigma, strength=options.strength, mask=mask, rng=rng)

@@ -16,7 +16,7 @@ from mrf.result import Progress
 from mrf.runtime.threads import parallel_map
 
 if TYPE_CHECKING:
-    from mrf.patches.field import PatchField
+    from mrf.photo.field import PatchField
 
     Learned = TwoLevelField | PatchField
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mrf.checks import Array
-from mrf.patches.kernels.cliques import Cliques, gather
-from mrf.patches.kernels.matrices import AS_IS, ROWS, multiply
+from mrf.photo.kernels.cliques import Cliques, gather
+from mrf.photo.kernels.matrices import AS_IS, ROWS, multiply
 from mrf.runtime.jit import kernel, reducing_kernel
 from mrf.runtime.threads import parallel_spans
 from mrf.runtime.vectors import LANES, aligned_copy, aligned_zeros, load, store, whole_lanes

@@ -6,7 +6,7 @@ import numpy as np
 
 from mrf.arrays import Shape
 from mrf.checks import Array
-from mrf.patches.kernels.cliques import flat_grid
+from mrf.photo.kernels.cliques import flat_grid
 from mrf.runtime.jit import at, inline, kernel
 from mrf.runtime.vectors import (
     LANES,

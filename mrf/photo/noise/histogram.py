@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mrf.checks import Array
-from mrf.patches.noise.outliers import find_outliers, outlier_rates
+from mrf.photo.noise.outliers import find_outliers, outlier_rates
 
 _LEAST_CLIPPED = 1.5  # steps; a Poisson count with more noise than this is seldom 0
 _LEAST_JUMP = 0.15  # of the range: a smaller jump is within reach of the picture

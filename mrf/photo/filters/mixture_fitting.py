@@ -11,11 +11,11 @@ import numpy as np
 
 from mrf.arrays import Shape
 from mrf.checks import Array
-from mrf.patches.filters.classify import AXES, classify, gather_centred, scores_of, sort_by_label
-from mrf.patches.filters.mixture import Mixture
-from mrf.patches.kernels.cliques import cliques_of, flat
-from mrf.patches.kernels.matrices import AS_IS, TRANSPOSED, multiply, whole_rows
-from mrf.patches.noise.spectra import covariance
+from mrf.photo.filters.classify import AXES, classify, gather_centred, scores_of, sort_by_label
+from mrf.photo.filters.mixture import Mixture
+from mrf.photo.kernels.cliques import cliques_of, flat
+from mrf.photo.kernels.matrices import AS_IS, TRANSPOSED, multiply, whole_rows
+from mrf.photo.noise.spectra import covariance
 from mrf.runtime.threads import parallel_map
 from mrf.runtime.vectors import aligned_zeros, whole_lanes
 

@@ -10,11 +10,11 @@ import numpy as np
 
 from mrf.arrays import Shape, tiles
 from mrf.checks import Array, Seed, finite_number
-from mrf.patches.channel_set import AREAS, PASSES, ChannelSet, learn_channel_set
-from mrf.patches.noise.model import learn_noise
-from mrf.patches.noise.sensor import Sensor
-from mrf.patches.noise.summary import summarise
-from mrf.patches.sample import draw_sample, read_block
+from mrf.photo.channel_set import AREAS, PASSES, ChannelSet, learn_channel_set
+from mrf.photo.noise.model import learn_noise
+from mrf.photo.noise.sensor import Sensor
+from mrf.photo.noise.summary import summarise
+from mrf.photo.sample import draw_sample, read_block
 from mrf.result import Progress
 
 _TILE = 1 << 20  # pixels; margins then cost a tenth, and working memory about 60 MB

@@ -10,14 +10,14 @@ import numpy as np
 
 from mrf.arrays import Shape
 from mrf.checks import Array, children
-from mrf.patches.kernels.cliques import flat, patch_shape
-from mrf.patches.noise.correlation import Correlation
-from mrf.patches.noise.correlation_fitting import fit_correlation, white_correlation
-from mrf.patches.noise.histogram import Histogram, learn_histogram
-from mrf.patches.noise.sensor import Sensor, sensor_of
-from mrf.patches.noise.survey import survey
-from mrf.patches.noise.variance import VarianceCurve, fit_variance, level_between_lines
-from mrf.patches.sample import Windows
+from mrf.photo.kernels.cliques import flat, patch_shape
+from mrf.photo.noise.correlation import Correlation
+from mrf.photo.noise.correlation_fitting import fit_correlation, white_correlation
+from mrf.photo.noise.histogram import Histogram, learn_histogram
+from mrf.photo.noise.sensor import Sensor, sensor_of
+from mrf.photo.noise.survey import survey
+from mrf.photo.noise.variance import VarianceCurve, fit_variance, level_between_lines
+from mrf.photo.sample import Windows
 from mrf.runtime.threads import parallel_map
 
 _AREA = 64  # pixels in a patch of the survey

@@ -10,7 +10,7 @@ import numpy as np
 
 from mrf.arrays import box_sum
 from mrf.checks import Array
-from mrf.patches.kernels.cliques import corner_axes, flat_grid
+from mrf.photo.kernels.cliques import corner_axes, flat_grid
 
 _NEIGHBOURHOOD = {1: (15,), 2: (5, 5), 3: (3, 3, 3)}
 _TRIALS = 1 << 14  # pixels that are tested, enough to see one outlier in a thousand

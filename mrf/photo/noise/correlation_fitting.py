@@ -11,9 +11,9 @@ import numpy as np
 
 from mrf.arrays import Shape
 from mrf.checks import Array
-from mrf.patches.noise.correlation import Correlation
-from mrf.patches.noise.spectra import bands, rise_of
-from mrf.patches.noise.survey import Survey, most_dependence
+from mrf.photo.noise.correlation import Correlation
+from mrf.photo.noise.spectra import bands, rise_of
+from mrf.photo.noise.survey import Survey, most_dependence
 
 _OFF_CURVE = 3.0  # times the curve's variance: such a patch is picture
 _FLATTEST = 0.25  # of the flat patches give the spectrum

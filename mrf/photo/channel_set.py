@@ -8,15 +8,15 @@ import numpy as np
 
 from mrf.arrays import Shape, box_sum, interpolate, neighbourhood
 from mrf.checks import Array
-from mrf.patches.binning import binned, enlarged
-from mrf.patches.filters.groups import filter_groups
-from mrf.patches.filters.matching import WINDOWS
-from mrf.patches.filters.mixture import Mixture
-from mrf.patches.filters.mixture_fitting import learn_mixture
-from mrf.patches.kernels.cliques import flat, patch_shape
-from mrf.patches.noise.correlation import Correlation
-from mrf.patches.noise.model import NoiseModel
-from mrf.patches.sample import Windows
+from mrf.photo.binning import binned, enlarged
+from mrf.photo.filters.groups import filter_groups
+from mrf.photo.filters.matching import WINDOWS
+from mrf.photo.filters.mixture import Mixture
+from mrf.photo.filters.mixture_fitting import learn_mixture
+from mrf.photo.kernels.cliques import flat, patch_shape
+from mrf.photo.noise.correlation import Correlation
+from mrf.photo.noise.model import NoiseModel
+from mrf.photo.sample import Windows
 from mrf.runtime.threads import parallel_map
 from mrf.runtime.vectors import aligned_zeros
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mrf.patches.noise.model import NoiseModel
+from mrf.photo.noise.model import NoiseModel
 
 _NOTABLE = 0.1  # a weaker correlation is left out of the line
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from mrf.arrays import Shape
 from mrf.checks import Array
-from mrf.patches.filters.classify import AXES, classify, gather_centred, scores_of, sort_by_label
-from mrf.patches.kernels.cliques import (
+from mrf.photo.filters.classify import AXES, classify, gather_centred, scores_of, sort_by_label
+from mrf.photo.kernels.cliques import (
     Cliques,
     average_overlaps,
     cliques_of,
@@ -20,7 +20,7 @@ from mrf.patches.kernels.cliques import (
     flat_grid,
     scatter,
 )
-from mrf.patches.kernels.matrices import AS_IS, multiply, product, whole_rows
+from mrf.photo.kernels.matrices import AS_IS, multiply, product, whole_rows
 from mrf.runtime.jit import kernel
 from mrf.runtime.vectors import aligned_zeros
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from mrf.arrays import Shape, box_shape, box_sum
 from mrf.checks import Array
-from mrf.patches.binning import binned
-from mrf.patches.kernels.cliques import corner_axes, flat_grid
+from mrf.photo.binning import binned
+from mrf.photo.kernels.cliques import corner_axes, flat_grid
 
 _PIXELS = 1 << 18  # room for twice the patches that the mixture reads
 _WINDOW = 1 << 12  # small, so that windows come from all over the image

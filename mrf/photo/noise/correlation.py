@@ -6,7 +6,7 @@ import numpy as np
 
 from mrf.arrays import Shape
 from mrf.checks import Array
-from mrf.patches.noise.spectra import cosine_basis, resampled, rise_of
+from mrf.photo.noise.spectra import cosine_basis, resampled, rise_of
 
 _FLATTEN = 0.15  # of the way to its peak, to which a measured spectrum is raised
 _PLAIN_RISE = 2.0  # of the power from middle to low frequencies, which interpolation alone gives

@@ -13,9 +13,9 @@ from scipy import ndimage
 
 from mrf.arrays import interpolate
 from mrf.checks import Array
-from mrf.patches.noise.histogram import Histogram
-from mrf.patches.noise.outliers import find_outliers
-from mrf.patches.noise.variance import VarianceCurve
+from mrf.photo.noise.histogram import Histogram
+from mrf.photo.noise.outliers import find_outliers
+from mrf.photo.noise.variance import VarianceCurve
 
 _LIMIT = 1e6  # in noise deviations; values are cut off there, so that float32 can sum their squares
 _BALANCE = 33  # the side of the box in which an estimate keeps the mean of the data

@@ -11,10 +11,10 @@ import numpy as np
 
 from mrf.arrays import Shape, box_sum, interpolate
 from mrf.checks import Array
-from mrf.patches.kernels.cliques import cliques_of, corner_axes, flat_grid, gather
-from mrf.patches.kernels.matrices import AS_IS, multiply, whole_rows
-from mrf.patches.noise.spectra import cosine_basis, frequencies
-from mrf.patches.sample import Windows
+from mrf.photo.kernels.cliques import cliques_of, corner_axes, flat_grid, gather
+from mrf.photo.kernels.matrices import AS_IS, multiply, whole_rows
+from mrf.photo.noise.spectra import cosine_basis, frequencies
+from mrf.photo.sample import Windows
 from mrf.runtime.vectors import aligned_copy, aligned_zeros, whole_lanes
 
 _FLAT_SHARE = 0.25  # of the patches of like brightness

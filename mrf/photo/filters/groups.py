@@ -10,8 +10,8 @@ import numpy as np
 
 from mrf.arrays import Shape
 from mrf.checks import Array
-from mrf.patches.filters.matching import WINDOWS, match, search_of
-from mrf.patches.kernels.cliques import (
+from mrf.photo.filters.matching import WINDOWS, match, search_of
+from mrf.photo.kernels.cliques import (
     Cliques,
     average_overlaps,
     cliques_of,
@@ -21,8 +21,8 @@ from mrf.patches.kernels.cliques import (
     gather,
     scatter,
 )
-from mrf.patches.kernels.matrices import AS_IS, TRANSPOSED, holes_for, invert, multiply, whole_rows
-from mrf.patches.noise.spectra import covariance
+from mrf.photo.kernels.matrices import AS_IS, TRANSPOSED, holes_for, invert, multiply, whole_rows
+from mrf.photo.noise.spectra import covariance
 from mrf.runtime.jit import inline, kernel
 from mrf.runtime.vectors import (
     LANES,

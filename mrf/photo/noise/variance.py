@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mrf.checks import Array
-from mrf.patches.noise.histogram import Histogram
-from mrf.patches.noise.spectra import bands
-from mrf.patches.noise.survey import Survey, chance
+from mrf.photo.noise.histogram import Histogram
+from mrf.photo.noise.spectra import bands
+from mrf.photo.noise.survey import Survey, chance
 
 _EVIDENCE = 10.0  # the fall in misfit, in standard errors, that pays for each part of the curve
 _LEAK = 0.5  # of a log variance may be picture, for each unit of structure or of excess slope
