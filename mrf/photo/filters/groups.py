@@ -2,6 +2,10 @@
 
 With m the mean of a group, C the covariance of its earlier estimates and N the noise's, the noise
 in a patch y has the posterior mean N(C + N)⁻¹(y − m). Each channel has its own Gaussian.
+
+A group has fewer members than a patch has pixels, so Woodbury's identity (PRML C.7) is cheaper. Let
+the n rows of E be the earlier estimates less their mean, and those of D be what y − m adds to them.
+With G = EN⁻¹Eᵀ + nI, the noise is D + (nI − DN⁻¹Eᵀ)G⁻¹E and the posterior covariance is EᵀG⁻¹E.
 """
 
 import math
@@ -21,9 +25,9 @@ from mrf.photo.kernels.cliques import (
     gather,
     scatter,
 )
-from mrf.photo.kernels.matrices import AS_IS, TRANSPOSED, holes_for, invert, multiply, whole_rows
+from mrf.photo.kernels.matrices import AS_IS, holes_for, invert, multiply
 from mrf.photo.noise.spectra import covariance
-from mrf.runtime.jit import inline, kernel
+from mrf.runtime.jit import at, borrowing_kernel, inline
 from mrf.runtime.vectors import (
     LANES,
     aligned_copy,
@@ -61,27 +65,29 @@ def filter_groups(noisy: Array, pilot: Array, spectra: Array, patch: Shape) -> t
     guide = aligned_copy(pilot[0] + np.float32(_FRESH) * (noisy[0] - pilot[0])).ravel()
     members = min(_MEMBERS, math.prod(window))
     area = math.prod(patch)
-    rows, width = whole_rows(members), whole_lanes(area)
-    holes = holes_for(width)
-    noises = aligned_copy(np.tile(np.eye(width), (len(noisy), 1, 1)))
-    noises[:, :area, :area] = [covariance(spectrum, patch) for spectrum in spectra]
-    is_white = np.array([np.ptp(spectrum) == 0 for spectrum in spectra])
+    width = whole_lanes(area)
+    holes = holes_for(_MEMBERS)
+    precisions = aligned_zeros(len(noisy), width, width)
+    precisions[:, :area, :area] = [covariance(spectrum, patch, -1) for spectrum in spectra]
+    level = spectra.mean(axis=tuple(range(1, spectra.ndim)), keepdims=True).astype(np.float32)
+    is_white = [np.bool_(np.ptp(spectrum) == 0) for spectrum in spectra]
+    shapes = [(_MEMBERS, width)] * 3 + [(width, _MEMBERS)] * 2 + [(_MEMBERS, _MEMBERS)] * 2
 
     def add(items: slice, origin: int, sums: Array, totals: Array) -> None:
         groups = match(guide, leaders[items], firsts[items], search, members)
-        scratch = tuple(aligned_zeros(height, width) for height in (rows, rows, width, width))
         for channel in range(len(noisy)):
             one = slice(channel, channel + 1)
             two = slice(2 * channel, 2 * channel + 2)
             _add_noise(
                 flat(noisy)[one],
                 flat(pilot)[one],
-                noises[channel],
+                precisions[channel],
+                level.flat[channel],
                 is_white[channel],
                 groups,
                 cliques,
                 holes,
-                scratch,
+                tuple(aligned_zeros(*shape) for shape in shapes),
                 origin,
                 sums[two],
                 totals[two],
@@ -91,18 +97,18 @@ def filter_groups(noisy: Array, pilot: Array, spectra: Array, patch: Shape) -> t
     extent = int(np.ravel_multi_index(last, shape)) + 1
     means = average_overlaps((2 * len(noisy), *shape), firsts, extent, 256, add)
     estimate = np.subtract(noisy, means[::2], out=aligned_zeros(*noisy.shape))
-    level = spectra.mean(axis=tuple(range(1, spectra.ndim)), keepdims=True).astype(np.float32)
     share = np.maximum(means[1::2] / level, 0)
     errors = _LEAST_ERROR + _ERROR * share**_ERROR_POWER
     errors[1:] /= 2  # groups were not chosen for the noise of these channels, so less of it stays
     return estimate, level * np.minimum(errors, 1)
 
 
-@kernel
+@borrowing_kernel
 def _add_noise(
     noisy: Array,
     pilot: Array,
-    noise: Array,
+    precision: Array,
+    level: np.float32,
     is_white: np.bool_,
     groups: Array,
     cliques: Cliques,
@@ -113,60 +119,71 @@ def _add_noise(
     totals: Array,
 ) -> None:
     """Scatter each patch's estimated noise to row 0, and each leader's variance to row 1."""
-    patches, estimates, matrix, spare = scratch
-    members, width = groups.shape[1], len(matrix)
+    estimates, residuals, solved, transposed, whitened, gram, mixing = scratch
+    members, width = groups.shape[1], len(precision)
     area = len(cliques.starts) * cliques.run
-    gain = matrix if is_white else spare  # (C + N)⁻¹N, which turns a patch into its noise
-    scale = splat(members * noise[0, 0] if is_white else members)
     for group in range(len(groups)):
-        gather(noisy, groups[group], cliques, patches)
+        gather(noisy, groups[group], cliques, residuals)
         gather(pilot, groups[group], cliques, estimates)
-        _centre(patches, estimates, members)
-        multiply(estimates, TRANSPOSED, estimates, matrix)
-        trace = 0.0
-        for index in range(width):
-            trace += matrix[index, index]
-        for here in range(0, width * width, LANES):
-            store(matrix, here, load(matrix, here) + load(noise, here) * splat(members))
-        for index in range(width):  # a larger ridge than the noise's removes less, never more
-            matrix[index, index] += trace / _CONDITION
-        invert(matrix, holes)
-        for here in range(0, width * width, LANES):
-            store(matrix, here, load(matrix, here) * scale)
-        if not is_white:
-            multiply(matrix, AS_IS, noise, gain)
-        kept = 0.0  # how many of a patch's dimensions keep their noise
-        for index in range(area):
-            kept += 1 - gain[index, index]
+        _centre(residuals, estimates, members)
+        if is_white:
+            _transpose(estimates, precision[0, 0], whitened)
+        else:
+            _transpose(estimates, np.float32(1), transposed)
+            multiply(precision, AS_IS, transposed, whitened)
+        multiply(estimates, AS_IS, whitened, gram)
+        multiply(residuals, AS_IS, whitened, mixing)
+        # A ridge beyond n keeps G well conditioned. The noise is then removed only in part.
+        ridge = np.float32(members + _trace(gram) / _CONDITION)
+        removed = members / ridge
+        for index in range(_MEMBERS):
+            gram[index, index] += ridge
+            mixing[index, index] -= ridge
+        invert(gram, _MEMBERS, holes)
+        multiply(gram, AS_IS, estimates, solved)
+        # The weight falls with the number of a patch's dimensions that keep their noise.
+        kept = area - removed * (area - _MEMBERS + ridge * _trace(gram))
         weight = 1 / (area / members + max(kept, 0.0))
-        multiply(patches, AS_IS, gain, estimates)
-        scatter(estimates, weight, groups[group], cliques, origin, sums[:1], totals[:1])
-        _posterior_variance(noise, gain, estimates)
+
+        for column in range(0, width, LANES):
+            variance = splat(0.0)
+            for here in range(column, members * width, width):
+                variance = variance + load(estimates, here) * load(solved, here)
+            store(estimates, column, variance * splat(removed) + splat(level * (1 - removed)))
         scatter(estimates, weight, groups[group, :1], cliques, origin, sums[1:], totals[1:])
+
+        multiply(mixing, AS_IS, solved, estimates)
+        for here in range(0, members * width, LANES):
+            store(estimates, here, (load(residuals, here) - load(estimates, here)) * splat(removed))
+        scatter(estimates, weight, groups[group], cliques, origin, sums[:1], totals[:1])
 
 
 @inline
-def _posterior_variance(noise: Array, gain: Array, out: Array) -> None:
-    """Put in row 0 the diagonal of N − N(C + N)⁻¹N."""
-    width = len(noise)
-    for column in range(0, width, LANES):
-        removed = splat(0.0)
-        for here in range(column, width * width, width):
-            removed = removed + load(noise, here) * load(gain, here)
-        store(out, column, removed)
-    for index in range(width):
-        out[0, index] = noise[index, index] - out[0, index]
+def _trace(matrix: Array) -> float:
+    total = 0.0
+    for index in range(_MEMBERS):
+        total += matrix[index, index]
+    return total
+
+
+@inline
+def _transpose(rows: Array, factor: np.float32, out: Array) -> None:
+    for member in range(_MEMBERS):
+        for pixel in range(len(out)):
+            out[at(pixel), at(member)] = factor * rows[at(member), at(pixel)]
 
 
 @inline
 def _centre(patches: Array, estimates: Array, members: int) -> None:
-    width, share = patches.shape[1], splat(1 / members)
+    """Turn noisy patches and their earlier estimates into D and E."""
+    width = patches.shape[1]
     for column in range(0, width, LANES):
         seen = earlier = splat(0.0)
         for here in range(column, members * width, width):
-            seen = seen + load(patches, here) * share
-            earlier = earlier + load(estimates, here) * share
-        mean = earlier + splat(_FRESH) * (seen - earlier)
+            seen = seen + load(patches, here)
+            earlier = earlier + load(estimates, here)
+        shift = splat(_FRESH / members) * (seen - earlier)
+        mean = earlier * splat(1 / members)
         for here in range(column, members * width, width):
-            store(patches, here, load(patches, here) - mean)
-            store(estimates, here, load(estimates, here) - earlier)
+            store(patches, here, load(patches, here) - load(estimates, here) - shift)
+            store(estimates, here, load(estimates, here) - mean)

@@ -9,8 +9,8 @@ from mrf.checks import Array
 from mrf.runtime.jit import inline, kernel
 from mrf.runtime.vectors import LANES, aligned_copy, aligned_zeros, load, splat, spread, store
 
-ROWS = 8
-"""Rows computed at a time: enough independent sums to keep the multipliers busy."""
+ROWS = 4
+"""Rows computed at a time. Their sums fill half of AVX2's registers; eight rows would spill."""
 
 # For each of Python's own True and False, Numba would compile `multiply` again.
 AS_IS, TRANSPOSED = np.False_, np.True_
@@ -28,7 +28,7 @@ def multiply(left: Array, transposed: np.bool_, right: Array, out: Array) -> Non
     down, along = (1, left.shape[1]) if transposed else (left.shape[1], 1)
     for row in range(0, len(out), ROWS):
         for column in range(0, width, LANES):
-            s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = splat(0.0)
+            s0 = s1 = s2 = s3 = splat(0.0)
             for step in range(depth):
                 values = load(right, step * width + column)
                 first = row * down + step * along
@@ -36,19 +36,11 @@ def multiply(left: Array, transposed: np.bool_, right: Array, out: Array) -> Non
                 s1 = s1 + values * spread(left, first + down)
                 s2 = s2 + values * spread(left, first + 2 * down)
                 s3 = s3 + values * spread(left, first + 3 * down)
-                s4 = s4 + values * spread(left, first + 4 * down)
-                s5 = s5 + values * spread(left, first + 5 * down)
-                s6 = s6 + values * spread(left, first + 6 * down)
-                s7 = s7 + values * spread(left, first + 7 * down)
             first = row * width + column
             store(out, first, s0)
             store(out, first + width, s1)
             store(out, first + 2 * width, s2)
             store(out, first + 3 * width, s3)
-            store(out, first + 4 * width, s4)
-            store(out, first + 5 * width, s5)
-            store(out, first + 6 * width, s6)
-            store(out, first + 7 * width, s7)
 
 
 def product(left: Array, right: Array) -> Array:
@@ -58,14 +50,14 @@ def product(left: Array, right: Array) -> Array:
     return out
 
 
-@kernel
-def invert(matrix: Array, holes: Array) -> None:
+@inline
+def invert(matrix: Array, size: int, holes: Array) -> None:
     """Invert a positive definite matrix in place, by Gauss-Jordan steps on `ROWS` pivots at once.
 
+    The loops unroll where ``size`` is a constant.
     ``holes`` comes from `holes_for`. Multiplying by it clears pivot columns, where writing single
     zeros would stall the vector loads that follow.
     """
-    size = len(matrix)
     for top in range(0, size, ROWS):
         for pivot in range(top, top + ROWS):
             scale = splat(np.float32(1) / matrix[pivot, pivot])
@@ -85,8 +77,6 @@ def invert(matrix: Array, holes: Array) -> None:
             first = top * size + column
             p0, p1 = load(matrix, first), load(matrix, first + size)
             p2, p3 = load(matrix, first + 2 * size), load(matrix, first + 3 * size)
-            p4, p5 = load(matrix, first + 4 * size), load(matrix, first + 5 * size)
-            p6, p7 = load(matrix, first + 6 * size), load(matrix, first + 7 * size)
             keep = load(holes, (size + top // ROWS) * size + column)
             for row in range(size):
                 if not top <= row < top + ROWS:
@@ -94,8 +84,6 @@ def invert(matrix: Array, holes: Array) -> None:
                     rest = load(matrix, row * size + column) * keep
                     rest = rest - p0 * spread(matrix, first) - p1 * spread(matrix, first + 1)
                     rest = rest - p2 * spread(matrix, first + 2) - p3 * spread(matrix, first + 3)
-                    rest = rest - p4 * spread(matrix, first + 4) - p5 * spread(matrix, first + 5)
-                    rest = rest - p6 * spread(matrix, first + 6) - p7 * spread(matrix, first + 7)
                     store(matrix, row * size + column, rest)
 
 
