@@ -22,21 +22,22 @@ def flat_values(values: Array, widest_only: bool = False) -> tuple[Array, Array]
     """
     present = ~np.isnan(values)
     centre = values[present]
-    middle, spread = centre.mean(), centre.std()
+    middle, std = centre.mean(), centre.std()
     filled = np.where(present, values - middle, np.float32(0))
     own = filled[present].astype(np.float64)
+    powers = None, own, own * own
     best = [(-np.inf, centre), (-np.inf, centre)]
     for radius in _RADII[values.ndim][int(widest_only) :]:
         around = (box_sum(filled, (2 * radius + 1,) * values.ndim) - filled)[present]
         low, high = around.min(), around.max()
-        if high - low <= 1e-6 * spread:
+        if high - low <= 1e-6 * std:
             continue
         bins = ((around - low) * ((_BINS - 1) / (high - low)) + np.float32(0.5)).astype(np.intp)
-        table = np.stack([np.bincount(bins, w, _BINS) for w in (None, own, own * own)])
+        table = np.stack([np.bincount(bins, w, _BINS) for w in powers])
         for side, sign in enumerate((-1, 1)):
             count, total, squares = table[:, ::-sign].cumsum(axis=1)
             # Imagined draws keep one lucky patch without noise from looking certain.
-            variance = (squares - total**2 / count + _IMAGINED * spread**2) / (count + _IMAGINED)
+            variance = (squares - total**2 / count + _IMAGINED * std**2) / (count + _IMAGINED)
             score = sign * total / count - 4 * np.sqrt(variance / count)
             if score.max() > best[side][0]:
                 # The nearer half of a choice holds most of what does not belong in it.

@@ -20,12 +20,13 @@ from mrf.photo.sample import Windows
 from mrf.runtime.threads import parallel_map
 from mrf.runtime.vectors import aligned_zeros
 
-AREAS = {1: (64, 64, 48), 2: (49, 64, 48), 3: (36, 48, 32), 4: (25, 48, 32)}
+AREAS = {1: (49, 81, 48), 2: (49, 64, 48), 3: (36, 64, 48), 4: (25, 64, 48)}
 """The pixels in a patch of the mixture and of each later pass, by the number of channels."""
 
 PASSES = len(AREAS[1])
-_PATCHES = 1 << 17  # to learn from, shared among the channels
+_PATCHES = 1 << 16  # to learn from
 _STEP, _FILL_STEP = 3, 2  # between the mixture's patches
+_RELAXATION = 1.6  # the passes converge slowly, so each one's step is lengthened for the next
 _FILL_ROUNDS = 8  # at most; each about halves the variance of the assumed noise
 _FEW, _ENOUGH = 1.0, 4.0  # photons a pixel, between which bins give way to single pixels
 _DIM_SHARE = 0.1  # of the estimate that must come from bins, for them to be worth their time
@@ -92,11 +93,10 @@ class ChannelSet:
         if not (self.noise.is_noisy or gaps):
             return block, np.zeros_like(stable)
         stable, variance = self._filter(stable, missing, gaps, tell)
-
-        def finish(c: int) -> tuple[Array, Array]:
-            return self.noise.sensors[c].restore(stable[c], variance[c], block[c], missing[c])
-
-        mean, std = map(np.array, zip(*parallel_map(finish, range(len(block))), strict=True))
+        mean = np.empty(block.shape)
+        std = np.empty(block.shape)
+        for c, sensor in enumerate(self.noise.sensors):
+            mean[c], std[c] = sensor.restore(stable[c], variance[c], block[c], missing[c])
         if self.coarser:
             self._add_bins(self.coarser, np.where(missing, np.nan, block), mean, std)
         for plane, values, absent in zip(mean, block, missing, strict=True):
@@ -134,11 +134,12 @@ class ChannelSet:
         variance = np.zeros_like(stable)
         if self.noise.is_noisy:
             planes = _mix(colours, stable)
-            estimate = self.mixture.filter(planes, _STEP)
+            pilot = self.mixture.filter(planes, _STEP)
             for done, patch in enumerate(self.patches, 1):
                 if tell:
                     tell(done)
-                estimate, variance = filter_groups(planes, estimate, self.assumed.spectra, patch)
+                estimate, variance = filter_groups(planes, pilot, self.assumed.spectra, patch)
+                pilot += np.float32(_RELAXATION) * (estimate - pilot)
             stable = _mix(back, estimate)
             variance = _mix(back**2, np.maximum(variance, 0))
         if gaps:
@@ -157,17 +158,18 @@ def learn_channel_set(
     """Learn the mixture from what `draw_sample` gave, under the ``assumed`` correlation."""
     stable = noise.stabilise(sample)
     missing = np.isnan(stable)
-    stable = np.array(parallel_map(interpolate, stable))
+    stable = np.array(parallel_map(interpolate, stable)) if missing.any() else stable
     steps = np.diff(flat(stable))[:, ::7].astype(np.float64)
     contrast = max(1.0, np.square(steps).sum() / max(steps.size, 1))
     patch, *later = (patch_shape(area, windows.shape) for area in AREAS[len(sample)])
     gaps = missing.mean(axis=0, dtype=np.float32)
-    corners = windows.corners(patch, gaps, _PATCHES // len(sample), rng)
+    corners = windows.corners(patch, gaps, _PATCHES, rng)
     mixture = learn_mixture(_mix(assumed.colours, stable), assumed.spectra, corners, patch, rng)
 
     box = tuple(2 if side >= 2 * _LEAST_BINNED else 1 for side in windows.shape)
     coarser = None
-    if binnings and max(box) > 1 and noise.is_noisy:
+    varies = any(sensor.curve.varies for sensor in noise.sensors)
+    if binnings and max(box) > 1 and noise.is_noisy and (varies or not assumed.is_white):
         bins, layout = windows.binned(np.where(missing, np.nan, sample), box)
         means = layout.binned(bins, box)[0]
         seen = ~np.isnan(means)

@@ -1,5 +1,6 @@
 """The kernels of the patch field, each against a dense or brute-force answer."""
 
+import numba
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
@@ -15,6 +16,7 @@ from mrf.photo.kernels.matrices import AS_IS, TRANSPOSED, holes_for, invert, mul
 from mrf.runtime.vectors import aligned_copy, aligned_zeros, whole_lanes
 
 GEOMETRIES = [((90,), (32,)), ((21, 37), (6, 8)), ((5, 9), (3, 5)), ((7, 8, 19), (3, 4, 4))]
+compiled_invert = numba.njit(invert)
 
 
 def random_image(channels, shape, scale=1.0, seed=0):
@@ -59,7 +61,7 @@ def test_inverse_matches_numpy_even_when_badly_conditioned(size, scale, toleranc
     factor = random_image(size // 2, (size,), scale)
     matrix = aligned_copy(factor.T @ factor + np.eye(size))
     expected = np.linalg.inv(matrix.astype(float))
-    invert(matrix, holes_for(size))
+    compiled_invert(matrix, size, holes_for(size))
     np.testing.assert_allclose(matrix, expected, atol=tolerance)
 
 
@@ -74,12 +76,12 @@ def test_gather_reads_sliding_windows_and_pads_with_zeros(shape, patch):
 
 
 @pytest.mark.parametrize(("shape", "patch"), GEOMETRIES)
-def test_matching_finds_the_nearest_patches(shape, patch):
+def test_matching_finds_the_nearest_patches_on_a_checkerboard_of_pixels(shape, patch):
     image, corners = random_image(1, shape), every_corner(patch, shape)
     window = tuple(length - side + 1 for length, side in zip(shape, patch, strict=True))
     search = search_of(window, patch, shape)
     found = match(image.ravel(), corners, np.zeros_like(corners), search, 7)
-    patches = every_patch(image, patch)[:, 0]
+    patches = every_patch(image, patch)[:, 0, np.indices(patch).sum(axis=0).ravel() % 2 == 0]
     for leader, group in zip(patches, found, strict=True):
         distances = np.square(patches - leader).sum(axis=1)
         assert len(set(group) & set(corners)) == 7

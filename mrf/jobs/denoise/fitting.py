@@ -6,14 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from mrf.checks import Array
-from mrf.jobs.denoise.kind import predicts_better
+from mrf.jobs.denoise.kind import Sample, is_photograph
 from mrf.jobs.denoise.options import Options
 from mrf.jobs.denoise.palette import Palette, few_colours, hot_pixels, is_present
 from mrf.jobs.denoise.sample import Scope, draw_sample
-from mrf.jobs.denoise.start import first_guess
+from mrf.jobs.denoise.start import first_guess, local_fields
 from mrf.jobs.denoise.terms import SWEEPS, Terms, probabilities
 from mrf.jobs.denoise.two_levels import DataTerm, TwoLevelField
-from mrf.jobs.denoise.windows import Departures
 from mrf.learning.flip_term import FlipTerm
 from mrf.learning.gaussian_term import GaussianTerm
 from mrf.learning.loop import learn
@@ -21,7 +20,9 @@ from mrf.learning.noise import Flip, Gaussian
 from mrf.learning.patterns import has_enough_outline, learn_patterns
 from mrf.result import Progress, SamplerResult
 
-_TRIAL = 2  # rounds, by which a photograph has nearly always shown itself
+_SITE_ROUNDS = 3e6  # a small sample gets more rounds, which cost it little time
+_LEAST_ROUNDS = 12
+_MOST_ROUNDS = 32
 _WHOLE_FOR_PATTERNS = 1 << 19  # they need more outline than couplings, and cost less a pixel
 
 
@@ -59,54 +60,37 @@ def _fit(
     colours = few_colours(pixels, mask)
     if colours == []:
         raise ValueError("nothing to learn from: every pixel is outside the mask or has a NaN")
-    sample, inside = draw_sample(pixels, mask, scope)
-    present = is_present(sample, inside)
+    drawn, inside = draw_sample(pixels, mask, scope)
+    palette, values, term = _first_estimates(drawn, inside, colours, options)
+    sample = Sample(drawn, inside, values)
     undecided = options.kind == "auto" and colours is None
-    if colours is None and present.any():
-        present &= ~hot_pixels(sample, present)
-    ends = colours if options.levels is None else options.levels
-    palette = Palette.spanning(sample, present) if ends is None else Palette(ends[0], ends[-1])
+    local = local_fields(term.field(values))
+    if undecided:
+        # Most photographs show themselves before any learning, which they are then spared.
+        field = TwoLevelField(palette, term, (), (), pixels.dtype)
+        if is_photograph(field, sample, (drawn, inside), (1 + np.tanh(local)) / 2):
+            return None
 
-    values = np.where(present, palette.values(sample), np.float32("nan"))
-    if colours is None and options.noise is None and _are_smudged_flips(values):
-        sides = sample[values <= 0.5], sample[values > 0.5]
-        palette = palette if ends is not None else Palette(*(np.median(s, axis=0) for s in sides))
-        values = np.where(present, palette.values(sample), np.float32("nan"))
-        term: DataTerm = FlipTerm.estimated(values)
-    else:
-        term = _first_term(values, palette, options, two_valued=colours is not None)
-    if isinstance(term, FlipTerm) and options.coupling is None and options.neighbours > 4:
-        term = term.with_specks_ignored(values)
-
-    labels = first_guess(term.field(values))
-    terms = Terms.starting(values, inside, term, labels, options)
-    rounds = int(np.clip(2.5e6 / values.size, 10, 30))  # more where they cost little
-    # The search of the sample after a trial only saves a photograph the rest of the learning.
-    stages = (_TRIAL, None, (sample, inside)), (rounds, progress, (pixels, mask))
-    for count, told, searched in stages:
-        terms, last = learn(
-            terms,
-            rounds=count,
-            sweeps=SWEEPS,
-            by=options.method,
-            init=labels,
-            rng=rng,
-            progress=told,
-        )
-        labels = last.sample if isinstance(last, SamplerResult) else last.labels
-        chances = probabilities(last)
-        if undecided:
-            departures = Departures.fitted(sample, present, palette, terms.term.levels, chances)
-            if departures.cluster_in(*searched):
-                return None
+    labels = (local > 0).view(np.int8)
+    terms, last = learn(
+        Terms.starting(values, inside, term, labels, options),
+        rounds=int(np.clip(_SITE_ROUNDS / values.size, _LEAST_ROUNDS, _MOST_ROUNDS)),
+        sweeps=SWEEPS,
+        by=options.method,
+        init=labels,
+        rng=rng,
+        progress=progress,
+    )
+    labels = last.sample if isinstance(last, SamplerResult) else last.labels
+    chances = probabilities(last)
     # Each round sees one random draw, so the last rounds are averaged.
     couplings = tuple(np.mean(terms.history[-len(terms.history) // 3 :], axis=0).tolist())
     field = TwoLevelField(palette, terms.term, terms.offsets, couplings, pixels.dtype)
-    if undecided and not predicts_better(field, values, inside, labels, rng):
+    if undecided and is_photograph(field, sample, (pixels, mask), chances, labels, rng):
         return None
     if options.prior == "pairwise" or values.ndim != 2:
         return field
-    if sample is not pixels and math.prod(pixels.shape[:-1]) <= _WHOLE_FOR_PATTERNS:
+    if drawn is not pixels and math.prod(pixels.shape[:-1]) <= _WHOLE_FOR_PATTERNS:
         evidence, inside = field.evidence(pixels), mask
         labels = first_guess(evidence)
     else:
@@ -123,6 +107,28 @@ def _fit(
         exact=options.names_method,
     )
     return replace(field, patterns=patterns)
+
+
+def _first_estimates(
+    pixels: Array, mask: Array | None, colours: list[Array] | None, options: Options
+) -> tuple[Palette, Array, DataTerm]:
+    """The palette, a sample's values on it, and a data term for EM to start from."""
+    present = is_present(pixels, mask)
+    if colours is None and present.any():
+        present &= ~hot_pixels(pixels, present)
+    ends = colours if options.levels is None else options.levels
+    palette = Palette.spanning(pixels, present) if ends is None else Palette(ends[0], ends[-1])
+    values = np.where(present, palette.values(pixels), np.float32("nan"))
+    if colours is None and options.noise is None and _are_smudged_flips(values):
+        sides = pixels[values <= 0.5], pixels[values > 0.5]
+        palette = palette if ends is not None else Palette(*(np.median(s, axis=0) for s in sides))
+        values = np.where(present, palette.values(pixels), np.float32("nan"))
+        term: DataTerm = FlipTerm.estimated(values)
+    else:
+        term = _first_term(values, palette, options, two_valued=colours is not None)
+    if isinstance(term, FlipTerm) and options.coupling is None and options.neighbours > 4:
+        term = term.with_specks_ignored(values)
+    return palette, values, term
 
 
 def _are_smudged_flips(values: Array) -> bool:

@@ -1,23 +1,29 @@
-"""Whether an image has two levels: they must predict held-out pixels better than smooth greys.
+"""The choice between two levels and a photograph, by the log odds of a rival with other greys.
 
-Each pixel is predicted from all the others, by the two-level field and by a stand-in for a
-photograph's model, and the sums of the log probabilities are compared. A small patch is lost in
-such a sum, so `windows` looks for those.
+The rival has greys of its own in one region, and agrees with the two-level field elsewhere. An
+image is a photograph if the rival's log odds are not negative for some region.
+
+Over the whole image, each pixel is held out and predicted from all the others by both models. A
+small patch or a thin line is lost in that sum, so `windows` gives the log odds of small regions.
 """
 
 import math
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from mrf.arrays import neighbourhood
 from mrf.checks import Array, Seed
 from mrf.inference.gibbs import gibbs
+from mrf.jobs.denoise.sample import Piece
 from mrf.jobs.denoise.two_levels import TwoLevelField
+from mrf.jobs.denoise.windows import Residual, residual_count
 from mrf.learning.flip_term import FlipTerm
 from mrf.models import Ising
 
-_OPTIMISM = 0.5  # in nats: what the stand-in gains by fitting a group's variance (Akaike)
-_LEAK = 1e-3  # what a pixel in doubt gains by its own hold on a chain that mixes slowly
+_OPTIMISM = 0.5  # in nats: what the rival gains by fitting a group's variance (Akaike)
+_LEAK = 1e-3  # what an uncertain pixel gains because a slow chain still remembers its value
 _STRONGEST = 5.0  # a stronger field could not be divided out of single-precision marginals
 _SITE_UPDATES = 4e6
 _LEAST_SWEEPS, _MOST_SWEEPS = 16, 60
@@ -27,10 +33,48 @@ _SURE = 1e-4  # the least probability of a label
 _MOST_GAIN = 12.0  # of one pixel, so that no outlier decides
 
 
-def predicts_better(
-    field: TwoLevelField, values: Array, mask: Array | None, labels: Array, rng: Seed
+class Sample(NamedTuple):
+    """The pixels that the field was learned from, their mask, and their values on its palette."""
+
+    pixels: Array
+    mask: Array | None
+    values: Array
+    """NaN where a pixel is missing, masked or hot."""
+
+    @property
+    def present(self) -> Array:
+        return ~np.isnan(self.values)
+
+
+def is_photograph(
+    field: TwoLevelField,
+    sample: Sample,
+    image: Piece,
+    bright: Array,
+    draw: Array | None = None,
+    rng: Seed = 0,
 ) -> bool:
-    """``values`` are NaN where missing or masked, and ``labels`` are a draw from the field."""
+    """``bright`` is the sample's marginals, and ``draw`` is labels from the field, once learned."""
+    return any(each >= 0 for each in _log_odds(field, sample, image, bright, draw, rng))
+
+
+def _log_odds(
+    field: TwoLevelField, sample: Sample, image: Piece, bright: Array, draw: Array | None, rng: Seed
+) -> Iterator[float]:
+    """For each kind of region, the cheapest first."""
+    for index in range(residual_count(sample.pixels.shape[-1])):
+        fitted = Residual.fitted(
+            index, field.palette, field.term.levels, sample.pixels, sample.present, bright
+        )
+        yield fitted.log_odds(*image)
+    if draw is not None:
+        yield _held_out_log_odds(field, sample.values, sample.mask, draw, rng)
+
+
+def _held_out_log_odds(
+    field: TwoLevelField, values: Array, mask: Array | None, labels: Array, rng: Seed
+) -> float:
+    """For the whole image. ``values`` are NaN where missing or masked."""
     present = ~np.isnan(values)
     seen = values[present]
     bright = _held_out_probabilities(field, values, mask, labels, rng)[present]
@@ -38,7 +82,7 @@ def predicts_better(
     term = field.term if isinstance(field.term, FlipTerm) else field.term.as_reported()
     means, variances = term.moments()
     expected = means[0] + (means[1] - means[0]) * bright
-    # The stand-in goes halfway from the field's prediction to a blur's, so it has sharp outlines
+    # The rival goes halfway from the field's prediction to a blur's, so it has sharp outlines
     # and shading too. Each group has its best blur.
     blends = [(expected + _mean_of_others(values, present, side)) / 2 for side in _BLURS]
     scatters = np.array([np.bincount(groups, (seen - each) ** 2) for each in blends])
@@ -57,8 +101,8 @@ def predicts_better(
         gains.append(_log_mixture(logs, bright) - _log_normal(seen - smooth, own_variances[groups]))
     gains = [np.bincount(groups, each.clip(-_MOST_GAIN, _MOST_GAIN)) for each in gains]
     optimism = _OPTIMISM * np.count_nonzero(np.bincount(groups) > 1) * (len(gains) - 1)
-    in_doubt = np.count_nonzero((groups > 0) & (groups < len(_GROUPS)))
-    return bool(np.min(gains, axis=0).sum() > _LEAK * in_doubt - optimism)
+    uncertain = np.count_nonzero((groups > 0) & (groups < len(_GROUPS)))
+    return float(_LEAK * uncertain - optimism - np.min(gains, axis=0).sum())
 
 
 def _held_out_probabilities(

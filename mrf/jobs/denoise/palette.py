@@ -21,16 +21,19 @@ class Palette:
     @classmethod
     def spanning(cls, pixels: Array, present: Array) -> "Palette":
         """The line along which the picture, rather than its noise, varies most."""
-        seen = pixels[present]
-        if pixels.shape[-1] == 1:
-            return cls(seen.min(axis=0), seen.max(axis=0))
-        middle = seen.mean(axis=0, dtype=np.float64)
-        centred = np.where(present[..., None], pixels - middle, 0)
-        centred /= np.abs(centred).max()
-        smooth = box_sum(centred, (3,) * present.ndim)[present]
-        axis = np.linalg.eigh(smooth.T @ smooth)[1][:, -1]
+        planes = np.moveaxis(pixels, -1, 0)
+        seen = np.array([plane[present] for plane in planes])
+        if len(seen) == 1:
+            return cls(seen.min(axis=1), seen.max(axis=1))
+        middle = seen.mean(axis=1, dtype=np.float64)
+        centred = seen - middle[:, None]
+        scaled = np.zeros(planes.shape, np.float32)
+        for plane, values in zip(scaled, centred / np.ptp(centred), strict=True):
+            plane[present] = values
+        smooth = box_sum(scaled, (1,) + (3,) * present.ndim).reshape(len(seen), -1)
+        axis = np.linalg.eigh(smooth @ smooth.T)[1][:, -1].astype(np.float64)
         axis = axis if brightness(axis) >= 0 else -axis
-        along = (seen - middle) @ axis
+        along = axis @ centred
         return cls(middle + along.min() * axis, middle + along.max() * axis)
 
     @property
@@ -46,24 +49,17 @@ class Palette:
         """Each pixel's place on the line; NaN where any channel is missing."""
         precision = np.result_type(pixels.dtype, np.float32)
         weights = (self._step / self.unit / self.unit).astype(precision)
-        shifted = np.subtract(pixels, self.dark, dtype=precision)
-        along = shifted[..., 0] * weights[0] if len(weights) == 1 else shifted @ weights
+        along = np.subtract(pixels[..., 0], self.dark[0], dtype=precision) * weights[0]
+        for c in range(1, len(weights)):
+            along += np.subtract(pixels[..., c], self.dark[c], dtype=precision) * weights[c]
         return along.astype(np.float32, copy=False)
 
-    def remainders(self, pixels: Array, values: Array) -> list[Array]:
-        """Each channel's part that the line does not give, as a share of the line's length."""
+    def remainder(self, pixels: Array, values: Array, channel: int) -> Array:
+        """The part of a channel that the line does not give, as a share of the line's length."""
         precision = np.result_type(pixels.dtype, np.float32)
-        return [
-            (np.subtract(plane, dark, dtype=precision) / self.unit - values * step).astype(
-                np.float32
-            )
-            for plane, dark, step in zip(
-                np.moveaxis(pixels, -1, 0),
-                self.dark,
-                (self._step / self.unit).tolist(),
-                strict=True,
-            )
-        ]
+        shifted = np.subtract(pixels[..., channel], self.dark[channel], dtype=precision)
+        along = values * float(self._step[channel] / self.unit)
+        return np.asarray(shifted / self.unit - along, np.float32)
 
     def colours(self, values: tuple[float, float], dtype: np.dtype) -> Array:
         """The pixels at two places on the line, as rows. The line's own ends are kept exactly."""
@@ -84,7 +80,7 @@ def brightness(colour: Array) -> float:
 def few_colours(pixels: Array, mask: Array | None) -> list[Array] | None:
     """The image's colours, dark first, if it has at most two besides NaN; else None."""
     found: list[Array] = []
-    for tile in tiles(pixels.shape[:-1], 1 << 20, 0):
+    for tile in tiles(pixels.shape[:-1], 1 << 17, 0):
         block = pixels[tile.core]
         unmatched = is_present(block, None if mask is None else mask[tile.core])
         for index in range(3):

@@ -13,8 +13,8 @@ _THUMBNAIL = 1 << 16  # pixels; holes that matter are wider than a tile's margin
 
 
 def first_guess(field: Array, far: Array | None = None) -> Array:
-    """The labels of `_leanings`. Where a hole reaches the border, ``far`` says what lies beyond."""
-    return (_leanings(field, far) > 0).view(np.int8)
+    """The signs of `local_fields`. Where a hole meets the border, ``far`` says what is beyond."""
+    return (local_fields(field, far) > 0).view(np.int8)
 
 
 def thumbnail_step(shape: Shape) -> int:
@@ -27,7 +27,7 @@ def thumbnail_step(shape: Shape) -> int:
 class Backdrop:
     """The whole image at low resolution, for tiles that see only part of a hole."""
 
-    leanings: Array
+    means: Array
     step: int
     origin: Shape
     """Where the array that is being restored lies in the whole image."""
@@ -35,7 +35,7 @@ class Backdrop:
     @classmethod
     def of(cls, thumbnail: Array, step: int) -> "Backdrop":
         """From the field of every ``step``-th pixel, with 0 where it is unknown."""
-        return cls(np.tanh(_leanings(thumbnail, None)), step, (0,) * thumbnail.ndim)
+        return cls(np.tanh(local_fields(thumbnail, None)), step, (0,) * thumbnail.ndim)
 
     def moved(self, origin: Shape) -> "Backdrop":
         return replace(self, origin=origin)
@@ -43,10 +43,10 @@ class Backdrop:
     def behind(self, window: Window) -> Array:
         spans = zip(window, self.origin, strict=True)
         cells = [(np.arange(span.start, span.stop) + first) // self.step for span, first in spans]
-        return self.leanings[np.ix_(*cells)]
+        return self.means[np.ix_(*cells)]
 
 
-def _leanings(field: Array, far: Array | None) -> Array:
+def local_fields(field: Array, far: Array | None = None) -> Array:
     """A few mean-field steps under a plain, round neighbourhood; positive for bright.
 
     Unlike a blur, this keeps thin lines where the noise is low enough to trust them.
@@ -54,9 +54,9 @@ def _leanings(field: Array, far: Array | None) -> Array:
     field = np.ascontiguousarray(field, np.float32)
     local, spare = np.abs(field), np.empty_like(field)
     # The neighbours get more say the less a pixel's own value can be trusted.
-    evidence = float(local.mean())
-    pull = 2.8 if evidence > 1.6 else float(np.clip(4.5 / max(evidence, 1e-9), 3.6, 6))
-    _smooth(field, np.float32(pull), local, spare)
+    strength = float(local.mean())
+    coupling = 2.8 if strength > 1.6 else float(np.clip(4.5 / max(strength, 1e-9), 3.6, 6))
+    _smooth(field, np.float32(coupling), local, spare)
     if local.all():
         return local
     known = np.where(local == 0, np.float32("nan"), np.tanh(local))  # holes too wide for that
@@ -67,7 +67,7 @@ def _leanings(field: Array, far: Array | None) -> Array:
     return interpolate(known)
 
 
-def _smooth(field: Array, pull: np.float32, local: Array, spare: Array) -> None:
+def _smooth(field: Array, coupling: np.float32, local: Array, spare: Array) -> None:
     for latest in (field, local, local):
         np.tanh(latest, out=local)
         span = field.size
@@ -75,7 +75,7 @@ def _smooth(field: Array, pull: np.float32, local: Array, spare: Array) -> None:
             _mean_of_three(local.ravel(), span, span // length, spare.ravel())
             _mean_of_three(spare.ravel(), span, span // length, local.ravel())
             span //= length
-        local *= pull
+        local *= coupling
         local += field
 
 

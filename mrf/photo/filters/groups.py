@@ -39,7 +39,7 @@ from mrf.runtime.vectors import (
 )
 
 _MEMBERS = 32  # two vectors' worth; the cost of a group grows with it
-_STEP = 0.8  # between the patches that lead a group, as a share of their side
+_STEP = 0.9  # between the patches that lead a group, as a share of their side
 # The share of the noisy image in what is matched and in a group's mean. The earlier estimate alone
 # would confirm its own mistakes.
 _FRESH = 0.45
@@ -75,6 +75,7 @@ def filter_groups(noisy: Array, pilot: Array, spectra: Array, patch: Shape) -> t
 
     def add(items: slice, origin: int, sums: Array, totals: Array) -> None:
         groups = match(guide, leaders[items], firsts[items], search, members)
+        scratch = tuple(aligned_zeros(*shape) for shape in shapes)
         for channel in range(len(noisy)):
             one = slice(channel, channel + 1)
             two = slice(2 * channel, 2 * channel + 2)
@@ -87,7 +88,7 @@ def filter_groups(noisy: Array, pilot: Array, spectra: Array, patch: Shape) -> t
                 groups,
                 cliques,
                 holes,
-                tuple(aligned_zeros(*shape) for shape in shapes),
+                scratch,
                 origin,
                 sums[two],
                 totals[two],

@@ -38,10 +38,12 @@ def search_of(window: Shape, patch: Shape, shape: Shape) -> Search:
     beyond = np.resize(np.arange(whole_lanes(window[-1])) >= window[-1], len(starts) * LANES)
     spare = -len(starts) % _RUNS
     beyond = np.append(beyond, np.ones(spare * LANES, bool))
+    # Half of the pixels, in a checkerboard, find groups that are as good.
+    is_compared = np.indices(patch).sum(axis=0).ravel() % 2 == 0
     return Search(
         np.append(starts, np.zeros(spare, np.intp)),
         aligned_copy(np.where(beyond, np.inf, 0)),
-        flat_grid(list(map(np.arange, patch)), shape),
+        flat_grid(list(map(np.arange, patch)), shape)[is_compared],
     )
 
 

@@ -19,10 +19,10 @@ from mrf.photo.noise.spectra import covariance
 from mrf.runtime.threads import parallel_map
 from mrf.runtime.vectors import aligned_zeros, whole_lanes
 
-_COMPONENTS = 32  # two vectors of scores
+_COMPONENTS = 16  # one vector of scores; twice as many gain 0.03 dB
 _PATCHES_PER_COMPONENT = 200  # at least; a small image gets fewer components
-_EM_PATCHES = 1 << 14  # 500 to a component, along 24 axes
-_EM_STEPS = 3  # more raise the likelihood, but hardly the quality of the picture
+_EM_PATCHES = 1 << 14  # 1,000 to a component, along 24 axes
+_EM_STEPS = 2  # more raise the likelihood, but hardly the quality of the picture
 _BATCH = 1024  # patches summed in float32, before rounding would matter
 
 

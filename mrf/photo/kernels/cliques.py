@@ -18,7 +18,7 @@ from mrf.runtime.threads import parallel_spans
 from mrf.runtime.vectors import LANES, aligned_zeros, load, splat, store
 
 _LONGEST_SIDE = 2 * LANES
-_BANDS = 32  # about the most whose sums are held at once
+_BANDS = 16  # about the most whose sums are held at once
 _TAPER = 2.0  # Kaiser's β: a patch knows its rim less well than its centre
 
 
@@ -136,9 +136,8 @@ def average_overlaps(
 
     mean = flat(aligned_zeros(*shape))
     weight = np.zeros_like(mean)
-    for origin, sums, totals in parallel_spans(
-        band, len(firsts), max(grain, len(firsts) // _BANDS)
-    ):
+    bands = parallel_spans(band, len(firsts), max(grain, -(-len(firsts) // _BANDS)))
+    for origin, sums, totals in bands:
         mean[:, origin : origin + sums.shape[1]] += sums
         weight[:, origin : origin + sums.shape[1]] += totals
     mean /= weight

@@ -12,7 +12,7 @@ import numpy as np
 from mrf.arrays import Shape
 from mrf.checks import Array
 from mrf.photo.noise.correlation import Correlation
-from mrf.photo.noise.spectra import bands, rise_of
+from mrf.photo.noise.spectra import bands, frequencies, rise_of
 from mrf.photo.noise.survey import Survey, most_dependence
 
 _OFF_CURVE = 3.0  # times the curve's variance: such a patch is picture
@@ -28,6 +28,8 @@ _BUMP = 1.3  # how far sharpening and sampling error lift a spectrum above its l
 _RIDGE_IF_WHITE = 0.5
 _RIDGE = 0.1
 _TEXTURED = 1.5  # times the rise of such a colour: three standard errors in a small image
+_KNEE = 6.0  # times the fall across the middle frequencies; a power law falls equally beyond them
+_AROUND_DETAIL = 1.15  # times the variance that compression leaves in flat areas
 _UNSMOOTHED = 2.5  # the most of `rise_of` in a colour that has had no noise reduction
 
 
@@ -69,6 +71,10 @@ def fit_correlation(
     powers = np.einsum("ak,fab,bk->kf", axes, cross, axes)
     visible = powers[:, middle].mean(axis=1) >= _VISIBLE * powers[-1, middle].mean()
     shown = visible & [_is_correlated(p, patch, len(flat), faintness, surroundings) for p in powers]
+    # Whatever smooths the brightness smooths the colours too, so white colours mean white noise.
+    falls = np.array([_fall(power, patch, len(flat)) for power in powers])
+    if visible[:-1].any() and not falls[:-1][visible[:-1]].any():
+        shown[:] = False
     no_ceilings = np.full(len(surveys), np.inf)
     if cumulant < _WAVE or not shown.any():
         noise = _white_level(terms[..., high], leader.terms[:, high])
@@ -91,7 +97,10 @@ def fit_correlation(
         cross = shrink @ cross @ shrink
     colours = _colour_axes(cross[low | middle].mean(axis=0), detail, _RIDGE)
     powers = np.maximum(np.einsum("ka,fab,kb->kf", colours, cross, colours), 1e-3)
-    spectra = np.array([_without_peaks(power, patch) for power in powers])
+    spectra = np.array([_noise_spectrum(power, patch, len(flat)) for power in powers])
+    peaks = spectra.reshape(len(spectra), -1).max(axis=1)
+    colours /= np.sqrt(peaks)[:, None]
+    spectra /= peaks.reshape(-1, *(1,) * len(patch))
     levels = np.sqrt(np.diag(Correlation(colours, spectra).between_channels()))
     return Fit(Correlation(colours * levels, spectra), levels, no_ceilings)
 
@@ -131,14 +140,42 @@ def _is_correlated(
     pixels, so its spectrum falls at the highest frequencies and levels off at the lowest, and it
     is a floor that much of the image rests on. Faint noise is given the benefit of the doubt.
     """
-    low, middle, high = bands(patch)
-    means = [power[low].mean(), np.median(power[middle]), np.median(power[high])]
-    rise, fall = -np.diff(np.log(np.add(means, 1e-9))) / 2
-    if count < _LEAST_PATCHES or fall < 0.08 + 2 / math.sqrt(count * middle.sum()):
+    if not (fall := _fall(power, patch, count)):
         return False
+    if _plateau(power, patch, count):
+        return True
+    low, middle, _ = bands(patch)
+    rise = _log_ratio(power[low].mean(), np.median(power[middle]))
     least, quartile = np.quantile(surroundings, [0.02, 0.25]) + 1e-9
     evenness = max(1 - math.log(quartile / least) / 0.7, 0)
     return bool(rise < 0.06 + 0.15 * min(fall, 1.8) ** 3 + 0.2 * (faintness + evenness))
+
+
+def _fall(power: Array, patch: Shape, count: int) -> float:
+    """The fall in log amplitude from middle to high frequencies, or 0 if it may be chance."""
+    _, middle, high = bands(patch)
+    fall = _log_ratio(np.median(power[middle]), np.median(power[high]))
+    is_real = count >= _LEAST_PATCHES and fall >= 0.08 + 2 / math.sqrt(count * middle.sum())
+    return fall if is_real else 0.0
+
+
+def _plateau(power: Array, patch: Shape, count: int) -> float:
+    """The power of a spectrum that is level across the middle frequencies and then falls, or 0.
+
+    Compression leaves strong white noise like this. Texture may lift the low frequencies above it.
+    """
+    radius = frequencies(patch)
+    steps = [(radius > 0.32) & (radius < 0.46), (radius > 0.6) & (radius < 0.74), radius > 1.02]
+    if not (all(step.any() for step in steps) and _fall(power, patch, count)):
+        return 0.0
+    middle, upper, top = (float(np.median(power[step])) for step in steps)
+    early = max(_log_ratio(middle, upper), 2 / math.sqrt(count * steps[0].sum()))
+    return middle if _log_ratio(upper, top) > _KNEE * early else 0.0
+
+
+def _log_ratio(power: float, other: float) -> float:
+    """Of the amplitudes that have these powers."""
+    return math.log((power + 1e-9) / (other + 1e-9)) / 2
 
 
 def _colour_axes(noise: Array, detail: Array, ridge: float) -> Array:
@@ -148,8 +185,13 @@ def _colour_axes(noise: Array, detail: Array, ridge: float) -> Array:
     return np.linalg.eigh(whiten @ detail @ whiten.T)[1][:, ::-1].T @ whiten
 
 
-def _without_peaks(power: Array, patch: Shape) -> Array:
-    """Interpolation and compression only take from higher frequencies, so a peak is a pattern."""
+def _noise_spectrum(power: Array, patch: Shape, count: int) -> Array:
+    """Interpolation and compression only take from higher frequencies, so a peak is a pattern.
+
+    Beyond a plateau, what compression took from flat areas stays around detail, so all is white.
+    """
+    if level := _plateau(power, patch, count):
+        return np.full(patch, _AROUND_DETAIL * level)
     spectrum = power.copy()
     spectrum[0] = power[bands(patch)[0]].max()  # the patches' means are mostly picture
     envelope = spectrum = spectrum.reshape(patch)

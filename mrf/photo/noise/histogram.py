@@ -62,7 +62,8 @@ def learn_histogram(values: Array, rng: np.random.Generator) -> tuple[Histogram,
     piled = distinct[piles[np.argsort(-counts[piles], kind="stable")]].tolist()
     least = float(ordered[0])
     most = float(ordered[-1])
-    step = float(np.median(np.diff(distinct))) if least < most else 0.0
+    steps = np.diff(distinct)[:: 1 + len(distinct) // 4096]
+    step = float(np.median(steps)) if least < most else 0.0
     bounds = (
         least if least in piled and least < most else -math.inf,
         most if most in piled and least < most else math.inf,

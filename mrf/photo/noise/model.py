@@ -39,7 +39,7 @@ class NoiseModel:
     def stabilise(self, block: Array) -> Array:
         """Each channel with noise of unit variance, and NaN where it is missing or an outlier."""
         pairs = zip(self.sensors, block, strict=True)
-        return np.array(parallel_map(lambda pair: pair[0].stabilise(pair[1]), pairs))
+        return np.array([sensor.stabilise(plane) for sensor, plane in pairs])
 
     def binned(self, box: Shape) -> "NoiseModel":
         """The noise of the means of bins, from which outliers have been left out."""

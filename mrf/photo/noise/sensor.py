@@ -16,6 +16,7 @@ from mrf.checks import Array
 from mrf.photo.noise.histogram import Histogram
 from mrf.photo.noise.outliers import find_outliers
 from mrf.photo.noise.variance import VarianceCurve
+from mrf.runtime.threads import parallel_spans
 
 _LIMIT = 1e6  # in noise deviations; values are cut off there, so that float32 can sum their squares
 _BALANCE = 33  # the side of the box in which an estimate keeps the mean of the data
@@ -45,7 +46,7 @@ class Sensor:
 
     def stabilise(self, values: Array) -> Array:
         """The values in float32 with noise of unit variance, and NaN where they are missing."""
-        stable = np.interp(values, self.clean, self.stable).astype(np.float32)
+        stable = _looked_up(values, self.clean, self.stable).astype(np.float32)
         if outliers := self.histogram.outliers:
             struck = find_outliers(values, outliers)
             guess = interpolate(np.where(struck, np.float32("nan"), stable))
@@ -66,18 +67,30 @@ class Sensor:
         self, estimate: Array, variance: Array, values: Array, missing: Array
     ) -> tuple[Array, Array]:
         """A stabilised mean and variance as an estimate and its standard deviation."""
-        restored = np.interp(estimate, self.stable_means, self.clean)
+        restored = _looked_up(estimate, self.stable_means, self.clean)
         slopes = np.gradient(self.clean) / np.maximum(np.gradient(self.stable_means), 1e-30)
-        std = np.sqrt(variance) * np.interp(estimate, self.stable_means, slopes)
+        std = np.sqrt(variance) * _looked_up(estimate, self.stable_means, slopes)
         if not self.sigma:
             return np.where(missing, restored, values), std * missing
         wild = self.keeps(values) & ~missing
         # The table and the filters take the noise as Gaussian, and lose light where it is skewed.
-        lost = values - np.interp(restored, self.clean, self.seen_means)
+        lost = values - _looked_up(restored, self.clean, self.seen_means)
         lost[missing | wild] = 0
         restored += ndimage.uniform_filter(lost, _BALANCE)
         np.copyto(restored, values, where=wild)
         return restored, std
+
+
+def _looked_up(values: Array, knots: Array, table: Array) -> Array:
+    """``np.interp`` on all threads."""
+    points = values.ravel()
+    found = np.empty(len(points))
+
+    def fill(start: int, stop: int) -> None:
+        found[start:stop] = np.interp(points[start:stop], knots, table)
+
+    parallel_spans(fill, len(points), 1 << 15)
+    return found.reshape(values.shape)
 
 
 def sensor_of(histogram: Histogram, curve: VarianceCurve, sigma: float) -> Sensor:

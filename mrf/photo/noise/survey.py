@@ -143,12 +143,12 @@ def dependence(pixels: Array, patch: Shape) -> float:
     It is 0 for Gaussian noise of any correlation, and for independent noise of any distribution.
     Edges, strokes and textures put large differences side by side, which makes it about 1 or more.
     """
-    patches = pixels.reshape(-1, *patch)
-    long = [axis for axis, side in enumerate(patch, 1) if side > 2]
+    patches = _patches_last(pixels, patch)
+    long = [axis for axis, side in enumerate(patch) if side > 2]
     found = []
     for axis in long:
         steps = np.diff(patches, axis=axis)
-        steps -= steps.mean(axis=tuple(range(1, steps.ndim)), keepdims=True)
+        steps -= steps.mean(axis=tuple(range(len(patch))))
         steps /= math.sqrt(np.mean(np.square(steps), dtype=np.float64)) or 1
         # The two differences must share no pixel: side by side if there is room, else in line.
         across = next((other for other in long if other != axis), axis)
@@ -164,11 +164,12 @@ def regularity(pixels: Array, patch: Shape) -> float:
 
     Noise makes pixels equal only by chance, be it in counts or by clipping. Drawing repeats them.
     """
-    patches = pixels.reshape(-1, *patch)
+    patches = _patches_last(pixels, patch)
     found = [0.0]
-    for axis, side in enumerate(patch, 1):
+    for axis, side in enumerate(patch):
         lines = np.moveaxis(patches, axis, 0)
-        shares = [np.mean(lines[lag:] != lines[:-lag]) for lag in (1, 2, 4) if lag < side]
+        unequal = [lines[lag:] != lines[:-lag] for lag in (1, 2, 4) if lag < side]
+        shares = [np.count_nonzero(each) / each.size for each in unequal]
         found += [np.ptp(shares) / max(shares)] if any(shares) else []
     return float(max(found))
 
@@ -182,6 +183,11 @@ def _transform(plane: Array, corners: Array, patch: Shape) -> tuple[Array, Array
     basis = np.pad(cosine_basis(patch), (0, whole_lanes(area) - area))
     multiply(pixels, AS_IS, aligned_copy(basis), terms)
     return pixels[: len(corners), :area], terms[: len(corners), :area]
+
+
+def _patches_last(pixels: Array, patch: Shape) -> Array:
+    """NumPy is fast only along a long last axis."""
+    return np.ascontiguousarray(pixels.T).reshape(*patch, -1)
 
 
 def _ring_sum(values: Array) -> Array:
