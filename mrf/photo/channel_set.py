@@ -20,7 +20,7 @@ from mrf.photo.sample import Windows
 from mrf.runtime.threads import parallel_map
 from mrf.runtime.vectors import aligned_zeros
 
-AREAS = {1: (49, 81, 48), 2: (49, 64, 48), 3: (36, 64, 48), 4: (25, 64, 48)}
+AREAS = {1: (49, 81, 48), 2: (49, 64, 48), 3: (25, 64, 32), 4: (25, 64, 32)}
 """The pixels in a patch of the mixture and of each later pass, by the number of channels."""
 
 PASSES = len(AREAS[1])
