@@ -77,9 +77,9 @@ def with_impulses(clean: Array) -> Array:
     return as_bytes(np.where(draws < 0.05, 0, np.where(draws < 0.1, 255, clean)))
 
 
-def as_jpeg(values: Array) -> Array:
+def as_jpeg(values: Array, quality: int = 50) -> Array:
     saved = io.BytesIO()
-    Image.fromarray(as_bytes(values)).save(saved, "JPEG", quality=50)
+    Image.fromarray(as_bytes(values)).save(saved, "JPEG", quality=quality)
     return np.asarray(Image.open(saved))
 
 

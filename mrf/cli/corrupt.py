@@ -7,7 +7,6 @@ import click
 import numpy as np
 
 import mrf
-from mrf.checks import Array
 from mrf.cli.common.batch import Batch
 from mrf.cli.common.coding import decoded
 from mrf.cli.common.noise import noise_options
@@ -38,22 +37,9 @@ def corrupt(batch: Batch, noise: Any, seed: int) -> None:
         flips = isinstance(noise, mrf.Flip)
         for frame in map(decoded, task.frames) if flips else task.frames:
             clean = as_bytes(frame.pixels) if deepen else frame.pixels
-            add = _flip_colours if flips and frame.channel_axis else mrf.corrupt
-            noisy = add(clean, noise, rng=rng)
+            noisy = mrf.corrupt(clean, noise, channel_axis=frame.channel_axis, rng=rng)
             output.add(frame, noisy)
             changed = np.count_nonzero((noisy != clean) & (clean == clean)) / clean.size
             yield {"noise": repr(noise), "seed": seed, "changed": changed}
 
     batch.run(work)
-
-
-def _flip_colours(clean: Array, noise: Any, *, rng: np.random.Generator) -> Array:
-    """A picture of two colours swaps them, where flipping each channel would make eight."""
-    from mrf.jobs.denoise.palette import few_colours
-
-    colours = few_colours(clean, None)
-    if colours is None or len(colours) != 2:
-        return mrf.corrupt(clean, noise, rng=rng)
-    dark, bright = colours
-    flipped = mrf.corrupt((clean == bright).all(axis=-1), noise, rng=rng)
-    return np.where(flipped[..., None], bright, dark)

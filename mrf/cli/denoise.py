@@ -11,7 +11,7 @@ import numpy as np
 import mrf
 from mrf.checks import Array, real_array
 from mrf.cli.common.batch import Batch, agreed
-from mrf.cli.common.coding import decoded, without_filler
+from mrf.cli.common.coding import decoded
 from mrf.cli.common.frames import Frame, read_masks
 from mrf.cli.common.noise import noise_options
 from mrf.cli.common.options import (
@@ -92,15 +92,17 @@ def denoise(
         raise click.UsageError("--probability is for two-level images")
 
     def work(task: Task) -> Iterator[dict[str, Any]]:
+        from mrf.jobs.denoise.channels import without_filler
+
         restored = task.restored(batch.output)
-        doubts = task.probabilities(uncertainty, "uncertainty") if uncertainty else None
-        chances = task.probabilities(probability, "probability") if probability else None
+        uncertainties = task.probabilities(uncertainty, "uncertainty") if uncertainty else None
+        probabilities = task.probabilities(probability, "probability") if probability else None
         drawing = task.figure(figure) if figure else None
         masks = read_masks(mask, task.frames)
         for frame, inside in zip(map(decoded, task.frames), masks, strict=True):
             parts, axis = _parts(frame)
             given: dict[str, Any] = options | {
-                "mask": without_filler(frame, inside),
+                "mask": without_filler(frame.pixels.reshape(*frame.shape, -1), frame.alpha, inside),
                 "rng": seed,
                 "progress": task.progress,
             }
@@ -109,13 +111,13 @@ def denoise(
             image = first.image if axis == frame.channel_axis else np.stack(images, -1)
             notes: dict[str, Any] = add_restored(restored, frame, image)
             stds = [result.std for result in results if result.std is not None]
-            if doubts and len(stds) == len(results):
-                notes |= add_std(doubts, frame, stds)
+            if uncertainties and len(stds) == len(results):
+                notes |= add_std(uncertainties, frame, stds)
             if len(results) == 1 and first.marginals is not None and first.labels is not None:
-                if doubts:
-                    doubts.add(frame, uncertainty_map(first.marginals, first.labels))
-                if chances:
-                    chances.add(frame, first.marginals)
+                if uncertainties:
+                    uncertainties.add(frame, uncertainty_map(first.marginals, first.labels))
+                if probabilities:
+                    probabilities.add(frame, first.marginals)
             if drawing:
                 drawing.add(partial(_figure, first, parts[0], task.path.name))
             yield _summary(results, batch.as_json) | notes

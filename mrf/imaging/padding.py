@@ -33,24 +33,31 @@ def without_padding(planes: Array) -> Array | None:
     return inside
 
 
+def within_constant_lines(planes: Array) -> Window:
+    """What is left of an image, channels first, when each side's constant lines are cut off."""
+    window = []
+    for axis, side in enumerate(planes.shape[1:]):
+        lines = np.moveaxis(planes, axis + 1, 0)
+        window.append(slice(_constant_width(lines), side - _constant_width(lines[::-1])))
+    return tuple(window)
+
+
+def _constant_width(lines: Array) -> int:
+    value = _corner(lines[0])
+    return next((index for index, line in enumerate(lines) if (line != value).any()), len(lines))
+
+
 def _within_margins(planes: Array) -> Window:
-    """What is left when each side's constant lines are cut off."""
-    shape = planes.shape[1:]
-    widths = {}
-    for axis, step in itertools.product(range(len(shape)), (1, -1)):
-        lines = np.moveaxis(planes, axis + 1, 0)[::step]
-        value = _corner(lines[0])
-        others = (index for index, line in enumerate(lines) if (line != value).any())
-        widths[axis, step] = next(others, len(lines))
-    cut = [slice(widths[axis, 1], side - widths[axis, -1]) for axis, side in enumerate(shape)]
-    data, window = planes[:, *cut], [slice(0, side) for side in shape]
+    """What is left when the constant lines that border on noisy data are cut off."""
+    cut = within_constant_lines(planes)
+    data, window = planes[:, *cut], [slice(0, side) for side in planes.shape[1:]]
     if any(side.start >= side.stop for side in cut) or data.size < _LEAST_FRAMED * planes.size:
         return tuple(window)
-    for (axis, step), width in widths.items():
+    for axis, step in itertools.product(range(len(cut)), (1, -1)):
         value = _corner(np.moveaxis(planes, axis + 1, 0)[::step][0])
-        if width and _is_data(np.moveaxis(data, axis + 1, 0)[::step][0], value):
-            start, stop = window[axis].start, window[axis].stop
-            window[axis] = slice(width, stop) if step == 1 else slice(start, stop - width)
+        if _is_data(np.moveaxis(data, axis + 1, 0)[::step][0], value):
+            first, last = (cut, window)[::step]
+            window[axis] = slice(first[axis].start, last[axis].stop)
     return tuple(window)
 
 

@@ -5,23 +5,37 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mrf.arrays import checked_channel_axis
 from mrf.checks import Array, Seed, generator, real_array
+from mrf.jobs.denoise.palette import differs, few_colours, is_present
 from mrf.learning.noise import Flip, Gaussian, Noise, checked_noise
 
 _RUN = 1 << 16  # values at a time, since the draws of a whole scan would take gigabytes
 
 
-def corrupt(image: ArrayLike, noise: Noise, *, rng: Seed = 0) -> Array:
-    """A noisy copy of an image, in the same dtype. Every value gets noise of its own.
+def corrupt(
+    image: ArrayLike, noise: Noise, *, channel_axis: int | None = None, rng: Seed = 0
+) -> Array:
+    """Add seeded noise to a clean image, for experiments.
 
     Parameters
     ----------
     image : array
+        Of any shape and real dtype. NaN and infinity are left out of its range.
     noise : Flip or Gaussian
         A flip mirrors a value within the image's range, so two levels swap. Gaussian noise is
         rounded and clipped for integers and left unclipped for floats. Salt and pepper are the
         ends of an 8- or 16-bit range, and otherwise the clean image's extremes.
+    channel_axis : int, optional
+        The axis of the colours. If it is given and the image has just two colours, a flip swaps
+        them. Otherwise every value gets noise of its own.
     rng : int or numpy.random.Generator
+        The seed.
+
+    Returns
+    -------
+    array
+        A noisy copy, of the same shape and dtype.
 
     Examples
     --------
@@ -29,7 +43,17 @@ def corrupt(image: ArrayLike, noise: Noise, *, rng: Seed = 0) -> Array:
     >>> mrf.corrupt(np.uint8([0, 0, 0, 255, 255, 255]), mrf.Flip(0.2))
     array([  0,   0, 255,   0, 255, 255], dtype=uint8)
     """
-    clean, noise, random = real_array(image, "image"), checked_noise(noise), generator(rng)
+    clean = real_array(image, "image")
+    noise = checked_noise(noise)
+    random = generator(rng)
+    axis = None if channel_axis is None else checked_channel_axis(clean.shape, channel_axis)
+    if axis is not None and isinstance(noise, Flip):
+        pixels = np.moveaxis(clean, axis, -1)
+        if len(colours := few_colours(pixels, None) or []) == 2:
+            is_bright = corrupt(differs(pixels, colours[0]), noise, rng=random)
+            swapped = np.where(is_bright[..., None], colours[1], colours[0])
+            swapped = np.where(is_present(pixels, None)[..., None], swapped, pixels)
+            return np.moveaxis(swapped, -1, axis)
     if isinstance(noise, Gaussian) and noise.sigma and clean.dtype == bool:
         raise ValueError("a boolean image cannot hold Gaussian noise; convert it to floats first")
     noisy = np.array(clean, order="C")

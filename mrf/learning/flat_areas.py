@@ -11,7 +11,7 @@ from mrf.checks import Array
 
 _BINS = 256
 _RADII = {1: (2, 6, 20), 2: (1, 2, 4), 3: (1, 2)}
-_IMAGINED = 50
+_PSEUDO_COUNT = 50
 
 
 def flat_values(values: Array, widest_only: bool = False) -> tuple[Array, Array]:
@@ -36,8 +36,10 @@ def flat_values(values: Array, widest_only: bool = False) -> tuple[Array, Array]
         table = np.stack([np.bincount(bins, w, _BINS) for w in powers])
         for side, sign in enumerate((-1, 1)):
             count, total, squares = table[:, ::-sign].cumsum(axis=1)
-            # Imagined draws keep one lucky patch without noise from looking certain.
-            variance = (squares - total**2 / count + _IMAGINED * std**2) / (count + _IMAGINED)
+            # A prior on the variance keeps a small area that has no noise by chance from winning.
+            variance = (squares - total**2 / count + _PSEUDO_COUNT * std**2) / (
+                count + _PSEUDO_COUNT
+            )
             score = sign * total / count - 4 * np.sqrt(variance / count)
             if score.max() > best[side][0]:
                 # The nearer half of a choice holds most of what does not belong in it.

@@ -11,7 +11,7 @@ from mrf.checks import Array
 from mrf.learning.flat_areas import flat_values
 from mrf.learning.noise import Flip
 
-_RARE = 0.035  # from this rate up, learned couplings outvote a lone pixel
+_RARE = 0.035  # from this rate up, learned couplings remove a lone flipped pixel
 _MOST = 0.49  # at a half the image says nothing, and past it dark and bright swap names
 
 
@@ -21,11 +21,11 @@ class FlipTerm:
     ceilings: tuple[float, float] | None = None
     """The most that flat areas allow each rate to be; None for rates that are given.
 
-    Without them EM would pass off as noise whatever detail the prior cannot describe.
+    Without them, EM would count as noise any detail that the prior cannot describe.
     """
     ignores_specks: bool = False
     """Whether a pixel that differs from all around it is taken as missing."""
-    caution: float = 0.0
+    extra_field: float = 0.0
     """Added to the field's size while the posterior would flip more pixels than noise did."""
     levels = (0.0, 1.0)
 
@@ -41,7 +41,7 @@ class FlipTerm:
         lower, higher = sorted(sides)
         if min(side.upper_bound for side in sides) > 0.45:
             return cls(Flip(0.0))  # no area is flat, so nothing tells noise from picture
-        # Thin strokes have no flat inside and overstate their rate, so only wide areas may object.
+        # Thin strokes have no flat inside and overstate their rate, so only wide areas count.
         wide = _flat_rates(values, widest_only=True)[sides.index(higher)]
         pooled = np.average([dark.rate, bright.rate], weights=[dark.pixels, bright.pixels])
         error = math.sqrt((pooled + 1 / wide.pixels) * (1 / lower.pixels + 1 / wide.pixels))
@@ -52,7 +52,7 @@ class FlipTerm:
 
     @property
     def plain(self) -> "FlipTerm":
-        """The likelihood alone, without the help that a pairwise prior needs."""
+        """The likelihood alone, without ``ignores_specks`` and ``extra_field``."""
         return FlipTerm(self.noise)
 
     def moments(self) -> tuple[Array, Array]:
@@ -66,7 +66,7 @@ class FlipTerm:
 
     def field(self, values: Array) -> Array:
         table = self._table()
-        choices = (table[:, 1] - table[:, 0]) / 2 + self.caution * np.array([-1, 1, 0])
+        choices = (table[:, 1] - table[:, 0]) / 2 + self.extra_field * np.array([-1, 1, 0])
         field = choices.astype(np.float32).take(_codes(values))
         if self.ignores_specks:
             np.copyto(field, 0, where=_surroundings(values)[1])
@@ -75,18 +75,18 @@ class FlipTerm:
     def with_specks_ignored(self, values: Array) -> "FlipTerm":
         """Drop lone pixels if flips are rare and yet account for most of them.
 
-        Pairwise couplings that spare thin lines are too weak to outvote so trusted a pixel.
+        Couplings that spare thin lines are too weak to flip a pixel whose field is so strong.
         """
         unanimous, specks = map(np.count_nonzero, _surroundings(values))
         rate = max(self.noise.rates)
         return replace(self, ignores_specks=bool(rate < _RARE and 2 * rate * unanimous > specks))
 
-    def refit(self, values: Array, chances: Array) -> "FlipTerm":
+    def refit(self, values: Array, marginals: Array) -> "FlipTerm":
         """The M step, given each pixel's probability of being bright."""
         if self.ceilings is None:
             return self
         seen = [values <= 0.5, values > 0.5]
-        to_dark, stayed = (float(np.sum(chances * each)) for each in seen)
+        to_dark, stayed = (float(np.sum(marginals * each)) for each in seen)
         n_dark, n_bright = (int(np.count_nonzero(each)) for each in seen)
         to_bright = max(0.0, n_bright - stayed)
         if self.noise.bright_rate is None:
@@ -96,8 +96,8 @@ class FlipTerm:
             rates = [to_bright / max(were_dark, 1), to_dark / max(were_bright, 1)]
         allowed = 1.1 * np.dot(self.ceilings, [n_dark, n_bright])
         excess = math.log((to_dark + to_bright + 1) / (allowed + 1))
-        caution = max(0.0, self.caution + 2 * excess) if self.ignores_specks else 0.0
-        return replace(self, noise=Flip(*map(min, rates, self.ceilings)), caution=caution)
+        extra_field = max(0.0, self.extra_field + 2 * excess) if self.ignores_specks else 0.0
+        return replace(self, noise=Flip(*map(min, rates, self.ceilings)), extra_field=extra_field)
 
     def _table(self) -> Array:
         """Rows for a dark, a bright and a missing pixel."""

@@ -26,7 +26,7 @@ class GaussianTerm:
     ends: tuple[float, float]
     """Where clipping and impulses pile up; infinite on a side where nothing does."""
     impulses: tuple[float, float] = (0.0, 0.0)
-    """The share of pixels thrown to each end."""
+    """The share of pixels that impulses set to each end."""
     spikes: tuple[tuple[float, float], ...] = ()
     """Impulses inside the range, as (value, share). They say nothing about a pixel."""
     learns_levels: bool = True
@@ -54,8 +54,8 @@ class GaussianTerm:
             sigma=max(noise.sigma if noise else float(max(flats, key=len).std()), _SHARPEST * span),
             impulses=(share * math.isfinite(ends[0]), share * math.isfinite(ends[1])),
         )
-        chances = np.repeat(np.arange(2, dtype=np.float32), [len(each) for each in flats])
-        term = term.refit(np.concatenate(flats), chances)
+        marginals = np.repeat(np.arange(2, dtype=np.float32), [len(each) for each in flats])
+        term = term.refit(np.concatenate(flats), marginals)
         quiet, loud = sorted(float(each.std()) for each in flats)
         return term._fitted_to_histogram(values) if loud > _MIXED * quiet > 0 else term
 
@@ -64,8 +64,8 @@ class GaussianTerm:
         seen = values[~np.isnan(values)]
         seen, term, bias = seen[:: len(seen) // _HISTOGRAM | 1], self, 0.0
         for _ in range(15):
-            chances = (1 + np.tanh(term.field(seen) + bias)) / 2
-            term, bias = term.refit(seen, chances), math.atanh(1.998 * (chances.mean() - 0.5))
+            marginals = (1 + np.tanh(term.field(seen) + bias)) / 2
+            term, bias = term.refit(seen, marginals), math.atanh(1.998 * (marginals.mean() - 0.5))
         return term
 
     @property
@@ -89,11 +89,11 @@ class GaussianTerm:
         noise = np.linspace(-5, 5, 201)
         density = np.exp(-(noise**2) / 2)
         plain = np.clip(np.add.outer(self.levels, self.sigma * noise), *self.ends)
-        thrown = [*zip(self.ends, self.impulses, strict=True), *self.spikes]
-        thrown = [(value, share) for value, share in thrown if math.isfinite(value)]
-        values = np.hstack([plain, np.tile([value for value, _ in thrown], (2, 1))])
+        replaced = [*zip(self.ends, self.impulses, strict=True), *self.spikes]
+        replaced = [(value, share) for value, share in replaced if math.isfinite(value)]
+        values = np.hstack([plain, np.tile([value for value, _ in replaced], (2, 1))])
         kept = (1 - self.noise.salt_pepper) * density / density.sum()
-        weights = np.append(kept, [share for _, share in thrown])
+        weights = np.append(kept, [share for _, share in replaced])
         means = values @ weights
         return means, (values - means[:, None]) ** 2 @ weights
 
@@ -102,7 +102,9 @@ class GaussianTerm:
         z = (values[..., None].astype(np.float64) - self.levels) / self.sigma
         kept = max(1 - self.noise.salt_pepper, _TINY)
         logs = math.log(kept / (self.sigma * math.sqrt(2 * math.pi))) - z * z / 2
-        logs[values <= self.ends[0]], logs[values >= self.ends[1]] = np.log(self._end_chances())
+        logs[values <= self.ends[0]], logs[values >= self.ends[1]] = np.log(
+            self._end_probabilities()
+        )
         for value, share in self.spikes:
             logs[values == value] = math.log(share)
         logs[np.isnan(values)] = 0
@@ -112,7 +114,7 @@ class GaussianTerm:
         dark, bright = self.levels
         field = (values - (dark + bright) / 2) * ((bright - dark) / (2 * self.sigma**2))
         at_ends = values <= self.ends[0], values >= self.ends[1]
-        for at_end, (if_dark, if_bright) in zip(at_ends, self._end_chances(), strict=True):
+        for at_end, (if_dark, if_bright) in zip(at_ends, self._end_probabilities(), strict=True):
             np.copyto(field, math.log(if_bright / if_dark) / 2, where=at_end)
         np.copyto(field, 0, where=np.isnan(values) | self._is_spike(values))
         return field
@@ -121,15 +123,15 @@ class GaussianTerm:
         """Where a value is a level plus Gaussian noise, and nothing else."""
         return (values > self.ends[0]) & (values < self.ends[1]) & ~self._is_spike(values)
 
-    def refit(self, values: Array, chances: Array) -> "GaussianTerm":
+    def refit(self, values: Array, marginals: Array) -> "GaussianTerm":
         """The M step, given each pixel's probability of being bright."""
         plain = self.is_plain(values)
         seen = values[plain].astype(np.float64)
         columns = [1.0, seen, seen * seen]
-        bright = [float(np.sum(chances[plain] * column)) for column in columns]
+        bright = [float(np.sum(marginals[plain] * column)) for column in columns]
         both = [len(seen), float(seen.sum()), float(np.sum(seen * seen))]
         for at_end in (values <= self.ends[0], values >= self.ends[1]):
-            bright.append(float(np.sum(chances[at_end])))
+            bright.append(float(np.sum(marginals[at_end])))
             both.append(float(np.count_nonzero(at_end)))
         dark = np.subtract(both, bright).tolist()
         term = self
@@ -142,7 +144,7 @@ class GaussianTerm:
 
     def _completed(self, classes: list[list[float]]) -> "GaussianTerm":
         """An inner EM step, which fills in what clipping hid and which ends were impulses."""
-        moments, thrown = [], [0.0, 0.0]
+        moments, replaced = [], [0.0, 0.0]
         for level, (count, total, squares, *at_ends) in zip(self.levels, classes, strict=True):
             for side, sign in enumerate((-1, 1)):
                 if at_ends[side] < 1e-3:
@@ -150,7 +152,7 @@ class GaussianTerm:
                 z = sign * (self.ends[side] - level) / self.sigma
                 clipped = (1 - sum(self.impulses)) * _tail(z)
                 hidden = at_ends[side] / (1 + self.impulses[side] / max(clipped, _TINY))
-                thrown[side] += at_ends[side] - hidden
+                replaced[side] += at_ends[side] - hidden
                 beyond = z if z > 30 else math.exp(-z * z / 2) / math.sqrt(2 * math.pi) / _tail(z)
                 mean = level + sign * self.sigma * beyond
                 count, total = count + hidden, total + hidden * mean
@@ -162,15 +164,15 @@ class GaussianTerm:
         term = replace(self, levels=(min(dark, bright), max(dark, bright)))
         if not self.learns_noise:
             return term
-        everything = sum(counts) + sum(thrown)
+        everything = sum(counts) + sum(replaced)
         sigma = math.sqrt(max(sum(scatters), 0) / max(sum(counts), 1))
         return replace(
             term,
             sigma=max(sigma, _SHARPEST * abs(bright - dark), 1e-9),
-            impulses=(thrown[0] / everything, thrown[1] / everything),
+            impulses=(replaced[0] / everything, replaced[1] / everything),
         )
 
-    def _end_chances(self) -> list[list[float]]:
+    def _end_probabilities(self) -> list[list[float]]:
         """``[end][label]``: the probability of a value at that end."""
         kept = max(1 - sum(self.impulses), 1e-6)
         return [
@@ -189,9 +191,9 @@ def _tail(z: float) -> float:
 def _spikes(distinct: Array, counts: Array) -> tuple[tuple[float, float], ...]:
     """Up to two values inside the range that are far more frequent than the values beside them."""
     inner, total = counts[1:-1], counts.sum()
-    towering = (inner > 5 * np.maximum(counts[:-2], counts[2:]) + 10) & (inner > 1e-3 * total)
-    # With little noise the levels themselves tower, and then they are most of the image.
-    if np.count_nonzero(towering) > 2 or inner[towering].sum() > inner.sum() / 2:
+    is_spike = (inner > 5 * np.maximum(counts[:-2], counts[2:]) + 10) & (inner > 1e-3 * total)
+    # With little noise the levels themselves are such values, and then they are most of the image.
+    if np.count_nonzero(is_spike) > 2 or inner[is_spike].sum() > inner.sum() / 2:
         return ()
-    shares = inner[towering] / total
-    return tuple(zip(distinct[1:-1][towering].tolist(), shares.tolist(), strict=True))
+    shares = inner[is_spike] / total
+    return tuple(zip(distinct[1:-1][is_spike].tolist(), shares.tolist(), strict=True))

@@ -15,7 +15,7 @@ _LONGEST_STEP = 3.0  # in any site's log odds, which is about as far as the curv
 
 
 @dataclass(frozen=True, eq=False)
-class Belief:
+class BoundedPrior:
     """A Gaussian prior on the parameters, and limits ``rows @ parameters >= floors``."""
 
     mean: Array

@@ -2,10 +2,10 @@
 
 p(x) ∝ exp(Σ field[i]·x[i] + Σ_edges J·x[i]·x[j] + Σ_windows score[pattern of the window])
 
-Each site keeps the pull of its neighbours, which only a flip nearby changes. There are two scans.
-The Gibbs scan is exact: it multiplies the sites' probabilities of staying, and flips the site at
-which the product falls below a uniform draw. The adaptive scan visits the sites in doubt, and the
-others seldom. It understates the uncertainty by about 3%, but its labels have fewer errors.
+Each site keeps the local field of its neighbours, which only a flip nearby changes. There are two
+scans. The Gibbs scan is exact: it multiplies the sites' probabilities of staying, and flips the
+site at which the product falls below a uniform draw. The adaptive scan visits the uncertain sites,
+and the others seldom. It understates the uncertainty by about 3%, but its labels have fewer errors.
 """
 
 from typing import NamedTuple
@@ -24,7 +24,7 @@ PATTERNS = 1 << SITES
 _REACH = 3  # of the longest edge, along either axis
 _BORDER = _REACH + 1
 _SURE = np.float32(1 / 400)  # the adaptive scan seldom visits a site less likely to flip
-_THINNING = 4  # sweeps between two additions to the marginals, and two searches for doubt
+_THINNING = 4  # sweeps between two additions to the marginals, and two lists of uncertain sites
 _VISITS = 1 << 23  # to a kernel call, which Ctrl-C cannot stop
 _BLOCK = 32  # sites that are tested at once, in vectors, before any is tested alone
 _RUN = 1024  # sites whose sums stay in the fastest cache
@@ -35,7 +35,7 @@ class Plane(NamedTuple):
 
     spins: Array
     field: Array
-    pull: Array
+    local: Array
     """Half the prior log odds of each site, given its neighbours."""
     patterns: Array
     """Of the window centred on each site."""
@@ -74,10 +74,10 @@ class PatternChain:
     def use(self, couplings: Array, scores: Array) -> None:
         """Set the prior: a coupling for each offset, and a score for each pattern."""
         patterns, bits = np.arange(PATTERNS)[:, None], 1 << np.arange(SITES)
-        pulls = np.zeros((2 * PATTERNS, SITES), np.float32)
-        pulls[:PATTERNS] = (scores[patterns | bits] - scores[patterns & ~bits]) / 2
-        self._prior = couplings.astype(np.float32), pulls
-        _add_up_pulls(self.plane, *self._prior)
+        pattern_fields = np.zeros((2 * PATTERNS, SITES), np.float32)
+        pattern_fields[:PATTERNS] = (scores[patterns | bits] - scores[patterns & ~bits]) / 2
+        self._prior = couplings.astype(np.float32), pattern_fields
+        _sum_local_fields(self.plane, *self._prior)
 
     def run(self, sweeps: int) -> Array:
         """Sweep, and return the mean conditional probability of each pixel's being bright."""
@@ -91,8 +91,8 @@ class PatternChain:
                 _gibbs_scan(self.plane, *self._prior, self._rng, count, *stays, totals)
             else:
                 searches = -(-count // _THINNING)
-                doubtful = np.empty(size, np.uint32)
-                _adaptive_scan(self.plane, *self._prior, self._rng, searches, doubtful, totals)
+                uncertain = np.empty(size, np.uint32)
+                _adaptive_scan(self.plane, *self._prior, self._rng, searches, uncertain, totals)
         totals /= 2 * -(-sweeps // _THINNING)
         totals += 0.5
         return self.unpadded(totals)
@@ -112,28 +112,28 @@ def _read_patterns(plane: Plane) -> None:
 
 
 @kernel
-def _add_up_pulls(plane: Plane, couplings: Array, pulls: Array) -> None:
-    spins, pull, patterns = plane.spins, plane.pull, plane.patterns
+def _sum_local_fields(plane: Plane, couplings: Array, pattern_fields: Array) -> None:
+    spins, local, patterns = plane.spins, plane.local, plane.patterns
     edge = (_BORDER - 1) * plane.window[-1]
     for start in range(edge, len(spins) - edge, _RUN):
         count = min(_RUN, len(spins) - edge - start)
         for i in range(count):
             total = np.float32(0)
             for bit in range(SITES):
-                total += pulls[patterns[at(start + i - plane.window[bit])], bit]
-            pull[at(start + i)] = total
+                total += pattern_fields[patterns[at(start + i - plane.window[bit])], bit]
+            local[at(start + i)] = total
         for index in range(len(couplings)):
             step, coupling = plane.edges[index], couplings[index]
             for i in range(count):
                 pair = np.int8(spins[at(start + i + step)] + spins[at(start + i - step)])
-                pull[at(start + i)] += coupling * np.float32(pair)
+                local[at(start + i)] += coupling * np.float32(pair)
 
 
 @reducing_kernel
 def _gibbs_scan(
     plane: Plane,
     couplings: Array,
-    pulls: Array,
+    pattern_fields: Array,
     rng: np.random.Generator,
     sweeps: int,
     block_stays: Array,
@@ -141,7 +141,7 @@ def _gibbs_scan(
     totals: Array,
 ) -> None:
     """``block_stays`` holds each block's probability of having no flip, or 0 if it is not known."""
-    spins, field, pull = plane.spins, plane.field, plane.pull
+    spins, field, local = plane.spins, plane.field, plane.local
     width = plane.window[-2]
     unflipped = 1.0
     draw = rng.random()
@@ -151,13 +151,13 @@ def _gibbs_scan(
             start = block * _BLOCK
             if is_counted:
                 for i in range(_BLOCK):
-                    totals[at(start + i)] += tanh32(field[at(start + i)] + pull[at(start + i)])
+                    totals[at(start + i)] += tanh32(field[at(start + i)] + local[at(start + i)])
             visited = 0
             while visited < _BLOCK and unflipped * block_stays[block] <= draw:
                 product = np.float32(1)
                 for i in range(_BLOCK):
-                    mean = tanh32(field[at(start + i)] + pull[at(start + i)])
-                    stays[i] = np.float32(1) - _flip_chance(spins[at(start + i)], mean)
+                    mean = tanh32(field[at(start + i)] + local[at(start + i)])
+                    stays[i] = np.float32(1) - _flip_probability(spins[at(start + i)], mean)
                     product *= stays[i]
                 if visited == 0:
                     block_stays[block] = product
@@ -168,7 +168,7 @@ def _gibbs_scan(
                     visited += 1
                 if unflipped <= draw:
                     site = start + visited - 1
-                    _flip(plane, couplings, pulls, site)
+                    _flip(plane, couplings, pattern_fields, site)
                     for row in range(-_REACH, _REACH + 1):
                         block_stays[at(site + row * width - _REACH) // at(_BLOCK)] = 0
                         block_stays[at(site + row * width + _REACH) // at(_BLOCK)] = 0
@@ -182,57 +182,59 @@ def _gibbs_scan(
 def _adaptive_scan(
     plane: Plane,
     couplings: Array,
-    pulls: Array,
+    pattern_fields: Array,
     rng: np.random.Generator,
     searches: int,
-    doubtful: Array,
+    uncertain: Array,
     totals: Array,
 ) -> None:
-    spins, field, pull = plane.spins, plane.field, plane.pull
+    spins, field, local = plane.spins, plane.field, plane.local
     for _ in range(searches):
-        # Sure sites must flip now and then too, or outlines would freeze. Their small chances are
-        # added up, and the one that passes a random wait flips.
+        # Sure sites must flip now and then too, or outlines would freeze. Their probabilities are
+        # added up, and the site at which the sum passes an exponential waiting time flips.
         count, wait = 0, -np.log(1 - rng.random())
         for start in range(0, len(spins) - _BLOCK, _BLOCK):
-            any_doubt, hazard = False, np.float32(0)
+            any_uncertain, hazard = False, np.float32(0)
             for i in range(_BLOCK):
-                mean = tanh32(field[at(start + i)] + pull[at(start + i)])
+                mean = tanh32(field[at(start + i)] + local[at(start + i)])
                 totals[at(start + i)] += mean
-                chance = _flip_chance(spins[at(start + i)], mean)
-                any_doubt |= bool(chance > _SURE)
-                hazard += np.float32(0) if chance > _SURE else chance
-            if not any_doubt and _THINNING * hazard < wait:
+                probability = _flip_probability(spins[at(start + i)], mean)
+                any_uncertain |= bool(probability > _SURE)
+                hazard += np.float32(0) if probability > _SURE else probability
+            if not any_uncertain and _THINNING * hazard < wait:
                 wait -= _THINNING * hazard
                 continue
             for site in range(start, start + _BLOCK):
-                chance = _flip_chance(spins[at(site)], tanh32(field[at(site)] + pull[at(site)]))
-                wait -= 0 if chance > _SURE else _THINNING * chance
-                doubtful[at(count)] = site
-                count += (chance > _SURE) | (wait < 0)
+                probability = _flip_probability(
+                    spins[at(site)], tanh32(field[at(site)] + local[at(site)])
+                )
+                wait -= 0 if probability > _SURE else _THINNING * probability
+                uncertain[at(count)] = site
+                count += (probability > _SURE) | (wait < 0)
                 if wait < 0:
-                    _flip(plane, couplings, pulls, site)
+                    _flip(plane, couplings, pattern_fields, site)
                     wait = -np.log(1 - rng.random())
         for _ in range(_THINNING):
             for index in range(count):
-                here = int(np.intp(doubtful[index]))
-                mean = tanh32(field[at(here)] + pull[at(here)])
-                if rng.random() < _flip_chance(spins[at(here)], mean):
-                    _flip(plane, couplings, pulls, here)
+                here = int(np.intp(uncertain[index]))
+                mean = tanh32(field[at(here)] + local[at(here)])
+                if rng.random() < _flip_probability(spins[at(here)], mean):
+                    _flip(plane, couplings, pattern_fields, here)
 
 
 @inline
-def _flip_chance(spin: np.int8, mean: np.float32) -> np.float32:
+def _flip_probability(spin: np.int8, mean: np.float32) -> np.float32:
     return np.float32(0.5) * np.float32(spin) * (np.float32(spin) - mean)
 
 
 @inline
-def _flip(plane: Plane, couplings: Array, pulls: Array, site: int) -> None:
-    spins, _, pull, patterns, edges, window = plane
+def _flip(plane: Plane, couplings: Array, pattern_fields: Array, site: int) -> None:
+    spins, _, local, patterns, edges, window = plane
     spins[at(site)] = -spins[at(site)]
     change = np.float32(2 * spins[at(site)])
     for index in range(len(edges)):
-        pull[at(site + edges[index])] += change * couplings[index]
-        pull[at(site - edges[index])] += change * couplings[index]
+        local[at(site + edges[index])] += change * couplings[index]
+        local[at(site - edges[index])] += change * couplings[index]
     for bit in range(SITES):
         centre = site - window[bit]
         old = patterns[at(centre)]
@@ -241,4 +243,6 @@ def _flip(plane: Plane, couplings: Array, pulls: Array, site: int) -> None:
             first = centre + window[3 * row]
             for column in range(3):
                 other = 3 * row + column
-                pull[at(first + column)] += pulls[at(new), other] - pulls[old, other]
+                local[at(first + column)] += (
+                    pattern_fields[at(new), other] - pattern_fields[old, other]
+                )

@@ -11,7 +11,7 @@ import numpy as np
 
 from mrf.checks import Array
 from mrf.lattice import Offset, box_offsets
-from mrf.learning.newton import Belief
+from mrf.learning.newton import BoundedPrior
 from mrf.learning.pattern_chain import PATTERNS, SITES, PatternChain, Plane
 from mrf.learning.specks import least_speck_costs, speck_costs
 from mrf.learning.stencil import edge_tensions, most_tension
@@ -19,16 +19,16 @@ from mrf.learning.textures import edge_costs, window_costs
 from mrf.runtime.jit import at, reducing_kernel
 from mrf.runtime.vector_math import tanh32
 
-# Prior deviations to start from. Twice these fit the noise on images with little outline.
-_COUPLING_SPREAD = 0.05
-_SHARED_SPREAD = 0.3  # of what a pattern and its negative have in common
-_OWN_SPREAD = 0.2
+# Prior standard deviations. With twice these, an image with little outline is overfitted.
+_COUPLING_STD = 0.05
+_SHARED_STD = 0.3  # of what a pattern and its negative have in common
+_OWN_STD = 0.2
 _NARROWEST = 1 / 16  # of their variances; from nearer to zero they could not grow again
 _LEAST_OUTLINE = 800  # edges, about six to a parameter; with fewer, couplings alone do better
 
 _ROUNDS, _SWEEPS = 16, 4  # twice the rounds gain nothing
-_SURPRISES = 2500  # about the most surprising sites that a Newton step reads
-_LEAST_CHANCE = 0.002  # of any site's being read
+_CASES = 2500  # about this many sites, mostly ones that the prior gets wrong, make a Newton step
+_LEAST_PROBABILITY = 0.002  # of any site's being read
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,31 +78,31 @@ def learn_patterns(
     chain = PatternChain(field, labels, mask, offsets, rng, exact)
     floors = usual.floors * most_tension(float(sizes.mean()))
     specks = least_speck_costs(spins, chain.unpadded(chain.plane.patterns))
-    belief = replace(usual, mean=estimate, floors=np.append(floors, specks - np.inf))
-    most = 2 * (_SURPRISES + int(_LEAST_CHANCE * field.size))
+    bounded = replace(usual, mean=estimate, floors=np.append(floors, specks - np.inf))
+    most = 2 * (_CASES + int(_LEAST_PROBABILITY * field.size))
     cases, counts = np.empty((most, len(estimate)), np.float32), np.empty(most, np.float32)
-    # Only as far as the data pin the draws, by their signal-to-noise ratio, may the prior widen.
+    # Draws from weak data mostly repeat the prior, so it may widen only as the data are strong.
     signal = np.mean(np.tanh(sizes) ** 2)
     history, widest = [], 1 / max(1 - signal, 0.03)
     for done in range(_ROUNDS):
         if done == _ROUNDS // 2:  # any sooner, and thin lines that were lost could not grow back
-            belief = replace(belief, floors=np.append(floors, specks))
+            bounded = replace(bounded, floors=np.append(floors, specks))
         chain.use(estimate[: len(offsets)], estimate[kinds])
         chain.run(_SWEEPS)
-        found = _read_cases(chain.plane, kinds, np.empty_like(chain.plane.pull), cases, counts)
-        estimate, determined = belief.step(estimate, cases[:found], counts[:found])
+        found = _read_cases(chain.plane, kinds, np.empty_like(chain.plane.local), cases, counts)
+        estimate, determined = bounded.step(estimate, cases[:found], counts[:found])
         history.append(estimate)
         # The evidence sets the prior's width, by how badly couplings alone do (PRML 3.5.2).
-        moved = estimate - belief.mean
+        moved = estimate - bounded.mean
         width = np.clip(moved @ usual.precision @ moved / (determined + 1), _NARROWEST, widest)
-        belief = replace(belief, precision=usual.precision / width)
+        bounded = replace(bounded, precision=usual.precision / width)
     # Each round sees one random draw, so the last rounds are averaged.
     estimate = np.mean(history[_ROUNDS // 2 :], axis=0)
     return Patterns(offsets, estimate[: len(offsets)], estimate[kinds], exact)
 
 
 @functools.cache
-def _prior(offsets: tuple[Offset, ...]) -> tuple[Array, Belief]:
+def _prior(offsets: tuple[Offset, ...]) -> tuple[Array, BoundedPrior]:
     """Each pattern's place among the parameters, which begin with the couplings; and their prior.
 
     Patterns that turn or mirror into each other share a score. The floors are for a tension of 1,
@@ -114,14 +114,14 @@ def _prior(offsets: tuple[Offset, ...]) -> tuple[Array, Belief]:
     least = (np.reshape(views, (8, -1, SITES)) @ (1 << np.arange(SITES))).min(axis=0)
     firsts, kinds = np.unique(least, return_inverse=True)
     pairs = np.minimum(least, least[::-1])[firsts]  # the negatives stand in reverse order
-    covariance = np.diag([_COUPLING_SPREAD**2] * couplings + [_OWN_SPREAD**2] * len(firsts))
-    covariance[couplings:, couplings:] += _SHARED_SPREAD**2 * (pairs[:, None] == pairs)
+    covariance = np.diag([_COUPLING_STD**2] * couplings + [_OWN_STD**2] * len(firsts))
+    covariance[couplings:, couplings:] += _SHARED_STD**2 * (pairs[:, None] == pairs)
     textures = np.hstack([edge_costs(offsets), window_costs(kinds)])
     outlines = np.hstack([edge_tensions(offsets), _window_tensions(kinds)])
     rows = np.vstack([textures, -outlines, speck_costs(offsets, kinds)])
     floors = np.repeat([0, -1], [len(textures), len(outlines)])
-    belief = Belief(np.zeros(len(covariance)), np.linalg.inv(covariance), rows, floors)
-    return couplings + kinds, belief
+    bounded = BoundedPrior(np.zeros(len(covariance)), np.linalg.inv(covariance), rows, floors)
+    return couplings + kinds, bounded
 
 
 def _window_tensions(kinds: Array) -> Array:
@@ -137,24 +137,24 @@ def _window_tensions(kinds: Array) -> Array:
 
 
 @reducing_kernel
-def _read_cases(plane: Plane, kinds: Array, surprise: Array, cases: Array, counts: Array) -> int:
-    """Fill rows for `Belief.step`, and return how many.
+def _read_cases(plane: Plane, kinds: Array, errors: Array, cases: Array, counts: Array) -> int:
+    """Fill rows for `BoundedPrior.step`, and return how many.
 
-    Only sites that the prior gets wrong move it, so each is read with a chance in proportion to
-    that, and stands for the ones that were skipped.
+    Only sites that the prior gets wrong move it, so each is read with a probability in proportion
+    to its error, and is weighted by the inverse of that probability.
     """
-    spins, _, pull, patterns, edges, window = plane
+    spins, _, local, patterns, edges, window = plane
     total = np.float32(1)
     for site in range(len(spins)):
         spin = np.float32(spins[site])
-        surprise[site] = spin * (spin - tanh32(pull[site]))
-        total += surprise[site]
-    found, due, rate = 0, 0.5, _SURPRISES / total
+        errors[site] = spin * (spin - tanh32(local[site]))
+        total += errors[site]
+    found, due, rate = 0, 0.5, _CASES / total
     for site in range(len(spins)):
-        chance = min(1.0, rate * surprise[site] + _LEAST_CHANCE) if spins[site] else 0.0
-        due += chance
+        probability = min(1.0, rate * errors[site] + _LEAST_PROBABILITY) if spins[site] else 0.0
+        due += probability
         if due >= 1 and found < len(cases):
-            due, counts[found] = due - 1, 1 / chance
+            due, counts[found] = due - 1, 1 / probability
             for index in range(cases.shape[1]):
                 cases[found, index] = 0
             for index in range(len(edges)):

@@ -10,7 +10,7 @@ import numpy as np
 
 from mrf.checks import Array
 from mrf.lattice import Offset, box_offsets
-from mrf.learning.newton import Belief
+from mrf.learning.newton import BoundedPrior
 from mrf.learning.textures import edge_costs
 
 _MOST_SITES = 20_000  # more would hardly steady a step that is averaged with others
@@ -20,12 +20,12 @@ _LEAST_TENSION = 0.3  # just above where stripes begin to grow in flat areas
 @dataclass(frozen=True, eq=False)
 class StencilPrior:
     offsets: tuple[Offset, ...]
-    belief: Belief
+    bounded: BoundedPrior
     attractive: bool
 
     @classmethod
-    def of(cls, offsets: tuple[Offset, ...], attractive: bool, evidence: float) -> "StencilPrior":
-        """``evidence`` is the typical size of the field: how much one pixel's value says."""
+    def of(cls, offsets: tuple[Offset, ...], attractive: bool, mean_size: float) -> "StencilPrior":
+        """``mean_size`` is the typical size of the field: how much one pixel's value says."""
         steps = np.array(offsets, float)
         radius = np.linalg.norm(steps, axis=1)
         # Couplings vary smoothly with distance, and a little with direction.
@@ -39,7 +39,7 @@ class StencilPrior:
         limits = [(row, 0.0) for row in np.eye(len(offsets))] if attractive else []
         limits += [(row, _LEAST_TENSION) for row in tensions if not attractive]
         if 1 < steps.shape[1] < len(offsets):  # a signal has no outlines to wear away
-            most = most_tension(evidence) / (0.75 if attractive else 1)
+            most = most_tension(mean_size) / (0.75 if attractive else 1)
             limits += [(-row, -most) for row in tensions]
         rows, floors = map(np.array, zip(*limits, strict=True))
         if steps.shape[1] == 2 and not attractive and len(offsets) > 4:
@@ -47,11 +47,11 @@ class StencilPrior:
             floors = np.pad(floors, (0, len(rows) - len(floors)))
         total = 2.0 if len(offsets) > 4 else 1.6
         mean = total * nearness / nearness.sum()
-        return cls(offsets, Belief(mean, np.linalg.inv(covariance), rows, floors), attractive)
+        return cls(offsets, BoundedPrior(mean, np.linalg.inv(covariance), rows, floors), attractive)
 
     def refit(self, couplings: Array, labels: Array) -> Array:
         """Move the couplings toward those that best explain the labels; -1 takes no part."""
-        couplings, _ = self.belief.step(couplings, *_agreements(labels, self.offsets))
+        couplings, _ = self.bounded.step(couplings, *_agreements(labels, self.offsets))
         return np.maximum(couplings, 0) if self.attractive else couplings
 
 
@@ -61,9 +61,9 @@ def edge_tensions(offsets: tuple[Offset, ...]) -> Array:
     return np.abs(normals @ np.array(offsets).T) / np.linalg.norm(normals, axis=1)[:, None]
 
 
-def most_tension(evidence: float) -> float:
+def most_tension(mean_size: float) -> float:
     """Above this, thin parts that a field of this size supports wear away."""
-    return 0.75 * float(np.sqrt(np.clip(evidence, 0.3, 100)))
+    return 0.75 * float(np.sqrt(np.clip(mean_size, 0.3, 100)))
 
 
 def _agreements(labels: Array, offsets: tuple[Offset, ...]) -> tuple[Array, Array]:

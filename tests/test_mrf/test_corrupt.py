@@ -48,3 +48,11 @@ def test_corrupt_is_seeded_and_keeps_the_levels():
     assert set(np.unique(noisy)) == {300, 40_000}
     for level, rate in ((~HORSE, 0.3), (HORSE, 0.1)):
         assert abs(np.mean((noisy != clean)[level]) - rate) < 4 * np.sqrt(rate / level.sum())
+
+
+def test_two_colours_swap_when_the_channel_axis_is_given():
+    colours = np.uint8([[20, 30, 160], [250, 220, 10]])
+    clean = np.moveaxis(colours[HORSE * 1], -1, 0)
+    noisy = mrf.corrupt(clean, mrf.Flip(0.2, 0.1), channel_axis=0)
+    expected = colours[mrf.corrupt(HORSE, mrf.Flip(0.2, 0.1)) * 1]
+    np.testing.assert_array_equal(np.moveaxis(noisy, 0, -1), expected)

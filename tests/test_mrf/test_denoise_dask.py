@@ -45,7 +45,18 @@ def test_only_a_sample_is_read_before_anything_is_computed():
 
     huge = da.map_blocks(block, chunks=((512,) * 40,) * 2, meta=NOISY[:0, :0])
     assert mrf.denoise(huge).noise.rate == pytest.approx(0.1, abs=0.01)
-    assert len(read) <= 64
+    assert len(read) <= 64 + 2 * 2 * 40  # the regions, and a strip that straddles blocks each way
+
+
+@pytest.mark.parametrize("side", [300, 2100])  # the larger is searched only along strips
+@pytest.mark.parametrize(("noise", "fill"), [(mrf.Flip(0.05), 255), (mrf.Gaussian(80), 128)])
+def test_a_constant_border_stays_and_does_not_hide_the_noise(noise, fill, side):
+    truth = np.tile(TRUTH, (4, 3))[:side, :side]
+    padded = np.pad(mrf.corrupt(truth * np.uint8(255), noise), (side // 5, 0), constant_values=fill)
+    result = mrf.denoise(da.from_array(padded, 500))
+    corner = result.image[: side // 5 + 200, : side // 5 + 200].compute()
+    assert np.mean(corner[: side // 5] != fill) < 0.001
+    assert np.mean((corner[-200:, -200:] > 127) != truth[:200, :200]) < 0.01
 
 
 def test_colour_alpha_masks_and_methods_without_marginals():

@@ -160,7 +160,7 @@ def test_group_filter_matches_the_dense_posterior(correlated):
     filtered, variance = groups.filter_groups(noisy, pilot, spectra, patch)
     for channel, noise in zip((np.s_[:1], np.s_[1:]), noises, strict=True):
         seen, earlier = (every_patch(each[channel], patch)[:, 0] for each in (noisy, pilot))
-        mean = earlier.mean(axis=0) + groups._FRESH * (seen - earlier).mean(axis=0)
+        mean = earlier.mean(axis=0) + groups._NOISY_SHARE * (seen - earlier).mean(axis=0)
         covariance = np.cov(earlier.T, bias=True)
         rows = mean + (seen - mean) @ np.linalg.solve(covariance + noise, covariance)
         expected = mean_of_patches(noisy[channel], patch, corners, rows, np.ones(30))

@@ -84,13 +84,3 @@ def _ink_on_glass(frame: Frame) -> tuple[Array, Array] | None:
     table = np.empty((2, frame.pages[0].channels), alpha.dtype)
     table[:, :-1], table[:, -1] = [dark[:-1], bright[:-1]], [dark[-1], bright[-1]]
     return (alpha == bright[-1]) * np.uint8(255), table.repeat(128, axis=0)
-
-
-def without_filler(frame: Frame, mask: Array | None) -> Array | None:
-    """The mask, less transparent pixels that hold one colour, which would pass for a level."""
-    if (alpha := frame.alpha) is None or alpha.all() or not alpha.any():
-        return mask
-    hidden = frame.pixels[alpha == 0]
-    if (hidden != hidden[0]).any():
-        return mask
-    return (alpha != 0) & (True if mask is None else mask)

@@ -1,6 +1,7 @@
 """Dask arrays: fetch a sample to learn from, then restore overlapping blocks lazily."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from operator import getitem
 from typing import TYPE_CHECKING, Any
@@ -8,15 +9,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mrf.arrays import Shape
+from mrf.arrays import Shape, dimensions, whole
 from mrf.checks import Array, real_array
 from mrf.imaging.solve import MARGIN
 from mrf.inference.methods import WITHOUT_MARGINALS
+from mrf.jobs.denoise.channels import both
 from mrf.jobs.denoise.options import Options
 from mrf.jobs.denoise.palette import differs, is_present
 from mrf.jobs.denoise.restoring import Restored, restore, sampler_sweeps
-from mrf.jobs.denoise.sample import REGIONS_AT_ONCE, Piece, Scope, cut, stacked
-from mrf.jobs.denoise.start import Backdrop, thumbnail_step
+from mrf.jobs.denoise.sample import REGIONS_AT_ONCE, Piece, Regions, cut, stacked
+from mrf.jobs.denoise.start import CoarseField, thumbnail_step
 from mrf.jobs.denoise.two_levels import TwoLevelField
 
 if TYPE_CHECKING:
@@ -24,6 +26,10 @@ if TYPE_CHECKING:
 
 Lazy = Any
 """A Dask array. Dask is optional, so its type is not named."""
+
+
+_STRIP_WIDTH = {2: 256, 3: 32}  # so that rare flips seldom leave a line across it constant
+_LARGEST_STRIP = 1 << 24
 
 
 def unmasked(image: Lazy) -> Lazy:
@@ -51,19 +57,46 @@ def aligned(pixels: Lazy, mask: ArrayLike | None) -> tuple[Lazy, Lazy | None]:
     return pixels, inside.astype(bool).rechunk(pixels.chunks[:-1])
 
 
-def fetch_sample(pixels: Lazy, mask: Lazy | None) -> tuple[Piece, Scope, Array]:
+def searched(pixels: Lazy, *searches: Callable[[Array], Array | None]) -> list[Lazy | None]:
+    """The mask that each search for constant borders gives, or None.
+
+    A large image is searched only along a strip through its centre on each axis. A border that the
+    strip shows then holds for those pixels beside the strip that have the same colour.
+    """
+    import dask.array as da
+
+    shape = pixels.shape[:-1]
+    masks: list[Lazy | None] = [None] * len(searches)
+    if dimensions(shape) < 2:
+        return masks
+    windows = [whole(shape)]
+    if len(Regions.of(shape).windows) > 1:
+        half = _STRIP_WIDTH[dimensions(shape)] // 2
+        centre = tuple(slice(max(n // 2 - half, 0), n // 2 + half) for n in shape)
+        windows = [(*centre[:a], slice(None), *centre[a + 1 :]) for a in range(len(shape))]
+    for strip in da.compute(*(pixels[w] for w in windows if pixels[w].size <= _LARGEST_STRIP)):
+        across = tuple(axis for axis, n in enumerate(shape) if strip.shape[axis] < n)
+        colours = strip[*(slice(1 if axis in across else None) for axis in range(len(shape)))]
+        for index, search in enumerate(searches):
+            if (found := search(strip)) is not None:
+                inside = differs(pixels, colours) | found.any(across, keepdims=True)
+                masks[index] = both(masks[index], inside)
+    return masks
+
+
+def fetch_sample(pixels: Lazy, mask: Lazy | None) -> tuple[Piece, Regions, Array]:
     """Regions from all over the image, stacked, or all of a small one; their places; a thumbnail.
 
     The thumbnail has NaN wherever nothing was read.
     """
     import dask
 
-    scope = Scope.of(pixels.shape[:-1])
+    regions = Regions.of(pixels.shape[:-1])
     step = thumbnail_step(pixels.shape[:-1])
     thumbnail = np.full([-(-n // step) for n in pixels.shape[:-1]] + [pixels.shape[-1]], np.nan)
     found: list[Piece] = []
-    for start in range(0, len(scope.regions), REGIONS_AT_ONCE):
-        chosen = scope.regions[start : start + REGIONS_AT_ONCE]
+    for start in range(0, len(regions.windows), REGIONS_AT_ONCE):
+        chosen = regions.windows[start : start + REGIONS_AT_ONCE]
         fetched = dask.compute(*(cut(pixels, mask, window) for window in chosen))
         for window, (block, inside) in zip(chosen, fetched, strict=True):
             cells = tuple(slice(-(-span.start // step), -(-span.stop // step)) for span in window)
@@ -73,10 +106,10 @@ def fetch_sample(pixels: Lazy, mask: Lazy | None) -> tuple[Piece, Scope, Array]:
         found += [pair for pair in fetched if is_present(*pair).any()]
         if len(found) >= REGIONS_AT_ONCE // 2:  # at once, unless most is masked or missing
             break
-    if len(scope.regions) == 1:
-        return fetched[0], scope, thumbnail
+    if len(regions.windows) == 1:
+        return fetched[0], regions, thumbnail
     sample, places = stacked(found or [fetched[0]])
-    return sample, scope._replace(regions=places), thumbnail
+    return sample, regions._replace(windows=places), thumbnail
 
 
 def restore_lazily(
@@ -84,7 +117,7 @@ def restore_lazily(
     pixels: Lazy,
     mask: Lazy | None,
     options: Options,
-    backdrop: Backdrop | None,
+    coarse: CoarseField | None,
     two_valued: bool,
     rng: np.random.Generator,
 ) -> Restored:
@@ -105,7 +138,7 @@ def restore_lazily(
         sweeps = sampler_sweeps(learned, options, math.prod(pixels.shape[:-1]))
         options = replace(options, sweeps=sweeps or options.sweeps)
     seed = int(rng.integers(2**63))
-    job = _Job(learned, options, backdrop, two_valued, seed, pixels.chunks[:-1], depth[:-1])
+    job = _Job(learned, options, coarse, two_valued, seed, pixels.chunks[:-1], depth[:-1])
     answers = da.map_blocks(
         job.restore_block,
         *(da.overlap.overlap(each, depth, "none") for each in inputs),
@@ -127,7 +160,7 @@ def restore_lazily(
 class _Job:
     learned: "Learned"
     options: Options
-    backdrop: Backdrop | None
+    coarse: CoarseField | None
     two_valued: bool
     seed: int
     chunks: tuple[Shape, ...]
@@ -143,9 +176,9 @@ class _Job:
             core.append(slice(before, before + sizes[index]))
             origin.append(sum(sizes[:index]) - before)
         learned, inside = self.learned, None if mask is None else mask[..., 0]
-        backdrop = self.backdrop and self.backdrop.moved(tuple(origin))
+        coarse = self.coarse and self.coarse.moved(tuple(origin))
         rng = np.random.default_rng([self.seed, *block_id])
-        image, *maps, std, _, _ = restore(learned, pixels, inside, self.options, backdrop, rng)
+        image, *maps, std, _, _ = restore(learned, pixels, inside, self.options, coarse, rng)
         if self.two_valued and isinstance(learned, TwoLevelField) and pixels.dtype != bool:
             # Other colours are picture that the sample missed.
             dark, bright = (differs(pixels, colour) for colour in learned.colours)

@@ -9,7 +9,7 @@ from mrf.checks import Array
 from mrf.jobs.denoise.kind import Sample, is_photograph
 from mrf.jobs.denoise.options import Options
 from mrf.jobs.denoise.palette import Palette, few_colours, hot_pixels, is_present
-from mrf.jobs.denoise.sample import Scope, draw_sample
+from mrf.jobs.denoise.sample import Regions, draw_sample
 from mrf.jobs.denoise.start import first_guess, local_fields
 from mrf.jobs.denoise.terms import SWEEPS, Terms, probabilities
 from mrf.jobs.denoise.two_levels import DataTerm, TwoLevelField
@@ -29,7 +29,7 @@ _WHOLE_FOR_PATTERNS = 1 << 19  # they need more outline than couplings, and cost
 def fit_two_levels(
     pixels: Array,
     mask: Array | None,
-    scope: Scope,
+    regions: Regions,
     options: Options,
     rng: np.random.Generator,
     progress: Progress | None,
@@ -42,7 +42,7 @@ def fit_two_levels(
     squeezed = pixels.reshape(*shape, -1), None if mask is None else mask.reshape(shape)
     if options.prior == "patterns" and len(shape) != 2:
         raise ValueError(f"the prior 'patterns' is for planes, but the image has {len(shape)} axes")
-    if (found := _fit(*squeezed, scope.squeezed(real_axes), options, rng, progress)) is None:
+    if (found := _fit(*squeezed, regions.squeezed(real_axes), options, rng, progress)) is None:
         return None
     offsets = np.zeros((len(found.offsets), len(real_axes)), int)
     offsets[:, real_axes] = found.offsets
@@ -52,7 +52,7 @@ def fit_two_levels(
 def _fit(
     pixels: Array,
     mask: Array | None,
-    scope: Scope,
+    regions: Regions,
     options: Options,
     rng: np.random.Generator,
     progress: Progress | None,
@@ -60,7 +60,7 @@ def _fit(
     colours = few_colours(pixels, mask)
     if colours == []:
         raise ValueError("nothing to learn from: every pixel is outside the mask or has a NaN")
-    drawn, inside = draw_sample(pixels, mask, scope)
+    drawn, inside = draw_sample(pixels, mask, regions)
     palette, values, term = _first_estimates(drawn, inside, colours, options)
     sample = Sample(drawn, inside, values)
     undecided = options.kind == "auto" and colours is None
@@ -82,23 +82,23 @@ def _fit(
         progress=progress,
     )
     labels = last.sample if isinstance(last, SamplerResult) else last.labels
-    chances = probabilities(last)
+    marginals = probabilities(last)
     # Each round sees one random draw, so the last rounds are averaged.
     couplings = tuple(np.mean(terms.history[-len(terms.history) // 3 :], axis=0).tolist())
     field = TwoLevelField(palette, terms.term, terms.offsets, couplings, pixels.dtype)
-    if undecided and is_photograph(field, sample, (pixels, mask), chances, labels, rng):
+    if undecided and is_photograph(field, sample, (pixels, mask), marginals, labels, rng):
         return None
     if options.prior == "pairwise" or values.ndim != 2:
         return field
     if drawn is not pixels and math.prod(pixels.shape[:-1]) <= _WHOLE_FOR_PATTERNS:
-        evidence, inside = field.evidence(pixels), mask
-        labels = first_guess(evidence)
+        unary, inside = field.likelihood_field(pixels), mask
+        labels = first_guess(unary)
     else:
-        evidence, labels = field.term.plain.field(values), chances > 0.5
+        unary, labels = field.term.plain.field(values), marginals > 0.5
     if options.prior == "auto" and not has_enough_outline(labels, inside):
         return field
     patterns = learn_patterns(
-        evidence,
+        unary,
         labels,
         inside,
         field.offsets,
@@ -119,7 +119,7 @@ def _first_estimates(
     ends = colours if options.levels is None else options.levels
     palette = Palette.spanning(pixels, present) if ends is None else Palette(ends[0], ends[-1])
     values = np.where(present, palette.values(pixels), np.float32("nan"))
-    if colours is None and options.noise is None and _are_smudged_flips(values):
+    if colours is None and options.noise is None and _are_compressed_flips(values):
         sides = pixels[values <= 0.5], pixels[values > 0.5]
         palette = palette if ends is not None else Palette(*(np.median(s, axis=0) for s in sides))
         values = np.where(present, palette.values(pixels), np.float32("nan"))
@@ -131,7 +131,7 @@ def _first_estimates(
     return palette, values, term
 
 
-def _are_smudged_flips(values: Array) -> bool:
+def _are_compressed_flips(values: Array) -> bool:
     """Whether the noise is flips although there are over two values, as after JPEG."""
     between = np.count_nonzero(np.abs(values - 0.5) < 0.25)
     if between > 1e-3 * np.count_nonzero(~np.isnan(values)) + 1:

@@ -8,18 +8,24 @@ from numpy.typing import ArrayLike
 
 from mrf.arrays import UNSTATED, checked_channel_axis
 from mrf.checks import Array, Seed, boolean_mask, generator, is_lazy, real_array
-from mrf.imaging.padding import without_padding
 from mrf.jobs.denoise import blocks
-from mrf.jobs.denoise.channels import hides_filler, is_grey, opaque, refuse_infinity
+from mrf.jobs.denoise.channels import (
+    both,
+    hides_filler,
+    is_grey,
+    refuse_infinity,
+    within_margins,
+    within_padding,
+    without_filler,
+)
 from mrf.jobs.denoise.fitting import fit_two_levels
-from mrf.jobs.denoise.margins import within_margins
 from mrf.jobs.denoise.options import Options
 from mrf.jobs.denoise.palette import differs, few_colours
 from mrf.jobs.denoise.posterior import Posterior
 from mrf.jobs.denoise.restoring import Restored, restore
 from mrf.jobs.denoise.result import Denoised
-from mrf.jobs.denoise.sample import Scope
-from mrf.jobs.denoise.start import Backdrop, thumbnail_step
+from mrf.jobs.denoise.sample import Regions
+from mrf.jobs.denoise.start import CoarseField, thumbnail_step
 from mrf.jobs.denoise.two_levels import TwoLevelField
 from mrf.learning.noise import Gaussian, Noise
 from mrf.plumbing.blas import one_blas_thread
@@ -46,20 +52,26 @@ def denoise(
     rng: Seed = 0,
     progress: Progress | None = None,
 ) -> Denoised:
-    """Restore a noisy two-level image or photograph, learning all that is not given from it.
+    """Restore a noisy two-level image or photograph, learning from it all that is not given.
+
+    An image whose clean form has two levels, such as a scan or a mask, gets a Markov random field
+    over its labels. Any other gets a field over overlapping patches, under a noise model that
+    covers cameras, compression and photon counts.
 
     Parameters
     ----------
     image : array or Dask array
-        A signal, an image or a volume, of any real dtype. NaN or masked pixels are filled in.
+        A signal, an image or a volume, of any real dtype. NaN pixels, and those that a masked
+        array hides, are missing and are filled in.
     kind : "auto", "binary" or "photo"
-        "auto" chooses binary only where two levels predict the pixels better than smooth greys do.
+        "auto" chooses binary only if no region of the image is better predicted by other greys.
         ``method``, ``prior``, ``sweeps``, ``levels``, ``coupling``, ``neighbours`` or a `Flip`
         implies "binary".
     method : str, optional
-        The name of an inference function, which is also the E step of the learning. The default is
-        "gibbs"; under patterns it is a slightly approximate sampler, reported as "adaptive_scan".
-        Given ``noise`` and ``coupling``, the answer is that function's on ``.model``.
+        "gibbs", "mean_field", "icm", "belief_propagation", "swendsen_wang" or "graph_cut". It is
+        also the E step of the learning. The default is Gibbs sampling; under patterns it is a
+        slightly approximate sampler, reported as "adaptive_scan". Given ``noise`` and
+        ``coupling``, the answer is just what that method returns on the result's ``model``.
     prior : "auto", "pairwise" or "patterns"
         "patterns" adds a score for each 3×3 pattern to the couplings; it is for Gibbs sampling of
         a plane. "auto" takes it unless ``method``, ``coupling`` or ``neighbours`` is given, or the
@@ -67,33 +79,56 @@ def denoise(
     sweeps : int, optional
         The most sweeps for the method to run; for a sampler, those to keep.
     noise : Flip or Gaussian, optional
+        The noise, in the image's units, if it is known.
     strength : float, optional
-        Scales a photograph's noise, from 0.01 to 100: more than 1 smooths more. It implies "photo".
+        Scales the standard deviation of a photograph's noise, from 0.01 to 100: more than 1
+        smooths more. It implies "photo".
     levels : (dark, bright), optional
-        Two numbers, or two colours.
+        The two true levels, as numbers or as colours.
     coupling : float, optional
         The nearest-neighbour Ising J. Any further neighbours get J over their squared distance.
     neighbours : 4, 8, 24 or 44, optional
-        The default is 44; with ``coupling`` it is 4, and for methods that need it, 4 or 8.
+        How many pixels each one is coupled to. The default is 44; it is 8 for the graph cut, and 4
+        with ``coupling``, belief propagation or Swendsen-Wang.
     mask : array of bool, optional
-        True where a pixel takes part. The others come back unchanged. Without it, so does any
-        padding of an array in memory: a constant border round noisy data.
+        True where a pixel takes part. The others come back unchanged. Without a mask, so does any
+        padding: a constant border round noisy data.
     channel_axis : int or None
-        Needed where the last of three axes has length 3 or 4: None says that it is a volume. Of 2
-        or 4 channels along the last axis, the last is alpha, and is kept as it is.
+        The axis of the colours. It is needed where the last of three axes has length 3 or 4, and
+        None then says that the array is a volume. Of 2 or 4 channels along the last axis, the last
+        is alpha, and is kept as it is.
     rng : int or numpy.random.Generator
+        The seed. The number of threads does not change the result.
     progress : function, optional
         Called with a stage's name, the steps done and the steps in all.
+
+    Returns
+    -------
+    Denoised
+        The restored ``image`` and what was learned. Two levels come with ``marginals``, and a
+        photograph with ``std``.
+
+    References
+    ----------
+    .. [1] C. M. Bishop, Pattern Recognition and Machine Learning, section 8.3.3, Springer, 2006.
+    .. [2] D. Zoran and Y. Weiss, "From learning models of natural image patches to whole image
+       restoration", ICCV, 2011.
+    .. [3] M. Lebrun, A. Buades and J.-M. Morel, "A nonlocal Bayesian image denoising algorithm",
+       SIAM Journal on Imaging Sciences 6(3), 2013.
 
     Examples
     --------
     >>> import numpy as np, mrf
     >>> clean = np.zeros((64, 64), np.uint8)
     >>> clean[16:48, 16:48] = 255
-    >>> flipped = np.random.default_rng(0).random(clean.shape) < 0.1
-    >>> result = mrf.denoise(np.where(flipped, 255 - clean, clean))
+    >>> result = mrf.denoise(mrf.corrupt(clean, mrf.Flip(0.1)))
     >>> result.kind, round(result.noise.rate, 1), bool(np.mean(result.image != clean) < 0.01)
     ('binary', 0.1, True)
+
+    >>> waves = 100 * np.sin(np.arange(96) / 8) * np.ones((96, 1))
+    >>> result = mrf.denoise(mrf.corrupt(waves, mrf.Gaussian(20)))
+    >>> result.kind, round(result.noise.sigma, -1), bool(np.std(result.image - waves) < 4)
+    ('photo', 20.0, True)
     """
     lazy = is_lazy(image)
     array: Array = blocks.unmasked(image) if lazy else real_array(image, "image")
@@ -151,22 +186,22 @@ def _denoise_in_memory(
     rng: np.random.Generator,
     progress: Progress | None,
 ) -> "tuple[Learned, Restored, Posterior | None]":
-    pixels, inside = everything[..., :channels], boolean_mask(mask, everything.shape[:-1])
-    if mask is None:
-        inside = without_padding(np.moveaxis(pixels, -1, 0))
-    if has_alpha and hides_filler(pixels, everything[..., -1], inside):
-        inside = opaque(everything[..., -1], inside)
-    within = within_margins(pixels) if mask is None else None
-    learned = _learn(pixels, inside, within, Scope.of(pixels.shape[:-1]), options, rng, progress)
+    pixels = everything[..., :channels]
+    alpha = everything[..., -1] if has_alpha else None
+    inside = without_filler(pixels, alpha, boolean_mask(mask, pixels.shape[:-1]))
+    within = None
+    if inside is None:
+        inside = within_padding(pixels)
+        within = within_margins(pixels)
+    learned = _learn(pixels, inside, within, Regions.of(pixels.shape[:-1]), options, rng, progress)
     if within is not None and isinstance(learned, TwoLevelField) and options.levels is None:
         # A margin of neither level is padding.
         dark, bright = (differs(pixels, colour) for colour in learned.colours)
-        padding = dark & bright & ~within
-        if padding.any():
-            inside = ~padding if inside is None else inside & ~padding
+        if (padding := dark & bright & ~within).any():
+            inside = both(inside, ~padding)
     thin = (slice(None, None, thumbnail_step(pixels.shape[:-1])),) * (pixels.ndim - 1)
-    backdrop = _backdrop(learned, pixels, pixels[thin], None if inside is None else inside[thin])
-    restored = restore(learned, pixels, inside, options, backdrop, rng, progress)
+    coarse = _coarse_field(learned, pixels, pixels[thin], None if inside is None else inside[thin])
+    restored = restore(learned, pixels, inside, options, coarse, rng, progress)
     return learned, restored, _kept(learned, pixels, inside)
 
 
@@ -180,15 +215,19 @@ def _denoise_lazily(
     progress: Progress | None,
 ) -> "tuple[Learned, Restored, Posterior | None]":
     everything, inside = blocks.aligned(everything, mask)
-    (fetched, in_sample), scope, thumbnail = blocks.fetch_sample(everything, inside)
-    pixels, sample = everything[..., :channels], fetched[..., :channels]
+    pixels = everything[..., :channels]
+    within = None
+    if mask is None:
+        inside, within = blocks.searched(pixels, within_padding, within_margins)
+    (fetched, in_sample), regions, thumbnail = blocks.fetch_sample(everything, both(inside, within))
+    sample = fetched[..., :channels]
     if has_alpha and hides_filler(sample, fetched[..., -1], in_sample):
-        inside, in_sample = opaque(everything[..., -1], inside), opaque(fetched[..., -1], in_sample)
-    within = within_margins(sample) if in_sample is None else None
-    learned = _learn(sample, in_sample, within, scope, options, rng, progress)
+        inside = both(inside, everything[..., -1] != 0)
+        in_sample = both(in_sample, fetched[..., -1] != 0)
+    learned = _learn(sample, in_sample, None, regions, options, rng, progress)
     two_valued = options.levels is None and few_colours(sample, in_sample) is not None
-    backdrop = _backdrop(learned, pixels, thumbnail, None)
-    restored = blocks.restore_lazily(learned, pixels, inside, options, backdrop, two_valued, rng)
+    coarse = _coarse_field(learned, pixels, thumbnail, None)
+    restored = blocks.restore_lazily(learned, pixels, inside, options, coarse, two_valued, rng)
     return learned, restored, _kept(learned, pixels, inside)
 
 
@@ -204,7 +243,7 @@ def _learn(
     pixels: Array,
     mask: Array | None,
     within: Array | None,
-    scope: Scope,
+    regions: Regions,
     options: Options,
     rng: np.random.Generator,
     progress: Progress | None,
@@ -212,11 +251,8 @@ def _learn(
     refuse_infinity(pixels, mask)
     # Learning draws from a copy, so that what follows gets the caller's seed unused.
     own = copy.deepcopy(rng)
-    taught = mask
-    if within is not None:
-        taught = within if mask is None else within & mask
     if options.kind != "photo" and (
-        found := fit_two_levels(pixels, taught, scope, options, own, progress)
+        found := fit_two_levels(pixels, both(mask, within), regions, options, own, progress)
     ):
         return found
     from mrf.photo.field import learn_patch_field
@@ -225,17 +261,17 @@ def _learn(
     return learn_patch_field(pixels, sigma=sigma, strength=options.strength, mask=mask, rng=rng)
 
 
-def _backdrop(
+def _coarse_field(
     learned: "Learned", pixels: Array, thumbnail: Array, mask: Array | None
-) -> Backdrop | None:
+) -> CoarseField | None:
     """None where there are no holes to fill."""
     if not isinstance(learned, TwoLevelField) or pixels.dtype.kind != "f":
         return None
     if not np.isnan(thumbnail).any():
         return None
-    field = learned.evidence(thumbnail)
+    field = learned.likelihood_field(thumbnail)
     field = field if mask is None else np.where(mask, field, 0)
-    return Backdrop.of(field, thumbnail_step(pixels.shape[:-1]))
+    return CoarseField.of(field, thumbnail_step(pixels.shape[:-1]))
 
 
 def _method(learned: "Learned", options: Options) -> str | None:

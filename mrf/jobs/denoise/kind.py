@@ -108,14 +108,14 @@ def _held_out_log_odds(
 def _held_out_probabilities(
     field: TwoLevelField, values: Array, mask: Array | None, labels: Array, rng: Seed
 ) -> Array:
-    """P(bright) given the other pixels: each marginal, with its own evidence divided out."""
-    evidence = field.term.plain.field(values).clip(-_STRONGEST, _STRONGEST)
-    model = Ising(evidence, list(field.couplings), offsets=field.offsets, mask=mask)
+    """P(bright) given the other pixels: each marginal, with its own likelihood divided out."""
+    unary = field.term.plain.field(values).clip(-_STRONGEST, _STRONGEST)
+    model = Ising(unary, list(field.couplings), offsets=field.offsets, mask=mask)
     sweeps = int(np.clip(_SITE_UPDATES / values.size, _LEAST_SWEEPS, _MOST_SWEEPS))
     marginals = gibbs(model, sweeps=sweeps, burn_in=0, init=labels, rng=rng).marginals
     assert marginals is not None
     bright = marginals.clip(0, 1)
-    return bright / (bright + (1 - bright) * np.exp(2 * evidence))
+    return bright / (bright + (1 - bright) * np.exp(2 * unary))
 
 
 def _mean_of_others(values: Array, present: Array, side: int) -> Array:

@@ -114,8 +114,8 @@ class Options:
         )
         if self.coupling is not None:
             return offsets, self.coupling / np.square(offsets).sum(axis=1)
-        evidence = float(np.abs(field).sum()) / (np.count_nonzero(field) or 1)
-        return offsets, StencilPrior.of(offsets, self.method in ATTRACTIVE_ONLY, evidence)
+        mean_size = float(np.abs(field).sum()) / (np.count_nonzero(field) or 1)
+        return offsets, StencilPrior.of(offsets, self.method in ATTRACTIVE_ONLY, mean_size)
 
 
 def _checked_levels(levels: ArrayLike, channels: int, dtype: np.dtype) -> Array:

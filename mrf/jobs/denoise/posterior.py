@@ -8,7 +8,7 @@ from mrf.arrays import Shape, Window
 from mrf.checks import Array
 from mrf.imaging.solve import Field, Inference
 from mrf.jobs.denoise.sample import cut
-from mrf.jobs.denoise.start import Backdrop, first_guess
+from mrf.jobs.denoise.start import CoarseField, first_guess
 from mrf.jobs.denoise.two_levels import TwoLevelField
 from mrf.models import Ising
 from mrf.result import Progress, Result
@@ -19,7 +19,7 @@ class Posterior:
     learned: TwoLevelField
     pixels: Array
     mask: Array | None
-    backdrop: Backdrop | None = None
+    coarse: CoarseField | None = None
     guesses_start: bool = True
 
     @property
@@ -33,7 +33,7 @@ class Posterior:
         return self.guess(self.model(window).field, window) if self.guesses_start else None
 
     def guess(self, field: Array, window: Window) -> Array:
-        return first_guess(field, None if self.backdrop is None else self.backdrop.behind(window))
+        return first_guess(field, None if self.coarse is None else self.coarse.behind(window))
 
 
 class PatternInference(Inference):
@@ -46,7 +46,7 @@ class PatternInference(Inference):
         learned = posterior.learned
         assert learned.patterns is not None
         pixels, mask = cut(posterior.pixels, posterior.mask, window)
-        field = learned.evidence(pixels)
+        field = learned.likelihood_field(pixels)
         if mask is not None:
             field[~mask] = 0
         plane = np.compress(np.any(learned.offsets, axis=0), field.shape)  # less axes of one pixel

@@ -10,7 +10,7 @@ from mrf.checks import Array
 from mrf.imaging.solve import Inference
 from mrf.jobs.denoise.options import Options
 from mrf.jobs.denoise.posterior import PatternInference, Posterior
-from mrf.jobs.denoise.start import Backdrop
+from mrf.jobs.denoise.start import CoarseField
 from mrf.jobs.denoise.two_levels import TwoLevelField
 from mrf.result import Progress
 from mrf.runtime.threads import parallel_map
@@ -40,7 +40,7 @@ def restore(
     pixels: Array,
     mask: Array | None,
     options: Options,
-    backdrop: Backdrop | None,
+    coarse: CoarseField | None,
     rng: np.random.Generator,
     progress: Progress | None = None,
 ) -> Restored:
@@ -50,7 +50,7 @@ def restore(
     size = math.prod(pixels.shape[:-1])
     is_cut = options.method == "graph_cut"  # which needs no start, and is exact only in one piece
     is_plain = is_cut or options.describes_model
-    posterior = Posterior(learned, pixels, mask, backdrop, guesses_start=not is_plain)
+    posterior = Posterior(learned, pixels, mask, coarse, guesses_start=not is_plain)
     inference = _inference(learned, options, size, rng, progress)
     result = inference.run(posterior, most_pixels=size if is_plain else 0)
     image = _painted(result.labels, learned.colours, pixels, mask)

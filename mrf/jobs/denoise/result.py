@@ -21,28 +21,49 @@ if TYPE_CHECKING:
 class Denoised(JobResult):
     """What `denoise` returns. For a Dask array, its arrays are lazy too.
 
+    A photograph has only ``image``, ``std``, ``kind``, ``noise`` and ``learned``. The rest
+    are None.
+
     Attributes
     ----------
     image : array
-        In the input's shape, dtype and scale. A photograph of small integers, such as photon
-        counts, comes back in floats where rounding would cost over 0.5 dB.
+        The restored image, in the input's shape, dtype and scale. A photograph of small integers,
+        such as photon counts, comes back in floats where rounding would cost over 0.5 dB.
     std : array or None
         For a photograph, the posterior standard deviation of each value of ``image``.
     kind : "binary" or "photo"
     noise : Flip or Gaussian
-        As learned or given.
+        As learned or given. For a photograph it is the white noise of the same root mean square,
+        and ``summary()`` has the whole noise model.
     learned : TwoLevelField or PatchField
         The whole fitted model. For two levels, ``learned.model(image)`` is the `Ising` posterior
-        of any image, and ``learned.patterns`` the prior over 3×3 windows, if there is one.
-    labels, marginals, levels, offsets, coupling
-        For two levels, else None: 0 for dark and 1 for bright, any P(bright), the dark and the
-        bright level, the edge directions, and J along each.
+        of any image, and ``learned.patterns`` is the prior over 3×3 windows, if there is one.
+    labels : array of int8
+        0 for dark, 1 for bright, and -1 outside the mask.
+    marginals : array of float32, or None
+        Each pixel's probability of being bright. ICM and the graph cut give none.
+    model : Ising
+        The posterior under the pairwise prior. Where ``summary()["prior"]`` is "pairwise",
+        ``marginals`` are those of this model under ``method``. Where it is "patterns", they are
+        those of ``learned.patterns``, which no `Ising` can hold, and this is the model that those
+        patterns were learned from. Reading it loads the whole of a Dask array.
+    levels : (dark, bright)
+        Numbers, or lists of channels.
+    offsets, coupling : tuples
+        The edge directions of ``model``, and the coupling J along each.
     method, sweeps, converged
-        For two levels, else None: the inference that ran, and how it ended. A Dask array's blocks
-        are solved later, so it has no ``converged``, and only the ``sweeps`` planned for a sampler.
-    model : Ising or None
-        For two levels, the posterior under the pairwise prior. That is what was solved, unless
-        ``summary()["prior"]`` is "patterns". Reading it loads the whole of a Dask array.
+        The inference that ran, and how it ended. A Dask array's blocks are solved later, so it has
+        no ``converged``, and only the ``sweeps`` planned for a sampler.
+
+    Examples
+    --------
+    >>> import mrf, numpy as np
+    >>> noisy = mrf.corrupt(np.tri(48, dtype=bool), mrf.Flip(0.1))
+    >>> result = mrf.denoise(noisy, method="mean_field")
+    >>> result.levels, result.summary()["prior"]
+    ((False, True), 'pairwise')
+    >>> result.marginals.shape == result.model.shape
+    True
     """
 
     image: Array

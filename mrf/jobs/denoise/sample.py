@@ -27,14 +27,14 @@ Piece = tuple[Array, Array | None]
 """Some pixels, and their mask."""
 
 
-class Scope(NamedTuple):
+class Regions(NamedTuple):
     """Where to look for a sample, in order; and how many pixels are to be restored."""
 
-    regions: list[Window]
+    windows: list[Window]
     size: int
 
     @classmethod
-    def of(cls, shape: Shape) -> "Scope":
+    def of(cls, shape: Shape) -> "Regions":
         """Regions of two windows a side, shuffled; or all of a small image."""
         sides = max(2, sum(length > 1 for length in shape))
         regions = [tile.core for tile in tiles(shape, _WINDOW << sides, 0)]
@@ -43,18 +43,18 @@ class Scope(NamedTuple):
         order = np.random.default_rng(0).permutation(len(regions))
         return cls([regions[index] for index in order], math.prod(shape))
 
-    def squeezed(self, kept: Array) -> "Scope":
-        regions = [tuple(compress(region, kept)) for region in self.regions]
-        return self._replace(regions=regions)
+    def squeezed(self, kept: Array) -> "Regions":
+        regions = [tuple(compress(region, kept)) for region in self.windows]
+        return self._replace(windows=regions)
 
 
-def draw_sample(pixels: Array, mask: Array | None, scope: Scope) -> Piece:
+def draw_sample(pixels: Array, mask: Array | None, regions: Regions) -> Piece:
     """The image and its mask; or, of a large one, the windows that show most, stacked."""
     if math.prod(pixels.shape[:-1]) <= _WHOLE:
         return pixels, mask
     windows: list[Piece] = []
     detail: dict[int, float] = {}
-    for number, region in enumerate(scope.regions, 1):
+    for number, region in enumerate(regions.windows, 1):
         block, inside = cut(pixels, mask, region)
         for tile in tiles(block.shape[:-1], _WINDOW, 0):
             windows.append(cut(block, inside, tile.core))
@@ -67,7 +67,7 @@ def draw_sample(pixels: Array, mask: Array | None, scope: Scope) -> Piece:
     # Windows with outlines teach the couplings, and one plain window shows the noise.
     least, most = (detail.get(ranked[end], 0.0) for end in (-1, 0))
     outlined = sum(found > least + (most - least) / 4 for found in detail.values())
-    count = min(max(scope.size // _PIXELS_PER_WINDOW, _FEWEST_WINDOWS), _MOST_WINDOWS) - 1
+    count = min(max(regions.size // _PIXELS_PER_WINDOW, _FEWEST_WINDOWS), _MOST_WINDOWS) - 1
     picks = np.linspace(0, max(outlined, count) - 1, count).astype(int)
     chosen = {ranked[min(pick, len(ranked) - 1)] for pick in (*picks, len(ranked))}
     return stacked([windows[index] for index in sorted(chosen)])[0]

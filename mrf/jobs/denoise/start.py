@@ -18,13 +18,13 @@ def first_guess(field: Array, far: Array | None = None) -> Array:
 
 
 def thumbnail_step(shape: Shape) -> int:
-    """Every this many pixels along each axis make a `Backdrop`."""
+    """Every this many pixels along each axis make a `CoarseField`."""
     sides = [length for length in shape if length > 1] or [1]
     return math.ceil((math.prod(sides) / _THUMBNAIL) ** (1 / len(sides)))
 
 
 @dataclass(frozen=True, eq=False)
-class Backdrop:
+class CoarseField:
     """The whole image at low resolution, for tiles that see only part of a hole."""
 
     means: Array
@@ -33,11 +33,11 @@ class Backdrop:
     """Where the array that is being restored lies in the whole image."""
 
     @classmethod
-    def of(cls, thumbnail: Array, step: int) -> "Backdrop":
+    def of(cls, thumbnail: Array, step: int) -> "CoarseField":
         """From the field of every ``step``-th pixel, with 0 where it is unknown."""
         return cls(np.tanh(local_fields(thumbnail, None)), step, (0,) * thumbnail.ndim)
 
-    def moved(self, origin: Shape) -> "Backdrop":
+    def moved(self, origin: Shape) -> "CoarseField":
         return replace(self, origin=origin)
 
     def behind(self, window: Window) -> Array:

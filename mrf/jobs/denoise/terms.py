@@ -38,7 +38,7 @@ class Terms:
         offsets, prior = options.stencil(term.field(values))
         if not isinstance(prior, StencilPrior):
             return cls(values, mask, options.method, term, offsets, (prior,), None)
-        start = prior.refit(prior.belief.mean, np.where(np.isnan(values), -1, labels))
+        start = prior.refit(prior.bounded.mean, np.where(np.isnan(values), -1, labels))
         return cls(values, mask, options.method, term, offsets, (start,), prior)
 
     def model(self) -> Ising:

@@ -64,7 +64,7 @@ class TwoLevelField:
         field = self.term.field(self._values(image))
         return Ising(field, list(self.couplings), offsets=self.offsets, mask=mask)
 
-    def evidence(self, image: ArrayLike) -> Array:
+    def likelihood_field(self, image: ArrayLike) -> Array:
         """Half of each pixel's log-likelihood ratio."""
         return self.term.plain.field(self._values(image))
 

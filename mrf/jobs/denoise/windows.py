@@ -72,11 +72,11 @@ class Residual:
         """
         raw, is_above = (each.ravel() for each in _raw(index, palette, levels, pixels))
         raw[~present.ravel()] = 0
-        chances = np.stack([1 - bright.ravel(), bright.ravel()]) + np.float32(1e-12)
+        marginals = np.stack([1 - bright.ravel(), bright.ravel()]) + np.float32(1e-12)
         least = max(_INVISIBLE_STEP * (levels[1] - levels[0]), 1e-6)
 
         def fit(counted: Array) -> tuple[Array, Array, Array, float]:
-            weights = chances * counted.ravel()
+            weights = marginals * counted.ravel()
             weights /= weights.sum(axis=1, keepdims=True)
             above = weights @ is_above.astype(np.float32)
             design = np.stack([1 - above, above], axis=1)

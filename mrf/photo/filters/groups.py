@@ -42,7 +42,7 @@ _MEMBERS = 32  # two vectors' worth; the cost of a group grows with it
 _STEP = 0.9  # between the patches that lead a group, as a share of their side
 # The share of the noisy image in what is matched and in a group's mean. The earlier estimate alone
 # would confirm its own mistakes.
-_FRESH = 0.45
+_NOISY_SHARE = 0.45
 # C comes from estimates that were already shrunk, so a group's posterior variance v understates its
 # error, the more so the smaller it is. As a share of the noise, that is about 0.004 + 1.5 v^0.75.
 _LEAST_ERROR = 0.004
@@ -62,7 +62,7 @@ def filter_groups(noisy: Array, pilot: Array, spectra: Array, patch: Shape) -> t
         [np.clip(a - w // 2, 0, r - w) for a, w, r in zip(axes, window, room, strict=True)], shape
     )
     cliques, search = cliques_of(patch, shape), search_of(window, patch, shape)
-    guide = aligned_copy(pilot[0] + np.float32(_FRESH) * (noisy[0] - pilot[0])).ravel()
+    guide = aligned_copy(pilot[0] + np.float32(_NOISY_SHARE) * (noisy[0] - pilot[0])).ravel()
     members = min(_MEMBERS, math.prod(window))
     area = math.prod(patch)
     width = whole_lanes(area)
@@ -183,7 +183,7 @@ def _centre(patches: Array, estimates: Array, members: int) -> None:
         for here in range(column, members * width, width):
             seen = seen + load(patches, here)
             earlier = earlier + load(estimates, here)
-        shift = splat(_FRESH / members) * (seen - earlier)
+        shift = splat(_NOISY_SHARE / members) * (seen - earlier)
         mean = earlier * splat(1 / members)
         for here in range(column, members * width, width):
             store(patches, here, load(patches, here) - load(estimates, here) - shift)

@@ -21,7 +21,7 @@ from mrf.runtime.vectors import (
 WINDOWS = {1: (512,), 2: (32, 32), 3: (7, 8, 16)}
 """The corners among which a patch looks for its like, by the number of axes."""
 
-_INDEX_BITS = 1023  # a candidate's number rides in these bits of its distance
+_INDEX_BITS = 1023  # these low bits of a distance are replaced by the candidate's index
 _RUNS = 4  # runs of candidates compared at a time
 
 

@@ -101,7 +101,7 @@ def _first_labels(points: Array, components: int, rng: np.random.Generator) -> A
 
 
 def _moments(points: Array, labels: Array) -> tuple[Array, Array]:
-    """The M step. A few imagined patches of pure noise keep a small component's moment regular."""
+    """The M step. A prior worth a few patches of pure noise keeps small components regular."""
     parts = _split(points, labels)
     counts = np.array([len(part) for part in parts])
     sums = np.array([_gram(part)[:AXES, :AXES] for part in parts])

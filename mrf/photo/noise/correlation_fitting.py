@@ -71,9 +71,7 @@ def fit_correlation(
     powers = np.einsum("ak,fab,bk->kf", axes, cross, axes)
     visible = powers[:, middle].mean(axis=1) >= _VISIBLE * powers[-1, middle].mean()
     shown = visible & [_is_correlated(p, patch, len(flat), faintness, surroundings) for p in powers]
-    # Whatever smooths the brightness smooths the colours too, so white colours mean white noise.
-    falls = np.array([_fall(power, patch, len(flat)) for power in powers])
-    if visible[:-1].any() and not falls[:-1][visible[:-1]].any():
+    if _colours_are_white(powers[:-1][visible[:-1]], patch, len(flat)):
         shown[:] = False
     no_ceilings = np.full(len(surveys), np.inf)
     if cumulant < _WAVE or not shown.any():
@@ -138,7 +136,7 @@ def _is_correlated(
 
     Texture follows a power law, and varies from place to place. Noise is correlated over a few
     pixels, so its spectrum falls at the highest frequencies and levels off at the lowest, and it
-    is a floor that much of the image rests on. Faint noise is given the benefit of the doubt.
+    is a floor that much of the image rests on. Fainter noise may rise more steeply.
     """
     if not (fall := _fall(power, patch, count)):
         return False
@@ -149,6 +147,11 @@ def _is_correlated(
     least, quartile = np.quantile(surroundings, [0.02, 0.25]) + 1e-9
     evenness = max(1 - math.log(quartile / least) / 0.7, 0)
     return bool(rise < 0.06 + 0.15 * min(fall, 1.8) ** 3 + 0.2 * (faintness + evenness))
+
+
+def _colours_are_white(powers: Array, patch: Shape, count: int) -> bool:
+    """If so, all of the noise is: whatever smooths the brightness smooths the colours too."""
+    return len(powers) > 0 and not any(_fall(power, patch, count) for power in powers)
 
 
 def _fall(power: Array, patch: Shape, count: int) -> float:

@@ -72,12 +72,12 @@ class Sensor:
         std = np.sqrt(variance) * _looked_up(estimate, self.stable_means, slopes)
         if not self.sigma:
             return np.where(missing, restored, values), std * missing
-        wild = self.keeps(values) & ~missing
+        beyond = self.keeps(values) & ~missing
         # The table and the filters take the noise as Gaussian, and lose light where it is skewed.
         lost = values - _looked_up(restored, self.clean, self.seen_means)
-        lost[missing | wild] = 0
+        lost[missing | beyond] = 0
         restored += ndimage.uniform_filter(lost, _BALANCE)
-        np.copyto(restored, values, where=wild)
+        np.copyto(restored, values, where=beyond)
         return restored, std
 
 
@@ -109,21 +109,21 @@ def sensor_of(histogram: Histogram, curve: VarianceCurve, sigma: float) -> Senso
     clean = np.unique(np.clip(np.concatenate(knots), *ends))
 
     noise = np.linspace(-4, 4, 65)
-    chance = np.exp(-(noise**2) / 2)
-    chance /= chance.sum()
+    weights = np.exp(-(noise**2) / 2)
+    weights /= weights.sum()
     deviation = level.at(clean)
     errors = np.clip(
         noise,
         ((bounds[0] - clean) / deviation)[:, None],
         ((bounds[1] - clean) / deviation)[:, None],
     )
-    bias = errors @ chance
+    bias = errors @ weights
     seen_means = clean + deviation * bias
-    left = np.sqrt(np.square(errors - bias[:, None]) @ chance)
+    left = np.sqrt(np.square(errors - bias[:, None]) @ weights)
     local = np.interp(clean, seen_means, deviation * left)
     local = np.hypot(local, math.sqrt(3 / 8) * level.gain(clean))  # as in Anscombe's transform
     stable = np.append(0, np.cumsum(np.diff(clean) * 2 / (local[1:] + local[:-1])))
     stable -= np.interp(dark, clean, stable)
     seen = clean[:, None] + deviation[:, None] * errors
-    stable_means = np.maximum.accumulate(np.interp(seen, clean, stable) @ chance)
+    stable_means = np.maximum.accumulate(np.interp(seen, clean, stable) @ weights)
     return Sensor(histogram, curve, sigma, clean, stable, stable_means, seen_means)

@@ -61,13 +61,13 @@ class Survey:
         """The `dependence` of some patches, over their deviations, beyond what chance gives."""
         pixels = self.pixels[chosen] / np.reshape(deviations, (-1, 1)).astype(np.float32)
         found = dependence(pixels, self.patch) - self.dependence_of_gaps
-        return math.copysign(max(abs(found) - 4 * chance(pixels), 0), found)
+        return math.copysign(max(abs(found) - 4 * sampling_error(pixels), 0), found)
 
     def structure(self, chosen: Array, grey_level: float) -> float:
         """How far some patches are from noise, over the most that noise shows: 1 is picture."""
         faintness = grey_level / math.sqrt(self.energy[chosen].mean())
         pixels = self.pixels[chosen]
-        runs = regularity(pixels, self.patch) - chance(pixels)
+        runs = regularity(pixels, self.patch) - sampling_error(pixels)
         return max(
             self.cumulant(chosen) / most_dependence(faintness), runs / (0.05 + 0.7 * faintness), 0
         )
@@ -132,7 +132,7 @@ def most_dependence(faintness: float) -> float:
     return 0.25 + 5.5 * faintness
 
 
-def chance(pixels: Array) -> float:
+def sampling_error(pixels: Array) -> float:
     """The relative standard error of a variance. Overlap and weighting leave a quarter of them."""
     return math.sqrt(2 / (pixels.size / 4))
 

@@ -15,10 +15,10 @@ import numpy as np
 from mrf.checks import Array
 from mrf.photo.noise.histogram import Histogram
 from mrf.photo.noise.spectra import bands
-from mrf.photo.noise.survey import Survey, chance
+from mrf.photo.noise.survey import Survey, sampling_error
 
-_EVIDENCE = 10.0  # the fall in misfit, in standard errors, that pays for each part of the curve
-_LEAK = 0.5  # of a log variance may be picture, for each unit of structure or of excess slope
+_PENALTY = 10.0  # the fall in misfit, in standard errors, that each further parameter must earn
+_LEAK = 0.5  # how much picture may add to a log variance, per unit of structure or excess slope
 _KNOTS = 64
 _BLANK_SHARE = 0.03  # of the patches, at least, lie between the lines of a drawing
 
@@ -77,7 +77,7 @@ def fit_variance(patches: Survey, histogram: Histogram) -> tuple[VarianceCurve, 
     """
     bins = [_measure(patches, flat, histogram) for flat in patches.flattest(patches.energy)]
     brightness, variance, low_clip, high_clip, error, slope, picture = np.reshape(bins, (-1, 7)).T
-    # Crowded lines are nearly Gaussian, but sparser ones of like variance give them away.
+    # Crowded lines look Gaussian, so a bin takes on the structure of bins with similar variance.
     alike = np.abs(np.log(variance / variance[:, None])) < math.log(2)
     picture = np.maximum(picture, [np.median(picture[others]) for others in alike])
     is_noise = picture < 1
@@ -102,19 +102,19 @@ def fit_variance(patches: Survey, histogram: Histogram) -> tuple[VarianceCurve, 
         span = max(brightness.max(), 1.0) - darkest or 1.0
         logs, parts = _log_curves((brightness - darkest) / span)
         heights, misfits = best_height(np.log(variance / high_clip) - logs)
-        best = np.argmin(misfits + _EVIDENCE * parts)
-        if misfits[best] + _EVIDENCE * parts[best] < misfit:
+        best = np.argmin(misfits + _PENALTY * parts)
+        if misfits[best] + _PENALTY * parts[best] < misfit:
             knots = np.linspace(0, 1, _KNOTS) ** 2
             deviation = np.exp((heights[best] + _log_curves(knots)[0][best]) / 2)
             curve = VarianceCurve(darkest + span * knots, deviation)
-            misfit = misfits[best] + _EVIDENCE * parts[best]
+            misfit = misfits[best] + _PENALTY * parts[best]
             left = high_clip
     if histogram.step:
         # Plain counts, whose variance is their mean, need no range of brightness to show it.
         photon = histogram.step / histogram.span
         above_least = brightness - histogram.scaled(np.array(histogram.least))
         gaps = np.log(variance / high_clip / np.maximum(photon * above_least, 1e-30))
-        if np.maximum(gaps / slack, -gaps / error).sum() < misfit + _EVIDENCE:
+        if np.maximum(gaps / slack, -gaps / error).sum() < misfit + _PENALTY:
             knots = np.geomspace(photon / 64, max(above_least.max(), 1), _KNOTS)
             curve = VarianceCurve(brightness[0] - above_least[0] + knots, np.sqrt(photon * knots))
             left = high_clip
@@ -165,7 +165,7 @@ def _measure(patches: Survey, flat: Array, histogram: Histogram) -> _Bin:
         variance=variance,
         left_by_low_clip=clipped_variance(below),
         left_by_high_clip=clipped_variance(above),
-        error=math.hypot(chance(pixels), 0.05, 0.5 * above, 0.2 * below),
+        error=math.hypot(sampling_error(pixels), 0.05, 0.5 * above, 0.2 * below),
         slope=math.log(max(low / variance, 1)),
         structure=patches.structure(flat, histogram.grey_level),
     )

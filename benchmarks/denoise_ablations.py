@@ -1,0 +1,201 @@
+"""What each special case of `mrf.denoise` earns: its score with the case on, and with it off.
+
+Each row uses the kind of input that the case is for, drawn on pictures that it was not written for:
+random blobs, and photographs that come with scikit-image or held-out images of the `jpeg` set. Two
+levels are scored by their wrong pixels, the choice of kind by how often it is right, and
+photographs by their mean PSNR.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import numpy as np
+from scipy import ndimage
+from skimage import color, draw
+from skimage import data as bundled
+
+import mrf
+from benchmarks.harness import Row
+from benchmarks.photos import as_bytes, as_jpeg, demosaiced, psnr, with_noise
+from mrf.checks import Array
+
+Pairs = list[tuple[Array, Any]]
+"""Noisy images, each with its truth."""
+
+
+def run(noisy: Array, **options: Any) -> mrf.Denoised:
+    return mrf.denoise(noisy, channel_axis=-1 if noisy.ndim == 3 else None, **options)
+
+
+def wrong(pairs: Pairs, **options: Any) -> str:
+    """The truth has the levels 0 and 255."""
+    errors = (abs(run(y, **options).image - 1.0 * x) > 64 for y, x in pairs)
+    return f"{sum(map(np.count_nonzero, errors))} pixels"
+
+
+def right_kind(pairs: Pairs) -> str:
+    return f"{sum(run(noisy).kind == kind for noisy, kind in pairs)} of {len(pairs)}"
+
+
+def decibels(pairs: Pairs) -> str:
+    return f"{np.mean([psnr(run(y, kind='photo').image, x) for y, x in pairs]):.2f} dB"
+
+
+def returning(value: Any) -> Callable[..., Any]:
+    return lambda *_, **__: value
+
+
+def ablation(case: str, target: str, off: Any, score: Callable[[], str]) -> Row:
+    with mock.patch(f"mrf.{target}", off):
+        without = score()
+    return Row(case, score(), f"without it {without}")
+
+
+def blobs(side: int, size: int, count: int = 3) -> list[Array]:
+    return [np.uint8(255) * bundled.binary_blobs(side, size / side, rng=n) for n in range(count)]
+
+
+def lines(count: int, seed: int) -> Array:
+    page = np.full((160, 160), 255, np.uint8)
+    for ends in np.random.default_rng(seed).integers(160, size=(count, 4)):
+        page[draw.line(*ends)] = 0
+    return page
+
+
+def noisy(cleans: list[Array], noise: mrf.Flip | mrf.Gaussian) -> Pairs:
+    return [(mrf.corrupt(clean, noise, rng=n), clean) for n, clean in enumerate(cleans)]
+
+
+def with_value(image: Array, where: Any, value: float) -> Array:
+    changed = image.astype(float)
+    changed[where] = value
+    return changed
+
+
+def two_level_rows() -> Iterator[Row]:
+    shapes = blobs(128, 30)
+    flipped = noisy(shapes, mrf.Flip(0.1))
+    gaussian = noisy([1.0 * shape for shape in shapes], mrf.Gaussian(100))
+    hot = [(with_value(y, (9, 9), 4000), x) for y, x in flipped]
+    saved = [(as_jpeg(y, 85), x) for y, x in flipped]
+    rare = noisy([lines(8, seed) for seed in range(3)], mrf.Flip(0.01))
+    salted = noisy([1.0 * shape for shape in shapes], mrf.Gaussian(60, 0.2))
+    thin = noisy([1.0 * lines(40, seed) for seed in range(3)], mrf.Gaussian(60))
+    framed = [tuple(np.pad(a, 20) for a in pair) for pair in noisy(shapes, mrf.Flip(0.05))]
+    small = noisy(blobs(48, 30, 8), mrf.Flip(0.1))
+    large = noisy(blobs(640, 60, 2), mrf.Flip(0.15))
+    ring = np.pad(np.full((1000, 1000), 255.0), 50)
+    holed = [
+        (with_value(y, np.s_[80:-80, 80:-80], np.nan), x) for y, x in noisy([ring], mrf.Flip(0.05))
+    ]
+    fitting = "jobs.denoise.fitting"
+    for case, target, off, pairs, options in (
+        ("hot pixels", f"{fitting}.hot_pixels", lambda _, seen: ~seen & seen, hot, {}),
+        ("flips in a JPEG", f"{fitting}._are_compressed_flips", returning(False), saved, {}),
+        ("lone flips are missing", "learning.flip_term._RARE", 0, rare, {"method": "gibbs"}),
+        ("impulses inside the range", "learning.gaussian_term._spikes", returning(()), salted, {}),
+        (
+            "levels of thin lines",
+            "learning.gaussian_term._MIXED",
+            math.inf,
+            thin,
+            {"kind": "binary"},
+        ),
+        ("constant margins", "jobs.denoise.job.within_margins", returning(None), framed, {}),
+        ("no patterns from little outline", "learning.patterns._LEAST_OUTLINE", 0, small, {}),
+        ("patterns from all of 0.5 MP", f"{fitting}._WHOLE_FOR_PATTERNS", 0, large, {}),
+        (
+            "bounds on the cost of specks",
+            "learning.patterns.least_speck_costs",
+            returning(np.full(1022, -np.inf)),
+            large,
+            {},
+        ),
+        ("a thumbnail for holes", "jobs.denoise.job._coarse_field", returning(None), holed, {}),
+    ):
+        yield ablation(case, target, off, lambda p=pairs, o=options: wrong(p, **o))
+    exact = wrong(flipped + gaussian, prior="patterns", method="gibbs")
+    yield Row("the adaptive scan", wrong(flipped + gaussian), f"without it {exact}")
+
+
+def kind_rows(greys: list[Array]) -> Iterator[Row]:
+    marks = np.s_[9, 9:60], np.s_[9:15, 9:15]
+    marked = [with_value(shape, mark, 128) for shape in blobs(160, 40) for mark in marks]
+    soft = [ndimage.gaussian_filter(1.0 * shape, 3) for shape in blobs(96, 30)]
+    faint = [with_noise(clean, 110) for clean in soft + [grey[::2, ::2] for grey in greys]]
+    counts = [np.random.default_rng(0).poisson(0.2 * g[::2, ::2] / g.mean()) for g in greys]
+    never = returning(-math.inf)
+    for case, target, off, images in (
+        (
+            "small regions",
+            "jobs.denoise.windows.Residual.log_odds",
+            never,
+            [with_noise(m, 20) for m in marked],
+        ),
+        ("the whole image", "jobs.denoise.kind._held_out_log_odds", never, faint),
+        (
+            "no negative level",
+            "learning.gaussian_term.GaussianTerm.as_reported",
+            lambda t: t,
+            counts,
+        ),
+    ):
+        pairs = [(image, "photo") for image in images]
+        yield ablation(f"kind: {case}", target, off, lambda p=pairs: right_kind(p))
+
+
+def photograph_rows(colours: list[Array], greys: list[Array], data: Path | None) -> Iterator[Row]:
+    saved = [(as_jpeg(with_noise(x, 20)), x) for x in greys]
+    textures = [f()[:200, :200] * 1.0 for f in (bundled.grass, bundled.gravel, bundled.brick)]
+    tinted = [(with_noise(x, 25), x) for x in (np.dstack([t, t, 0.8 * t]) for t in textures)]
+    mosaics = [(as_bytes(demosaiced(with_noise(x, 10))), demosaiced(x)) for _, x in tinted]
+    crowded = [(with_noise(x, 10), x) for x in (lines(60, seed) for seed in range(3))]
+    waves = [
+        128 + 60 * np.sin(np.add.outer(np.arange(160) * k, np.arange(160) * 0.6))
+        for k in (0.3, 0.7, 1.1)
+    ]
+    fringes = [(with_noise(x, 5), x) for x in waves]
+    clean = [(x, x) for x in greys + colours]
+    photons = [(200.0 * np.random.default_rng(0).poisson(x / 200), x) for x in greys]
+    fitting = "photo.noise.correlation_fitting"
+    cases = [
+        ("a plateau in the spectrum", f"{fitting}._plateau", returning(0.0), saved),
+        ("white colours", f"{fitting}._colours_are_white", returning(False), tinted),
+        ("texture along the brightness", f"{fitting}._UNSMOOTHED", 0, mosaics),
+        ("regular waves", f"{fitting}._WAVE", -math.inf, fringes),
+        ("a ceiling under texture", f"{fitting}._MOSTLY_TEXTURE", math.inf, clean),
+        ("noise between lines", "photo.noise.model.level_between_lines", returning(0.0), crowded),
+        ("bins", "photo.channel_set._LEAST_BINNED", math.inf, photons),
+        (
+            "the local mean is kept",
+            "photo.noise.sensor.ndimage.uniform_filter",
+            returning(0.0),
+            photons,
+        ),
+    ]
+    if data:
+        paths = [p for p in sorted((data / "noise/jpeg").iterdir()) if "_truth" not in p.stem]
+        real = [
+            tuple(
+                mrf.read_image(p)[:320, :320] for p in (path, path.with_stem(f"{path.stem}_truth"))
+            )
+            for path in paths[1::4]
+        ]
+        cases += [
+            ("a flatter spectrum", "photo.noise.correlation._FLATTEN", 0, real),
+            ("more noise under a steep one", "photo.noise.correlation._MOST_RISE", 1, real),
+        ]
+    for case, target, off, pairs in cases:
+        yield ablation(case, target, off, lambda p=pairs: decibels(p))
+
+
+def rows(data: Path | None) -> Iterator[Row]:
+    pictures = bundled.chelsea(), bundled.rocket(), bundled.immunohistochemistry()
+    colours = [picture[90:290, 120:320] for picture in pictures]
+    greys = [255 * color.rgb2gray(picture) for picture in colours]
+    yield from two_level_rows()
+    yield from kind_rows(greys)
+    yield from photograph_rows(colours, greys, data)
