@@ -65,6 +65,10 @@ def lines(count: int, seed: int) -> Array:
     return page
 
 
+def grid(period: int) -> Array:
+    return 255.0 * (np.indices((200, 200)) % period > 0).all(axis=0)
+
+
 def noisy(cleans: list[Array], noise: mrf.Flip | mrf.Gaussian) -> Pairs:
     return [(mrf.corrupt(clean, noise, rng=n), clean) for n, clean in enumerate(cleans)]
 
@@ -78,12 +82,12 @@ def with_value(image: Array, where: Any, value: float) -> Array:
 def two_level_rows() -> Iterator[Row]:
     shapes = blobs(128, 30)
     flipped = noisy(shapes, mrf.Flip(0.1))
-    gaussian = noisy([1.0 * shape for shape in shapes], mrf.Gaussian(100))
     hot = [(with_value(y, (9, 9), 4000), x) for y, x in flipped]
     saved = [(as_jpeg(y, 85), x) for y, x in flipped]
     rare = noisy([lines(8, seed) for seed in range(3)], mrf.Flip(0.01))
     salted = noisy([1.0 * shape for shape in shapes], mrf.Gaussian(60, 0.2))
-    thin = noisy([1.0 * lines(40, seed) for seed in range(3)], mrf.Gaussian(60))
+    thin = noisy([grid(period) for period in (7, 9, 11)], mrf.Gaussian(64))
+    island = noisy([np.pad(blobs(400, 48, 1)[0], 400)], mrf.Flip(0.1))
     framed = [tuple(np.pad(a, 20) for a in pair) for pair in noisy(shapes, mrf.Flip(0.05))]
     small = noisy(blobs(48, 30, 8), mrf.Flip(0.1))
     large = noisy(blobs(640, 60, 2), mrf.Flip(0.15))
@@ -104,21 +108,22 @@ def two_level_rows() -> Iterator[Row]:
             thin,
             {"kind": "binary"},
         ),
-        ("constant margins", "jobs.denoise.job.within_margins", returning(None), framed, {}),
-        ("no patterns from little outline", "learning.patterns._LEAST_OUTLINE", 0, small, {}),
-        ("patterns from all of 0.5 MP", f"{fitting}._WHOLE_FOR_PATTERNS", 0, large, {}),
         (
             "bounds on the cost of specks",
             "learning.patterns.least_speck_costs",
             returning(np.full(1022, -np.inf)),
-            large,
+            island,
             {},
         ),
+        ("constant margins", "jobs.denoise.job.within_margins", returning(None), framed, {}),
+        ("no patterns from little outline", "learning.patterns._LEAST_OUTLINE", 0, small, {}),
+        ("patterns from all of 0.5 MP", f"{fitting}._WHOLE_FOR_PATTERNS", 0, large, {}),
         ("a thumbnail for holes", "jobs.denoise.job._coarse_field", returning(None), holed, {}),
     ):
         yield ablation(case, target, off, lambda p=pairs, o=options: wrong(p, **o))
-    exact = wrong(flipped + gaussian, prior="patterns", method="gibbs")
-    yield Row("the adaptive scan", wrong(flipped + gaussian), f"without it {exact}")
+    wide = noisy([np.kron(blobs(150, 50, 1)[0], np.ones((8, 8), np.uint8))], mrf.Flip(0.1))
+    exact = wrong(wide, prior="patterns", method="gibbs")
+    yield Row("the adaptive scan, on wide flat areas", wrong(wide), f"without it {exact}")
 
 
 def kind_rows(greys: list[Array]) -> Iterator[Row]:
@@ -150,20 +155,22 @@ def kind_rows(greys: list[Array]) -> Iterator[Row]:
 def photograph_rows(colours: list[Array], greys: list[Array], data: Path | None) -> Iterator[Row]:
     saved = [(as_jpeg(with_noise(x, 20)), x) for x in greys]
     textures = [f()[:200, :200] * 1.0 for f in (bundled.grass, bundled.gravel, bundled.brick)]
-    tinted = [(with_noise(x, 25), x) for x in (np.dstack([t, t, 0.8 * t]) for t in textures)]
-    mosaics = [(as_bytes(demosaiced(with_noise(x, 10))), demosaiced(x)) for _, x in tinted]
-    crowded = [(with_noise(x, 10), x) for x in (lines(60, seed) for seed in range(3))]
+    tinted = [np.dstack([texture, texture, 0.8 * texture]) for texture in textures]
+    mosaics = [(as_bytes(demosaiced(with_noise(x, 10))), demosaiced(x)) for x in tinted]
+    crowded = [(with_noise(x, 10), x) for x in (lines(150, 0), grid(7), grid(9))]
     waves = [
         128 + 60 * np.sin(np.add.outer(np.arange(160) * k, np.arange(160) * 0.6))
         for k in (0.3, 0.7, 1.1)
     ]
     fringes = [(with_noise(x, 5), x) for x in waves]
-    clean = [(x, x) for x in greys + colours]
+    clean = [
+        (x, x)
+        for x in (bundled.coins(), bundled.text(), bundled.page(), bundled.cell()[:300, :300])
+    ]
     photons = [(200.0 * np.random.default_rng(0).poisson(x / 200), x) for x in greys]
     fitting = "photo.noise.correlation_fitting"
     cases = [
         ("a plateau in the spectrum", f"{fitting}._plateau", returning(0.0), saved),
-        ("white colours", f"{fitting}._colours_are_white", returning(False), tinted),
         ("texture along the brightness", f"{fitting}._UNSMOOTHED", 0, mosaics),
         ("regular waves", f"{fitting}._WAVE", -math.inf, fringes),
         ("a ceiling under texture", f"{fitting}._MOSTLY_TEXTURE", math.inf, clean),

@@ -62,10 +62,13 @@ class GaussianTerm:
     def _fitted_to_histogram(self, values: Array) -> "GaussianTerm":
         """EM without neighbours, for strokes so thin that no flat area shows their level."""
         seen = values[~np.isnan(values)]
-        seen, term, bias = seen[:: len(seen) // _HISTOGRAM | 1], self, 0.0
+        seen = seen[:: len(seen) // _HISTOGRAM | 1]
+        term = self
+        marginals = (term.field(seen) > 0).astype(np.float32)
         for _ in range(15):
+            bias = math.atanh(1.998 * (marginals.mean() - 0.5))
             marginals = (1 + np.tanh(term.field(seen) + bias)) / 2
-            term, bias = term.refit(seen, marginals), math.atanh(1.998 * (marginals.mean() - 0.5))
+            term = term.refit(seen, marginals)
         return term
 
     @property

@@ -120,6 +120,15 @@ def test_the_e_step_is_the_named_method(method):
     assert method == "mean_field" or abs(sampled.noise.sigma - result.noise.sigma) > 0.02
 
 
+def test_under_the_pairwise_prior_the_marginals_are_those_of_the_model():
+    result = mrf.denoise(FLIPPED, prior="pairwise", sweeps=400)
+    first, second = (
+        mrf.gibbs(result.model, sweeps=400, burn_in=100, init=result.labels, rng=seed).marginals
+        for seed in (1, 2)
+    )
+    assert np.abs(result.marginals - first).mean() < 1.5 * np.abs(second - first).mean()
+
+
 def test_the_model_outlives_a_change_to_the_image():
     result = mrf.denoise(noisy := FLIPPED.copy(), method="icm")
     noisy[:] = False
@@ -171,6 +180,12 @@ def test_patterns_halve_the_errors_of_couplings_on_thin_lines(rate):
     images = [mrf.corrupt(truth, mrf.Flip(rate), rng=seed) for seed in range(4)]
     with_patterns = sum(wrong(mrf.denoise(noisy), truth) for noisy in images)
     assert with_patterns < sum(wrong(mrf.denoise(n, neighbours=44), truth) for n in images) / 2
+
+
+def test_sparse_thin_lines_keep_their_level():
+    for seed in range(4):
+        noisy = mrf.corrupt(1.0 * line_drawing(), mrf.Gaussian(0.28), rng=seed)
+        assert wrong(mrf.denoise(noisy, kind="binary"), line_drawing()) < 0.005
 
 
 def test_lines_with_no_flat_inside_show_their_level():

@@ -174,6 +174,14 @@ def test_group_filter_matches_the_dense_posterior(correlated):
         assert variance[channel][0, 0, 0] == pytest.approx(level * min(error, 1), rel=0.01)
 
 
+def test_groups_stay_within_the_noise_where_the_signal_is_far_stronger():
+    pilot = random_image(1, (40, 40), 1e4)
+    noisy = aligned_copy(pilot + random_image(1, (40, 40), seed=1))
+    filtered, variance = groups.filter_groups(noisy, pilot, np.ones((1, 1, 1)), (8, 8))
+    assert np.std(filtered - noisy) < 1
+    np.testing.assert_allclose(variance, 1)
+
+
 def test_em_recovers_two_textures_and_no_signal_in_pure_noise():
     rng = np.random.default_rng(0)
     shape, patch = (128, 192), (6, 6)

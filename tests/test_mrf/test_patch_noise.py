@@ -1,5 +1,7 @@
 """What the patch field learns about the noise, and how it undoes clipping and fills gaps."""
 
+import io
+
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont
@@ -78,6 +80,14 @@ def test_level_follows_brightness(noisy, deviation):
     np.testing.assert_allclose(
         sensor_of(noisy).curve.at(brightness), deviation(brightness), rtol=0.12
     )
+
+
+@pytest.mark.parametrize("picture", [data.coins, data.astronaut, data.brick])
+def test_white_noise_saved_as_jpeg_keeps_its_level(picture):
+    clean = np.atleast_3d(picture())[:256, :256, 0] * 0.6 + 50
+    saved = io.BytesIO()
+    Image.fromarray(as_bytes(with_noise(clean, 20))).save(saved, "JPEG", quality=50)
+    assert sensor_of(np.asarray(Image.open(saved))).sigma == pytest.approx(20, rel=0.15)
 
 
 def test_a_drawing_has_no_noise_and_no_impulses():

@@ -28,6 +28,7 @@ _BUMP = 1.3  # how far sharpening and sampling error lift a spectrum above its l
 _RIDGE_IF_WHITE = 0.5
 _RIDGE = 0.1
 _TEXTURED = 1.5  # times the rise of such a colour: three standard errors in a small image
+_POWER_LAW = 0.7  # of the fall; a power law rises about as much, and real noise half as much
 _KNEE = 6.0  # times the fall across the middle frequencies; a power law falls equally beyond them
 _AROUND_DETAIL = 1.15  # times the variance that compression leaves in flat areas
 _UNSMOOTHED = 2.5  # the most of `rise_of` in a colour that has had no noise reduction
@@ -71,8 +72,6 @@ def fit_correlation(
     powers = np.einsum("ak,fab,bk->kf", axes, cross, axes)
     visible = powers[:, middle].mean(axis=1) >= _VISIBLE * powers[-1, middle].mean()
     shown = visible & [_is_correlated(p, patch, len(flat), faintness, surroundings) for p in powers]
-    if _colours_are_white(powers[:-1][visible[:-1]], patch, len(flat)):
-        shown[:] = False
     no_ceilings = np.full(len(surveys), np.inf)
     if cumulant < _WAVE or not shown.any():
         noise = _white_level(terms[..., high], leader.terms[:, high])
@@ -144,14 +143,11 @@ def _is_correlated(
         return True
     low, middle, _ = bands(patch)
     rise = _log_ratio(power[low].mean(), np.median(power[middle]))
+    if rise > _POWER_LAW * fall:
+        return False
     least, quartile = np.quantile(surroundings, [0.02, 0.25]) + 1e-9
     evenness = max(1 - math.log(quartile / least) / 0.7, 0)
     return bool(rise < 0.06 + 0.15 * min(fall, 1.8) ** 3 + 0.2 * (faintness + evenness))
-
-
-def _colours_are_white(powers: Array, patch: Shape, count: int) -> bool:
-    """If so, all of the noise is: whatever smooths the brightness smooths the colours too."""
-    return len(powers) > 0 and not any(_fall(power, patch, count) for power in powers)
 
 
 def _fall(power: Array, patch: Shape, count: int) -> float:
