@@ -3,7 +3,8 @@
 The peer is scikit-image's `denoise_nl_means(y, 7, 11, h=0.55σ, sigma=σ)`, which is told σ and uses
 one thread. Noise is Gaussian and unclipped on the 0-255 scale unless a row says otherwise. Quality
 is the mean PSNR. The grey set is Set12 and the colour set every third GrabCut photograph. The
-filters' constants were chosen on images from both; the timed images come with scikit-image.
+filters' constants were chosen on images from both, and on crops of the timed images, which come
+with scikit-image. The test for compressed white noise was designed on the 256² images of Set12.
 
 Real noise is scored against a mean of many shots. The noise model's constants were chosen on all of
 `dslr`, on the first, third, fifth… image of `jpeg`, `widefield` and Set12, on the last two of
