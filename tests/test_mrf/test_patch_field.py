@@ -290,7 +290,7 @@ def test_summary_is_json_and_a_given_level_is_kept():
     field = learn_patch_field(as_bytes(with_noise(COLOUR, 30)), sigma=21.5)
     summary = json.loads(json.dumps(field.summary(), allow_nan=False))
     assert (summary["sigma"], summary["clipped_below"], summary["clipped_above"]) == (21.5, 0, 255)
-    assert repr(field).startswith("PatchField(sigma=21.5, patch=6×6")
+    assert repr(field).startswith("PatchField(sigma=21.5, patch=5×5")
 
 
 @pytest.mark.parametrize(
