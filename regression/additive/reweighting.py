@@ -1,0 +1,196 @@
+"""Student-t, varying and logistic noise: one loop that reweights the rows round the same solver."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from regression.additive.problem import Problem
+from regression.checks import Array
+from regression.noise import logistic, student
+from regression.noise.varying import VarianceCurves, VarianceModel
+from regression.posterior.conditional import Conditional
+from regression.solvers.iteration import TermPrecisions, TermSolution
+from regression.solvers.peak import peak
+from regression.terms.table import evenly
+from regression.terms.variables import rows_of
+
+#: The nats of log evidence by which a richer model must win: a Bayes factor of 20.
+CLEARLY = 3.0
+NOISES = ("auto", "robust", "gaussian", "student", "varying")
+#: With more rows than this, a few outliers cannot hide each other from a Gaussian fit.
+_FEW_ROWS = 2_000
+_VARIANCE_ROWS = 20_000
+_MAX_PASSES = 500
+#: The start halves the weight of a row this many median deviations out: 3.4 standard deviations.
+_FAR = 5.0
+#: A fit has roughly settled when `_unsettled` is below this.
+_ROUGHLY = 30.0
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Weighted:
+    """A fit under the rows' `weights`. `offset` turns the solver's objective into the evidence."""
+
+    solution: TermSolution
+    weights: Array | float = 1.0
+    offset: float = 0.0
+    tails: float = math.inf
+    curves: VarianceCurves | None = None
+
+    @property
+    def log_evidence(self) -> float:
+        return float(self.solution.trace[-1]) + self.offset
+
+
+def gaussian(problem: Problem, tol: float = 1e-4, start: TermPrecisions | None = None) -> Weighted:
+    return Weighted(peak(problem.equations(), problem.settings.prior, start, tol))
+
+
+def fit_noise(problem: Problem, noise: str, plain: Weighted) -> Weighted:
+    """Fit with the named noise. From the Gaussian `plain`, each richer choice must clearly win."""
+    if noise == "gaussian":
+        return plain
+    passes, best = _Passes(problem), plain
+    if noise == "student":
+        return passes.run(passes.cautious_start(plain), None)
+    if noise == "varying":
+        return passes.run(plain, passes.variance_model())
+    if len(problem.target) <= _FEW_ROWS or passes.shows_tails(plain):
+        best = _better(best, passes.run(passes.cautious_start(plain), None, optional=True))
+    if noise == "auto":
+        best = _better(best, passes.run(best, passes.variance_model(), optional=True))
+    return best
+
+
+def _better(simple: Weighted, rich: Weighted) -> Weighted:
+    return rich if rich.log_evidence > simple.log_evidence + CLEARLY else simple
+
+
+class _Passes:
+    """The loop for a real target."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self.sample = evenly(problem.order, _VARIANCE_ROWS)
+        self.least_dof = student.least_dof(problem.target[self.sample])
+
+    def variance_model(self) -> VarianceModel:
+        return VarianceModel(self.problem.design.inputs, rows_of(self.problem.data, self.sample))
+
+    def _residuals(self, fit: Weighted) -> tuple[Array, Array, Array]:
+        at = fit.solution.top
+        fitted = self.problem.fitted(at)
+        return fitted, self.problem.target - fitted, self.problem.leverages(at, fit.weights)
+
+    def shows_tails(self, plain: Weighted) -> bool:
+        """Whether the Gaussian fit's standardised residuals have heavy tails."""
+        _, residuals, leverages = self._residuals(plain)
+        squares = residuals**2 / (1 - leverages) + 1e-300
+        return student.learn(squares, self.least_dof).gain > CLEARLY / 2
+
+    def cautious_start(self, plain: Weighted) -> Weighted:
+        """A fit that a row which lies far out, in any column, has not been able to capture."""
+        problem, farthest = self.problem, np.zeros(len(self.problem.target))
+        numbers = [problem.data[k] for k, v in problem.design.variables.items() if not v.levels]
+        for values in (problem.target, *numbers):
+            distances = np.abs(values - np.median(values[self.sample]))
+            typical = distances[self.sample]
+            if typical.any():
+                farthest = np.maximum(farthest, distances / np.median(typical[typical > 0]))
+        weights = (1 / (1 + (farthest / _FAR) ** 4)).clip(1e-30)
+        return Weighted(_solve(problem, plain, weights), weights, tails=self.least_dof)
+
+    def run(self, fit: Weighted, model: VarianceModel | None, optional: bool = False) -> Weighted:
+        """Alternate between the noise and the function. An `optional` part may be given up.
+
+        Student-t noise has a false, Gaussian maximum, so ν first stays at its least for a while.
+        """
+        problem, heavy, hold = self.problem, fit.tails < math.inf, model is None
+        fitted, residuals, leverages = self._residuals(fit)
+        for _ in range(_MAX_PASSES):
+            at, curves, offset = fit.solution.top, None, 0.0
+            weights, tails = np.ones(len(fitted)), student.Tails(math.inf, 1.0, 0.0)
+            if model is not None:
+                some = [each[self.sample] for each in (fitted, residuals, leverages)]
+                curves = model.learn(some[0], some[1], some[2], fit.tails if heavy else math.inf)
+                if optional and model.gain < 0:
+                    return replace(fit, offset=-math.inf)
+                weights, offset = 1 / curves(problem.data, fitted), -model.complexity
+            if heavy:
+                squares = (residuals**2 + leverages / (at.beta * fit.weights)) * weights
+                tails = student.learn(squares, self.least_dof, hold)
+                factors = tails.weights(squares)
+                weights *= factors
+                offset += tails.bound(factors) + at.gamma * math.log(inflation(tails.dof)) / 2
+            offset += float(np.log(weights).sum()) / 2
+            fit = Weighted(_solve(problem, fit, weights), weights, offset, tails.dof, curves)
+            before = fitted
+            fitted, residuals, leverages = self._residuals(fit)
+            unsettled = _unsettled(fit.solution.top, weights, fitted - before)
+            if hold or unsettled > _ROUGHLY:
+                hold = hold and unsettled > _ROUGHLY
+            elif optional and heavy and tails.gain < CLEARLY:
+                if model is None:
+                    return replace(fit, offset=-math.inf)
+                heavy = False
+            elif unsettled < 1:
+                return fit
+        return replace(fit, solution=replace(fit.solution, converged=False))
+
+
+def inflation(tails: float) -> float:
+    """The weights average 1, but a Student-t row has only (ν + 1)/(ν + 3) of that information."""
+    return 1 + 2 / (tails + 1)
+
+
+def _solve(problem: Problem, last: Weighted, weights: Array) -> TermSolution:
+    at = last.solution.top
+    return peak(
+        problem.equations(weights), problem.settings.prior, (at.roots, at.beta), tol=1e-3 * at.gamma
+    )
+
+
+def _unsettled(at: Conditional, weights: Array, change: Array) -> float:
+    """Below 1 once a pass moves each of γ weights by under √γ/100 of its standard deviation."""
+    return at.beta * float(weights @ change**2) / (1e-4 * max(at.gamma, 1.0) ** 2)
+
+
+def fit_logistic(
+    problem: Problem, solver: str, last: Weighted | None = None, tol: float = 1e-5
+) -> Weighted:
+    """Laplace's approximation (PRML 4.5), or for the variational solver the local bound (10.6)."""
+    labels, prior, start = problem.target, problem.settings.prior, None
+    logits, variances = np.zeros((2, len(labels)))
+    change = math.inf
+    if last is not None:
+        at, change = last.solution.top, 0.0
+        start, logits = (at.roots, 1.0), problem.fitted(at)
+        variances = problem.leverages(at, last.weights) / last.weights
+    for _ in range(_MAX_PASSES):
+        if solver == "variational":
+            target, weights = logistic.variational(labels, logits, variances)
+        else:
+            target, weights = logistic.laplace(labels, logits)
+        equations = problem.equations(weights, target)
+        if solver == "evidence" and start and start[0] and len(problem.examined) == len(labels):
+            # The curvature changes with the weights, and the evidence with it.
+            slopes = variances * weights * -np.tanh(logits / 2)
+            equations = replace(equations, tilt=problem.matrix.transposed_times(slopes) / 2)
+        # The precisions need be no more exact than the weights of the rows are yet.
+        solution = peak(equations, prior, start, max(tol, min(change / 100, 1.0)))
+        at, before = solution.top, logits
+        start, logits = (at.roots, 1.0), problem.fitted(at)
+        variances = problem.leverages(at, weights) / weights
+        previous, change = change, float(weights @ (logits - before) ** 2)
+        if settled := max(change, previous / 1e3) < tol * at.gamma:
+            break
+        if solver != "variational":  # a full Newton step can overshoot where the classes separate
+            logits = before + (logits - before) / max(1, math.sqrt(change / weights.sum()) / 3)
+    if solver == "variational":
+        fits = logistic.expected_bound(labels, logits, variances).sum() + at.gamma / 2
+    else:
+        fits = logistic.log_likelihood(labels, logits).sum()
+    log_evidence = fits - at.complexity + sum(map(prior.log_density, at.precisions))
+    solution = replace(solution, converged=settled and solution.converged)
+    return Weighted(solution, weights, float(log_evidence - solution.trace[-1]))
