@@ -71,7 +71,7 @@ def _fit(
         if is_photograph(field, sample, (drawn, inside), (1 + np.tanh(local)) / 2):
             return None
 
-    labels = (local > 0).view(np.int8)
+    labels: Array = (local > 0).view(np.int8)
     terms, last = learn(
         Terms.starting(values, inside, term, labels, options),
         rounds=int(np.clip(_SITE_ROUNDS / values.size, _LEAST_ROUNDS, _MOST_ROUNDS)),

@@ -89,7 +89,7 @@ class Residual:
         quiet = present & (box_sum(large, (3,) * large.ndim) == large)
         counted = quiet if quiet.any() else present
         weights, centres, centred, std = fit(counted)
-        cumulants = _cumulants(centred / std, weights, np.count_nonzero(counted))
+        cumulants = _cumulants(centred / std, weights, int(np.count_nonzero(counted)))
         return cls(index, palette, levels, centres, std, cumulants)
 
     def log_odds(self, pixels: Array, mask: Array | None) -> float:
@@ -150,7 +150,9 @@ def _cumulants(standardised: Array, weights: Array, count: int) -> Array:
     """From each level's histogram of ``count`` residuals."""
     grid, spacing = np.linspace(-_LARGEST, _LARGEST, _BINS, retstep=True)
     bins = np.rint((standardised.clip(-_LARGEST, _LARGEST) + _LARGEST) / float(spacing))
-    histograms = np.array([np.bincount(bins.astype(np.intp), each, _BINS) for each in weights])
+    histograms = np.array(
+        [np.bincount(bins.astype(np.intp), each, _BINS) for each in weights], float
+    )
     histograms[:, [0, -1]] += 1 / count  # the sample cannot rule out what is rarer than this
     moments = [histograms @ np.exp(sign * np.outer(grid, _TILTS)) for sign in (1, -1)]
     return np.asarray(np.log(np.max(moments, axis=1)).clip(0))
