@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mrf.checks import Array
-from mrf.patches.noise.outliers import find_outliers, outlier_rates
+from mrf.photo.noise.outliers import find_outliers, outlier_rates
 
 _LEAST_CLIPPED = 1.5  # steps; a Poisson count with more noise than this is seldom 0
 _LEAST_JUMP = 0.15  # of the range: a smaller jump is within reach of the picture
@@ -62,7 +62,8 @@ def learn_histogram(values: Array, rng: np.random.Generator) -> tuple[Histogram,
     piled = distinct[piles[np.argsort(-counts[piles], kind="stable")]].tolist()
     least = float(ordered[0])
     most = float(ordered[-1])
-    step = float(np.median(np.diff(distinct))) if least < most else 0.0
+    steps = np.diff(distinct)[:: 1 + len(distinct) // 4096]
+    step = float(np.median(steps)) if least < most else 0.0
     bounds = (
         least if least in piled and least < most else -math.inf,
         most if most in piled and least < most else math.inf,

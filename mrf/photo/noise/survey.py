@@ -11,10 +11,10 @@ import numpy as np
 
 from mrf.arrays import Shape, box_sum, interpolate
 from mrf.checks import Array
-from mrf.patches.kernels.cliques import cliques_of, corner_axes, flat_grid, gather
-from mrf.patches.kernels.matrices import AS_IS, multiply, whole_rows
-from mrf.patches.noise.spectra import cosine_basis, frequencies
-from mrf.patches.sample import Windows
+from mrf.photo.kernels.cliques import cliques_of, corner_axes, flat_grid, gather
+from mrf.photo.kernels.matrices import AS_IS, multiply, whole_rows
+from mrf.photo.noise.spectra import cosine_basis, frequencies
+from mrf.photo.sample import Windows
 from mrf.runtime.vectors import aligned_copy, aligned_zeros, whole_lanes
 
 _FLAT_SHARE = 0.25  # of the patches of like brightness
@@ -61,13 +61,13 @@ class Survey:
         """The `dependence` of some patches, over their deviations, beyond what chance gives."""
         pixels = self.pixels[chosen] / np.reshape(deviations, (-1, 1)).astype(np.float32)
         found = dependence(pixels, self.patch) - self.dependence_of_gaps
-        return math.copysign(max(abs(found) - 4 * chance(pixels), 0), found)
+        return math.copysign(max(abs(found) - 4 * sampling_error(pixels), 0), found)
 
     def structure(self, chosen: Array, grey_level: float) -> float:
         """How far some patches are from noise, over the most that noise shows: 1 is picture."""
         faintness = grey_level / math.sqrt(self.energy[chosen].mean())
         pixels = self.pixels[chosen]
-        runs = regularity(pixels, self.patch) - chance(pixels)
+        runs = regularity(pixels, self.patch) - sampling_error(pixels)
         return max(
             self.cumulant(chosen) / most_dependence(faintness), runs / (0.05 + 0.7 * faintness), 0
         )
@@ -132,7 +132,7 @@ def most_dependence(faintness: float) -> float:
     return 0.25 + 5.5 * faintness
 
 
-def chance(pixels: Array) -> float:
+def sampling_error(pixels: Array) -> float:
     """The relative standard error of a variance. Overlap and weighting leave a quarter of them."""
     return math.sqrt(2 / (pixels.size / 4))
 
@@ -143,12 +143,12 @@ def dependence(pixels: Array, patch: Shape) -> float:
     It is 0 for Gaussian noise of any correlation, and for independent noise of any distribution.
     Edges, strokes and textures put large differences side by side, which makes it about 1 or more.
     """
-    patches = pixels.reshape(-1, *patch)
-    long = [axis for axis, side in enumerate(patch, 1) if side > 2]
+    patches = _patches_last(pixels, patch)
+    long = [axis for axis, side in enumerate(patch) if side > 2]
     found = []
     for axis in long:
         steps = np.diff(patches, axis=axis)
-        steps -= steps.mean(axis=tuple(range(1, steps.ndim)), keepdims=True)
+        steps -= steps.mean(axis=tuple(range(len(patch))))
         steps /= math.sqrt(np.mean(np.square(steps), dtype=np.float64)) or 1
         # The two differences must share no pixel: side by side if there is room, else in line.
         across = next((other for other in long if other != axis), axis)
@@ -164,11 +164,12 @@ def regularity(pixels: Array, patch: Shape) -> float:
 
     Noise makes pixels equal only by chance, be it in counts or by clipping. Drawing repeats them.
     """
-    patches = pixels.reshape(-1, *patch)
+    patches = _patches_last(pixels, patch)
     found = [0.0]
-    for axis, side in enumerate(patch, 1):
+    for axis, side in enumerate(patch):
         lines = np.moveaxis(patches, axis, 0)
-        shares = [np.mean(lines[lag:] != lines[:-lag]) for lag in (1, 2, 4) if lag < side]
+        unequal = [lines[lag:] != lines[:-lag] for lag in (1, 2, 4) if lag < side]
+        shares = [np.count_nonzero(each) / each.size for each in unequal]
         found += [np.ptp(shares) / max(shares)] if any(shares) else []
     return float(max(found))
 
@@ -182,6 +183,11 @@ def _transform(plane: Array, corners: Array, patch: Shape) -> tuple[Array, Array
     basis = np.pad(cosine_basis(patch), (0, whole_lanes(area) - area))
     multiply(pixels, AS_IS, aligned_copy(basis), terms)
     return pixels[: len(corners), :area], terms[: len(corners), :area]
+
+
+def _patches_last(pixels: Array, patch: Shape) -> Array:
+    """NumPy is fast only along a long last axis."""
+    return np.ascontiguousarray(pixels.T).reshape(*patch, -1)
 
 
 def _ring_sum(values: Array) -> Array:

@@ -11,9 +11,9 @@ import numpy as np
 
 from mrf.arrays import Shape
 from mrf.checks import Array
-from mrf.patches.noise.correlation import Correlation
-from mrf.patches.noise.spectra import bands, rise_of
-from mrf.patches.noise.survey import Survey, most_dependence
+from mrf.photo.noise.correlation import Correlation
+from mrf.photo.noise.spectra import bands, frequencies, rise_of
+from mrf.photo.noise.survey import Survey, most_dependence
 
 _OFF_CURVE = 3.0  # times the curve's variance: such a patch is picture
 _FLATTEST = 0.25  # of the flat patches give the spectrum
@@ -28,6 +28,9 @@ _BUMP = 1.3  # how far sharpening and sampling error lift a spectrum above its l
 _RIDGE_IF_WHITE = 0.5
 _RIDGE = 0.1
 _TEXTURED = 1.5  # times the rise of such a colour: three standard errors in a small image
+_POWER_LAW = 0.7  # of the fall; a power law rises about as much, and real noise half as much
+_KNEE = 6.0  # times the fall across the middle frequencies; a power law falls equally beyond them
+_AROUND_DETAIL = 1.15  # times the variance that compression leaves in flat areas
 _UNSMOOTHED = 2.5  # the most of `rise_of` in a colour that has had no noise reduction
 
 
@@ -91,7 +94,10 @@ def fit_correlation(
         cross = shrink @ cross @ shrink
     colours = _colour_axes(cross[low | middle].mean(axis=0), detail, _RIDGE)
     powers = np.maximum(np.einsum("ka,fab,kb->kf", colours, cross, colours), 1e-3)
-    spectra = np.array([_without_peaks(power, patch) for power in powers])
+    spectra = np.array([_noise_spectrum(power, patch, len(flat)) for power in powers])
+    peaks = spectra.reshape(len(spectra), -1).max(axis=1)
+    colours /= np.sqrt(peaks)[:, None]
+    spectra /= peaks.reshape(-1, *(1,) * len(patch))
     levels = np.sqrt(np.diag(Correlation(colours, spectra).between_channels()))
     return Fit(Correlation(colours * levels, spectra), levels, no_ceilings)
 
@@ -129,16 +135,46 @@ def _is_correlated(
 
     Texture follows a power law, and varies from place to place. Noise is correlated over a few
     pixels, so its spectrum falls at the highest frequencies and levels off at the lowest, and it
-    is a floor that much of the image rests on. Faint noise is given the benefit of the doubt.
+    is a floor that much of the image rests on. Fainter noise may rise more steeply.
     """
-    low, middle, high = bands(patch)
-    means = [power[low].mean(), np.median(power[middle]), np.median(power[high])]
-    rise, fall = -np.diff(np.log(np.add(means, 1e-9))) / 2
-    if count < _LEAST_PATCHES or fall < 0.08 + 2 / math.sqrt(count * middle.sum()):
+    if not (fall := _fall(power, patch, count)):
+        return False
+    if _plateau(power, patch, count):
+        return True
+    low, middle, _ = bands(patch)
+    rise = _log_ratio(power[low].mean(), np.median(power[middle]))
+    if rise > _POWER_LAW * fall:
         return False
     least, quartile = np.quantile(surroundings, [0.02, 0.25]) + 1e-9
     evenness = max(1 - math.log(quartile / least) / 0.7, 0)
     return bool(rise < 0.06 + 0.15 * min(fall, 1.8) ** 3 + 0.2 * (faintness + evenness))
+
+
+def _fall(power: Array, patch: Shape, count: int) -> float:
+    """The fall in log amplitude from middle to high frequencies, or 0 if it may be chance."""
+    _, middle, high = bands(patch)
+    fall = _log_ratio(np.median(power[middle]), np.median(power[high]))
+    is_real = count >= _LEAST_PATCHES and fall >= 0.08 + 2 / math.sqrt(count * middle.sum())
+    return fall if is_real else 0.0
+
+
+def _plateau(power: Array, patch: Shape, count: int) -> float:
+    """The power of a spectrum that is level across the middle frequencies and then falls, or 0.
+
+    Compression leaves strong white noise like this. Texture may lift the low frequencies above it.
+    """
+    radius = frequencies(patch)
+    steps = [(radius > 0.32) & (radius < 0.46), (radius > 0.6) & (radius < 0.74), radius > 1.02]
+    if not (all(step.any() for step in steps) and _fall(power, patch, count)):
+        return 0.0
+    middle, upper, top = (float(np.median(power[step])) for step in steps)
+    early = max(_log_ratio(middle, upper), 2 / math.sqrt(count * steps[0].sum()))
+    return middle if _log_ratio(upper, top) > _KNEE * early else 0.0
+
+
+def _log_ratio(power: float, other: float) -> float:
+    """Of the amplitudes that have these powers."""
+    return math.log((power + 1e-9) / (other + 1e-9)) / 2
 
 
 def _colour_axes(noise: Array, detail: Array, ridge: float) -> Array:
@@ -148,8 +184,13 @@ def _colour_axes(noise: Array, detail: Array, ridge: float) -> Array:
     return np.linalg.eigh(whiten @ detail @ whiten.T)[1][:, ::-1].T @ whiten
 
 
-def _without_peaks(power: Array, patch: Shape) -> Array:
-    """Interpolation and compression only take from higher frequencies, so a peak is a pattern."""
+def _noise_spectrum(power: Array, patch: Shape, count: int) -> Array:
+    """Interpolation and compression only take from higher frequencies, so a peak is a pattern.
+
+    Beyond a plateau, what compression took from flat areas stays around detail, so all is white.
+    """
+    if level := _plateau(power, patch, count):
+        return np.full(patch, _AROUND_DETAIL * level)
     spectrum = power.copy()
     spectrum[0] = power[bands(patch)[0]].max()  # the patches' means are mostly picture
     envelope = spectrum = spectrum.reshape(patch)

@@ -11,18 +11,18 @@ import numpy as np
 
 from mrf.arrays import Shape
 from mrf.checks import Array
-from mrf.patches.filters.classify import AXES, classify, gather_centred, scores_of, sort_by_label
-from mrf.patches.filters.mixture import Mixture
-from mrf.patches.kernels.cliques import cliques_of, flat
-from mrf.patches.kernels.matrices import AS_IS, TRANSPOSED, multiply, whole_rows
-from mrf.patches.noise.spectra import covariance
+from mrf.photo.filters.classify import AXES, classify, gather_centred, scores_of, sort_by_label
+from mrf.photo.filters.mixture import Mixture
+from mrf.photo.kernels.cliques import cliques_of, flat
+from mrf.photo.kernels.matrices import AS_IS, TRANSPOSED, multiply, whole_rows
+from mrf.photo.noise.spectra import covariance
 from mrf.runtime.threads import parallel_map
 from mrf.runtime.vectors import aligned_zeros, whole_lanes
 
-_COMPONENTS = 32  # two vectors of scores
+_COMPONENTS = 16  # one vector of scores; twice as many gain 0.03 dB
 _PATCHES_PER_COMPONENT = 200  # at least; a small image gets fewer components
-_EM_PATCHES = 1 << 14  # 500 to a component, along 24 axes
-_EM_STEPS = 3  # more raise the likelihood, but hardly the quality of the picture
+_EM_PATCHES = 1 << 14  # 1,000 to a component, along 24 axes
+_EM_STEPS = 2  # more raise the likelihood, but hardly the quality of the picture
 _BATCH = 1024  # patches summed in float32, before rounding would matter
 
 
@@ -101,7 +101,7 @@ def _first_labels(points: Array, components: int, rng: np.random.Generator) -> A
 
 
 def _moments(points: Array, labels: Array) -> tuple[Array, Array]:
-    """The M step. A few imagined patches of pure noise keep a small component's moment regular."""
+    """The M step. A prior worth a few patches of pure noise keeps small components regular."""
     parts = _split(points, labels)
     counts = np.array([len(part) for part in parts])
     sums = np.array([_gram(part)[:AXES, :AXES] for part in parts])

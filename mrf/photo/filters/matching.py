@@ -6,7 +6,7 @@ import numpy as np
 
 from mrf.arrays import Shape
 from mrf.checks import Array
-from mrf.patches.kernels.cliques import flat_grid
+from mrf.photo.kernels.cliques import flat_grid
 from mrf.runtime.jit import at, inline, kernel
 from mrf.runtime.vectors import (
     LANES,
@@ -21,7 +21,7 @@ from mrf.runtime.vectors import (
 WINDOWS = {1: (512,), 2: (32, 32), 3: (7, 8, 16)}
 """The corners among which a patch looks for its like, by the number of axes."""
 
-_INDEX_BITS = 1023  # a candidate's number rides in these bits of its distance
+_INDEX_BITS = 1023  # these low bits of a distance are replaced by the candidate's index
 _RUNS = 4  # runs of candidates compared at a time
 
 
@@ -38,10 +38,12 @@ def search_of(window: Shape, patch: Shape, shape: Shape) -> Search:
     beyond = np.resize(np.arange(whole_lanes(window[-1])) >= window[-1], len(starts) * LANES)
     spare = -len(starts) % _RUNS
     beyond = np.append(beyond, np.ones(spare * LANES, bool))
+    # Half of the pixels, in a checkerboard, find groups that are as good.
+    is_compared = np.indices(patch).sum(axis=0).ravel() % 2 == 0
     return Search(
         np.append(starts, np.zeros(spare, np.intp)),
         aligned_copy(np.where(beyond, np.inf, 0)),
-        flat_grid(list(map(np.arange, patch)), shape),
+        flat_grid(list(map(np.arange, patch)), shape)[is_compared],
     )
 
 

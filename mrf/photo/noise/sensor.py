@@ -13,9 +13,10 @@ from scipy import ndimage
 
 from mrf.arrays import interpolate
 from mrf.checks import Array
-from mrf.patches.noise.histogram import Histogram
-from mrf.patches.noise.outliers import find_outliers
-from mrf.patches.noise.variance import VarianceCurve
+from mrf.photo.noise.histogram import Histogram
+from mrf.photo.noise.outliers import find_outliers
+from mrf.photo.noise.variance import VarianceCurve
+from mrf.runtime.threads import parallel_spans
 
 _LIMIT = 1e6  # in noise deviations; values are cut off there, so that float32 can sum their squares
 _BALANCE = 33  # the side of the box in which an estimate keeps the mean of the data
@@ -45,7 +46,7 @@ class Sensor:
 
     def stabilise(self, values: Array) -> Array:
         """The values in float32 with noise of unit variance, and NaN where they are missing."""
-        stable = np.interp(values, self.clean, self.stable).astype(np.float32)
+        stable = _looked_up(values, self.clean, self.stable).astype(np.float32)
         if outliers := self.histogram.outliers:
             struck = find_outliers(values, outliers)
             guess = interpolate(np.where(struck, np.float32("nan"), stable))
@@ -66,18 +67,30 @@ class Sensor:
         self, estimate: Array, variance: Array, values: Array, missing: Array
     ) -> tuple[Array, Array]:
         """A stabilised mean and variance as an estimate and its standard deviation."""
-        restored = np.interp(estimate, self.stable_means, self.clean)
+        restored = _looked_up(estimate, self.stable_means, self.clean)
         slopes = np.gradient(self.clean) / np.maximum(np.gradient(self.stable_means), 1e-30)
-        std = np.sqrt(variance) * np.interp(estimate, self.stable_means, slopes)
+        std = np.sqrt(variance) * _looked_up(estimate, self.stable_means, slopes)
         if not self.sigma:
             return np.where(missing, restored, values), std * missing
-        wild = self.keeps(values) & ~missing
+        beyond = self.keeps(values) & ~missing
         # The table and the filters take the noise as Gaussian, and lose light where it is skewed.
-        lost = values - np.interp(restored, self.clean, self.seen_means)
-        lost[missing | wild] = 0
+        lost = values - _looked_up(restored, self.clean, self.seen_means)
+        lost[missing | beyond] = 0
         restored += ndimage.uniform_filter(lost, _BALANCE)
-        np.copyto(restored, values, where=wild)
+        np.copyto(restored, values, where=beyond)
         return restored, std
+
+
+def _looked_up(values: Array, knots: Array, table: Array) -> Array:
+    """``np.interp`` on all threads."""
+    points = values.ravel()
+    found = np.empty(len(points))
+
+    def fill(start: int, stop: int) -> None:
+        found[start:stop] = np.interp(points[start:stop], knots, table)
+
+    parallel_spans(fill, len(points), 1 << 15)
+    return found.reshape(values.shape)
 
 
 def sensor_of(histogram: Histogram, curve: VarianceCurve, sigma: float) -> Sensor:
@@ -96,21 +109,21 @@ def sensor_of(histogram: Histogram, curve: VarianceCurve, sigma: float) -> Senso
     clean = np.unique(np.clip(np.concatenate(knots), *ends))
 
     noise = np.linspace(-4, 4, 65)
-    chance = np.exp(-(noise**2) / 2)
-    chance /= chance.sum()
+    weights = np.exp(-(noise**2) / 2)
+    weights /= weights.sum()
     deviation = level.at(clean)
     errors = np.clip(
         noise,
         ((bounds[0] - clean) / deviation)[:, None],
         ((bounds[1] - clean) / deviation)[:, None],
     )
-    bias = errors @ chance
+    bias = errors @ weights
     seen_means = clean + deviation * bias
-    left = np.sqrt(np.square(errors - bias[:, None]) @ chance)
+    left = np.sqrt(np.square(errors - bias[:, None]) @ weights)
     local = np.interp(clean, seen_means, deviation * left)
     local = np.hypot(local, math.sqrt(3 / 8) * level.gain(clean))  # as in Anscombe's transform
     stable = np.append(0, np.cumsum(np.diff(clean) * 2 / (local[1:] + local[:-1])))
     stable -= np.interp(dark, clean, stable)
     seen = clean[:, None] + deviation[:, None] * errors
-    stable_means = np.maximum.accumulate(np.interp(seen, clean, stable) @ chance)
+    stable_means = np.maximum.accumulate(np.interp(seen, clean, stable) @ weights)
     return Sensor(histogram, curve, sigma, clean, stable, stable_means, seen_means)
