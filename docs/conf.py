@@ -43,6 +43,7 @@ napoleon_custom_sections = [("Attributes", "params_style")]
 strip_signature_backslash = True  # so that names such as coef_ keep their underscores
 napoleon_use_rtype = False
 default_role = "py:obj"
+suppress_warnings = ["ref.footnote"]  # a docstring may number its sources without citing them
 
 html_theme = "furo"
 html_title = f"{project} {release}"
