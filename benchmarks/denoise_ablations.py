@@ -86,7 +86,7 @@ def two_level_rows() -> Iterator[Row]:
     saved = [(as_jpeg(y, 85), x) for y, x in flipped]
     rare = noisy([lines(8, seed) for seed in range(3)], mrf.Flip(0.01))
     salted = noisy([1.0 * shape for shape in shapes], mrf.Gaussian(60, 0.2))
-    thin = noisy([grid(period) for period in (7, 9, 11)], mrf.Gaussian(64))
+    thin = noisy([grid(n)[:120, :120] for n in (4, 5, 6, 8, 12, 14)], mrf.Gaussian(64))
     island = noisy([np.pad(blobs(400, 48, 1)[0], 400)], mrf.Flip(0.1))
     framed = [tuple(np.pad(a, 20) for a in pair) for pair in noisy(shapes, mrf.Flip(0.05))]
     small = noisy(blobs(48, 30, 8), mrf.Flip(0.1))

@@ -138,10 +138,11 @@ class ChannelSet:
             for done, patch in enumerate(self.patches, 1):
                 if tell:
                     tell(done)
-                estimate, variance = filter_groups(planes, pilot, self.assumed.spectra, patch)
+                wanted = variance if done == len(self.patches) else None
+                estimate = filter_groups(planes, pilot, self.assumed.spectra, patch, wanted)
                 pilot += np.float32(_RELAXATION) * (estimate - pilot)
             stable = _mix(back, estimate)
-            variance = _mix(back**2, np.maximum(variance, 0))
+            variance = _mix(back**2, variance)
         if gaps:
             variance += _gap_variance(stable, missing)
         return stable, variance

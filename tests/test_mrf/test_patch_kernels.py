@@ -157,7 +157,8 @@ def test_group_filter_matches_the_dense_posterior(correlated):
     noisy = aligned_copy(pilot + random_image(2, shape, seed=1))
     corners = every_corner(patch, shape)
     spectra, noises = noise_of(patch, correlated)
-    filtered, variance = groups.filter_groups(noisy, pilot, spectra, patch)
+    variance = np.empty_like(noisy)
+    filtered = groups.filter_groups(noisy, pilot, spectra, patch, variance)
     for channel, noise in zip((np.s_[:1], np.s_[1:]), noises, strict=True):
         seen, earlier = (every_patch(each[channel], patch)[:, 0] for each in (noisy, pilot))
         mean = earlier.mean(axis=0) + groups._NOISY_SHARE * (seen - earlier).mean(axis=0)
@@ -177,7 +178,8 @@ def test_group_filter_matches_the_dense_posterior(correlated):
 def test_groups_stay_within_the_noise_where_the_signal_is_far_stronger():
     pilot = random_image(1, (40, 40), 1e4)
     noisy = aligned_copy(pilot + random_image(1, (40, 40), seed=1))
-    filtered, variance = groups.filter_groups(noisy, pilot, np.ones((1, 1, 1)), (8, 8))
+    variance = np.empty_like(noisy)
+    filtered = groups.filter_groups(noisy, pilot, np.ones((1, 1, 1)), (8, 8), variance)
     assert np.std(filtered - noisy) < 1
     np.testing.assert_allclose(variance, 1)
 

@@ -51,12 +51,17 @@ _ERROR_POWER = 0.75
 _CONDITION = 1e5  # the most that float32 inverts well
 
 
-def filter_groups(noisy: Array, pilot: Array, spectra: Array, patch: Shape) -> tuple[Array, Array]:
-    """The posterior mean and variance, given a first estimate. Channel 0 decides what is alike."""
+def filter_groups(
+    noisy: Array, pilot: Array, spectra: Array, patch: Shape, variance: Array | None = None
+) -> Array:
+    """The posterior mean, given a first estimate. Channel 0 decides which patches are alike.
+
+    If ``variance`` is given, it is filled with the posterior variance.
+    """
     shape = noisy.shape[1:]
     room = [length - side + 1 for length, side in zip(shape, patch, strict=True)]
     window = tuple(map(min, WINDOWS[len(shape)], room))
-    axes = corner_axes(patch, shape, tuple(max(1, round(_STEP * side)) for side in patch))
+    axes = corner_axes(patch, shape, tuple(max(1, int(_STEP * side + 0.5)) for side in patch))
     leaders = flat_grid(axes, shape)
     firsts = flat_grid(
         [np.clip(a - w // 2, 0, r - w) for a, w, r in zip(axes, window, room, strict=True)], shape
@@ -71,6 +76,7 @@ def filter_groups(noisy: Array, pilot: Array, spectra: Array, patch: Shape) -> t
     precisions[:, :area, :area] = [covariance(spectrum, patch, -1) for spectrum in spectra]
     level = spectra.mean(axis=tuple(range(1, spectra.ndim)), keepdims=True).astype(np.float32)
     is_white = [np.bool_(np.ptp(spectrum) == 0) for spectrum in spectra]
+    rows = 1 if variance is None else 2
     shapes = [(_MEMBERS, width)] * 3 + [(width, _MEMBERS)] * 2 + [(_MEMBERS, _MEMBERS)] * 2
 
     def add(items: slice, origin: int, sums: Array, totals: Array) -> None:
@@ -78,7 +84,7 @@ def filter_groups(noisy: Array, pilot: Array, spectra: Array, patch: Shape) -> t
         scratch = tuple(aligned_zeros(*shape) for shape in shapes)
         for channel in range(len(noisy)):
             one = slice(channel, channel + 1)
-            two = slice(2 * channel, 2 * channel + 2)
+            own = slice(rows * channel, rows * (channel + 1))
             _add_noise(
                 flat(noisy)[one],
                 flat(pilot)[one],
@@ -90,18 +96,18 @@ def filter_groups(noisy: Array, pilot: Array, spectra: Array, patch: Shape) -> t
                 holes,
                 scratch,
                 origin,
-                sums[two],
-                totals[two],
+                sums[own],
+                totals[own],
             )
 
     last = [length + side - 2 for length, side in zip(window, patch, strict=True)]
     extent = int(np.ravel_multi_index(last, shape)) + 1
-    means = average_overlaps((2 * len(noisy), *shape), firsts, extent, 256, add)
-    estimate = np.subtract(noisy, means[::2], out=aligned_zeros(*noisy.shape))
-    share = np.maximum(means[1::2] / level, 0)
-    errors = _LEAST_ERROR + _ERROR * share**_ERROR_POWER
-    errors[1:] /= 2  # groups were not chosen for the noise of these channels, so less of it stays
-    return estimate, level * np.minimum(errors, 1)
+    means = average_overlaps((rows * len(noisy), *shape), firsts, extent, 256, add)
+    if variance is not None:
+        errors = _LEAST_ERROR + _ERROR * np.maximum(means[1::2] / level, 0) ** _ERROR_POWER
+        errors[1:] /= 2  # groups were not chosen for these channels' noise, so less of it stays
+        np.multiply(level, np.minimum(errors, 1), out=variance)
+    return np.subtract(noisy, means[::rows], out=aligned_zeros(*noisy.shape))
 
 
 @borrowing_kernel
@@ -119,7 +125,7 @@ def _add_noise(
     sums: Array,
     totals: Array,
 ) -> None:
-    """Scatter each patch's estimated noise to row 0, and each leader's variance to row 1."""
+    """Scatter each patch's estimated noise to row 0, and each leader's variance to any row 1."""
     estimates, residuals, solved, transposed, whitened, gram, mixing = scratch
     members, width = groups.shape[1], len(precision)
     area = len(cliques.starts) * cliques.run
@@ -146,12 +152,13 @@ def _add_noise(
         kept = area - removed * (area - _MEMBERS + ridge * _trace(gram))
         weight = 1 / (area / members + max(kept, 0.0))
 
-        for column in range(0, width, LANES):
-            variance = splat(0.0)
-            for here in range(column, members * width, width):
-                variance = variance + load(estimates, here) * load(solved, here)
-            store(estimates, column, variance * splat(removed) + splat(level * (1 - removed)))
-        scatter(estimates, weight, groups[group, :1], cliques, origin, sums[1:], totals[1:])
+        if len(sums) > 1:
+            for column in range(0, width, LANES):
+                variance = splat(0.0)
+                for here in range(column, members * width, width):
+                    variance = variance + load(estimates, here) * load(solved, here)
+                store(estimates, column, variance * splat(removed) + splat(level * (1 - removed)))
+            scatter(estimates, weight, groups[group, :1], cliques, origin, sums[1:], totals[1:])
 
         multiply(mixing, AS_IS, solved, estimates)
         for here in range(0, members * width, LANES):
