@@ -15,8 +15,8 @@ from skimage.restoration import denoise_nl_means
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import mrf
-from mrf.patches import field as field_module
-from mrf.patches.field import learn_patch_field
+from mrf.photo import field as field_module
+from mrf.photo.field import learn_patch_field
 from mrf.runtime.threads import limit_threads
 
 GREY = data.camera()[60:252, 160:352, None].astype(float)
@@ -290,7 +290,7 @@ def test_summary_is_json_and_a_given_level_is_kept():
     field = learn_patch_field(as_bytes(with_noise(COLOUR, 30)), sigma=21.5)
     summary = json.loads(json.dumps(field.summary(), allow_nan=False))
     assert (summary["sigma"], summary["clipped_below"], summary["clipped_above"]) == (21.5, 0, 255)
-    assert repr(field).startswith("PatchField(sigma=21.5, patch=6×6")
+    assert repr(field).startswith("PatchField(sigma=21.5, patch=5×5")
 
 
 @pytest.mark.parametrize(

@@ -1,20 +1,22 @@
 """The kernels of the patch field, each against a dense or brute-force answer."""
 
+import numba
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft, linalg
 from scipy.stats import multivariate_normal
 
-from mrf.patches.filters import groups
-from mrf.patches.filters.classify import AXES, classify, scores_of
-from mrf.patches.filters.matching import match, search_of
-from mrf.patches.filters.mixture_fitting import learn_mixture
-from mrf.patches.kernels.cliques import cliques_of, corner_axes, flat, flat_grid, gather
-from mrf.patches.kernels.matrices import AS_IS, TRANSPOSED, holes_for, invert, multiply
+from mrf.photo.filters import groups
+from mrf.photo.filters.classify import AXES, classify, scores_of
+from mrf.photo.filters.matching import match, search_of
+from mrf.photo.filters.mixture_fitting import learn_mixture
+from mrf.photo.kernels.cliques import cliques_of, corner_axes, flat, flat_grid, gather
+from mrf.photo.kernels.matrices import AS_IS, TRANSPOSED, holes_for, invert, multiply
 from mrf.runtime.vectors import aligned_copy, aligned_zeros, whole_lanes
 
 GEOMETRIES = [((90,), (32,)), ((21, 37), (6, 8)), ((5, 9), (3, 5)), ((7, 8, 19), (3, 4, 4))]
+compiled_invert = numba.njit(invert)
 
 
 def random_image(channels, shape, scale=1.0, seed=0):
@@ -59,7 +61,7 @@ def test_inverse_matches_numpy_even_when_badly_conditioned(size, scale, toleranc
     factor = random_image(size // 2, (size,), scale)
     matrix = aligned_copy(factor.T @ factor + np.eye(size))
     expected = np.linalg.inv(matrix.astype(float))
-    invert(matrix, holes_for(size))
+    compiled_invert(matrix, size, holes_for(size))
     np.testing.assert_allclose(matrix, expected, atol=tolerance)
 
 
@@ -74,12 +76,12 @@ def test_gather_reads_sliding_windows_and_pads_with_zeros(shape, patch):
 
 
 @pytest.mark.parametrize(("shape", "patch"), GEOMETRIES)
-def test_matching_finds_the_nearest_patches(shape, patch):
+def test_matching_finds_the_nearest_patches_on_a_checkerboard_of_pixels(shape, patch):
     image, corners = random_image(1, shape), every_corner(patch, shape)
     window = tuple(length - side + 1 for length, side in zip(shape, patch, strict=True))
     search = search_of(window, patch, shape)
     found = match(image.ravel(), corners, np.zeros_like(corners), search, 7)
-    patches = every_patch(image, patch)[:, 0]
+    patches = every_patch(image, patch)[:, 0, np.indices(patch).sum(axis=0).ravel() % 2 == 0]
     for leader, group in zip(patches, found, strict=True):
         distances = np.square(patches - leader).sum(axis=1)
         assert len(set(group) & set(corners)) == 7
@@ -155,10 +157,11 @@ def test_group_filter_matches_the_dense_posterior(correlated):
     noisy = aligned_copy(pilot + random_image(2, shape, seed=1))
     corners = every_corner(patch, shape)
     spectra, noises = noise_of(patch, correlated)
-    filtered, variance = groups.filter_groups(noisy, pilot, spectra, patch)
+    variance = np.empty_like(noisy)
+    filtered = groups.filter_groups(noisy, pilot, spectra, patch, variance)
     for channel, noise in zip((np.s_[:1], np.s_[1:]), noises, strict=True):
         seen, earlier = (every_patch(each[channel], patch)[:, 0] for each in (noisy, pilot))
-        mean = earlier.mean(axis=0) + groups._FRESH * (seen - earlier).mean(axis=0)
+        mean = earlier.mean(axis=0) + groups._NOISY_SHARE * (seen - earlier).mean(axis=0)
         covariance = np.cov(earlier.T, bias=True)
         rows = mean + (seen - mean) @ np.linalg.solve(covariance + noise, covariance)
         expected = mean_of_patches(noisy[channel], patch, corners, rows, np.ones(30))
@@ -170,6 +173,15 @@ def test_group_filter_matches_the_dense_posterior(correlated):
             1 if channel.stop else 2
         )
         assert variance[channel][0, 0, 0] == pytest.approx(level * min(error, 1), rel=0.01)
+
+
+def test_groups_stay_within_the_noise_where_the_signal_is_far_stronger():
+    pilot = random_image(1, (40, 40), 1e4)
+    noisy = aligned_copy(pilot + random_image(1, (40, 40), seed=1))
+    variance = np.empty_like(noisy)
+    filtered = groups.filter_groups(noisy, pilot, np.ones((1, 1, 1)), (8, 8), variance)
+    assert np.std(filtered - noisy) < 1
+    np.testing.assert_allclose(variance, 1)
 
 
 def test_em_recovers_two_textures_and_no_signal_in_pure_noise():

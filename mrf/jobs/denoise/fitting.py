@@ -6,14 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from mrf.checks import Array
-from mrf.jobs.denoise.kind import predicts_better
+from mrf.jobs.denoise.kind import Sample, is_photograph
 from mrf.jobs.denoise.options import Options
 from mrf.jobs.denoise.palette import Palette, few_colours, hot_pixels, is_present
-from mrf.jobs.denoise.sample import Scope, draw_sample
-from mrf.jobs.denoise.start import first_guess
+from mrf.jobs.denoise.sample import Regions, draw_sample
+from mrf.jobs.denoise.start import first_guess, local_fields
 from mrf.jobs.denoise.terms import SWEEPS, Terms, probabilities
 from mrf.jobs.denoise.two_levels import DataTerm, TwoLevelField
-from mrf.jobs.denoise.windows import Departures
 from mrf.learning.flip_term import FlipTerm
 from mrf.learning.gaussian_term import GaussianTerm
 from mrf.learning.loop import learn
@@ -21,14 +20,16 @@ from mrf.learning.noise import Flip, Gaussian
 from mrf.learning.patterns import has_enough_outline, learn_patterns
 from mrf.result import Progress, SamplerResult
 
-_TRIAL = 2  # rounds, by which a photograph has nearly always shown itself
+_SITE_ROUNDS = 3e6  # a small sample gets more rounds, which cost it little time
+_LEAST_ROUNDS = 12
+_MOST_ROUNDS = 32
 _WHOLE_FOR_PATTERNS = 1 << 19  # they need more outline than couplings, and cost less a pixel
 
 
 def fit_two_levels(
     pixels: Array,
     mask: Array | None,
-    scope: Scope,
+    regions: Regions,
     options: Options,
     rng: np.random.Generator,
     progress: Progress | None,
@@ -41,7 +42,7 @@ def fit_two_levels(
     squeezed = pixels.reshape(*shape, -1), None if mask is None else mask.reshape(shape)
     if options.prior == "patterns" and len(shape) != 2:
         raise ValueError(f"the prior 'patterns' is for planes, but the image has {len(shape)} axes")
-    if (found := _fit(*squeezed, scope.squeezed(real_axes), options, rng, progress)) is None:
+    if (found := _fit(*squeezed, regions.squeezed(real_axes), options, rng, progress)) is None:
         return None
     offsets = np.zeros((len(found.offsets), len(real_axes)), int)
     offsets[:, real_axes] = found.offsets
@@ -51,7 +52,7 @@ def fit_two_levels(
 def _fit(
     pixels: Array,
     mask: Array | None,
-    scope: Scope,
+    regions: Regions,
     options: Options,
     rng: np.random.Generator,
     progress: Progress | None,
@@ -59,62 +60,45 @@ def _fit(
     colours = few_colours(pixels, mask)
     if colours == []:
         raise ValueError("nothing to learn from: every pixel is outside the mask or has a NaN")
-    sample, inside = draw_sample(pixels, mask, scope)
-    present = is_present(sample, inside)
+    drawn, inside = draw_sample(pixels, mask, regions)
+    palette, values, term = _first_estimates(drawn, inside, colours, options)
+    sample = Sample(drawn, inside, values)
     undecided = options.kind == "auto" and colours is None
-    if colours is None and present.any():
-        present &= ~hot_pixels(sample, present)
-    ends = colours if options.levels is None else options.levels
-    palette = Palette.spanning(sample, present) if ends is None else Palette(ends[0], ends[-1])
+    local = local_fields(term.field(values))
+    if undecided:
+        # Most photographs show themselves before any learning, which they are then spared.
+        field = TwoLevelField(palette, term, (), (), pixels.dtype)
+        if is_photograph(field, sample, (drawn, inside), (1 + np.tanh(local)) / 2):
+            return None
 
-    values = np.where(present, palette.values(sample), np.float32("nan"))
-    if colours is None and options.noise is None and _are_smudged_flips(values):
-        sides = sample[values <= 0.5], sample[values > 0.5]
-        palette = palette if ends is not None else Palette(*(np.median(s, axis=0) for s in sides))
-        values = np.where(present, palette.values(sample), np.float32("nan"))
-        term: DataTerm = FlipTerm.estimated(values)
-    else:
-        term = _first_term(values, palette, options, two_valued=colours is not None)
-    if isinstance(term, FlipTerm) and options.coupling is None and options.neighbours > 4:
-        term = term.with_specks_ignored(values)
-
-    labels = first_guess(term.field(values))
-    terms = Terms.starting(values, inside, term, labels, options)
-    rounds = int(np.clip(2.5e6 / values.size, 10, 30))  # more where they cost little
-    # The search of the sample after a trial only saves a photograph the rest of the learning.
-    stages = (_TRIAL, None, (sample, inside)), (rounds, progress, (pixels, mask))
-    for count, told, searched in stages:
-        terms, last = learn(
-            terms,
-            rounds=count,
-            sweeps=SWEEPS,
-            by=options.method,
-            init=labels,
-            rng=rng,
-            progress=told,
-        )
-        labels = last.sample if isinstance(last, SamplerResult) else last.labels
-        chances = probabilities(last)
-        if undecided:
-            departures = Departures.fitted(sample, present, palette, terms.term.levels, chances)
-            if departures.cluster_in(*searched):
-                return None
+    labels: Array = (local > 0).view(np.int8)
+    terms, last = learn(
+        Terms.starting(values, inside, term, labels, options),
+        rounds=int(np.clip(_SITE_ROUNDS / values.size, _LEAST_ROUNDS, _MOST_ROUNDS)),
+        sweeps=SWEEPS,
+        by=options.method,
+        init=labels,
+        rng=rng,
+        progress=progress,
+    )
+    labels = last.sample if isinstance(last, SamplerResult) else last.labels
+    marginals = probabilities(last)
     # Each round sees one random draw, so the last rounds are averaged.
     couplings = tuple(np.mean(terms.history[-len(terms.history) // 3 :], axis=0).tolist())
     field = TwoLevelField(palette, terms.term, terms.offsets, couplings, pixels.dtype)
-    if undecided and not predicts_better(field, values, inside, labels, rng):
+    if undecided and is_photograph(field, sample, (pixels, mask), marginals, labels, rng):
         return None
     if options.prior == "pairwise" or values.ndim != 2:
         return field
-    if sample is not pixels and math.prod(pixels.shape[:-1]) <= _WHOLE_FOR_PATTERNS:
-        evidence, inside = field.evidence(pixels), mask
-        labels = first_guess(evidence)
+    if drawn is not pixels and math.prod(pixels.shape[:-1]) <= _WHOLE_FOR_PATTERNS:
+        unary, inside = field.likelihood_field(pixels), mask
+        labels = first_guess(unary)
     else:
-        evidence, labels = field.term.plain.field(values), chances > 0.5
+        unary, labels = field.term.plain.field(values), marginals > 0.5
     if options.prior == "auto" and not has_enough_outline(labels, inside):
         return field
     patterns = learn_patterns(
-        evidence,
+        unary,
         labels,
         inside,
         field.offsets,
@@ -125,7 +109,29 @@ def _fit(
     return replace(field, patterns=patterns)
 
 
-def _are_smudged_flips(values: Array) -> bool:
+def _first_estimates(
+    pixels: Array, mask: Array | None, colours: list[Array] | None, options: Options
+) -> tuple[Palette, Array, DataTerm]:
+    """The palette, a sample's values on it, and a data term for EM to start from."""
+    present = is_present(pixels, mask)
+    if colours is None and present.any():
+        present &= ~hot_pixels(pixels, present)
+    ends = colours if options.levels is None else options.levels
+    palette = Palette.spanning(pixels, present) if ends is None else Palette(ends[0], ends[-1])
+    values = np.where(present, palette.values(pixels), np.float32("nan"))
+    if colours is None and options.noise is None and _are_compressed_flips(values):
+        sides = pixels[values <= 0.5], pixels[values > 0.5]
+        palette = palette if ends is not None else Palette(*(np.median(s, axis=0) for s in sides))
+        values = np.where(present, palette.values(pixels), np.float32("nan"))
+        term: DataTerm = FlipTerm.estimated(values)
+    else:
+        term = _first_term(values, palette, options, two_valued=colours is not None)
+    if isinstance(term, FlipTerm) and options.coupling is None and options.neighbours > 4:
+        term = term.with_specks_ignored(values)
+    return palette, values, term
+
+
+def _are_compressed_flips(values: Array) -> bool:
     """Whether the noise is flips although there are over two values, as after JPEG."""
     between = np.count_nonzero(np.abs(values - 0.5) < 0.25)
     if between > 1e-3 * np.count_nonzero(~np.isnan(values)) + 1:
