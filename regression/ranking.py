@@ -120,10 +120,8 @@ def rank_bases(
     for warning in fits[order[0]].warnings:
         warnings.warn(warning, stacklevel=2)
     extrapolation = functools.cache(lambda: extrapolation_of(X, y, sample_weight, y_std))
-    return Ranking(
-        Candidate(fits[i].basis, scores[i], probabilities[i], fits[i].pipeline(extrapolation))
-        for i in order
-    )
+    models = [widening_pipeline(fit.basis, fit.estimator, extrapolation) for fit in fits]
+    return Ranking(Candidate(fits[i].basis, scores[i], probabilities[i], models[i]) for i in order)
 
 
 class _Fit:
@@ -142,16 +140,18 @@ class _Fit:
             self.warnings = [w for w in other.warnings if isinstance(w, DuplicateRowsWarning)]
             self.warnings += _caught(lambda: self.estimator.fit_summary(summary))
 
-    def pipeline(self, extrapolation: Callable[[], Extrapolation]) -> Any:
-        inner = self.basis.basis if isinstance(self.basis, PartialBasis) else self.basis
-        # A given period says how the function goes on, and a foreign transformer may take text.
-        if not isinstance(inner, Basis) or getattr(inner, "period", None):
-            return pipeline([("basis", self.basis), ("estimator", self.estimator)])
-        first = WithInputs(clone(self.basis))
-        first.basis_ = self.basis
-        last = ExtrapolatingRegression(clone(self.estimator), self.basis.n_features_in_)
-        last.wrap(self.estimator, extrapolation())
-        return pipeline([("basis", first), ("estimator", last)])
+
+def widening_pipeline(basis: Any, fitted: Any, extrapolation: Callable[[], Extrapolation]) -> Any:
+    """A fitted basis and estimator as one model, whose intervals widen beyond the data."""
+    inner = basis.basis if isinstance(basis, PartialBasis) else basis
+    # A given period says how the function goes on, and a foreign transformer may take text.
+    if not isinstance(inner, Basis) or getattr(inner, "period", None):
+        return pipeline([("basis", basis), ("estimator", fitted)])
+    first = WithInputs(clone(basis))
+    first.basis_ = basis
+    last = ExtrapolatingRegression(clone(fitted), basis.n_features_in_)
+    last.wrap(fitted, extrapolation())
+    return pipeline([("basis", first), ("estimator", last)])
 
 
 def _caught(call: Callable[[], object]) -> list[Any]:

@@ -19,7 +19,7 @@ from regression.terms.table import Indices, evenly
 #: The probability that each check raises a false alarm on a model that is right.
 _FALSE_ALARM = 0.01
 #: Patterns are sought in this many rows, and their residuals are kept for plots.
-_KEPT_ROWS = 5_000
+KEPT_ROWS = 5_000
 #: A pattern must also explain this share of the residuals' variance to deserve a sentence.
 _NOTICEABLE = 0.005
 
@@ -62,7 +62,7 @@ def criticise(
     """`numbers` are the rows' places in the user's table, if they are not 0, 1, 2, ..."""
     at, target = fit.solution.top, problem.target
     fitted, leverages = problem.fitted(at), problem.leverages(at, fit.weights)
-    seen, kept = problem.examined, np.sort(evenly(problem.order, _KEPT_ROWS))
+    seen, kept = problem.examined, np.sort(evenly(problem.order, KEPT_ROWS))
     precisions = at.beta * np.broadcast_to(fit.weights, target.shape)[seen]
     loo_variances = leverages[seen] / (1 - leverages[seen]) / precisions
     if model.noise is None:
@@ -87,14 +87,13 @@ def criticise(
         loo_error = model.scale.unit * math.sqrt(np.mean(left_out**2))
         r_squared = 1 - (errors @ errors / len(errors)) / (target.var() or math.inf)
         residuals = errors / np.sqrt(variances * (1 - leverages))
-        outliers = _outliers(residuals, max(len(target) - at.gamma - 1, 1.0), noise.tails)
+        outliers = find_outliers(residuals, max(len(target) - at.gamma - 1, 1.0), noise.tails)
         if noise.tails < math.inf:
             tails = special.stdtr(noise.tails, -np.abs(residuals)).clip(1e-300)
             residuals = -np.sign(residuals) * special.ndtri(tails)
         shown = model.scale.back(fitted[kept])
-    findings = _findings(
-        problem, model, fitted, residuals.clip(-4, 4), kept, in_order=numbers is None
-    )
+    even = model.noise is not None and model.noise.curves is None
+    findings = find_patterns(problem, fitted, residuals.clip(-4, 4), kept, even, numbers is None)
     places = (outliers, kept) if numbers is None else (numbers[outliers], numbers[kept])
     scores = float(r_squared), float(densities.mean()), loo_error
     return Checks(*scores, places[0], findings, places[1], shown, residuals[kept])
@@ -106,7 +105,7 @@ def _rare(probabilities: Array, keys: Array) -> Indices:
     return rows[np.argsort(keys[rows])]
 
 
-def _outliers(residuals: Array, dof: float, tails: float) -> Indices:
+def find_outliers(residuals: Array, dof: float, tails: float) -> Indices:
     """Bonferroni's test of each residual against the noise of the other rows."""
     limit = -special.stdtrit(dof, _FALSE_ALARM / (2 * len(residuals)))
     if tails < math.inf:  # the Gaussian that fits the bulk of the rows
@@ -145,10 +144,11 @@ def _strongest(values: Array, bins: dict[str, list[Indices]]) -> str | None:
     return min(sure, key=lambda name: (name == FITTED, found[name]), default=None)
 
 
-def _findings(
-    problem: Problem, model: Model, fitted: Array, residuals: Array, kept: Indices, in_order: bool
+def find_patterns(
+    problem: Problem, fitted: Array, residuals: Array, kept: Indices, even: bool, in_order: bool
 ) -> dict[str, str]:
-    design, findings = model.design, {}
+    """A sentence for each pattern. `even` says that the model has one noise level for all rows."""
+    design, findings = problem.design, {}
     inputs = design.inputs
     bins = {
         name: _bins(problem.data[name][kept]) for name, each in inputs.items() if not each.levels
@@ -167,7 +167,7 @@ def _findings(
         else:
             advice = f"try s({name})"
         findings["curvature"] = f"The residuals curve along {_spoken(name)}; {advice}."
-    if model.noise is not None and model.noise.curves is None:
+    if even:
         bins |= {name: [problem.data[name][kept]] for name, each in inputs.items() if each.levels}
         if name := _strongest(np.abs(scatter), bins | along_fit):
             findings["uneven noise"] = (
