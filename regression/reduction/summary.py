@@ -1,7 +1,7 @@
 """All that a linear model needs from a table, in a form that adds up over blocks of rows."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,12 +10,15 @@ from scipy.linalg import lapack
 
 from mrf.plumbing.blas import one_blas_thread
 from regression.checks import Array, check_finite, check_size, check_unmasked, per_row
+from regression.reduction.duplicates import Duplicates
 from regression.reduction.scatter import scatter_root
 from regression.threads import SMALL_SIDE
 
 #: Up to this many cells, a QR decomposition of the whole table is quicker than a pass in blocks.
 _SMALL = 8192
-OUT_OF_RANGE = "a column's spread is outside 1e-100 to 1e100, where squares fail; change its units"
+OUT_OF_RANGE = (
+    "a column's standard deviation is outside 1e-100 to 1e100, where squares fail; change its units"
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,6 +40,8 @@ class Summary:
         F, such that FᵀF is the weighted scatter about the means.
     log_std_sum, variance_sum : float
         The sums of ``ln y_std`` and of ``y_std²`` over the rows.
+    duplicates : Duplicates
+        How often rows repeat exactly, within each block that was summarised.
 
     Examples
     --------
@@ -54,6 +59,7 @@ class Summary:
     factor: Array
     log_std_sum: float
     variance_sum: float
+    duplicates: Duplicates = field(default_factory=Duplicates)
 
     @property
     def n_columns(self) -> int:
@@ -69,10 +75,27 @@ class Summary:
         *,
         collinear: bool = False,
     ) -> "Summary":
-        """Summarise rows. `sample_weight` counts each row, and `y_std` is its error bar.
+        """Summarise a block of rows.
 
-        `collinear` changes only the cost. If most columns nearly depend on the others, a QR
-        decomposition of a copy of the table is quicker than two passes over it.
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+        y : array-like of shape (rows,)
+        sample_weight, y_std : array-like of shape (rows,), optional
+            How many times each row was observed, and its error bar.
+        collinear : bool
+            This changes only the cost. If most columns nearly depend on the others, a QR
+            decomposition of a copy of the table is quicker than two passes over it.
+
+        Returns
+        -------
+        Summary
+
+        Examples
+        --------
+        >>> from regression import Summary
+        >>> Summary.of([[0], [1], [2]], [1, 2, 6]).mean
+        array([1., 3.])
         """
         table, target = _numbers("X", X), _numbers("y", y)
         if table.ndim != 2 or target.shape != table.shape[:1]:
@@ -94,7 +117,9 @@ class Summary:
             check_finite("X", table)
             check_finite("y", target)
             raise ValueError(OUT_OF_RANGE)
-        return cls(count, weight, *reduced, log_std_sum, variance_sum)
+        counts = weights if y_std is None else row_weights(rows, sample_weight, None)[0]
+        duplicates = Duplicates.of(table, target, counts)
+        return cls(count, weight, *reduced, log_std_sum, variance_sum, duplicates)
 
     def __add__(self, other: "Summary") -> "Summary":
         if not isinstance(other, Summary):
@@ -116,6 +141,21 @@ class Summary:
             _compress(np.vstack([self.factor, other.factor, between])),
             self.log_std_sum + other.log_std_sum,
             self.variance_sum + other.variance_sum,
+            self.duplicates + other.duplicates,
+        )
+
+    def with_count(self, count: float) -> "Summary":
+        """With every sample weight multiplied by one factor, so that they add up to `count`."""
+        share = count / self.count
+        if share == 1:
+            return self
+        return Summary(
+            count,
+            self.weight * share,
+            self.mean,
+            self.factor * math.sqrt(share),
+            self.log_std_sum * share,
+            self.variance_sum * share,
         )
 
     def select(self, columns: NDArray[np.intp]) -> "Summary":
