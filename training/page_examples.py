@@ -100,13 +100,16 @@ class PageSource:
             space = ramp(rng, shape) > 0
             image = _faded(image, ink, space, 0)
             image, ink = written(rng, image, (ink > 0.5) & ~space, cover * space, strength)
-        elif kind < 0.18 and scan.contrast > 0.3:
+        elif kind < 0.15 and scan.contrast > 0.3:
             space = blurred(ramp(rng, shape) > 0, log_uniform(rng, 1, 30))
             image = _faded(image, ink, space, log_uniform(rng, 0.09 / scan.contrast, 0.6))
-        elif kind < 0.55:
+        elif kind < 0.6:
+            if rng.random() < 0.45:  # the back is written on where the front is not
+                space = ramp(rng, shape) > rng.uniform(-0.2, 0) * min(shape)
+                image, ink = _faded(image, ink, space, 0), ink * ~space
             behind = self._back(rng, scan if rng.random() < 0.6 else self._scan(rng), shape, zoom)
             image = shown_through(
-                rng, image, behind, scan.contrast, zoom * (1 if ink.any() else 1.5)
+                rng, image, behind, scan.contrast, zoom * (1 if ink.any() else 1.4)
             )
         power = log_uniform(rng, 0.55, 1.8)
         image = image.clip(0) ** power
@@ -120,6 +123,7 @@ class PageSource:
 
     def _back(self, rng: Generator, scan: Scan, shape: Shape, zoom: float) -> Array:
         """The cover of some real writing, seen from behind."""
+        zoom *= log_uniform(rng, 0.8, 1.4)
         image, ink = random_crop(rng, [scan.image, scan.ink], shape, zoom, 0, _UPRIGHT_SHARE)
         darkness = 1 - image / np.quantile(image[::3, ::3], 0.7).clip(0.05)
         cover = (darkness / scan.contrast).clip(0, 1) * (3 * blurred(ink, 1.5)).clip(0, 1)

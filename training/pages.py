@@ -38,10 +38,11 @@ def page(rng: Generator, shape: Shape, script: Script) -> tuple[Array, Array]:
             text *= blurred(cover, 6) < (0.02 if strength < contrast or rng.random() < 0.7 else 1)
             image, ink = written(rng, image, ink, cover, strength)
         image, ink = written(rng, image, ink, text, contrast)
-    if rng.random() < 0.3:
-        behind = _placed(rng, _text(rng, shape, script))[:, ::-1]
+    if rng.random() < 0.35:
+        behind = _text(rng, shape, script)[:, ::-1]
+        behind = _placed(rng, behind) if is_blank else behind
         depth = log_uniform(rng, 0.04, 0.25) if is_blank else contrast
-        image = shown_through(rng, image, behind, depth, scale=blur + 0.7)
+        image = shown_through(rng, image, behind, depth, scale=blur + 0.55)
     image = stained(rng, image, contrast)
     if rng.random() < 0.15:
         image, ink = _on_a_desk(rng, image, ink)
@@ -74,7 +75,7 @@ def shown_through(
     rng: Generator, image: Array, behind: Array, contrast: float, scale: float
 ) -> Array:
     """Ink on the back of the sheet. The more of it has soaked through, the further it has run."""
-    blur = log_uniform(rng, 0.6, 3.2)
+    blur = log_uniform(rng, 0.65, 4)
     cover = blurred(behind, scale * blur)
     if rng.random() < 0.5:  # ink soaks through where it lay thickest, and where the paper is thin
         thinness = smooth_noise(rng, image.shape, scale * log_uniform(rng, 4, 40))
