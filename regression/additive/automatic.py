@@ -9,7 +9,7 @@ from regression.terms.parser import PERIODS, parse, quote
 from regression.terms.table import Column, Indices, Table
 
 #: A category with more levels than this gets a random intercept, not a coefficient for each.
-_MOST_LEVELS = 10
+MOST_LEVELS = 10
 #: With fewer rows than this for each coefficient, the automatic model's slopes share a precision.
 _ROWS_A_SLOPE = 4
 #: With more inputs than this, the automatic model has only slopes.
@@ -35,7 +35,7 @@ def _sort_columns(
     inputs, groupings = {}, []
     for name in names:
         column, count = table[name], _distinct(table[name], sample)
-        if column.kind == "category" and count > _MOST_LEVELS:
+        if column.kind == "category" and count > MOST_LEVELS:
             measured = sum(bool(_MEASUREMENT.fullmatch(level)) for level in column.levels)
             if count > 0.9 * len(column.values) or measured > count / 2:
                 raise ValueError(

@@ -1,23 +1,30 @@
 """`regression fit`."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from mrf.plumbing.text import json_text
 from regression.cli import model_options as model
 from regression.cli import options as shared
+from regression.cli.choice import Choice, take_choice
 from regression.cli.terminal import progress_bar
 
-PLOTTED_ROWS = 2000
+if TYPE_CHECKING:
+    from regression.cli.fitted import Fitted
+    from regression.tables import Dataset
 
 
 @click.command()
 @click.argument("data", type=shared.FILE)
 @shared.column_options
-@model.estimator_options
+@model.terms_option
+@model.noise_options
 @model.basis_options
+@model.estimator_options
 @shared.level_option
 @click.option("-o", "--save", "--output", type=shared.FILE, help="Save the model, as .npz.")
 @shared.plot_option
@@ -25,7 +32,7 @@ PLOTTED_ROWS = 2000
 @shared.format_options
 def fit(
     data: Path,
-    method: str,
+    method: str | None,
     level: float,
     save: Path | None,
     plot: Path | None,
@@ -34,36 +41,74 @@ def fit(
 ) -> None:
     """Fit a column of the table DATA to its other columns.
 
-    Prints the weights with their credible intervals, the noise level and the evidence.
+    By default each number gets a slope and each category a term, and outliers do not pull the
+    fit. A target with two labels is classified. Prints the weights with their credible intervals,
+    the noise, and what the fit's own checks find.
 
     \b
     regression fit seedlings.csv --target height
     regression fit seedlings.csv -t height --basis auto --plot fit.png -o model.npz
+    regression fit clinic.csv -t pressure --terms "dose + s(day) + (1|patient)"
     """
     shared.check_outputs([data], save, plot=plot)
     if save and save.suffix.lower() != ".npz":
         raise ValueError(f"{save}: a model file's name must end in .npz")
-    from regression.cli import report, saved, training
-
-    if options["kernel"] == "polynomial":
-        options["degree"], options["size"] = options["size"], None
-    choice = model.take_basis(options)
-    estimator = model.take_estimator(method, options)
-    if choice.family != "none" and not hasattr(estimator, "fit_summary"):
-        raise ValueError(f"--method {method} has a kernel, and takes no basis")
+    choice = take_choice(method, options)
     with progress_bar(data.name) as progress:
-        dataset = shared.take_dataset(data, options, estimator, progress)
-        basis, ranking = training.choose_basis(dataset, choice, estimator)
-        fitted = training.train(dataset, basis, estimator)
-        summary = report.describe_fit(dataset, method, basis, ranking, estimator, level)
+        fitted = _fit(shared.take_opener(data, options, progress), choice, level, bool(plot))
         if save:
-            saved.save_model(fitted, dataset, save)
-        if plot:
-            from regression.plots import plot_fit, save_figure
+            from regression.cli.saved import save_model
 
-            X, y, _, y_std = training.sample_rows(dataset, PLOTTED_ROWS, [])
-            figure = plot_fit(
-                fitted, X, y, y_std=y_std, level=level, target=dataset.target, design=dataset.design
-            )
-            save_figure(figure, plot)
-    click.echo(json_text(summary) if json_ else report.show_fit(summary))
+            save_model(fitted, save)
+        if plot:
+            _draw(fitted, level, plot)
+    from regression.cli.report import show_fit
+
+    click.echo(json_text(fitted.report) if json_ else show_fit(fitted.report))
+
+
+def _fit(
+    open_dataset: Callable[..., "Dataset"], choice: Choice, level: float, plot: bool
+) -> "Fitted":
+    from regression.cli.fitted import TooFewRows
+
+    try:
+        if choice.method == "additive":
+            from regression.cli.additive import fit_additive
+
+            return fit_additive(open_dataset, choice, level, plot)
+        from regression.cli.textbook import fit_textbook
+
+        return fit_textbook(open_dataset, choice, level)
+    except TooFewRows as error:
+        if choice.as_number:
+            raise
+        reason = f"the method is evidence, as {error} without shrinking them"
+    return _fit(open_dataset, replace(choice, method="evidence", reason=reason), level, plot)
+
+
+def _draw(fitted: "Fitted", level: float, path: Path) -> None:
+    import numpy as np
+
+    from regression.cli.fitted import PLOTTED_ROWS
+    from regression.plots import plot_fit, save_figure
+    from regression.tables.batch import Sample
+
+    assert fitted.sample is not None
+    shown, data = Sample(PLOTTED_ROWS), fitted.data
+    shown.add(fitted.sample.rows())
+    rows = shown.rows()
+    y = rows.y
+    if classes := fitted.report.get("classes"):
+        y = np.array(data.classes or sorted(classes, key=float))[(y > y.min()).astype(int)]
+    figure = plot_fit(
+        fitted.model,
+        data.design.matrix(rows.values.T),
+        y,
+        y_std=rows.y_std,
+        level=level,
+        target=data.target,
+        design=data.design,
+        checks=fitted.checks,
+    )
+    save_figure(figure, path)

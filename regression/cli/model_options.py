@@ -1,13 +1,8 @@
-"""The options that choose an estimator and a basis."""
-
-from typing import TYPE_CHECKING, Any
+"""The options that choose a model."""
 
 import click
 
 from regression.cli.options import together
-
-if TYPE_CHECKING:
-    from regression.cli.training import BasisChoice
 
 METHODS = {
     "evidence": "EvidenceRegression",
@@ -21,18 +16,31 @@ METHODS = {
     "dual": "DualRegression",
     "gp": "GaussianProcessRegression",
 }
-PARAMETERS = (
-    *("fit_intercept", "weight_precision", "noise_precision"),
-    *("kernel", "degree", "per_input", "n_samples", "random_state"),
-)
+SOLVERS = ("evidence", "em", "variational", "gibbs")
 POSITIVE = click.FloatRange(0, min_open=True)
 
+terms_option = click.option(
+    "--terms", metavar="TERMS", help='The model, such as "dose + sex + s(day) + (1|patient)".'
+)
+noise_options = together(
+    click.option(
+        "--noise",
+        type=click.Choice(["auto", "robust", "gaussian", "student", "varying"]),
+        help="robust is Gaussian or Student-t, as the data support, and auto may also vary with "
+        "the inputs. [default: robust; auto with -b auto or --terms]",
+    ),
+    click.option(
+        "--log-target/--no-log-target",
+        default=None,
+        help="Fit the log of the target. [default: only where -b auto chooses to]",
+    ),
+)
 basis_options = together(
     click.option(
         "-b",
         "--basis",
         type=click.Choice(["none", "auto", "polynomial", "gaussian", "sigmoid", "fourier"]),
-        help="Functions of the inputs; auto picks them by the evidence. [default: none]",
+        help="auto finds curves, seasons and logs; the others are the textbook's. [default: none]",
     ),
     click.option(
         "--size",
@@ -58,8 +66,7 @@ estimator_options = together(
         "-m",
         "--method",
         type=click.Choice(list(METHODS), case_sensitive=False),
-        default="evidence",
-        show_default=True,
+        help="One of the textbook's estimators, or the solver of --terms.",
     ),
     intercept_option,
     click.option("--weight-precision", type=click.FloatRange(0), help="Fix Bishop's alpha."),
@@ -72,37 +79,3 @@ estimator_options = together(
     click.option("--per-input", is_flag=True, default=None, help="A gp length for each input."),
     sampler_options,
 )
-
-
-def take_basis(options: dict[str, Any]) -> "BasisChoice":
-    """Remove the values of `basis_options` from a command's options."""
-    from regression.cli.training import BasisChoice
-
-    family, size, expand, period, monomials = (
-        options.pop(name) for name in ("basis", "size", "expand", "period", "monomials")
-    )
-    implied = "fourier" if period else "polynomial" if monomials or size is not None else None
-    family = family or implied or ("auto" if expand else "none")
-    for flag, given, fits in (
-        ("--size", size is not None, family not in ("none", "auto")),
-        ("--expand", expand, family != "none"),
-        ("--period", period, family == "fourier"),
-        ("--monomials", monomials, family == "polynomial"),
-    ):
-        if given and not fits:
-            raise ValueError(f"{flag} does not apply to --basis {family}")
-    return BasisChoice(family, size, expand, period, monomials)
-
-
-def take_estimator(method: str, options: dict[str, Any]) -> Any:
-    """Remove the options that are an estimator's parameters. None leaves the default."""
-    import regression
-
-    fixed = {"weight_precision": 0.0} if method == "least-squares" else {}
-    estimator = getattr(regression, METHODS[method])(**fixed)
-    given = {name: value for name in PARAMETERS if (value := options.pop(name, None)) is not None}
-    for name in sorted(given.keys() - (estimator.get_params().keys() - fixed.keys())):
-        params = click.get_current_context().command.params
-        flag = next((param.opts[0] for param in params if param.name == name), f"--{name}")
-        raise ValueError(f"{flag} does not apply to --method {method}")
-    return estimator.set_params(**given)

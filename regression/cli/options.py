@@ -2,7 +2,6 @@
 
 import codecs
 import errno
-import math
 import os
 import re
 from collections.abc import Callable, Sequence
@@ -117,19 +116,22 @@ def take_format(options: dict[str, Any]) -> "Format":
     )
 
 
-def take_dataset(
-    path: Path, options: dict[str, Any], estimator: Any, progress: Callable[[float], None]
-) -> "Dataset":
-    """Open a table for an estimator, removing `column_options` and `format_options` likewise."""
+def take_opener(
+    path: Path, options: dict[str, Any], progress: Callable[[float], None]
+) -> Callable[..., "Dataset"]:
+    """Remove `column_options` and `format_options`. The model adds its own needs to the call."""
     from regression.tables import Dataset
 
     names = ("target", "columns", "exclude", "categorical", "sigma", "weights")
-    columns = {name: options.pop(name) for name in names}
-    if not estimator.fit_intercept:  # a baseline would be held at zero
-        columns["baseline_up_to"] = 0
-    elif estimator.get_params().get("weight_precision") == 0:  # no prior shares out the intercept
-        columns["baseline_up_to"] = math.inf
-    return Dataset(path, **columns, format=take_format(options), progress=progress)
+    given = {name: options.pop(name) for name in names}
+    stated = take_format(options)
+
+    def open_dataset(**needs: Any) -> Dataset:
+        if "columns" in needs and given["columns"]:
+            raise ValueError('--columns says what "." stands for, but --terms has no "."')
+        return Dataset(path, **given | needs, format=stated, progress=progress)
+
+    return open_dataset
 
 
 def check_outputs(inputs: Sequence[Path], *outputs: Path | None, plot: Path | None = None) -> None:

@@ -27,8 +27,9 @@ def predict(
 ) -> None:
     """Predict each row of the table DATA with a saved MODEL.
 
-    Columns are matched by name. The output repeats each row, followed by its prediction, spread
-    and interval; these are empty where an input is missing or a label is new.
+    Columns are matched by name. The output repeats each row, followed by the inputs that lie
+    outside the range of the fit, and by its prediction, standard deviation and interval. These are
+    empty where an input is missing or a category's label is new.
 
     \b
     regression predict model.npz new.csv -o predictions.csv

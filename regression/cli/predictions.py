@@ -10,18 +10,17 @@ import numpy as np
 import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
+from regression.cli.advice import file_rows
+from regression.cli.answers import Answers
 from regression.cli.saved import SavedModel
-from regression.pipelines import expand, final_estimator
 from regression.tables import Format
 from regression.tables.design import Column, Design, NewRows
 from regression.tables.formats import open_table
 from regression.tables.output import csv_header, csv_rows
 from regression.tables.parallel import in_threads
 from regression.tables.spelling import name_key
-from regression.tables.table import block_rows
+from regression.tables.views import groupings_of, is_additive
 from regression.tables.wording import counted
-
-ADDED = ("prediction", "std", "low", "high")
 
 
 class Predictions:
@@ -34,20 +33,23 @@ class Predictions:
         )
         self.model = saved.model
         self.table = open_table(path, stated, names)
-        self.unpredicted, self.first_problem = 0, ""
+        self.unpredicted = self.outside = 0
+        self.first_problem = ""
         self.taken = {name_key(name) for name in self.table.names}
         if saved.sigma and not sigma:
             if name_key(saved.sigma) in self.taken:
                 sigma = saved.sigma
             else:
                 self.table.note(f"with no {saved.sigma!r}, each row has a typical error bar")
-        elif sigma and saved.design and saved.target and not saved.sigma:
+        elif sigma and not saved.sigma and (saved.target or is_additive(self.model)):
             raise ValueError("--sigma needs a model that was fitted with --sigma")
         design = saved.design or self._every_column()
         numbers = (column.name for column in design.columns if column.kind == "number")
         # A column of numbers holds no formula, unless a code for a missing value is one.
         self.numbers = set() if stated.missing else set(map(self.table.find, numbers))
-        self.new_rows = design.read(self.table, sigma, saved.notation)
+        groupings = groupings_of(self.model) if is_additive(self.model) else ()
+        self.new_rows = design.read(self.table, sigma, saved.notation, groupings)
+        self.answers = Answers(saved, design)
 
     def _every_column(self) -> Design:
         if len(self.table.names) != self.model.n_features_in_:
@@ -63,27 +65,32 @@ class Predictions:
         suffixes = (f"_{number}" if number > 1 else "" for number in count(1))
         added = next(
             names
-            for names in ([name + suffix for name in ADDED] for suffix in suffixes)
-            if self.taken.isdisjoint(names)
+            for names in ([name + suffix for name in self.answers.names] for suffix in suffixes)
+            if self.taken.isdisjoint(map(name_key, names))
         )
         # Held back, so that a table whose first rows are refused writes nothing.
         header = csv_header([*self.table.names, *added], delimiter)
 
-        def work(rows: NewRows) -> tuple[NewRows, bytes]:
-            answers = np.zeros((len(ADDED), len(rows.usable)))
-            answers[:, rows.usable] = self._answers(rows.X, rows.sigma, level)
-            columns = [pa.array(values, mask=~rows.usable) for values in answers]
-            return rows, csv_rows([*rows.block.cells, *columns], delimiter, self.numbers)
+        def work(rows: NewRows) -> tuple[NewRows, int, bytes]:
+            with file_rows(rows.block.rows[rows.usable]):
+                columns = self.answers.columns(rows.values, rows.sigma, level)
+            outside = len(columns[0]) - columns[0].null_count if self.answers.knows_range else 0
+            if not rows.usable.all():
+                places = pa.array(rows.usable.cumsum() - 1, mask=~rows.usable)
+                columns = [column.take(places) for column in columns]
+            return rows, outside, csv_rows([*rows.block.cells, *columns], delimiter, self.numbers)
 
         with warnings.catch_warnings():
             # The columns were matched by name already.
             warnings.filterwarnings("ignore", "X does not have valid feature names")
             if hasattr(self.model, "dual_coef_"):
                 # Its kernel matrix is factorised on first use, which every thread would do at once.
-                self._answers(np.zeros((1, self.model.n_features_in_)), None, level)
+                self.model.predict_interval(np.zeros((1, self.model.n_features_in_)), level)
+                self.model.predict(np.zeros((1, self.model.n_features_in_)), return_std=True)
             with threadpool_limits(1):  # each block has its own thread
-                for rows, text in in_threads(work, self.new_rows):
-                    self.unpredicted += len(rows.usable) - len(rows.X)
+                for rows, outside, text in in_threads(work, self.new_rows):
+                    self.unpredicted += int((~rows.usable).sum())
+                    self.outside += outside
                     self.first_problem = self.first_problem or rows.problem
                     yield header + text
                     header = b""
@@ -91,16 +98,10 @@ class Predictions:
         if header:
             raise ValueError(f"{self.table.path}: the table has a header but no rows")
 
-    def _answers(self, X: np.ndarray, sigma: np.ndarray | None, level: float) -> np.ndarray:
-        estimator, answers = final_estimator(self.model), np.empty((len(ADDED), len(X)))
-        step = block_rows(estimator.n_features_in_)
-        for part in (slice(start, start + step) for start in range(0, len(X), step)):
-            inputs = expand(self.model, X[part])
-            y_std = None if sigma is None else sigma[part]
-            answers[:2, part] = estimator.predict(inputs, return_std=True, y_std=y_std)
-            answers[2:, part] = estimator.predict_interval(inputs, level, y_std=y_std)
-        return answers
-
     def notes(self) -> list[str]:
         gaps = f"no prediction for {counted(self.unpredicted, 'row')}; see {self.first_problem}"
-        return self.table.notes + [gaps] * bool(self.unpredicted)
+        beyond = (
+            f"the model extrapolates in {counted(self.outside, 'row')}; outside_range names the "
+            "inputs that are new or beyond those of the fit"
+        )
+        return self.table.notes + [gaps] * bool(self.unpredicted) + [beyond] * bool(self.outside)

@@ -1,79 +1,28 @@
-"""The summary of a fit: as a dictionary for JSON, and that dictionary as text."""
+"""The report of a fit or a comparison, which --json prints as it stands, as text."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from functools import reduce
+from typing import Any
 
 from regression.cli.terminal import aligned
-from regression.cli.weights import Weights
-from regression.tables import Dataset
 from regression.tables.wording import counted
-
-if TYPE_CHECKING:
-    from regression.ranking import Ranking
 
 SHOWN_WEIGHTS = 60
 SHOWN_BASES = 5
-# What an estimator may have to say, under the name of its attribute.
-FIGURES = (
-    *("noise_std", "weight_precision", "noise_precision", "weight_precision_std"),
-    *("noise_precision_std", "effective_parameters", "log_evidence", "elbo", "length_scale"),
-    *("n_iter", "converged", "ess", "r_hat"),
+SHOWN_ROWS = 10
+# A key of each solver's report, its label and its format.
+SOLVER_LINES = (
+    ("weight_precision", "weight precision", ".5g"),
+    ("weight_precision_std", "  its standard deviation", ".3g"),
+    ("noise_precision", "noise precision", ".5g"),
+    ("noise_precision_std", "  its standard deviation", ".3g"),
+    ("noise_std", "noise (standard deviation)", ".5g"),
+    ("effective_parameters", "effective parameters", ".2f"),
+    ("log_evidence", "log evidence at those precisions", ".3f"),
+    ("elbo", "evidence lower bound", ".3f"),
+    ("n_iter", "iterations", ",d"),
+    ("seconds", "seconds", ".2g"),
 )
-
-
-def describe_data(
-    data: Dataset, weights: Weights, basis: Any, ranking: "Ranking | None"
-) -> dict[str, Any]:
-    report = {
-        "target": data.target,
-        "rows": data.rows,
-        "rows_left_out": data.rows_left_out,
-        "columns": [column.name for column in data.design.columns],
-        "baselines": weights.baselines,
-        "dates": [column.name for column in data.design.columns if column.kind == "date"],
-        "sigma": data.sigma,
-        "notes": data.notes,
-        "basis": _basis_name(basis) if basis else None,
-    }
-    if ranking:
-        report["bases"] = [
-            {"basis": _basis_name(each.basis), "score": each.score, "probability": each.probability}
-            for each in ranking
-        ]
-    return report
-
-
-def _basis_name(basis: Any) -> str:
-    """Its --basis and its --size."""
-    inner = getattr(basis, "basis", basis)
-    size = inner.degree if hasattr(inner, "degree") else inner.n
-    return f"{type(inner).__name__.removesuffix('Basis').lower()} {size}"
-
-
-def describe_estimator(estimator: Any) -> dict[str, Any]:
-    return {
-        name: getattr(estimator, f"{name}_") for name in FIGURES if hasattr(estimator, f"{name}_")
-    }
-
-
-def describe_fit(
-    data: Dataset, method: str, basis: Any, ranking: "Ranking | None", estimator: Any, level: float
-) -> dict[str, Any]:
-    weights = Weights(data, basis, estimator)
-    report = {"method": method, **describe_data(data, weights, basis, ranking), "level": level}
-    if hasattr(estimator, "coef_"):
-        report |= weights.means(estimator.coef_, estimator.intercept_)
-        if hasattr(estimator, "coef_interval"):  # a linear kernel has none
-            report |= weights.intervals(estimator, level)
-    else:
-        report |= {"coefficients": {}, "intercept": estimator.intercept_}
-    if hasattr(estimator, "dual_coef_"):
-        from regression.kernels import STATIONARY
-
-        lengths = dict(zip(data.names, estimator.length_scale_, strict=True))
-        report |= {"kernel": estimator.kernel, "kernels": len(estimator.dual_coef_)}
-        report |= {"length_scales": lengths} if estimator.kernel in STATIONARY else {}
-    return report | describe_estimator(estimator)
 
 
 def show_data(report: dict[str, Any]) -> list[str]:
@@ -85,6 +34,8 @@ def show_data(report: dict[str, Any]) -> list[str]:
         *(f"  {name!r} is compared with {label!r}" for name, label in report["baselines"].items()),
         *(f"  {name!r} is in days since 1970" for name in report["dates"]),
     ]
+    if "formula" in report:
+        return ["\n".join(lines + _show_formula(report))]
     if "bases" not in report:
         return ["\n".join(lines + [f"  the basis is {report['basis']}"] * bool(report["basis"]))]
     rows = [
@@ -96,9 +47,36 @@ def show_data(report: dict[str, Any]) -> list[str]:
     return ["\n".join(lines), aligned([(heading, score, "probability"), *rows])]
 
 
+def _show_formula(report: dict[str, Any]) -> list[str]:
+    lines = []
+    if report["basis"] or "solvers" in report:
+        lines.append(f"  the terms are {report['formula']}")
+    if report.get("log_target"):
+        lines.append(f"  the weights, the noise and the error are those of log({report['target']})")
+    if classes := report.get("classes"):
+        lines.append(f"  the weights are log odds of {classes[1]!r} against {classes[0]!r}")
+    return lines
+
+
 def show_fit(report: dict[str, Any]) -> str:
     table = _show_weights(report) if "intervals" in report else _show_kernel(report)
-    return "\n\n".join([*show_data(report), table, _show_figures(report)])
+    if report.get("shrunk") and report["coefficients"]:
+        table += "\nThese weights are shrunk towards zero by the method's prior."
+    parts = [*show_data(report), table, _show_terms(report), _show_figures(report)]
+    return "\n\n".join(filter(None, [*parts, _show_findings(report)]))
+
+
+def _show_terms(report: dict[str, Any]) -> str:
+    """One line for each smooth, process and grouping."""
+    terms, lines = report.get("terms", {}), []
+    for name, term in terms.items():
+        parts = [f"{term['effective_parameters']:.1f} effective parameters"]
+        if stds := ", ".join(f"{effect} {std:.3g}" for effect, std in term["stds"].items()):
+            parts.append(f"standard deviation between groups: {stds}")
+        if correlations := ", ".join(f"{value:.2f}" for value in term["correlations"].values()):
+            parts.append(f"correlation {correlations}")
+        lines.append(f"{name:{min(max(map(len, terms)), 30)}}  {'; '.join(parts)}")
+    return "\n".join(lines)
 
 
 def _show_kernel(report: dict[str, Any]) -> str:
@@ -123,7 +101,7 @@ def _show_weights(report: dict[str, Any]) -> str:
     table = aligned([("", "weight", f"{100 * report['level']:g}% from", "to"), *rows])
     if hidden > 0:
         table += f"\nand {hidden:,} less certain weights, which --json lists"
-    if report["basis"] and rows[0][0].startswith("P1("):
+    if report["basis"] and rows and rows[0][0].startswith("P1("):
         table += "\nP1, P2... are Legendre polynomials on the data's range; see also --monomials"
     return table
 
@@ -136,10 +114,16 @@ def _to_their_precision(mean: float, low: float, high: float) -> list[str]:
 
 
 def _show_figures(report: dict[str, Any]) -> str:
-    rows = [
-        ("method", report["method"]),
-        ("noise (standard deviation)", f"{report['noise_std']:.4g}"),
-    ]
+    rows = [("method", report["method"])]
+    if report["noise_std"] is not None:
+        heavy = math.isfinite(report.get("noise_dof", math.inf))
+        size = "Student-t scale" if heavy else "standard deviation"
+        label = (
+            f"varying noise (typical {size})" if report.get("noise_varies") else f"noise ({size})"
+        )
+        rows.append((label, f"{report['noise_std']:.4g}"))
+        if heavy:
+            rows.append(("  its degrees of freedom", f"{report['noise_dof']:.1f}"))
     if report["sigma"]:
         rows.append(("noise / error bars", f"{report['noise_precision'] ** -0.5:.3g}"))
     for key, label, spec in (
@@ -152,4 +136,51 @@ def _show_figures(report: dict[str, Any]) -> str:
     if "ess" in report:
         rows.append(("effective sample size", f"{min(report['ess']):.0f}"))
         rows.append(("R-hat", f"{max(report['r_hat']):.3f}"))
+    error = "share misclassified" if report.get("classes") else "error (RMS)"
+    rows.append(("R²", f"{report['r_squared']:.3f}"))
+    rows.append((f"leave-one-out {error}", f"{report['loo_error']:.4g}"))
+    rows.append(("leave-one-out log density", f"{report['loo_log_density']:.3f}"))
     return aligned(rows)
+
+
+def _show_findings(report: dict[str, Any]) -> str:
+    lines = []
+    if count := len(report["outliers"]):
+        listed = ", ".join(map(str, report["outliers"][:SHOWN_ROWS]))
+        more = f" and {count - SHOWN_ROWS:,} more" * (count > SHOWN_ROWS)
+        effect = ""
+        if report["noise_std"] is not None:
+            effect = " Student-t noise keeps such rows from pulling the fit."
+            if not math.isfinite(report.get("noise_dof", math.inf)):
+                effect = " Such rows pull the fit; try --noise student"
+                effect += "." if report["method"] == "additive" else " with the default model."
+        lines.append(f"Outlying row{'s' * (count > 1)}: {listed}{more}.{effect}")
+    return "\n".join([*lines, *report["findings"].values()])
+
+
+def show_comparison(report: dict[str, Any]) -> str:
+    solvers = report["solvers"]
+    reports, rows = solvers.values(), []
+
+    def add(label: str, spec: str, *keys: str) -> None:
+        """A line for the figure under these nested keys, if any solver has it."""
+        found = [reduce(lambda inner, key: inner.get(key), keys, each) for each in reports]
+        if any(value is not None for value in found):
+            rows.append((label, *("" if value is None else format(value, spec) for value in found)))
+
+    additive = "formula" in report
+    if additive:
+        for name in [*solvers["evidence"]["coefficients"]][:SHOWN_WEIGHTS]:
+            add(name, ".4g", "coefficients", name)
+            add("  its standard deviation", ".3g", "stds", name)
+        for name, term in solvers["evidence"]["terms"].items():
+            add(f"{name}: effective parameters", ".2f", "terms", name, "effective_parameters")
+            for effect in term["stds"]:
+                add(f"  standard deviation of {effect}", ".4g", "terms", name, "stds", effect)
+    for key, label, spec in SOLVER_LINES[additive:]:  # the slopes' precision is not learned
+        add(label, spec, key)
+    rows.append(("converged", *("yes" if each["converged"] else "no" for each in reports)))
+    if not additive:
+        rows.append(("effective sample size", "", "", "", f"{min(solvers['gibbs']['ess']):.0f}"))
+        rows.append(("R-hat", "", "", "", f"{max(solvers['gibbs']['r_hat']):.3f}"))
+    return "\n\n".join([*show_data(report), aligned([("", *solvers), *rows])])

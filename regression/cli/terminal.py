@@ -1,5 +1,6 @@
 """What reaches the terminal: errors, warnings, progress and tables."""
 
+import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -9,6 +10,28 @@ import click
 
 from mrf.plumbing.command import Program
 from mrf.plumbing.text import error_line, printable
+
+#: The library's messages name Python's parameters and classes, for which the command has options.
+_OPTIONS = (
+    (r'noise="(\w+)"', r"--noise \1"),
+    (r'solver="(\w+)"', r"--method \1"),
+    (r"^log_target\b", "--log-target"),
+    (r"as sample_weight", "in the column of --weights"),
+    (r"give noise_precision, or use EvidenceRegression", "pass --noise-precision or -m evidence"),
+    (r"use GaussianBasis with a linear estimator such as EvidenceRegression", "use -b auto"),
+    (
+        r"; predict_interval still(.*) return_std does",
+        r"; the intervals still allow for noise, but std does",
+    ),
+    (r"\bname it in (the )?terms\b", "name it in --terms"),
+    (r"^Additive(Regression|Classifier)\b", "the additive model"),
+)
+
+
+def as_options(message: str) -> str:
+    for pattern, replacement in _OPTIONS:
+        message = re.sub(pattern, replacement, message)
+    return message
 
 
 class OneLineErrors(Program):
@@ -22,9 +45,9 @@ class OneLineErrors(Program):
             raise  # click ends quietly, as after `| head`
         except (OSError, ValueError, MemoryError) as error:
             line = " ".join(error_line(error).splitlines())
-            raise click.ClickException(printable(line)) from error
+            raise click.ClickException(printable(as_options(line))) from error
         for message in dict.fromkeys(str(warning.message) for warning in caught):
-            click.echo(f"Warning: {message}", err=True)
+            click.echo(f"Warning: {as_options(message)}", err=True)
         return result
 
 

@@ -9,12 +9,16 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
+from sklearn.base import is_classifier
 
+from regression.additive.criticism import Checks
 from regression.pipelines import expand, final_estimator
-from regression.plots.style import BLUE, GREY, as_text, new_figure
+from regression.plots.residuals import draw_residuals
+from regression.plots.style import BLUE, as_text, draw_points, new_figure
 from regression.tables.design import Column, Design
+from regression.tables.views import design_of, is_additive, values_of
 
-#: With the panel of fitted values, these fill a page of three by three.
+#: With the panels of fitted values and residuals, these fill a page of four by three.
 MOST_COLUMNS = 8
 #: More would not be readable under one panel.
 MOST_LABELS = 12
@@ -23,7 +27,7 @@ MOST_LABELS = 12
 def draw_band(
     panel: Axes,
     model: Any,
-    X: ArrayLike,
+    X: Any,
     *,
     along: ArrayLike | None = None,
     level: float = 0.95,
@@ -56,11 +60,14 @@ def draw_band(
     """
     x = np.asarray(X)[:, 0] if along is None else np.asarray(along)
     estimator, inputs = final_estimator(model), expand(model, X)
-    for noise, opacity, name in ((True, 0.13, "a new point"), (False, 0.3, "the function")):
-        low, high = estimator.predict_interval(inputs, level, noise=noise)
+    bands = [({}, 0.13, "a new point"), ({"noise": False}, 0.3, "the function")]
+    if is_classifier(estimator):
+        bands = [({}, 0.3, "the probability")]
+    for options, opacity, name in bands:
+        low, high = estimator.predict_interval(inputs, level, **options)
         label = f"{100 * level:g}% for {name}"
         panel.fill_between(x, low, high, color=colour, alpha=opacity, linewidth=0, label=label)
-    panel.plot(x, estimator.predict(inputs), color=colour, linewidth=2, label="mean")
+    panel.plot(x, _mean(estimator, inputs), color=colour, linewidth=2, label="mean")
 
 
 def plot_fit(
@@ -72,12 +79,14 @@ def plot_fit(
     level: float = 0.95,
     target: str = "y",
     design: Design | None = None,
+    checks: Checks | None = None,
 ) -> Figure:
     """Draw the fit and its bands against each input, among the data.
 
     With several inputs, each panel varies one and holds the others at a typical row. A point there
     is that curve plus the row's residual. The eight inputs that matter most get a panel, and one
-    more sets the observed values against the fitted ones.
+    more sets the observed values against the fitted ones. A classifier's curve is the probability
+    of its second class, and its points are the labels as 0 and 1.
 
     Parameters
     ----------
@@ -90,6 +99,9 @@ def plot_fit(
         The name of y.
     design : Design, optional
         A `regression.tables.Dataset`'s ``design``, which knows its names, dates and categories.
+        X is then its matrix.
+    checks : Checks, optional
+        An additive model's ``checks_``. They add a panel of residuals and a QQ plot.
 
     Returns
     -------
@@ -103,44 +115,80 @@ def plot_fit(
     >>> plot_fit(EvidenceRegression().fit(X, y), X, y, target="height").axes[0].get_ylabel()
     'height'
     """
-    inputs, observed = np.asarray(X, dtype=float), np.asarray(y, dtype=float)
-    names = getattr(X, "columns", [f"x{place}" for place in range(inputs.shape[1])])
-    design = design or Design(tuple(Column(str(name), "number") for name in names))
-    values = design.values(inputs)
+    design, values, inputs = _view(model, X, design)
     typical = np.array([_typical(*each) for each in zip(design.columns, values, strict=True)])
 
     def varying(place: int, settings: np.ndarray) -> Any:
         rows = np.repeat(typical[:, None], len(settings), axis=1)
         rows[place] = settings
-        matrix = design.matrix(rows)
-        return type(X)(matrix, columns=names) if hasattr(X, "columns") else matrix
+        return inputs(rows)
 
-    fitted = model.predict(X)
-    places = _most_influential(design, values, fitted, lambda *at: model.predict(varying(*at)))
-    several = len(design.columns) > 1
-    figure, panels = _page(len(places) + several)
+    classifies, predict = is_classifier(model), partial(_mean, model)
+    observed = np.asarray(np.asarray(y) == model.classes_[1] if classifies else y, dtype=float)
+    logged = is_additive(model) and model.summary().target == "log(y)"
+    fitted = predict(inputs(values))
+    places = _most_influential(design, values, fitted, lambda *at: predict(varying(*at)))
+    several = len(design.columns) != 1
+    name = f"P({target} = {model.classes_[1]})" if classifies else target
+    figure, panels = _page(len(places) + several + 2 * (checks is not None))
     for panel, place in zip(panels, places, strict=False):
         column, x = design.columns[place], values[place]
-        points = observed - fitted + model.predict(varying(place, x))
+        curve = predict(varying(place, x))
+        points = observed / fitted * curve if logged else observed - fitted + curve
         if column.labels:
             x = _draw_labels(panel, model, column, x, partial(varying, place), level)
         else:
-            grid = np.linspace(x.min(), x.max(), 200)
+            grid = np.linspace(x.min(), x.max(), 400)
             draw_band(panel, model, varying(place, grid), along=grid, level=level)
-        _draw_points(panel, x, points, y_std)
+        draw_points(panel, x, observed if classifies else points, y_std)
         if column.kind == "date":  # matplotlib, too, counts days from 1970
             panel.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=6))
             panel.xaxis.set_major_formatter(ConciseDateFormatter(locator))
         panel.set_xlabel(as_text(column.name))
-        panel.set_ylabel(as_text(target, 30) + ", other inputs fixed" * several)
+        panel.set_ylabel(as_text(name, 30) + ", other inputs fixed" * several)
     if several:
-        panels[-1].axline((fitted.mean(), fitted.mean()), slope=1, color=BLUE)
-        _draw_points(panels[-1], fitted, observed, y_std)
-        panels[-1].set(xlabel=f"fitted {as_text(target)}", ylabel=f"observed {as_text(target, 30)}")
+        panel = panels[len(places)]
+        panel.axline((fitted.mean(), fitted.mean()), slope=1, color=BLUE)
+        draw_points(
+            panel, *(_in_tenths(fitted, observed) if classifies else (fitted, observed)), y_std
+        )
+        panel.set_xlabel(f"fitted {as_text(name)}")
+        panel.set_ylabel("observed " + ("share" if classifies else as_text(target, 30)))
+    if checks is not None:
+        draw_residuals(panels[-2], panels[-1], checks, classifies)
     handles, labels = panels[0].get_legend_handles_labels()
     once = dict(zip(labels, handles, strict=True))
     figure.legend(once.values(), once.keys(), loc="outside upper center", ncols=3, frameon=False)
     return figure
+
+
+def _mean(model: Any, X: Any) -> np.ndarray:
+    return model.predict_proba(X)[:, 1] if is_classifier(model) else model.predict(X)
+
+
+def _view(model: Any, X: Any, design: Design | None) -> tuple[Design, np.ndarray, Any]:
+    """The columns to draw, their values, and the function that turns values into inputs."""
+    if is_additive(model):
+        if design is not None and isinstance(X, np.ndarray):
+            X = design.table(design.values(X))
+        design = design_of(model)
+        return design, values_of(design, X), design.table
+    matrix = np.asarray(X, dtype=float)
+    names = getattr(X, "columns", [f"x{place}" for place in range(matrix.shape[1])])
+    columns = design or Design(tuple(Column(str(name), "number") for name in names))
+
+    def inputs(values: np.ndarray) -> Any:
+        features = columns.matrix(values)
+        return type(X)(features, columns=names) if hasattr(X, "columns") else features
+
+    return columns, columns.values(matrix), inputs
+
+
+def _in_tenths(probabilities: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean of each in ten sets of rows, from the least probable to the most."""
+    parts = np.array_split(np.argsort(probabilities), min(10, len(labels)))
+    means = np.array([(probabilities[rows].mean(), labels[rows].mean()) for rows in parts])
+    return means[:, 0], means[:, 1]
 
 
 def _typical(column: Column, values: np.ndarray) -> float:
@@ -174,11 +222,6 @@ def _page(count: int) -> tuple[Figure, list[Axes]]:
     for spare in panels[count:]:
         spare.remove()
     return figure, panels[:count]
-
-
-def _draw_points(panel: Axes, x: np.ndarray, y: np.ndarray, y_std: ArrayLike | None) -> None:
-    size, opacity = (4.0, 0.9) if len(x) < 200 else (2.0, 0.4)
-    panel.errorbar(x, y, y_std, fmt="o", color=GREY, markersize=size, alpha=opacity, linewidth=0.7)
 
 
 def _draw_labels(

@@ -8,9 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from regression.plots.style import BLUE, GREEN, GREY, ORANGE, new_figure
+from regression.plots.style import BLUE, GREEN, GREY, ORANGE, as_text, new_figure
+from regression.tables.views import is_additive
 
 PRECISIONS = ("weight precision α", "noise precision β")
+_MOST_ROWS = 12
 # Widths and dashes differ too, because EM and variational Bayes often take the same path.
 PATH_STYLES: dict[str, dict[str, Any]] = {
     "evidence": {"label": "evidence", "color": GREEN, "marker": "s", "markersize": 6},
@@ -32,7 +34,8 @@ def plot_solvers(models: Mapping[str, Any]) -> Figure:
     ----------
     models : mapping
         Estimators fitted to the same rows, under the keys "evidence", "em", "variational" and
-        "gibbs". Give them one ``init``, or there is little convergence to see.
+        "gibbs". Give them one ``init``, or there is little convergence to see. Additive models
+        have many precisions, so their coefficients and terms are drawn in place of α and β.
 
     Returns
     -------
@@ -48,6 +51,8 @@ def plot_solvers(models: Mapping[str, Any]) -> Figure:
     >>> len(plot_solvers({key: kind(init=(1, 1)).fit(X, y) for key, kind in kinds.items()}).axes)
     4
     """
+    if is_additive(models["evidence"]):
+        return _plot_terms(models)
     figure, (gaps, paths, *marginals) = new_figure(2, 2, (10, 7.5))
     draws = models["gibbs"].precision_draws_.reshape(-1, 2)
     paths.plot(*draws[:: len(draws) // 800 + 1].T, ".", color=GREY, alpha=0.2, label="Gibbs draws")
@@ -65,6 +70,38 @@ def plot_solvers(models: Mapping[str, Any]) -> Figure:
         panel.set_title(f"Posterior of {PRECISIONS[which][-1]}")
     for panel in figure.axes:
         panel.legend(frameon=False)
+    return figure
+
+
+def _plot_terms(models: Mapping[str, Any]) -> Figure:
+    """Convergence, each solver's intervals in the evidence's units, and each term's flexibility."""
+    summaries = {name: model.summary() for name, model in models.items()}
+    first = summaries["evidence"]
+    names, terms = [*first.coefficients][:_MOST_ROWS], [*first.terms][:_MOST_ROWS]
+    count = 2 + bool(terms)
+    figure, (gaps, intervals, *rest) = new_figure(1, count, (4.4 * count, 4.2))
+    means, stds = np.array([first.coefficients[name][:2] for name in names]).T
+    for slot, (solver, summary) in enumerate(summaries.items()):
+        if solver in PATH_STYLES:
+            draw_gap(gaps, solver, models[solver])
+        style = PATH_STYLES.get(solver, {"label": "Gibbs", "color": GREY})
+        colour, shift = style["color"], 0.16 * (slot - 1.5)
+        mean, _, low, high = np.array([summary.coefficients[name] for name in names]).T
+        places = np.arange(len(names)) + shift
+        intervals.hlines(places, (low - means) / stds, (high - means) / stds, color=colour)
+        intervals.plot((mean - means) / stds, places, "o", color=colour, label=style["label"])
+        for panel in rest:
+            sizes = [summary.terms[term].effective_parameters for term in terms]
+            panel.barh(np.arange(len(terms)) + shift, sizes, 0.16, color=colour)
+    gaps.set_title("Convergence")
+    intervals.set(title="95% intervals", xlabel="standard deviations from the evidence's mean")
+    for panel in rest:
+        panel.set(title="Terms", xlabel="effective parameters")
+    for panel, labels in zip([intervals, *rest], (names, terms), strict=False):
+        panel.set_yticks(range(len(labels)), [as_text(label, 20) for label in labels])
+        panel.invert_yaxis()
+    handles, labels = intervals.get_legend_handles_labels()
+    figure.legend(handles, labels, loc="outside upper center", ncols=4, frameon=False)
     return figure
 
 

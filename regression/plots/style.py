@@ -3,9 +3,11 @@
 from os import PathLike
 from pathlib import Path
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
 
 from mrf.plumbing.files import atomic_write
 
@@ -20,6 +22,11 @@ def new_figure(rows: int, columns: int, size: tuple[float, float]) -> tuple[Figu
     for panel in panels:
         panel.spines[["top", "right"]].set_visible(False)
     return figure, panels
+
+
+def draw_points(panel: Axes, x: np.ndarray, y: np.ndarray, y_std: ArrayLike | None = None) -> None:
+    size, opacity = (4.0, 0.9) if len(x) < 200 else (2.0, 0.4)
+    panel.errorbar(x, y, y_std, fmt="o", color=GREY, markersize=size, alpha=opacity, linewidth=0.7)
 
 
 def as_text(label: str, most: int = 48) -> str:

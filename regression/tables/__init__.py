@@ -6,7 +6,7 @@ A file passes through these modules in order:
   The result is a `table.Table`.
 - `reader` turns its cells into floats, through `columns`, `numbers` and `dates`.
 - `checks` refuses summary rows and undeclared codes for missing values.
-- `selection` keeps the useful columns and `design` encodes them.
+- `selection` keeps the useful columns and `design` gives them as a matrix or as a table.
 - `dataset` ties those together and yields each `batch`, and `output` writes CSV.
 
 `spelling`, `parallel` and `wording` serve them all.

@@ -1,7 +1,7 @@
 """Complete rows of a table, and how to cut, join and sample them."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -14,45 +14,85 @@ class Batch(NamedTuple):
     sample_weight: np.ndarray | None
     y_std: np.ndarray | None
 
-    def take(self, rows: slice | np.ndarray) -> "Batch":
-        optional = (None if part is None else part[rows] for part in self[2:])
-        return Batch(self.X[rows], self.y[rows], *optional)
+
+class Records(NamedTuple):
+    """Rows as the file has them: one value for each column, where a label is its sorted place."""
+
+    values: np.ndarray  # rows by columns
+    y: np.ndarray
+    sample_weight: np.ndarray | None
+    y_std: np.ndarray | None
+    numbers: np.ndarray  # as an editor shows them
 
 
-def join(batches: Sequence[Batch]) -> Batch:
-    if len(batches) == 1:
-        return batches[0]
-    X, y, weights, sigmas = zip(*batches, strict=True)
-    optional = (None if parts[0] is None else np.concatenate(parts) for parts in (weights, sigmas))
-    return Batch(np.concatenate(X), np.concatenate(y), *optional)
+Rows = TypeVar("Rows", Batch, Records)
 
 
-def collect(batches: Iterable[Batch]) -> Batch:
+def take(whole: Rows, rows: slice | np.ndarray) -> Rows:
+    return whole._make(None if part is None else part[rows] for part in whole)
+
+
+def join(pieces: Sequence[Rows]) -> Rows:
+    if len(pieces) == 1:
+        return pieces[0]
+    fields = zip(*pieces, strict=True)
+    return pieces[0]._make(None if each[0] is None else np.concatenate(each) for each in fields)
+
+
+def collect(pieces: Iterable[Sequence[Any]]) -> list[Any]:
     """`join` for a long stream. The arrays grow in place, so that no row is held twice."""
     whole: list[np.ndarray | None] = []
     rows = 0
-    for batch in batches:
-        whole = whole or [None if part is None else part[:0].copy() for part in batch]
-        start, rows = rows, rows + len(batch.y)
-        for array, part in zip(whole, batch, strict=True):
+    for piece in pieces:
+        whole = whole or [None if part is None else part[:0].copy() for part in piece]
+        start, rows = rows, rows + len(piece[0])
+        for array, part in zip(whole, piece, strict=True):
             if array is not None:
                 if len(array) < rows:
-                    array.resize((max(rows, start + start // 4), *array.shape[1:]), refcheck=False)
+                    array.resize((max(rows, start + start // 8), *array.shape[1:]), refcheck=False)
                 array[start:rows] = part
-    return Batch._make(whole).take(slice(rows))
+    return [None if array is None else array[:rows] for array in whole]
 
 
-def sample(batches: Iterable[Batch], size: int, extremes_of: Sequence[int] = ()) -> Batch:
-    """Up to ``size`` rows at random, and those where the given features are least and greatest."""
-    rng, keys = np.random.default_rng(0), np.empty(0)
-    kept: list[Batch] = []
-    for batch in batches:
-        pool, keys = join([*kept, batch]), np.r_[keys, rng.random(len(batch.y))]
-        if len(keys) > size:
-            watched = pool.X[:, extremes_of]
-            rows = np.unique(
-                np.r_[keys.argpartition(size)[:size], watched.argmin(0), watched.argmax(0)]
-            )
-            pool, keys = pool.take(rows), keys[rows]
-        kept = [pool]
-    return kept[0]
+class Sample:
+    """Up to ``size`` rows of a stream at random, and those at the ends of each column.
+
+    Each row draws a key, and the rows with the least keys stay, in the order in which they came.
+    """
+
+    #: The columns, after the target, whose least and greatest rows stay.
+    WATCHED = 500
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self.low: Any = np.inf
+        self.high: Any = -np.inf
+        self._rng = np.random.default_rng(0)
+        self._pieces: list[Records] = []
+        self._keys = np.empty(0)
+        self._threshold = 1.0
+
+    def add(self, records: Records) -> Records:
+        """Returns its argument, so that a stream can be sampled on its way elsewhere."""
+        self.low = np.minimum(self.low, records.values.min(axis=0))
+        self.high = np.maximum(self.high, records.values.max(axis=0))
+        self._keep(records, self._rng.random(len(records.y)))
+        if len(self._keys) > 2 * (self.size + self.WATCHED):
+            self.rows()
+        return records
+
+    def rows(self) -> Records:
+        pool, keys = join(self._pieces), self._keys
+        if len(keys) > self.size:
+            self._threshold = min(self._threshold, np.partition(keys, self.size)[self.size])
+        self._pieces = []
+        self._keys = np.empty(0)
+        self._keep(pool, keys)
+        return self._pieces[0]
+
+    def _keep(self, records: Records, keys: np.ndarray) -> None:
+        kept = keys < self._threshold
+        for values in (records.y, records.values[:, : self.WATCHED]):
+            kept[values.argmin(axis=0)] = kept[values.argmax(axis=0)] = True
+        self._pieces.append(take(records, kept))
+        self._keys = np.append(self._keys, keys[kept])

@@ -19,7 +19,7 @@ from regression.tables.spelling import (
     tidy,
 )
 from regression.tables.table import Table, is_text
-from regression.tables.wording import quoted
+from regression.tables.wording import listing, quoted
 
 Kind = Literal["number", "date", "category"]
 
@@ -59,6 +59,7 @@ class ColumnState:
         self.kind: Kind | None = "category" if categorical else kind
         self.stated = self.kind is not None
         self.categorical = categorical  # every cell is a label, even NA
+        self.is_target = False  # which holds numbers or labels, and never dates
         self.grouped = False  # whether a cell has had a mark between thousands
         self.codes: dict[str, int] = {}
         self.first_rows: list[int] = []  # of each code
@@ -100,12 +101,19 @@ class ColumnState:
         self.identifies = not self.stated and distinct > max(MAX_CATEGORIES, _NEARLY_ALL * filled)
         return self.identifies
 
-    def check_count(self, table: Table) -> None:
-        if len(self.codes) > MAX_CATEGORIES and not self.identifies:
+    def check_count(self, table: Table, most: int) -> None:
+        if self.is_target and len(self.codes) > 2:
             raise table.error(
-                self.first_rows[MAX_CATEGORIES],
+                self.first_rows[2],
                 self.name,
-                f"more labels than the limit of {MAX_CATEGORIES:,}; name the column in --exclude",
+                f"{quoted([*self.codes][2])} is a third label, after {listing([*self.codes][:2])}, "
+                "but a target holds numbers or two labels; correct it, or pass another --target",
+            )
+        if len(self.codes) > most and not self.identifies:
+            raise table.error(
+                self.first_rows[most],
+                self.name,
+                f"more labels than the limit of {most:,}; name the column in --exclude",
             )
 
     def check_spelling(self, table: Table) -> None:

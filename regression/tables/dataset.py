@@ -9,13 +9,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regression.tables.batch import Batch, collect, join
+from regression.tables.batch import Batch, Records, collect, join, take
 from regression.tables.checks import without_summaries
-from regression.tables.columns import ColumnState
+from regression.tables.columns import MAX_CATEGORIES, ColumnState
 from regression.tables.design import Column, Design, places_among
 from regression.tables.formats import open_table
 from regression.tables.reader import Notation, Reader
-from regression.tables.selection import counts_rows, named_inputs, role_places, why_useless
+from regression.tables.selection import (
+    counts_rows,
+    labelled_target,
+    named_inputs,
+    role_places,
+    why_useless,
+)
 from regression.tables.table import Format, block_rows, check_width, empty_rows
 from regression.tables.wording import counted, listing
 
@@ -47,6 +53,12 @@ class Dataset:
         A category with at most this many labels has no feature for the first. A larger one has a
         feature for each, so that a prior treats them alike. Least squares needs ``math.inf``, and
         a model with no intercept 0.
+    required : sequence of str
+        Columns that must be among the inputs, and that keep the spelling given here.
+    target_labels : bool
+        Whether the target may hold two labels, which y then gives as 0 and 1.
+    most_labels : int
+        A category with more labels is refused.
     format : Format
         The encoding, missing values, and whatever else should not be worked out from the file.
     progress : callable, optional
@@ -56,6 +68,8 @@ class Dataset:
     ----------
     names : list of str
         The features: a number, a date as days since 1970, or ``column=label``.
+    classes : tuple of str
+        The target's labels in sorted order, or nothing if it holds numbers.
     rows, rows_left_out : int
         The rows that are used and all others, counted once `batches` or `load` has finished.
     held : bool
@@ -84,19 +98,29 @@ class Dataset:
         weights: str | None = None,
         sigma: str | None = None,
         baseline_up_to: float = 2,
+        required: Sequence[str] = (),
+        target_labels: bool = False,
+        most_labels: int = MAX_CATEGORIES,
         format: Format = Format(),  # noqa: B008 (it is frozen)
         progress: Callable[[float], None] = lambda share: None,
     ) -> None:
         lists = [part for names in (*columns, *exclude) for part in names.split(",")]
-        named = [name for name in (target, weights, sigma, *lists) if name]
+        named = [name for name in (target, weights, sigma, *lists, *required) if name]
         self._table = table = open_table(Path(path), format, named)
-        self._progress, self._baseline_up_to = progress, baseline_up_to
+        self._progress = progress
+        self._baseline_up_to = baseline_up_to
+        self._most_labels = most_labels
         roles = role_places(table, target, weights, sigma)
         self._roles = {role: ColumnState(table, place, "number") for role, place in roles.items()}
+        if target_labels:
+            self._roles["y"] = labelled_target(table, roles["y"], categorical)
         self.target = self._roles["y"].name
         self.sigma = self._roles["y_std"].name if sigma else None
         self.note = table.note
-        self._inputs = named_inputs(table, list(roles.values()), columns, exclude, categorical)
+        self.unused: set[str] = set()
+        self._inputs = named_inputs(
+            table, [*self._roles.values()], columns, exclude, categorical, required
+        )
         self._columns = [*self._inputs, *self._roles.values()]
         self._reader = Reader(table, self._columns)
         self.rows = self._incomplete = 0
@@ -106,6 +130,9 @@ class Dataset:
         self._under_way: Iterator[Chunk] | None = None  # a first pass that is not finished
         rows, first = self._survey()
         self._settle_design(rows, None if columns else first)
+        self.classes = tuple(sorted(self._roles["y"].codes))
+        if lost := set(required) - {column.name for column in self.design.columns}:
+            raise self._failure(f"{listing(sorted(lost))} cannot be an input")
         if not target:
             self._check_default_target()
 
@@ -135,35 +162,44 @@ class Dataset:
             + [left_out] * bool(self._incomplete)
         )
 
-    def batches(self) -> Iterator[Batch]:
-        """The rows in order, a few megabytes at a time."""
+    def leave_out(self, names: Sequence[str], cause: str) -> None:
+        """Note the columns that a model did not use."""
+        self.unused.update(names)
+        self.note(f"left out {listing(names)}: {cause}")
+
+    def records(self) -> Iterator[Records]:
+        """The complete rows in order, a few megabytes at a time, with their numbers."""
         self.rows = self._incomplete = 0
         self._gaps.clear()
         if self._under_way is not None:
             chunks, self._under_way = self._under_way, None
         else:
             chunks = iter(self._held) if self.held else self._scan()
-        step = block_rows(len(self.names))
-        for chunk in chunks:
-            values = self._complete_rows(chunk)
-            for start in range(0, values.shape[1], step):
-                part = values[:, start : start + step]
-                roles = dict(zip(self._roles, part[-len(self._roles) :], strict=True))
-                X = self.design.matrix(part[: -len(self._roles)])
-                yield Batch(X, roles["y"], roles.get("sample_weight"), roles.get("y_std"))
+        yield from (each for each in map(self._complete_rows, chunks) if len(each.y))
         if not self.rows:
             raise self._failure("no row is complete")
 
+    def encode(self, records: Records) -> Iterator[Batch]:
+        """Rows as features, a few megabytes at a time."""
+        step = block_rows(len(self.names))
+        for start in range(0, len(records.y), step):
+            part = take(records, slice(start, start + step))
+            yield Batch(self.design.matrix(part.values.T), part.y, part.sample_weight, part.y_std)
+
+    def batches(self) -> Iterator[Batch]:
+        """The rows in order, a few megabytes at a time."""
+        return (batch for records in self.records() for batch in self.encode(records))
+
     def load(self) -> Batch:
         """All rows at once."""
-        return join(list(self.batches())) if self.held else collect(self.batches())
+        return join(list(self.batches())) if self.held else Batch(*collect(self.batches()))
 
     def _scan(self) -> Iterator[Chunk]:
         blocks = self._reader.blocks(self._reader.floats)
         filled = (rest for block in blocks for rest in block.without(empty_rows(block.cells)))
         for block, values in self._reader.scan(without_summaries(self._table, filled)):
-            for column in self._inputs:
-                column.check_count(self._table)
+            for column in self._columns:
+                column.check_count(self._table, self._most_labels)
             self._progress(block.progress)
             yield Chunk(block.rows, values, block.progress)
 
@@ -184,7 +220,7 @@ class Dataset:
         first = self._held[0].values
         if not self.held:
             start, self._held = self._held, []
-            if all(each.kind in ("number", "date") or each.identifies for each in self._inputs):
+            if all(each.kind in ("number", "date") or each.identifies for each in self._columns):
                 self._under_way = chain(_draining(start), chunks)
             else:
                 rows += sum(len(chunk.rows) for chunk in chunks)
@@ -234,10 +270,10 @@ class Dataset:
         baseline = 0 < len(labels) <= self._baseline_up_to
         return Column(state.name, state.kind, tuple(sorted(labels)), baseline)
 
-    def _complete_rows(self, chunk: Chunk) -> np.ndarray:
+    def _complete_rows(self, chunk: Chunk) -> Records:
         rows, values, _ = chunk
         states = [self._columns[at] for at in self._used]
-        if len(states) < len(values) or not self.design.continuous.all():
+        if len(states) < len(values) or self.classes or not self.design.continuous.all():
             values = values[self._used]  # a copy, so that held codes are not changed below
         gaps = np.isnan(values)
         if gaps.any():
@@ -250,7 +286,10 @@ class Dataset:
         for row, state, column in zip(values, states, self.design.columns, strict=False):
             if column.labels:
                 row[:] = places_among(column.labels, state, row)
-        for role, row in zip(self._roles, values[-len(self._roles) :], strict=True):
+        roles = dict(zip(self._roles, values[-len(self._roles) :], strict=True))
+        if self.classes:
+            roles["y"] = places_among(self.classes, self._roles["y"], roles["y"])
+        for role, row in roles.items():
             if role == "sample_weight":
                 self._table.require(
                     row >= 0, rows, self._roles[role].name, "a weight cannot be negative"
@@ -259,7 +298,8 @@ class Dataset:
                 self._table.require(
                     row > 0, rows, self._roles[role].name, "an error bar must be above 0"
                 )
-        return values
+        inputs = values[: -len(self._roles)].T
+        return Records(inputs, roles["y"], roles.get("sample_weight"), roles.get("y_std"), rows)
 
     def _failure(self, cause: str) -> ValueError:
         return ValueError("; ".join([f"{self._table.path}: {cause}", *self.notes]))

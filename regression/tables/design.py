@@ -1,16 +1,18 @@
-"""The columns that a model was fitted to, and the matrix that they make."""
+"""The columns that a model was fitted to, as a matrix of features or as a table."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from regression.tables.columns import ColumnState, Kind
 from regression.tables.reader import Notation, Reader
+from regression.tables.spelling import name_key
 from regression.tables.table import Block, Table, block_rows, no_floats
-from regression.tables.wording import shown
+from regression.tables.wording import listing, shown
 
 
 @dataclass(frozen=True)
@@ -31,13 +33,21 @@ class Column:
         """The places in `labels` of those that have a feature."""
         return np.arange(int(self.baseline), len(self.labels))
 
+    def typed(self, values: np.ndarray) -> Any:
+        """Its values as numbers, dates or labels. The place after the last label is a new one."""
+        if self.kind == "date":
+            return np.round(values * 86_400e6).astype(np.int64).astype("datetime64[us]")
+        if self.kind == "number":
+            return values
+        return pa.DictionaryArray.from_arrays(values.astype(np.int32), [*self.labels, ""])
+
 
 class NewRows(NamedTuple):
-    """A block of rows to predict, of which `X` and `sigma` hold only the usable ones."""
+    """A block of rows to predict, of which `values` and `sigma` hold only the usable ones."""
 
     block: Block
     usable: np.ndarray
-    X: np.ndarray
+    values: np.ndarray  # columns by rows
     sigma: np.ndarray | None
     problem: str  # why the first unusable row is so
 
@@ -57,6 +67,18 @@ class Design:
         """Which features are numbers or dates."""
         return np.array([each.kind != "category" for each in self.columns for _ in each.features])
 
+    def numbers_named(self, entries: Sequence[str]) -> list[str]:
+        """The numbers and dates that --expand lists, or all of them, in the table's order."""
+        names = [column.name for column in self.columns if column.kind != "category"]
+        by_key = {name_key(name): name for name in names}
+        chosen = set()
+        for entry in entries:
+            for name in [entry] if name_key(entry) in by_key else entry.split(","):
+                if name_key(name) not in by_key:
+                    raise ValueError(f"--expand: {name!r} is not among {listing(names)}")
+                chosen.add(name if name in names else by_key[name_key(name)])
+        return [name for name in names if name in chosen or not entries]
+
     def matrix(self, values: np.ndarray) -> np.ndarray:
         """Rows by features, from columns by rows. A category's values are places in `labels`."""
         if all(column.kind != "category" for column in self.columns):
@@ -75,24 +97,35 @@ class Design:
             [part @ column.marked if column.labels else part[:, 0] for column, part in parts]
         )
 
-    def read(self, table: Table, sigma: str | None, fitted: Notation) -> Iterator[NewRows]:
-        """Another table's rows as these features, matching its columns by name."""
+    def table(self, values: Sequence[np.ndarray] | np.ndarray) -> dict[str, Any]:
+        """The named columns that an additive model takes, from columns by rows."""
+        return {each.name: each.typed(row) for each, row in zip(self.columns, values, strict=True)}
+
+    def read(
+        self, table: Table, sigma: str | None, fitted: Notation, groupings: Container[str] = ()
+    ) -> Iterator[NewRows]:
+        """Another table's rows, matching its columns by name. Groupings may have new labels."""
         states = [
             ColumnState(table, table.find(name, positions=False), kind, name in fitted.categorical)
             for name, kind in ((column.name, column.kind) for column in self.columns)
         ]
         states += [ColumnState(table, table.find(sigma), "number")] if sigma else []
         reader = Reader(table, states, fitted)
-        step = block_rows(len(self.names))
+        step = block_rows(len(self.columns))
         parts = (part for block in reader.blocks(no_floats) for part in block.split(step))
-        return (self._new_rows(reader, *each) for each in reader.scan(parts))
+        return (self._new_rows(reader, groupings, *each) for each in reader.scan(parts))
 
-    def _new_rows(self, reader: Reader, block: Block, values: np.ndarray) -> NewRows:
+    def _new_rows(
+        self, reader: Reader, groupings: Container[str], block: Block, values: np.ndarray
+    ) -> NewRows:
         states = reader.columns
         empty = np.isnan(values)
         for row, state, column in zip(values, states, self.columns, strict=False):
             if column.kind == "category":
-                row[:] = places_among(column.labels, state, row)
+                places = places_among(column.labels, state, row)
+                if column.name in groupings:
+                    places[np.isnan(places) & ~np.isnan(row)] = len(column.labels)
+                row[:] = places
         gaps = np.isnan(values)
         usable, problem = ~gaps.any(axis=0), ""
         if not usable.all():
@@ -108,7 +141,7 @@ class Design:
                 ~(values[-1] <= 0), block.rows, states[-1].name, "an error bar must be above 0"
             )
             sigma = values[-1, usable]
-        return NewRows(block, usable, self.matrix(values[:inputs, usable]), sigma, problem)
+        return NewRows(block, usable, values[:inputs, usable], sigma, problem)
 
     def to_json(self) -> list[dict[str, Any]]:
         return [asdict(column) for column in self.columns]

@@ -97,6 +97,8 @@ class Reader:
         for column in new:
             plain = column.place in self._plain["."] or column.place in self._plain[","]
             column.kind = "number" if plain else kind_of(block.cells[column.place], self._codes)
+            if column.is_target and column.kind != "category":
+                column.kind = "number"
         if self.mark is None:
             self.mark = self._find_mark(block)
         if self.order is None:
@@ -165,7 +167,8 @@ class Reader:
         if self._coded:
             codes = np.array(self._coded, np.float32 if cells.type == pa.float32() else float)
             values = np.where(np.isin(values, codes), np.nan, values)
-        if is_new and self.table.stated.dates != "none" and dates.are_compact_dates(values):
+        may_be_dates = is_new and not column.is_target and self.table.stated.dates != "none"
+        if may_be_dates and dates.are_compact_dates(values):
             column.kind = "date"
         return dates.to_days(pa.array(values), None) if column.kind == "date" else values
 

@@ -26,19 +26,30 @@ def role_places(
     return {"y": max(free.difference(table.unfilled) or free, default=0), **places}
 
 
+def labelled_target(table: Table, place: int, categorical: Sequence[str]) -> ColumnState:
+    """A target that may hold two labels in place of numbers."""
+    target = ColumnState(table, place, categorical=place in table.find_all(categorical))
+    target.is_target = target.stated = True
+    return target
+
+
 def named_inputs(
     table: Table,
-    taken: Sequence[int],
+    roles: Sequence[ColumnState],
     columns: Sequence[str],
     exclude: Sequence[str],
     categorical: Sequence[str],
+    required: Sequence[str],
 ) -> list[ColumnState]:
-    """The columns asked for. ``taken`` are the places of the target and its weights."""
+    """The columns asked for. ``roles`` are the target and its weights."""
+    taken = [role.place for role in roles]
+    spellings = {table.find(name, positions=False): name for name in required}
     chosen = list(dict.fromkeys(table.find_all(columns)))
     labelled = set(table.find_all(categorical))
-    for place in taken:
-        if place in chosen or place in labelled or taken.count(place) > 1:
-            raise ValueError(f"{table.path}: column {table.names[place]!r} is given two roles")
+    for role in roles:
+        as_input = role.place in chosen or role.place in spellings
+        if as_input or taken.count(role.place) > 1 or (role.place in labelled) > role.categorical:
+            raise ValueError(f"{table.path}: column {role.name!r} is given two roles")
     excluded = {*taken, *table.find_all(exclude)}
     places = [place for place in chosen or range(len(table.names)) if place not in excluded]
     if not chosen and any(table.header):
@@ -46,9 +57,13 @@ def named_inputs(
         if unnamed := [table.names[place] for place in places if not table.header[place]]:
             table.note(f"left out {listing(unnamed)}: no name in the header")
         places = [place for place in places if table.header[place]]
+    places += [place for place in spellings if place not in places and place not in excluded]
     for place in places if len(set(table.names)) < len(table.names) else ():
         table.find(table.names[place])  # refuses a name that two columns share
-    return [ColumnState(table, place, categorical=place in labelled) for place in places]
+    inputs = [ColumnState(table, place, categorical=place in labelled) for place in places]
+    for column in inputs:
+        column.name = spellings.get(column.place, column.name)
+    return inputs
 
 
 def counts_rows(column: ColumnState, first: np.ndarray) -> bool:
