@@ -3,7 +3,8 @@
 Commands are timed from start to exit, imports included, with Python's bytecode cached. The tiny
 table is the 60-row sample; the usual and ten-times ones have 100,000 and 1,000,000 rows of 20
 inputs, with five decimals. The peers of `fit` and `predict` are scripts that call `pandas.read_csv`
-and scikit-learn's `BayesianRidge`; the second writes a mean and a spread, but no interval. Reading
+and scikit-learn's `BayesianRidge`; the second writes a mean and a standard deviation, but no interval.
+`fit` is the default additive model, which also tests for outliers and checks its residuals. Reading
 alone is timed within one process, from the file to a float64 matrix. Both sides use all cores, but
 pandas is told the delimiter and the decimal mark, and looks for no titles, totals or stray cells.
 Memory is the command's peak.
@@ -102,13 +103,20 @@ def commands(folder: Path, sizes: tuple[Path, Path, Path]) -> Iterator[Row]:
     for case, path in (("100,000", sizes[1]), ("1,000,000", sizes[2])):
         theirs = process("-c", PEER, path)
         yield in_turns(f"`fit`, {case} rows", command("fit", path), peer, theirs, 3)
-    yield scaling("`fit --basis auto`", *(command("fit", path, "-b", "auto") for path in sizes))
+    yield scaling("`fit -m evidence`", *(command("fit", path, "-m", "evidence") for path in sizes))
+    smooths = ("--terms", "s(c0) + s(c1) + .")
+    for case, options in (
+        ("two smooths", smooths),
+        ("`-b auto` on 3 inputs", ("-b", "auto", "-c", "1,2,3")),
+    ):
+        taken = seconds(command("fit", sizes[1], *options), 0)
+        yield Row(f"`fit`, 100,000 rows, {case}", duration(taken))
     yield scaling("`compare`", *(command("compare", path) for path in sizes))
     predictions = [command("predict", models[path], path, "-o", output) for path in sizes]
     yield scaling("`predict`", *predictions)
     theirs = process("-c", PEER_PREDICT, sizes[1], output)
     yield in_turns("`predict`, 100,000 rows", predictions[1], peer, theirs, 2)
-    yield Row("`demo`, all nine", duration(seconds(command("demo", "-o", folder), 0)))
+    yield Row("`demo`, all of them", duration(seconds(command("demo", "-o", folder), 0)))
     yield Row("`--help`", duration(seconds(command("--help"))))
 
 

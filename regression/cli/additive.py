@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import regression
+from regression.additive import streaming
 from regression.additive.automatic import MOST_LEVELS
 from regression.additive.problem import WIDE
 from regression.cli.advice import file_rows
@@ -52,6 +53,8 @@ def open_for(choice: Choice, open_dataset: Callable[..., Dataset]) -> Dataset:
     if choice.terms is not None:
         formula = parse(choice.terms)
         selection["required"] = formula.columns()
+        if formula.dot is None and not formula.columns():
+            raise ValueError("--terms must name a column, or stand for them all with '.'")
         if formula.dot is None:
             selection["columns"] = formula.columns()
     return open_dataset(**selection, target_labels=not choice.as_number, most_labels=MAX_COLUMNS)
@@ -60,13 +63,15 @@ def open_for(choice: Choice, open_dataset: Callable[..., Dataset]) -> Dataset:
 def pieces(data: Dataset, cells: float, sample: Sample | None = None) -> Iterator[Piece]:
     stream = data.records() if sample is None else map(sample.add, data.records())
     following: Records | None = next(stream)
+    # The model itself holds its first rows, and fits them again with the next.
+    most = max(cells / (len(data.design.columns) + 1), streaming.HELD_ROWS)
 
     def columns() -> Iterator[list[np.ndarray]]:
         nonlocal following
-        held = 0
-        while following is not None and held < cells:
+        rows = 0
+        while following is not None and rows <= most:
             yield [following.y, following.numbers, *following.values.T]
-            held += following.values.size + following.y.size
+            rows += len(following.y)
             following = next(stream, None)
 
     def piece() -> Piece:
@@ -87,7 +92,7 @@ def estimator_for(data: Dataset, choice: Choice, y: np.ndarray) -> tuple[Any, np
         y = np.array(data.classes)[y.astype(np.intp)]
     elif choice.as_number or not _has_two_values(y):
         plain = choice.terms is None and choice.basis.family == "none"
-        defaults = {"noise": "robust"} if plain else {}
+        defaults: dict[str, Any] = {"noise": "robust"} if plain else {}
         return regression.AdditiveRegression(terms, **defaults | parameters), y
     else:
         data.note(f"{data.target!r} has two values, so they are labels; --noise makes them numbers")
@@ -147,13 +152,14 @@ def fit_additive(
             f"the noise is Gaussian and the scores are of the first {checked:,} rows, as the table "
             "was fitted in pieces; --noise auto holds it whole"
         )
+    if not model.columns_:
+        raise ValueError(f"every input is constant, so none can predict {data.target!r}")
     if unused := [each.name for each in data.design.columns if each.name not in model.columns_]:
-        data.leave_out(
-            unused, "the same value in every row" if model.columns_ else "not in the terms"
-        )
+        data.leave_out(unused, "the same value in every row")
     checks = replace(checks, outliers=np.concatenate(outliers))
     report = {"method": "additive", **describe_data(data, baselines(model))}
-    report |= describe_model(model, level) | describe_checks(checks, choice, model)
+    report |= describe_model(model, level)
+    report |= describe_checks(checks, choice, report, _undetermined(model))
     report["basis"] = None if choice.basis.family == "none" else "auto"
     return Fitted(model, data, report, checks, sample)
 
@@ -162,6 +168,14 @@ def _coefficients(data: Dataset) -> int:
     """How many "." makes, with the intercept. A category of many labels is a grouping."""
     sizes = [len(column.labels) for column in data.design.columns]
     return 1 + sum(size - 1 if size else 1 for size in sizes if size <= MOST_LEVELS)
+
+
+def _undetermined(model: Any) -> list[str]:
+    """The coefficients that keep over a hundredth of their wide prior's standard deviation."""
+    weights, design = model._model.weights, model._model.design
+    variances = weights.variances(np.eye(len(weights.root), design.linear.size))
+    labels = design.linear.labels(design.variables)
+    return [labels[place] for place in np.flatnonzero(variances > (WIDE / 100) ** 2) if place]
 
 
 def baselines(model: Any) -> dict[str, str]:

@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 
@@ -21,25 +22,23 @@ def file_rows(numbers: np.ndarray) -> Iterator[None]:
         raise ValueError(message) from error
 
 
-def advise(kind: str, sentence: str, choice: Choice, classifies: bool) -> str:
+def advise(kind: str, sentence: str, choice: Choice, report: dict[str, Any]) -> str:
     """A finding, with the option that addresses it in place of the library's advice."""
-    finding, _, remedy = sentence.rpartition("; try ")
+    finding, _, remedy = sentence.removesuffix(".").rpartition("; try ")
     textbook = choice.method != "additive"
-    automatic = not textbook and choice.terms is None and choice.basis.family == "auto"
-    term = re.match(r"(s|gp)\((?!\.\.\.).*\)(?=\.$|, or)", remedy)
+    linear = choice.terms is None and (textbook or choice.basis.family == "none")
     if kind == "uneven noise":
-        remedy = "--noise varying" + " with the default model" * textbook
-    elif term and choice.terms is None and not automatic and kind == "curvature":
+        remedy = "--noise varying"
+    elif kind != "curvature":
+        remedy = remedy.replace(", or (1|", " in --terms, or (1|")
+    elif not remedy.startswith("s("):  # along the fitted value, so no one input is to blame
+        may_log = not (report.get("classes") or report.get("log_target"))
+        remedies = ["-b auto"] * linear + ["--log-target"] * may_log
+        remedy = ", or ".join([*remedies, "an interaction a:b in --terms"])
+    elif linear:
         # A shell would run what stands in backticks within double quotes.
-        terms = shlex.quote(f"{term[0]} + .") if "`" in term[0] else f'"{term[0]} + ."'
-        remedy = f"-b auto or --terms {terms}" + " with the default model" * textbook
-    elif term and kind == "curvature":
-        remedy = f"{term[0]} in --terms"
-    elif kind == "curvature":
-        remedies = ["-b auto" + " with the default model" * textbook] * (not automatic)
-        remedies += ["--log-target"] * (not classifies and not textbook)
-        remedy = ", ".join(remedies) + " or " * bool(remedies) + "an interaction a:b in --terms"
+        terms = shlex.quote(f"{remedy} + .") if "`" in remedy else f'"{remedy} + ."'
+        remedy = f"-b auto or --terms {terms}"
     else:
-        time = term[0] if term else "gp(time)"
-        remedy = f"{time} in --terms, or (1|group) for rows that belong together"
-    return f"{finding}; try {remedy}."
+        remedy += " in --terms"
+    return f"{finding}; try {remedy}{', with the default model' * textbook}."

@@ -7,7 +7,7 @@ from regression.cli.advice import advise
 from regression.cli.choice import Choice
 from regression.tables import Dataset
 from regression.tables.batch import Sample
-from regression.tables.wording import counted
+from regression.tables.wording import counted, listing
 
 PLOTTED_ROWS = 2000
 SAMPLED_CELLS = 5_000_000  # 40 MB
@@ -51,14 +51,22 @@ def describe_data(data: Dataset, baselines: dict[str, str]) -> dict[str, Any]:
     }
 
 
-def describe_checks(checks: Checks, choice: Choice, model: Any) -> dict[str, Any]:
+def describe_checks(
+    checks: Checks, choice: Choice, report: dict[str, Any], undetermined: list[str]
+) -> dict[str, Any]:
     """The outliers of `checks` must be the file's own row numbers."""
-    classifies = hasattr(model, "classes_")
-    findings = checks.findings.items()
+    exact = checks.r_squared > 1 - 1e-12  # what is left is rounding, in which patterns mean nothing
+    findings = {} if exact else checks.findings
+    findings = {kind: advise(kind, text, choice, report) for kind, text in findings.items()}
+    if undetermined:
+        findings["collinearity"] = (
+            f"The weights of {listing(undetermined, 6)} cannot be told apart, as one of these "
+            "inputs follows from others; leave one out with --exclude."
+        )
     return {
         "r_squared": checks.r_squared,
         "loo_error": checks.loo_error,
         "loo_log_density": checks.loo_log_density,
-        "outliers": checks.outliers,
-        "findings": {kind: advise(kind, text, choice, classifies) for kind, text in findings},
+        "outliers": [] if exact else checks.outliers.tolist(),
+        "findings": findings,
     }

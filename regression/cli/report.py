@@ -153,7 +153,7 @@ def _show_findings(report: dict[str, Any]) -> str:
             effect = " Student-t noise keeps such rows from pulling the fit."
             if not math.isfinite(report.get("noise_dof", math.inf)):
                 effect = " Such rows pull the fit; try --noise student"
-                effect += "." if report["method"] == "additive" else " with the default model."
+                effect += "." if report["method"] == "additive" else ", with the default model."
         lines.append(f"Outlying row{'s' * (count > 1)}: {listed}{more}.{effect}")
     return "\n".join([*lines, *report["findings"].values()])
 

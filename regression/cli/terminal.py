@@ -20,7 +20,7 @@ _OPTIONS = (
     (r"give noise_precision, or use EvidenceRegression", "pass --noise-precision or -m evidence"),
     (r"use GaussianBasis with a linear estimator such as EvidenceRegression", "use -b auto"),
     (
-        r"; predict_interval still(.*) return_std does",
+        "; predict_interval still allows for noise, but return_std does",
         r"; the intervals still allow for noise, but std does",
     ),
     (r"\bname it in (the )?terms\b", "name it in --terms"),

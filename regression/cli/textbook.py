@@ -78,7 +78,9 @@ def fit_textbook(open_dataset: Callable[..., Dataset], choice: Choice, level: fl
     report = {"method": choice.method, **describe_data(data, weights.baselines)}
     report |= chosen.describe() | {"level": level, "shrunk": not _is_flat(estimator)}
     report |= _describe_weights(data, weights, estimator, level) | describe_estimator(estimator)
-    return Fitted(model, data, report | describe_checks(checks, choice, model), checks, sample)
+    unbounded = [name for name, ends in report.get("intervals", {}).items() if np.isinf(ends).any()]
+    report |= describe_checks(checks, choice, report, unbounded)
+    return Fitted(model, data, report, checks, sample)
 
 
 def summarise(batches: Iterable[Batch], basis: Any) -> Summary:

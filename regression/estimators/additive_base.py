@@ -21,6 +21,7 @@ from regression.checks import Array, positive_pair
 from regression.estimators.base import NoiseWarning, check_level, warn
 from regression.estimators.seeds import Seed, generator
 from regression.terms.groups import Group
+from regression.terms.indicators import from_matrix
 from regression.terms.parser import parse
 from regression.terms.table import Indices, Table, as_dates, column_names, named_columns, read_table
 from regression.terms.variables import Data
@@ -97,6 +98,8 @@ class AdditiveEstimator(BaseEstimator):
 
     def _data(self, X: Any) -> tuple[Data, int]:
         check_is_fitted(self)
+        if isinstance(X, np.ndarray) and not X.dtype.names and hasattr(self, "feature_names_in_"):
+            X = from_matrix(X, [*self.feature_names_in_], self._model.design.variables.values())
         table, rows = read_table(self._columns(X), self.columns_)
         return self._model.design.encode(table), rows
 

@@ -29,14 +29,16 @@ Rows = TypeVar("Rows", Batch, Records)
 
 
 def take(whole: Rows, rows: slice | np.ndarray) -> Rows:
-    return whole._make(None if part is None else part[rows] for part in whole)
+    parts: list[Any] = [None if part is None else part[rows] for part in whole]
+    return type(whole)(*parts)
 
 
 def join(pieces: Sequence[Rows]) -> Rows:
     if len(pieces) == 1:
         return pieces[0]
     fields = zip(*pieces, strict=True)
-    return pieces[0]._make(None if each[0] is None else np.concatenate(each) for each in fields)
+    joined: list[Any] = [None if each[0] is None else np.concatenate(each) for each in fields]
+    return type(pieces[0])(*joined)
 
 
 def collect(pieces: Iterable[Sequence[Any]]) -> list[Any]:

@@ -101,7 +101,8 @@ class Linear:
                 "" if factor.level < 0 else f"={variable.levels[factor.level]}"
             )
 
-        return [":".join(map(label, column)) or "intercept" for column in self.columns]
+        names = [":".join(map(label, column)) for column in self.columns]
+        return [{"": "intercept", "intercept": "`intercept`"}.get(name, name) for name in names]
 
     def to_user_units(self) -> Array:
         """The matrix that turns the weights into coefficients in the user's own units."""

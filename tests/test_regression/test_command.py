@@ -105,7 +105,17 @@ def test_labels_are_reported_against_the_first():
 def test_the_printed_and_the_json_intervals_are_the_estimator_s(plane):
     model = regression.EvidenceRegression(fit_intercept=False).fit(plane[["a", "b"]], plane.y)
     low, high = model.coef_interval(0.5)
-    arguments = ("fit", "plane.csv", "-c", "a,b", "--no-intercept", "--level", 0.5)
+    arguments = (
+        "fit",
+        "plane.csv",
+        "-c",
+        "a,b",
+        "-m",
+        "evidence",
+        "--no-intercept",
+        "--level",
+        0.5,
+    )
     np.testing.assert_allclose(report(*arguments)["intervals"]["b"], [low[1], high[1]])
     line = next(line for line in run(*arguments).stdout.splitlines() if line.startswith("b "))
     np.testing.assert_allclose(np.double(line.split()[1:]), [model.coef_[1], low[1], high[1]], 1e-3)
@@ -119,7 +129,8 @@ def test_the_linear_dual_reports_the_primal_weights(plane):
 
 @pytest.mark.parametrize("basis", ["auto", "polynomial", "gaussian", "sigmoid", "fourier"])
 def test_a_basis_finds_the_sample_s_curve_and_survives_saving(basis):
-    fit = report("fit", SAMPLE, "--basis", basis, "--expand", "Temperature", "-o", "m.npz")
+    options = ("-m", "evidence", "--basis", basis, "--expand", "Temperature", "-o", "m.npz")
+    fit = report("fit", SAMPLE, *options)
     assert sum(each["probability"] for each in fit["bases"]) == pytest.approx(1)
     assert fit["basis"] == fit["bases"][0]["basis"]
     assert fit["coefficients"]["light"] == pytest.approx(0.9, abs=0.15)
@@ -139,7 +150,8 @@ def test_monomials_and_a_period_give_the_weights_in_the_table_s_units():
 
 
 def test_the_automatic_basis_leaves_a_plane_in_its_own_units(plane):
-    assert list(report("fit", "plane.csv", "-c", "a,b", "-b", "auto")["coefficients"]) == ["a", "b"]
+    fit = report("fit", "plane.csv", "-c", "a,b", "-b", "auto", "-m", "evidence")
+    assert list(fit["coefficients"]) == ["a", "b"]
 
 
 @pytest.mark.parametrize("options", [(), ("--degree", 3), ("-m", "ard"), ("--exclude", "soil,pot")])
@@ -147,7 +159,7 @@ def test_a_streamed_table_gives_the_fit_of_a_held_one(monkeypatch, options):
     held = report("fit", SAMPLE, *options)
     monkeypatch.setattr("regression.tables.text.block_rows", lambda width: 5)
     monkeypatch.setattr("regression.tables.dataset.HELD_VALUES", 50)
-    monkeypatch.setattr("regression.cli.training.RANKED_ROWS", 10)
+    monkeypatch.setattr("regression.cli.bases.RANKED_ROWS", 10)
     streamed = report("fit", SAMPLE, *options)
     assert streamed["rows"] == 60
     assert streamed["coefficients"] == pytest.approx(held["coefficients"], rel=1e-4)

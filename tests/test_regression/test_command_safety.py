@@ -41,10 +41,22 @@ def folder(tmp_path, monkeypatch):
         ("fit .", "not a regular file"),
         ("fit model.npz", "model.npz: not utf-8 text"),
         ("fit data.csv -t weight", "no column 'weight'; the columns are 'pot'"),
-        ("fit data.csv -t soil", "row 2, column 'soil': 'clay' is not a number"),
+        ("fit data.csv -t soil", "row 4, column 'soil': 'sand' is a third label"),
+        ("fit data.csv -t soil -m em", "row 2, column 'soil': 'clay' is not a number"),
         ("fit data.csv -c light,height", "'height' is given two roles"),
         ("fit data.csv --encoding nonsense", "no text encoding 'nonsense'"),
-        ("fit data.csv --kernel rbf", "--kernel does not apply to --method evidence"),
+        ("fit data.csv --kernel rbf", "--kernel does not apply to the additive model"),
+        ("fit data.csv -m em --noise student", "--noise does not apply to --method em"),
+        ("fit data.csv --terms light -m ard", "--method ard does not apply to --terms"),
+        ("fit data.csv --terms light --sigma water", "--sigma does not apply to --terms"),
+        ("fit data.csv --terms light -b auto", "--terms takes no basis"),
+        ("fit data.csv --terms light -c water", 'has no "."'),
+        ("fit data.csv --terms s(lihgt)", "no column 'lihgt'"),
+        ("fit data.csv --terms light+height", "'height' is given two roles"),
+        ("fit data.csv --terms light+pot", "'pot' cannot be an input"),
+        ("fit data.csv --terms 1", "must name a column"),
+        ("fit data.csv --terms light -m gibbs --noise student", "needs --noise gaussian"),
+        ("compare data.csv --terms light --samples 99", "--samples does not apply to --terms"),
         ("fit data.csv -m gp -b gaussian", "takes no basis"),
         ("fit data.csv -b auto --size 3", "--size does not apply"),
         ("fit data.csv --expand soil", "'soil' is not among"),
@@ -110,7 +122,7 @@ def test_too_many_columns_are_refused_under_a_memory_cap():
     Path("wide.csv").write_text(("1," * 150_000 + "1\n") * 100)
     script = (
         "import resource\n"
-        "import regression.cli.training, regression.cli.report; regression.EvidenceRegression\n"
+        "import regression.cli.additive, regression.cli.report; regression.AdditiveRegression\n"
         "used = int(open('/proc/self/statm').read().split()[0]) * resource.getpagesize()\n"
         "resource.setrlimit(resource.RLIMIT_AS, (used + 100_000_000,) * 2)\n"
         "regression.cli.main(['fit', 'wide.csv'])"
