@@ -24,7 +24,10 @@ from .jobs.denoise.job import denoise as denoise
 from .jobs.denoise.result import Denoised as Denoised
 from .jobs.result import JobResult as JobResult
 from .jobs.segment.job import segment as segment
+from .jobs.segment.objects import measure as measure
 from .jobs.segment.segmentation import Segmentation as Segmentation
+from .jobs.train.job import train as train
+from .jobs.train.segmenter import Segmenter as Segmenter
 from .learning.noise import Flip as Flip
 from .learning.noise import Gaussian as Gaussian
 from .models import Ising as Ising

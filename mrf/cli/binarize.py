@@ -11,7 +11,6 @@ import click
 import mrf
 from mrf.checks import Array, real_array
 from mrf.cli.common.batch import Batch
-from mrf.cli.common.frames import Frame, read_matching
 from mrf.cli.common.options import (
     batch_command,
     input_option,
@@ -20,6 +19,7 @@ from mrf.cli.common.options import (
     sweeps_option,
 )
 from mrf.cli.common.task import Task
+from mrf.images.frames import Frame, read_matching
 from mrf.inference.methods import METHODS, WITHOUT_MARGINALS
 from mrf.jobs.binarize.score import f_measure, otsu_ink
 

@@ -6,7 +6,6 @@ from typing import Any
 import click
 
 import mrf
-from mrf.cli.common.frames import read_frames, read_masks, read_matching
 from mrf.cli.common.noise import noise_options
 from mrf.cli.common.options import (
     folder_option,
@@ -17,6 +16,7 @@ from mrf.cli.common.options import (
 )
 from mrf.cli.common.report import Report
 from mrf.cli.common.terminal import in_words, progress_bar
+from mrf.images.frames import read_frames, read_masks, read_matching
 
 _LEARNED = ("job", "shape", "labels", "rate", "bright_rate", "sigma", "couplings", "coupling")
 

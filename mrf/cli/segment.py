@@ -12,7 +12,6 @@ import mrf
 from mrf.arrays import border
 from mrf.checks import Array, real_array
 from mrf.cli.common.batch import Batch
-from mrf.cli.common.frames import Frame, read_masks, read_matching
 from mrf.cli.common.options import (
     batch_command,
     input_option,
@@ -20,8 +19,9 @@ from mrf.cli.common.options import (
     seed_option,
     sweeps_option,
 )
-from mrf.cli.common.strokes import Strokes, read_strokes
 from mrf.cli.common.task import Task
+from mrf.images.frames import Frame, read_masks, read_matching
+from mrf.images.strokes import Strokes, read_strokes
 from mrf.inference.methods import CUT_OUT_METHODS, WITHOUT_MARGINALS
 from mrf.plots.maps import label_colours
 from mrf.plots.maps import uncertainty as uncertainty_map

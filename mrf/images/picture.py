@@ -166,6 +166,8 @@ class Picture:
         The time between frames, in ``time_unit``.
     origin : dict
         ImageJ's entries on where its coordinates start, and which way they run.
+    nifti_header : nibabel header or None
+        Of a NIfTI file. It holds the affine, which places the voxels in the world.
     """
 
     pages: tuple[Page, ...]
@@ -175,6 +177,7 @@ class Picture:
     frame_interval: float | None = None
     time_unit: str | None = None
     origin: Mapping[str, Any] = field(default_factory=dict)
+    nifti_header: Any = None
 
     @classmethod
     def from_array(

@@ -7,7 +7,7 @@ HEAD_BYTES = 352  # NIfTI's mark comes last
 # For each name: the endings of such files, and how they start.
 _FORMATS = {
     "DICOM": (".dcm .dicom", rb".{128}DICM"),
-    "NIfTI": (".nii", rb".{344}n[+i]1\0|.{4}n[+i]2\0"),
+    "NIfTI as a .hdr and .img pair": (".img", rb".{344}ni1\0|.{4}ni2\0"),
     "NRRD": (".nrrd", rb"NRRD000"),
     "MRC": (".mrc", rb".{208}MAP "),
     "FITS": (".fits .fit", rb"SIMPLE  ="),

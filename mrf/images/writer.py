@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mrf.images.endings import ending
 from mrf.images.missing import representable
 from mrf.images.picture import Page, Picture
 from mrf.images.pixels import white
@@ -32,11 +33,14 @@ class Format:
 _BYTES = ("bool", "uint8")
 _TIFF = Format("tiff_writing", None, None, pages=True, palette=True, no_data=True)
 _JPEG = Format("pillow", _BYTES, (1, 3), 65_500, lossy=True)
+_NIFTI = Format("nifti", None, None, pages=True)
 WRITABLE = {
     ".png": Format("png", longest_side=10**6, palette=True),  # libpng's limit
     ".tif": _TIFF,
     ".tiff": _TIFF,
     ".npy": Format("npy", None, None, pages=True),
+    ".nii": _NIFTI,
+    ".nii.gz": _NIFTI,
     ".pbm": Format("netpbm", channels=(1,)),
     ".pgm": Format("netpbm", channels=(1,)),
     ".ppm": Format("netpbm", channels=(1, 3)),
@@ -81,7 +85,7 @@ def write_image(
     """
     picture = image if isinstance(image, Picture) else Picture.from_array(image, channel_axis)
     check_format(path, picture)
-    suffix = Path(path).suffix.lower()
+    suffix = ending(path).lower()
     write = import_module(f"mrf.images.formats.{WRITABLE[suffix].family}").write
     check_writable(Path(path))
     with atomic_write(path, parents=True) as file:
@@ -90,7 +94,7 @@ def write_image(
 
 def check_format(path: str | os.PathLike[str], picture: Picture) -> None:
     """Raise a ValueError, which names formats that would do, unless this one holds the picture."""
-    if fault := format_fault(Path(path).suffix, picture):
+    if fault := format_fault(ending(path), picture):
         better = [each for each in (".png", ".tif", ".npy") if not format_fault(each, picture)]
         raise ValueError(f"cannot write {path}: {fault}; use {' or '.join(better)}")
 
@@ -102,6 +106,8 @@ def format_fault(suffix: str, picture: Picture) -> str | None:
         return f"{suffix} is not among the formats written" if suffix else "the name has no ending"
     if suffix == ".npy":
         return None if picture.uniform else ".npy cannot hold pages that differ in size or depth"
+    if WRITABLE[suffix] is _NIFTI and not picture.uniform:
+        return f"{suffix} cannot hold pages that differ in size or depth"
     if len(picture.pages) > 1 and not WRITABLE[suffix].pages:
         return f"{suffix} cannot hold {len(picture.pages)} pages"
     lacks = next(filter(None, (_lack(suffix, page) for page in picture.pages)), None)

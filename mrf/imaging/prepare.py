@@ -172,12 +172,18 @@ def prepare(
     return replace(prepared, mask=data, padding=padding)
 
 
-def _checked_spacing(spacing: ArrayLike | None, shape: Shape) -> tuple[float, ...]:
+def absolute_spacing(spacing: ArrayLike | None, ndim: int) -> tuple[float, ...] | None:
+    """A positive number for each axis, in the caller's unit."""
     if spacing is None:
-        return (1.0,) * len(shape)
+        return None
     steps = real_array(spacing, "spacing").astype(float)
-    if steps.shape not in ((), (len(shape),)) or not (np.isfinite(steps) & (steps > 0)).all():
+    if steps.shape not in ((), (ndim,)) or not (np.isfinite(steps) & (steps > 0)).all():
         raise ValueError(
-            f"spacing must be {len(shape)} positive numbers, one for each axis; got {spacing!r}"
+            f"spacing must be {ndim} positive numbers, one for each axis; got {spacing!r}"
         )
-    return tuple(np.broadcast_to(steps / steps.min(), len(shape)).tolist())
+    return tuple(np.broadcast_to(steps, ndim).tolist())
+
+
+def _checked_spacing(spacing: ArrayLike | None, shape: Shape) -> tuple[float, ...]:
+    steps = absolute_spacing(spacing, len(shape)) or (1.0,) * len(shape)
+    return tuple(step / min(steps) for step in steps)

@@ -20,9 +20,9 @@ import mrf
 from mrf.cli import main
 from mrf.cli.common import terminal
 from mrf.cli.common.coding import decoded
-from mrf.cli.common.frames import read_frames, read_masks
 from mrf.cli.common.options import batch_command, input_option, output_option
 from mrf.cli.common.paths import distinct_stems
+from mrf.images.frames import read_frames, read_masks
 from mrf.plots.maps import label_colours
 
 RNG = np.random.default_rng(0)

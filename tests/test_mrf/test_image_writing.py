@@ -52,7 +52,7 @@ def test_a_format_refuses_an_array_or_keeps_it(tmp_path_factory, array):
         assert np.array_equal(found.squeeze(), array.squeeze(), equal_nan=True)
 
 
-@pytest.mark.parametrize("suffix", [each for each in WRITABLE if each != ".npy"])
+@pytest.mark.parametrize("suffix", [each for each in WRITABLE if not each.startswith(".n")])
 @pytest.mark.parametrize("pixels", [GREY > 99, GREY, RGB], ids=["bitmap", "grey", "rgb"])
 def test_pillow_sees_what_was_written(tmp_path, suffix, pixels):
     path, lossy = tmp_path / f"a{suffix.upper()}", WRITABLE[suffix].lossy

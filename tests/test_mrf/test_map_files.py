@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 import mrf
 from mrf.cli import main
-from mrf.cli.common.frames import read_frames, read_masks
+from mrf.images.frames import read_frames, read_masks
 
 RNG = np.random.default_rng(0)
 ROWS, COLUMNS = np.indices((48, 48))

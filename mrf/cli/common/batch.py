@@ -9,7 +9,6 @@ from typing import Any
 
 import click
 
-from mrf.cli.common.frames import read_frames
 from mrf.cli.common.paths import Claims, distinct_stems, images_in, is_folder
 from mrf.cli.common.task import Task
 from mrf.cli.common.terminal import (
@@ -21,6 +20,7 @@ from mrf.cli.common.terminal import (
     progress_bar,
     say,
 )
+from mrf.images.frames import read_frames
 
 Work = Callable[[Task], Iterator[Mapping[str, Any]]]
 """Asks the task for its outputs, then fills them a frame at a time, yielding each summary."""

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from mrf.checks import Array
-from mrf.cli.common.frames import Frame, as_integers, with_same_gaps
 from mrf.images import Page
+from mrf.images.frames import Frame, as_integers, with_same_gaps
 from mrf.images.missing import marked
 from mrf.images.pixels import white
 

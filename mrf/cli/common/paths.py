@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from mrf.cli.common.terminal import note
-from mrf.images import READABLE, WRITABLE, unread
+from mrf.images import READABLE, WRITABLE, endings, unread
 from mrf.plumbing.files import check_writable
 
 FIGURES = (".png", ".pdf", ".svg", ".jpg", ".jpeg")
@@ -18,7 +18,7 @@ FIGURES = (".png", ".pdf", ".svg", ".jpg", ".jpeg")
 def images_in(folder: Path) -> list[Path]:
     """The images of a folder, without its hidden files or its subfolders."""
     files = sorted(each for each in folder.iterdir() if each.name[0] != "." and not each.is_dir())
-    found = [path for path in files if path.suffix.lower() in READABLE]
+    found = [path for path in files if endings.ending(path).lower() in READABLE]
     for path in files:
         if path.suffix.lower() in unread.ENDINGS:
             note(f"{path} is left out: {path.suffix} is not among the formats read")
@@ -32,18 +32,18 @@ def is_folder(where: str, many: bool) -> bool:
     path = Path(where)
     if path.is_dir() or where.endswith(("/", os.sep)) or not path.suffix:
         return True
-    if many and (path.exists() or path.suffix.lower() in (*WRITABLE, *FIGURES)):
+    if many and (path.exists() or endings.ending(path).lower() in (*WRITABLE, *FIGURES)):
         raise ValueError(f"several inputs need an output folder, and {where} names a file")
     return many
 
 
 def distinct_stems(paths: Sequence[Path]) -> list[str]:
     """Each file's stem; or where stems clash, one that also tells its folder or its ending."""
-    stems = [path.stem for path in paths]
+    stems = [endings.stem(path) for path in paths]
     for longer in (
-        lambda path: f"{path.stem}_{path.suffix[1:]}",
-        lambda path: f"{path.absolute().parent.name}_{path.stem}",
-        lambda path: f"{path.absolute().parent.name}_{path.stem}_{path.suffix[1:]}",
+        lambda path: f"{endings.stem(path)}_{_kind(path)}",
+        lambda path: f"{path.absolute().parent.name}_{endings.stem(path)}",
+        lambda path: f"{path.absolute().parent.name}_{endings.stem(path)}_{_kind(path)}",
     ):
         old = Counter(map(_folded, stems))
         new = Counter(_folded(longer(path)) for path in paths) + old
@@ -59,6 +59,10 @@ def distinct_stems(paths: Sequence[Path]) -> list[str]:
             stems[index] = f"{stem}_{number}"
         taken.add(_folded(stems[index]))
     return stems
+
+
+def _kind(path: Path) -> str:
+    return endings.ending(path)[1:].replace(".", "_")
 
 
 def _folded(name: str) -> str:

@@ -8,9 +8,10 @@ from dataclasses import replace
 import numpy as np
 
 from mrf.checks import Array
-from mrf.cli.common.frames import Frame, as_integers
 from mrf.cli.common.task import ImageOutput
 from mrf.images import format_fault
+from mrf.images.endings import ending
+from mrf.images.frames import Frame, as_integers
 
 _LOST_LIGHT = 0.02  # the most by which rounding may change the mean brightness
 
@@ -57,4 +58,4 @@ def _holds_floats(output: ImageOutput) -> bool:
         page.with_pixels(np.broadcast_to(np.float32(1), page.pixels.shape))
         for page in output.like.pages
     )
-    return not format_fault(output.path.suffix, replace(output.like, pages=pages))
+    return not format_fault(ending(output.path), replace(output.like, pages=pages))

@@ -9,11 +9,14 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from mrf.checks import Array
-from mrf.cli.common.frames import Frame
 from mrf.cli.common.paths import FIGURES, Claims, is_folder
 from mrf.images import WRITABLE, Page, Picture, check_format, format_fault, write_image
+from mrf.images.endings import ending
+from mrf.images.frames import Frame
 from mrf.plumbing.figures import load_matplotlib
 from mrf.result import Progress
+
+_HOLD_ANYTHING = (".tif", ".tiff", ".npy", ".nii", ".nii.gz")
 
 
 @dataclass
@@ -115,7 +118,7 @@ class Task:
         """``add(frame, values)`` takes 0 to 1: float32 in TIFF and .npy, else 0 to 255."""
         like = self._blank(np.uint8, channels, colour=False)
         path = self._path(where, name, like)
-        floats = not format_fault(path.suffix, self._blank(np.float32, channels, colour=False))
+        floats = not format_fault(ending(path), self._blank(np.float32, channels, colour=False))
 
         def convert(frame: Frame, values: Array) -> list[Page]:
             if floats:
@@ -146,8 +149,8 @@ class Task:
             return Path(where)
         suffix = ".png"
         if like is not None:
-            own = self.path.suffix
-            kept = like is self.picture or own.lower() in (".tif", ".tiff", ".npy")
+            own = ending(self.path)
+            kept = like is self.picture or own.lower() in _HOLD_ANYTHING
             choices = [own] * (kept and not _is_lossy(self.path)) + [".png", ".tif"]
             suffix = next((each for each in choices if not format_fault(each, like)), ".npy")
         return Path(where) / (self.stem + ("" if name == "output" else f"_{name}") + suffix)

@@ -80,8 +80,8 @@ def _nuclei(likelihood: str, model: str, lesson: str, progress: Progress) -> Dem
 
 
 def segment_coffee(progress: Progress) -> Demo:
-    from mrf.cli.common.frames import read_frames
-    from mrf.cli.common.strokes import read_strokes
+    from mrf.images.frames import read_frames
+    from mrf.images.strokes import read_strokes
     from mrf.plots.segmentation import overlay
 
     image = _read("coffee")

@@ -1,1 +1,1 @@
-"""Segmentation. `job` is the way in; `unsupervised` and `marked` each supply a field to solve."""
+"""Segmentation. `job` is the way in, `segmentation` the result, and `objects` measures it."""

@@ -12,12 +12,12 @@ from mrf.checks import Array, Seed, real_array, whole_number
 from mrf.fields.bias import BiasField
 from mrf.fields.network import SHORTEST_SIDE
 from mrf.fields.trained import scene_field
-from mrf.imaging.prepare import PreparedImage, prepare
+from mrf.imaging.prepare import PreparedImage, absolute_spacing, prepare
 from mrf.imaging.solve import Field, Inference, checked_coupling
 from mrf.inference.methods import CUT_OUT_METHODS, METHODS
 from mrf.jobs.segment.appearance import measured
 from mrf.jobs.segment.limits import check_size, most_pixels
-from mrf.jobs.segment.segmentation import Segmentation
+from mrf.jobs.segment.segmentation import Segmentation, class_values
 from mrf.models import MAX_LABELS
 from mrf.plumbing.blas import one_blas_thread
 from mrf.result import Progress, Result, label_probabilities
@@ -29,13 +29,16 @@ _DEFAULT_METHODS = {
 }
 
 
-class _Solution(NamedTuple):
+class Solution(NamedTuple):
+    """A solved field, and the classes that its labels stand for."""
+
     image: PreparedImage
     field: Field
     result: Result
     coupling: float
     classes: Array
     bias: BiasField | None = None
+    object_classes: tuple[int, ...] = ()
 
 
 def segment(
@@ -75,7 +78,8 @@ def segment(
         Whether Gaussian classes get a smooth bias field. "auto" keeps one only if it predicts
         held-out blocks. True or False implies ``likelihood="gaussian"``.
     scribbles : array of whole numbers, optional
-        0 where unmarked, and a label elsewhere. Marked pixels keep their labels.
+        0 where unmarked, and a label elsewhere. Marked pixels keep their labels, and only the
+        marked objects are kept. `mrf.train` finds all that look like them.
     box : tuple of slices, optional
         Encloses the object, which gets label 1. With strokes of two labels or more, what lies
         outside takes the label of the outermost ones.
@@ -140,7 +144,9 @@ def segment(
         else:
             has_bias = None if isinstance(bias_field, str) else bool(bias_field)
             solution = _gaussian(prepared, n_labels, has_bias, coupling, inference)
-        return _described(solution, likelihood, method, axis)
+        return described(
+            solution, likelihood, method, axis, absolute_spacing(spacing, len(prepared.shape))
+        )
 
 
 def _chosen(
@@ -185,13 +191,15 @@ def _is_two_flat_levels(image: PreparedImage) -> bool:
     return bool(is_solid and others < counts[second] / 2)
 
 
-def _trained(image: PreparedImage, coupling: float | None, inference: Inference) -> _Solution:
+def _trained(image: PreparedImage, coupling: float | None, inference: Inference) -> Solution:
     field = scene_field(image, coupling)
     result = inference.run(field)
     if field.object_label == 0 and not (result.labels == 0).any():  # a lone class is label 0
         field = replace(field, object_label=1)
         result = inference.run(field)
-    return _Solution(image, field, result, field.largest_coupling, np.arange(2))
+    return Solution(
+        image, field, result, field.largest_coupling, np.arange(2), None, (field.object_label,)
+    )
 
 
 def _gaussian(
@@ -200,12 +208,12 @@ def _gaussian(
     bias_field: bool | None,
     coupling: float | None,
     inference: Inference,
-) -> _Solution:
+) -> Solution:
     from mrf.fields.gaussian_classes import learn_gaussian_classes
 
     field = learn_gaussian_classes(image, n_labels, bias_field, coupling, inference)
     result = inference.run(field, most_pixels(len(image.planes), n_labels, inference.method))
-    return _Solution(image, field, result, field.coupling, np.arange(n_labels), field.bias)
+    return Solution(image, field, result, field.coupling, np.arange(n_labels), field.bias)
 
 
 def _cut_out(
@@ -215,7 +223,7 @@ def _cut_out(
     box: Window | None,
     coupling: float | None,
     inference: Inference,
-) -> _Solution:
+) -> Solution:
     from mrf.fields.cut_out.field import learn_cut_out  # only this field needs SciPy
     from mrf.fields.cut_out.marks import marked
     from mrf.inference.perturb_and_map import CELLS
@@ -228,19 +236,23 @@ def _cut_out(
     field = learn_cut_out(image, marks, coupling, inference)
     inference = replace(inference, options={"length": max(sides(image.bounds)) / CELLS})
     result = inference.run(field, most_pixels(channels, count, inference.method))
-    return _Solution(image, field, result, field.coupling, marks.classes)
+    objects = tuple(marks.classes[1:].tolist()) if marks.classes[0] == 0 else ()
+    return Solution(image, field, result, field.coupling, marks.classes, None, objects)
 
 
-def _described(solution: _Solution, likelihood: str, method: str, axis: int | None) -> Segmentation:
-    image, field, result, coupling, classes, bias = solution
+def described(
+    solution: Solution,
+    likelihood: str,
+    method: str,
+    axis: int | None,
+    spacing: tuple[float, ...] | None,
+) -> Segmentation:
+    image, field, result, coupling, classes, bias, object_classes = solution
     means, noise, bias = measured(image, result.labels, len(classes), bias, likelihood == "trained")
-    labels = result.labels
-    if likelihood == "marks":
-        values = np.append(classes, -1)
-        labels = values.astype(np.min_scalar_type(-values.max() - 1))[labels]
+    is_marked = likelihood in ("marks", "taught")
     channel = 0 if axis is None else slice(None)
     return Segmentation(
-        labels=labels,
+        labels=class_values(classes)[result.labels] if is_marked else result.labels,
         marginals=None if result.marginals is None else label_probabilities(result),
         method=method,
         sweeps=result.sweeps,
@@ -248,10 +260,12 @@ def _described(solution: _Solution, likelihood: str, method: str, axis: int | No
         classes=classes,
         likelihood=likelihood,
         means=means[:, channel],
-        noise=None if likelihood == "marks" else noise[:, channel],
+        noise=None if is_marked else noise[:, channel],
         coupling=coupling,
         _field=field,
         _image=image,
         _bias=bias,
         _channel_axis=axis,
+        _spacing=spacing,
+        _object_classes=object_classes,
     )

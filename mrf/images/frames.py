@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from mrf.checks import Array
-from mrf.images import Page, Picture, read_picture
 from mrf.images.missing import missing_sites, missing_values
-from mrf.images.picture import stacked
+from mrf.images.picture import Page, Picture, stacked
+from mrf.images.reader import read_picture
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +19,8 @@ class Frame:
     pages: tuple[Page, ...]
     is_volume: bool = False
     slice_spacing: float | None = None
+    affine: Array | None = None
+    """From a NIfTI file's voxels to the world."""
 
     @property
     def pixels(self) -> Array:
@@ -132,14 +134,16 @@ def read_frames(path: Path, volume: bool | None = None) -> tuple[Picture, list[F
     picture = read_picture(path)
     if volume and path.suffix.lower() == ".npy" and picture.array.ndim == 3:
         picture = Picture.from_array(picture.array, channel_axis=None)
-    pages = picture.pages
+    pages, header = picture.pages, picture.nifti_header
+    is_placed = header is not None and (header["sform_code"] or header["qform_code"])
+    affine = header.get_best_affine() if is_placed else None
     if len(pages) == 1 or not ("Z" in picture.stack if volume is None else volume):
-        return picture, [Frame((page,)) for page in pages]
+        return picture, [Frame((page,), affine=affine) for page in pages]
     if not picture.uniform:
         raise ValueError(f"{path} is no volume: its pages differ in size or depth")
     depth = picture.grid[-1] if picture.grid else picture.stack.get("Z", len(pages))
     volumes = (pages[start : start + depth] for start in range(0, len(pages), depth))
-    return picture, [Frame(each, True, picture.slice_spacing) for each in volumes]
+    return picture, [Frame(each, True, picture.slice_spacing, affine) for each in volumes]
 
 
 def read_matching(path: Path, frames: list[Frame]) -> list[Frame]:
@@ -154,11 +158,23 @@ def read_matching(path: Path, frames: list[Frame]) -> list[Frame]:
         if page.pixels.shape[:2] != model.pixels.shape[:2]:
             ours, theirs = ("×".join(map(str, each.pixels.shape[1::-1])) for each in (page, model))
             raise ValueError(f"{path} is {ours} pixels, but the image is {theirs}")
+    _check_directions(path, found[0].affine, frames[0].affine)
     depth = len(frames[0].pages)
     return [
         Frame(pages[index * depth : (index + 1) * depth], frame.is_volume)
         for index, frame in enumerate(frames)
     ]
+
+
+def _check_directions(path: Path, affine: Array | None, other: Array | None) -> None:
+    """Two NIfTI files of one shape can store the same head with an axis reversed or swapped."""
+    if affine is None or other is None:
+        return
+    from nibabel import aff2axcodes
+
+    ours, theirs = ("".join(map(str, aff2axcodes(each))) for each in (affine, other))
+    if ours != theirs:
+        raise ValueError(f"{path} has axes {ours}, but the image has {theirs}; reorient one")
 
 
 def _unmarked_gaps(page: Page) -> Page:

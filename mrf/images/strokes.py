@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mrf.checks import Array
-from mrf.cli.common.frames import Frame
+from mrf.images.frames import Frame
 
 _SAME_COLOUR = 40  # of 255: brushes and compression shift a colour by less
 _MOST_COLOURS = 127  # labels are signed bytes

@@ -1,0 +1,1 @@
+"""Classes taught by strokes: features of an image, a classifier of them, and its field."""

@@ -1,0 +1,70 @@
+"""Smooth steps of each feature. A weighted sum of them can follow a curve, and stays bounded."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mrf.checks import Array
+from mrf.runtime.jit import at, kernel
+
+_TAIL = 0.03  # the steps are spread evenly between this quantile and its opposite
+_CHUNK = 1024  # pixels at a time, so that their scores stay in the first cache
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    """Functions u / (1 + |u|) of u = (feature - centre) / width."""
+
+    sources: Array
+    """The index of each function's feature."""
+    centres: Array
+    widths: Array
+
+    @classmethod
+    def spanning(cls, features: Array, counts: list[int], overlap: list[float]) -> "Basis":
+        """This many steps over the range of each row, each ``overlap`` times as wide as its share."""
+        ordered = np.sort(features, axis=1)
+        cut = int(_TAIL * features.shape[1])
+        low, high = ordered[:, cut], ordered[:, -1 - cut]
+        # The floor is in standard deviations of the image. Below it lies only rounding.
+        gaps = np.maximum(high - low, 1e-3) / counts
+        sources = np.repeat(np.arange(len(features)), counts)
+        ranks = np.concatenate([np.arange(count) for count in counts])
+        centres = low[sources] + (ranks + 0.5) * gaps[sources]
+        return cls(
+            sources, centres.astype(np.float32), (gaps * overlap)[sources].astype(np.float32)
+        )
+
+    def at(self, features: Array) -> Array:
+        """Functions by pixels, from features by pixels."""
+        values = features[self.sources]
+        values -= self.centres[:, None]
+        values /= np.abs(values) + self.widths[:, None]
+        return values
+
+    def add_scores(self, source: int, plane: Array, weights: Array, scores: Array) -> None:
+        """Add ``weights @ functions`` over one feature's functions to C-ordered planes of scores."""
+        own = slice(*np.searchsorted(self.sources, [source, source + 1]))
+        _add_steps(
+            plane.reshape(-1),
+            self.centres[own],
+            self.widths[own],
+            np.ascontiguousarray(weights[:, own]),
+            scores.reshape(len(scores), -1),
+        )
+
+
+@kernel
+def _add_steps(values: Array, centres: Array, widths: Array, weights: Array, scores: Array) -> None:
+    steps = np.empty(_CHUNK, np.float32)
+    for start in range(0, len(values), _CHUNK):
+        count = min(_CHUNK, len(values) - start)
+        for function in range(len(centres)):
+            centre, width = centres[function], widths[function]
+            for i in range(count):
+                distance = values[at(start + i)] - centre
+                steps[i] = distance / (abs(distance) + width)
+            for label in range(len(scores)):
+                weight, row = weights[label, function], scores[label]
+                for i in range(count):
+                    row[at(start + i)] += weight * steps[i]

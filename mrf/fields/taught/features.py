@@ -1,0 +1,190 @@
+"""Features of brightness, edges and texture at six scales, each computed at its own resolution.
+
+The two finest scales are computed for a window at a time. The others lie on a pyramid whose first
+level has a quarter of an image's pixels, so together they cost less than one more fine scale.
+Lengths are in units of the shortest pixel step of the image that the classes were taught on.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from mrf.arrays import Window, tiles
+from mrf.checks import Array
+from mrf.fields.taught.derivatives import derivatives
+from mrf.fields.taught.exposure import Exposure
+from mrf.grids import Factors, average, block_sums, enlarge, gaussian_taps, widened
+from mrf.imaging.prepare import PreparedImage
+from mrf.runtime.threads import parallel_map
+
+LEVELS = 4
+"""Of the pyramid. The cells of level l, counted from 1, are about 2^l long."""
+TILE = 1 << 18
+
+_FINE_WIDTHS = (0.7, 1.4)  # standard deviations of the Gaussians at full resolution
+_FARTHEST = 1e4  # standard deviations; the cube of a second difference is then safe
+_BANDS = 3  # how many of the finest frequency bands have their energy measured
+_CONTRAST_LEVELS = (2, 4)
+_LEAST_CONTRAST = 0.3  # in standard deviations of the image, so that flat noise is not stretched
+
+
+class Feature(NamedTuple):
+    kind: str
+    scale: int
+    """0 and 1 at full resolution, and then 1 more than the level of the pyramid."""
+
+
+Planes = dict[Feature, Array]
+
+
+class Level(NamedTuple):
+    factors: Factors
+    """The pixels in a cell, along each axis."""
+    planes: Planes
+
+
+Surroundings = list[tuple[int, Factors, Array]]
+"""At some scales, the middle of the nearby values and the reciprocal of their range."""
+
+
+@dataclass(frozen=True, eq=False)
+class Components:
+    """An image whose channels are mixed into the few components that features are made of."""
+
+    image: PreparedImage
+    mixing: Array
+    """Components by channels, for the image's normalised values."""
+    offsets: Array
+    steps: tuple[float, ...]
+
+    @classmethod
+    def of(
+        cls, image: PreparedImage, exposure: Exposure, mixing: Array, steps: tuple[float, ...]
+    ) -> "Components":
+        """``mixing`` is for the values under the exposure. Its last column is added to them."""
+        matrix = mixing[:, :-1]
+        offsets = matrix @ exposure.offsets + mixing[:, -1]
+        return cls(
+            image, (matrix * exposure.gains).astype(np.float32), offsets.astype(np.float32), steps
+        )
+
+    def crop(self, window: Window) -> tuple[Array, Array]:
+        """The components in a window, 0 outside the mask, and where the mask is."""
+        crop = self.image.crop(window)
+        values = np.einsum("ij,j...->i...", self.mixing, crop.values)
+        values += self.offsets.reshape(-1, *(1,) * len(window))
+        values.clip(-_FARTHEST, _FARTHEST, out=values)
+        if crop.mask is not None:
+            values *= crop.mask
+        return values, crop.inside
+
+    def factors(self, level: int) -> Factors:
+        return cell_factors(level, self.steps)
+
+    def first_level(self) -> tuple[Array, Array]:
+        """For each cell: its components' means and their variances, and whether it has data."""
+        factors = self.factors(1)
+        shape = tuple(-(-side // n) for side, n in zip(self.image.shape, factors, strict=True))
+        moments = np.empty((len(self.mixing), 2, *shape), np.float32)
+        inside = np.empty(shape, bool)
+
+        def fill(cells: Window) -> None:
+            pairs = zip(cells, factors, strict=True)
+            values, present = self.crop(tuple(slice(n * s.start, n * s.stop) for s, n in pairs))
+            means, inside[cells] = _block_means(values, present, factors)
+            moments[:, 0, *cells] = means
+            moments[:, 1, *cells] = _band_energy(values, means, present, factors)
+
+        parallel_map(fill, [tile.core for tile in tiles(shape, TILE // 4, 0)])
+        return moments, inside
+
+    def pyramid(self, moments: Array, inside: Array) -> Iterator[Level]:
+        """One component's coarse features, from its part of `first_level`."""
+        planes, extremes = moments, None
+        for level in range(1, LEVELS + 1):
+            factors = self.factors(level)
+            steps = tuple(np.multiply(factors, self.steps) / 2**level)
+            taps = gaussian_taps(1.0, steps)
+            if extremes is not None:
+                ratio = tuple(np.floor_divide(factors, self.factors(level - 1)).tolist())
+                means, coarse_inside = _block_means(planes, inside, ratio)
+                if len(planes) <= _BANDS:
+                    band = _band_energy(planes[:1], means[:1], inside, ratio)
+                    means = np.concatenate([means, band])
+                extremes = _block_means(extremes, inside, ratio)[0]
+                planes, inside = means, coarse_inside
+                extremes = average(_maximum_filter(extremes, inside, steps), inside, taps)
+            planes = average(planes, inside, taps)
+            found = _of_smoothed(planes[0], steps, level + 1)
+            for band, energy in enumerate(planes[1:]):
+                found[Feature(f"texture {band}", level + 1)] = np.sqrt(energy)
+            if extremes is None:
+                extremes = np.stack([planes[0], -planes[0]])
+            else:
+                found[Feature("maximum", level + 1)] = extremes[0]
+                found[Feature("minimum", level + 1)] = -extremes[1]
+            yield Level(factors, found)
+
+    def fine(self, window: Window, around: list[Surroundings]) -> tuple[Window, Iterator[Planes]]:
+        """Each component's features at full resolution, in a wider window that is also returned."""
+        taps = [gaussian_taps(width, self.steps) for width in _FINE_WIDTHS]
+        outer = widened(window, [len(each) // 2 + 1 for each in taps[-1]], self.image.shape)
+        values, inside = self.crop(outer)
+
+        def of_component(plane: Array, surroundings: Surroundings) -> Planes:
+            found: Planes = {}
+            for scale, weights in enumerate(taps):
+                found |= _of_smoothed(average(plane[None], inside, weights)[0], self.steps, scale)
+            for scale, factors, coarse in surroundings:
+                contrast, gain = enlarge(coarse, factors, outer)
+                np.subtract(found[Feature("value", 0)], contrast, out=contrast)
+                found[Feature("contrast", scale)] = np.multiply(contrast, gain, out=contrast)
+            return found
+
+        return outer, map(of_component, values, around)
+
+
+def cell_factors(level: int, steps: tuple[float, ...]) -> Factors:
+    """Powers of two, so that the cells of one level nest in those of the next."""
+    return tuple(2 ** max(round(level - np.log2(step)), 0) for step in steps)
+
+
+def surroundings_at(level: Level) -> Surroundings:
+    """What the features of local contrast need of a level, if anything."""
+    scale = next(iter(level.planes)).scale
+    if scale - 1 not in _CONTRAST_LEVELS:
+        return []
+    high, low = (level.planes[Feature(kind, scale)] for kind in ("maximum", "minimum"))
+    gain = 1 / (np.abs(high - low) + np.float32(_LEAST_CONTRAST))
+    return [(scale, level.factors, np.stack([(high + low) / 2, gain]))]
+
+
+def _of_smoothed(plane: Array, steps: tuple[float, ...], scale: int) -> Planes:
+    gradient, *eigenvalues = derivatives(plane, steps)
+    found = {Feature("value", scale): plane, Feature("gradient", scale): gradient}
+    return found | {Feature(f"curvature {n}", scale): each for n, each in enumerate(eigenvalues)}
+
+
+def _block_means(planes: Array, inside: Array, factors: Factors) -> tuple[Array, Array]:
+    counts = block_sums(inside[None], factors)[0]
+    return block_sums(planes * inside, factors) / np.maximum(counts, 1), counts > 0
+
+
+def _band_energy(planes: Array, means: Array, inside: Array, factors: Factors) -> Array:
+    """The variance within each block, which is the detail that taking its mean loses."""
+    for axis, factor in enumerate(factors, start=1):
+        means = means.repeat(factor, axis)
+    misses = planes - means[tuple(map(slice, planes.shape))]
+    return _block_means(np.square(misses, out=misses), inside, factors)[0]
+
+
+def _maximum_filter(planes: Array, inside: Array, steps: tuple[float, ...]) -> Array:
+    """Over each cell and its neighbours, except along an axis whose cells are far apart."""
+    largest = np.where(inside, planes, np.float32(-np.inf))
+    for axis in 1 + np.flatnonzero(np.less(steps, 2)):
+        source, target = np.moveaxis(largest.copy(), axis, 0), np.moveaxis(largest, axis, 0)
+        np.maximum(target[1:], source[:-1], out=target[1:])
+        np.maximum(target[:-1], source[1:], out=target[:-1])
+    return np.where(inside, largest, np.float32(0))

@@ -1,0 +1,1 @@
+"""Classes taught by strokes: `job` trains a `Segmenter`, which labels images and is saved."""
