@@ -1,10 +1,12 @@
 from . import plots as plots
 from . import textbook as textbook
+from .images.frames import read_arguments as read_arguments
 from .images.picture import Page as Page
 from .images.picture import Picture as Picture
 from .images.reader import read_image as read_image
 from .images.reader import read_picture as read_picture
 from .images.samples import sample as sample
+from .images.strokes import read_strokes as read_strokes
 from .images.writer import write_image as write_image
 from .inference.annealed_importance import AnnealedResult as AnnealedResult
 from .inference.annealed_importance import annealed_importance as annealed_importance

@@ -71,6 +71,42 @@ def micrograph(rng):
     yield "nuclei_truth", truth
 
 
+def rock_section(rng, light):
+    """Grain, dark round pores, and clay that differs from the grain only in its texture."""
+    shape = (256, 320)
+    rows, columns = np.indices(shape)
+    truth = np.where(smooth_noise(shape, 16, rng) > 0.6, 3, 1).astype(np.uint8)
+    pores = []
+    while len(pores) < 36:
+        centre, radius = rng.uniform(0, shape), rng.uniform(5, 12)
+        if all(np.hypot(*(centre - other)) > 0.8 * (radius + size) for other, size in pores):
+            pores.append((centre, radius))
+            truth[np.hypot(rows - centre[0], columns - centre[1]) < radius] = 2
+    solid = 150 + 7 * smooth_noise(shape, 9, rng) + 24 * (truth == 3) * smooth_noise(shape, 1, rng)
+    scene = ndimage.gaussian_filter(np.where(truth == 2, 70, solid), 0.7)
+    return to_bytes(
+        light * (scene * (1 - 0.15 * columns / shape[1]) + rng.normal(0, 6, shape))
+    ), truth
+
+
+def rock(rng):
+    """Two sections, the second under less light, and four short strokes on each class."""
+    image, truth = rock_section(rng, 1.0)
+    layer = Image.new("L", image.shape[::-1])
+    for label in (1, 2, 3):
+        depth = ndimage.distance_transform_edt(np.pad(truth == label, 1))[1:-1, 1:-1]
+        for _ in range(4):
+            y, x = np.unravel_index(depth.argmax(), depth.shape)
+            reach = 0.7 * min(depth[y, x], 24) * np.exp(1j * rng.uniform(0, np.pi))
+            ends = [(x + side * reach.real, y + side * reach.imag) for side in (-1, 1)]
+            ImageDraw.Draw(layer).line(ends, label, width=3)
+            depth[max(y - 50, 0) : y + 50, max(x - 50, 0) : x + 50] = 0
+    yield from zip(
+        ("rock", "rock_truth", "rock_strokes"), (image, truth, np.asarray(layer)), strict=True
+    )
+    yield from zip(("rock_other", "rock_other_truth"), rock_section(rng, 0.7), strict=True)
+
+
 def photograph_with_strokes():
     """Green on the cup and its saucer, blue on the table, painted on a transparent layer."""
     photo = Image.fromarray(data.coffee()).resize((450, 300), Image.Resampling.LANCZOS)
@@ -105,8 +141,8 @@ def stained_page(rng):
 
 
 def draw(folder):
-    rngs = np.random.default_rng(0).spawn(4)
-    noisy = (binary_pairs, photograph, micrograph, stained_page)
+    rngs = np.random.default_rng(0).spawn(5)
+    noisy = (binary_pairs, photograph, micrograph, stained_page, rock)
     groups = [group(rng) for group, rng in zip(noisy, rngs, strict=True)]
     for group in (*groups, photograph_with_strokes()):
         for name, pixels in group:

@@ -12,7 +12,6 @@ import mrf
 from mrf.checks import Array, real_array
 from mrf.cli.common.batch import Batch, agreed
 from mrf.cli.common.coding import decoded
-from mrf.images.frames import Frame, read_masks
 from mrf.cli.common.noise import noise_options
 from mrf.cli.common.options import (
     batch_command,
@@ -23,6 +22,7 @@ from mrf.cli.common.options import (
 )
 from mrf.cli.common.photographs import add_restored, add_std
 from mrf.cli.common.task import Task
+from mrf.images.frames import Frame, read_masks
 from mrf.inference.methods import METHODS, WITHOUT_MARGINALS
 from mrf.plots.maps import uncertainty as uncertainty_map
 

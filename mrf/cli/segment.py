@@ -1,6 +1,7 @@
 """``mrf segment``."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,43 +10,47 @@ import click
 import numpy as np
 
 import mrf
-from mrf.arrays import border
-from mrf.checks import Array, real_array
-from mrf.cli.common.batch import Batch
+from mrf.cli.common.batch import Batch, Report
+from mrf.cli.common.companions import Companions
 from mrf.cli.common.options import (
     batch_command,
+    companion_option,
     input_option,
     output_option,
     seed_option,
+    spacing_option,
     sweeps_option,
 )
+from mrf.cli.common.palettes import class_colours, label_image, overlay_figure
+from mrf.cli.common.tables import Part, measured, object_counts, print_shares, write_objects
 from mrf.cli.common.task import Task
+from mrf.cli.common.terminal import say
 from mrf.images.frames import Frame, read_masks, read_matching
-from mrf.images.strokes import Strokes, read_strokes
+from mrf.images.strokes import Strokes, matching_strokes, paint_names
 from mrf.inference.methods import CUT_OUT_METHODS, WITHOUT_MARGINALS
-from mrf.plots.maps import label_colours
 from mrf.plots.maps import uncertainty as uncertainty_map
 
 if TYPE_CHECKING:
     from mrf.jobs.segment.segmentation import Segmentation
+    from mrf.jobs.train.segmenter import Segmenter
 
-_OUTSIDE_GREY = 128
+_TRAIN = "To find the same classes in other images, run mrf train and then give its --model"
+_NOT_WITH_A_MODEL = {
+    "n_labels": "--labels",
+    "strokes": "--strokes",
+    "box": "--box",
+    "likelihood": "--likelihood",
+    "bias_field": "--bias-field",
+}
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
-def _numbers(context: click.Context, option: click.Parameter, text: str | None) -> Any:
-    try:
-        return None if text is None else [float(each) for each in text.split(",")]
-    except ValueError:
-        raise click.BadParameter("give numbers with commas between them, such as 2,1,1") from None
-
-
 @batch_command
+@input_option("--model", help="Find the classes that mrf train saved in this file.")
 @click.option(
     "--labels",
     "n_labels",
     type=int,
-    default=2,
     metavar="K",
     help="How many classes to find.  [default: 2]",
 )
@@ -55,7 +60,7 @@ def _numbers(context: click.Context, option: click.Parameter, text: str | None) 
     "strokes",
     type=_FILE,
     metavar="FILE",
-    help="A label image (0 is unmarked), or colours on a transparent layer.",
+    help="Cut out the objects marked in this label image (0 is unmarked) or painted layer.",
 )
 @click.option(
     "--box",
@@ -64,8 +69,15 @@ def _numbers(context: click.Context, option: click.Parameter, text: str | None) 
     metavar="LEFT TOP RIGHT BOTTOM",
     help="Cut out the object that lies within these pixels.",
 )
-@input_option("--mask", help="Segment only where this image is not black.")
-@input_option("--truth", help="True labels: print the score beside Otsu's.")
+@companion_option("--mask", help="Segment only where this image is not black.")
+@companion_option("--truth", help="True labels: print the score beside Otsu's.")
+@click.option(
+    "--objects",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE.csv",
+    help="Also write one table, with a row for each object of every input.",
+)
+@click.option("--split", is_flag=True, help="In the table, part round objects that touch.")
 @output_option("--probability", help="Also write each class's probability, as channels.")
 @output_option("--uncertainty", help="Also write a map: black is sure, white is a blind guess.")
 @output_option("--figure", help="Also draw the labels over the first page.")
@@ -75,18 +87,12 @@ def _numbers(context: click.Context, option: click.Parameter, text: str | None) 
     type=int,
     multiple=True,
     metavar="LABEL",
-    help="A label for the cut-out.  [default: all but the one along the border]",
+    help="A label to cut out, or to measure. It may be given several times.",
 )
-@click.option(
-    "--spacing",
-    callback=_numbers,
-    metavar="[Z,]Y,X",
-    help="The distance between pixels.  [default: as the file says]",
-)
+@spacing_option
 @click.option(
     "--likelihood",
     type=click.Choice(["auto", "trained", "gaussian"]),
-    default="auto",
     help="The model of the classes.  [default: trained for two classes]",
 )
 @click.option(
@@ -105,125 +111,147 @@ def _numbers(context: click.Context, option: click.Parameter, text: str | None) 
 @seed_option
 def segment(
     batch: Batch,
-    n_labels: int,
+    model: Path | None,
     strokes: Path | None,
     box: tuple[int, int, int, int] | None,
     mask: Path | None,
     truth: Path | None,
+    objects: Path | None,
+    split: bool,
     probability: str | None,
     uncertainty: str | None,
     figure: str | None,
     cutout: str | None,
     keep: tuple[int, ...],
     spacing: list[float] | None,
-    bias_field: bool | None,
-    seed: int,
     **options: Any,
 ) -> None:
-    """Label an image or a volume on its own, or cut objects out from strokes or a box.
+    """Label an image or a volume: on its own, with a taught model, or from strokes or a box.
 
     The output's palette shows the classes, and its values are the labels.
 
     \b
     mrf segment cells.tif -o labels.png --figure overlay.png
-    mrf segment head.tif --labels 3 --volume --mask brain.tif -o tissues.tif
+    mrf segment images/ --model model.npz -o labels/ --objects objects.csv
+    mrf segment head.nii.gz --labels 3 --mask brain.nii.gz -o tissues.nii.gz
     mrf segment photo.jpg --strokes layer.png -o labels.png --cutout object.png
     """
-    if keep and not cutout:
-        raise click.UsageError("--keep chooses labels for --cutout, which is missing")
-    if (probability or uncertainty) and options["method"] in WITHOUT_MARGINALS:
+    _check_options(click.get_current_context().params)
+    masks, truths = Companions(mask, "mask"), Companions(truth, "truth")
+    batch = replace(batch, is_companion=lambda path: masks.holds(path) or truths.holds(path))
+    if strokes and len(batch.paths) > 1:
         raise click.UsageError(
-            f"{options['method']} gives no probabilities; use mean_field or gibbs"
+            f"--strokes marks places in one image, and there are several. {_TRAIN}"
         )
+    if objects:
+        batch.claims.claim(objects)
+    segmenter = mrf.Segmenter.load(model) if model else None
+    if segmenter and segmenter.classes.max() > 255:
+        raise ValueError(f"{model} has a label above 255, which a label image cannot hold")
+    parts: dict[Path, list[Part]] = {}
 
     def work(task: Task) -> Iterator[dict[str, Any]]:
         frames = task.frames
-        hints = [_strokes(each, strokes) if each else None for each in _matching(strokes, frames)]
-        count = max(2, len(np.unique(hints[0].labels)) - 1) if hints[0] else n_labels
+        hints = _strokes(strokes, frames) if strokes else [None] * len(frames)
+        count = len(segmenter.classes) if segmenter else options["n_labels"] or 2
+        count = max(2, len(np.unique(hints[0].labels)) - 1) if hints[0] else count
         labelled = task.labels(batch.output)
-        chances = (
-            task.probabilities(probability, "probability", count if count > 2 else 1)
-            if probability
-            else None
-        )
+        channels = count if count > 2 else 1
+        chances = task.probabilities(probability, "probability", channels) if probability else None
         doubts = task.probabilities(uncertainty, "uncertainty") if uncertainty else None
         drawing = task.figure(figure) if figure else None
         cut = task.derived(cutout, "cutout", *_cutout_form(frames[0])) if cutout else None
-        sides = zip(frames, hints, read_masks(mask, frames), _matching(truth, frames), strict=True)
-        for frame, hint, inside, true in sides:
-            result = mrf.segment(
-                frame.pixels,
-                n_labels,
-                bias_field="auto" if bias_field is None else bias_field,
-                scribbles=hint.labels if hint else None,
-                box=_slices(box, frame) if box else None,
-                mask=_taking_part(frame, inside),
-                spacing=spacing or frame.spacing,
-                channel_axis=frame.channel_axis,
-                rng=seed,
-                progress=task.progress,
-                **options,
-            )
-            colours = _colours(result, hint)
-            labelled.add(frame, *_label_image(result, colours))
+        insides = read_masks(masks.of(task.path), frames)
+        answers = read_matching(own, frames) if (own := truths.of(task.path)) else None
+        for number, (frame, hint, inside) in enumerate(zip(frames, hints, insides, strict=True)):
+            given = frame.arguments(inside, spacing) | {"progress": task.progress}
+            if hint or box:
+                given |= {"scribbles": hint and hint.labels, "box": box and _slices(box, frame)}
+            result = _segmented(segmenter, frame, given, **options)
+            labelled.add(frame, *label_image(result, class_colours(result, hint)))
             if chances and result.marginals is not None:
                 many = len(result.classes) > 2
                 chances.add(frame, result.marginals if many else result.marginals[..., 1])
             if doubts and result.marginals is not None:
                 doubts.add(frame, uncertainty_map(result.marginals, result.labels))
             if cut:
-                cut.add(frame, _cut_out(frame, result, keep))
+                cut.add(frame, result.cut_out(keep))
             if drawing:
-                drawing.add(partial(_figure, result, frame, task.path.name, hint))
-            yield result.summary() | _paint(hint) | (_scores(result, frame, true) if true else {})
+                drawing.add(partial(overlay_figure, result, frame, task.path.name, hint))
+            summary = result.summary() | paint_names([hint] if hint else [])
+            if answers:
+                summary |= result.score(answers[number].labels)
+            if objects:
+                part = measured(result, frame, spacing, keep, split)
+                part[0].update(image=str(task.path), page=number + 1)
+                parts.setdefault(task.path, []).append(part)
+                summary["object_counts"] = object_counts(part, keep or result.object_classes)
+            yield summary
 
-    batch.run(work)
+    def finish(reports: list[Report]) -> None:
+        if objects:
+            write_objects(objects, [part for each in reports for part in parts[each["input"]]])
+            for report in reports:
+                report["objects"] = objects
+        if not (batch.quiet or batch.as_json):
+            if len(reports) > 1 or "results" in reports[0]:
+                print_shares(reports)
+            if objects:
+                say(f"wrote {objects}")
+
+    batch.run(work, finish)
 
 
-def _matching(path: Path | None, frames: list[Frame]) -> list[Frame] | list[None]:
-    return [None] * len(frames) if path is None else read_matching(path, frames)
+def _check_options(given: dict[str, Any]) -> None:
+    if given["keep"] and not (given["cutout"] or given["objects"]):
+        raise click.UsageError("--keep chooses labels for --cutout or --objects, which is missing")
+    if given["split"] and not given["objects"]:
+        raise click.UsageError("--split parts the objects of --objects, which is missing")
+    if given["objects"] and given["objects"].suffix.lower() != ".csv":
+        raise click.UsageError(f"--objects writes a .csv file, not {given['objects']}")
+    if (given["probability"] or given["uncertainty"]) and given["method"] in WITHOUT_MARGINALS:
+        raise click.UsageError(f"{given['method']} gives no probabilities; use mean_field or gibbs")
+    if given["model"]:
+        for name, flag in _NOT_WITH_A_MODEL.items():
+            if given[name] is not None:
+                raise click.UsageError(f"{flag} does not apply with --model, which has the classes")
 
 
-def _taking_part(frame: Frame, inside: Array | None) -> Array | None:
-    """The mask, less the pixels that are transparent."""
-    if frame.alpha is None or frame.alpha.all():
-        return inside
-    return (frame.alpha != 0) & (True if inside is None else inside)
+def _segmented(
+    segmenter: "Segmenter | None",
+    frame: Frame,
+    given: dict[str, Any],
+    n_labels: int | None,
+    likelihood: str | None,
+    bias_field: bool | None,
+    seed: int,
+    **options: Any,
+) -> "Segmentation":
+    if segmenter is None:
+        options["likelihood"] = likelihood or "auto"
+        options["bias_field"] = "auto" if bias_field is None else bias_field
+        return mrf.segment(
+            n_labels=2 if n_labels is None else n_labels, rng=seed, **given, **options
+        )
+    if (dimensions := segmenter.summary()["dimensions"]) != len(frame.shape):
+        flag = "--pages labels each slice" if frame.is_volume else "--volume stacks a file's pages"
+        raise ValueError(f"the model is {dimensions}-D, and this is {len(frame.shape)}-D; {flag}")
+    return segmenter.segment(rng=seed, **given, **options)
 
 
-def _strokes(frame: Frame, path: Path | None) -> Strokes:
+def _strokes(path: Path, frames: list[Frame]) -> list[Strokes]:
     try:
-        strokes = read_strokes(frame)
+        found = matching_strokes(path, frames)
     except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
-    if strokes.labels.max() > 255:
-        raise ValueError(f"{path} holds a label above 255, which the label image cannot")
-    return strokes
+        raise ValueError(f"{error}. {_TRAIN}" if len(frames) > 1 else error) from None
+    if any(layer.labels.all() for layer in found):
+        raise ValueError(f"{path} leaves nothing unmarked; that must be 0, black or transparent")
+    return found
 
 
 def _slices(box: tuple[int, int, int, int], frame: Frame) -> tuple[slice, ...]:
     left, top, right, bottom = box
     return (slice(None),) * frame.is_volume + (slice(top, bottom), slice(left, right))
-
-
-def _colours(result: "Segmentation", hint: Strokes | None) -> Array:
-    """An RGB row for each class: its paint, if it has any."""
-    skipped = int(result.classes[0] > 0)  # black stands for label 0
-    colours = label_colours(len(result.classes) + skipped)[skipped:]
-    for row, value in zip(colours, result.classes.tolist(), strict=True):
-        row[:] = hint.colours.get(value, row) if hint else row
-    return colours
-
-
-def _label_image(result: "Segmentation", colours: Array) -> tuple[Array, Array]:
-    """Labels and a palette. Outside the mask they are 255, or the last value that is free."""
-    outside = np.setdiff1d(np.arange(256), result.classes)[-1]
-    labels = np.where(result.labels < 0, np.uint8(outside), result.labels.astype(np.uint8))
-    palette = np.full(
-        (max(int(labels.max()), result.classes.max()) + 1, 3), _OUTSIDE_GREY, np.uint8
-    )
-    palette[result.classes] = colours
-    return labels, palette
 
 
 def _cutout_form(frame: Frame) -> tuple[type, int]:
@@ -232,47 +260,3 @@ def _cutout_form(frame: Frame) -> tuple[type, int]:
     if frame.channel_axis is not None and pixels.shape[-1] != 3:
         raise ValueError(f"--cutout needs a grey or RGB image, not {pixels.shape[-1]} channels")
     return np.uint8 if pixels.itemsize == 1 else np.uint16, 2 if frame.channel_axis is None else 4
-
-
-def _cut_out(frame: Frame, result: "Segmentation", keep: tuple[int, ...]) -> Array:
-    classes = result.classes.tolist()
-    if unknown := set(keep) - set(classes):
-        raise ValueError(f"--keep names label {min(unknown)}, but the labels are {classes}")
-    if not keep:
-        indices = result.indices
-        ground = np.bincount(indices[border(indices >= 0)], minlength=1).argmax()
-        keep = tuple(np.delete(classes, ground))
-    dtype, pixels = _cutout_form(frame)[0], frame.pixels.reshape(*frame.shape, -1)
-    top = np.iinfo(dtype).max
-    if pixels.dtype != dtype:
-        values = pixels.astype(float)
-        low, high = np.nanmin(values), np.nanmax(values)
-        pixels = np.rint(np.nan_to_num((values - low) / (high - low or 1)) * top)
-    alpha = np.isin(result.labels, keep)[..., None] * np.array(top, dtype)
-    return np.concatenate([pixels.astype(dtype), alpha], axis=-1)
-
-
-def _paint(hint: Strokes | None) -> dict[str, Any]:
-    if not (hint and hint.colours):
-        return {}
-    return {
-        "paint": {str(key): "#" + bytes(rgb.tolist()).hex() for key, rgb in hint.colours.items()}
-    }
-
-
-def _scores(result: "Segmentation", frame: Frame, truth: Frame) -> dict[str, Any]:
-    from mrf.jobs.segment.scores import scores_beside_otsu
-
-    true = truth.pixels if truth.indices is None else truth.indices
-    if true.shape != frame.shape:  # a colour for each class
-        true = np.unique(true.reshape(-1, true.shape[-1]), axis=0, return_inverse=True)[1]
-    grey = frame.pixels if frame.channel_axis is None else frame.pixels.mean(axis=-1)
-    return scores_beside_otsu(result.indices, len(result.classes), grey, true.reshape(frame.shape))
-
-
-def _figure(result: "Segmentation", frame: Frame, title: str, hint: Strokes | None) -> Any:
-    from mrf.plots.segmentation import overlay
-
-    colours = _colours(result, hint) if hint and hint.colours else None
-    image = real_array(frame.pixels, "image")
-    return overlay(result, image, title, hint.labels if hint else None, colours)

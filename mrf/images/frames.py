@@ -1,8 +1,10 @@
 """A file cut into the arrays that a job sees, and the job's answers put back into pages."""
 
+import os
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +12,8 @@ from mrf.checks import Array
 from mrf.images.missing import missing_sites, missing_values
 from mrf.images.picture import Page, Picture, stacked
 from mrf.images.reader import read_picture
+
+_PRINT_UNITS = (None, "inch", "cm", "m")
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +76,27 @@ class Frame:
         if size is None or not self.is_volume:
             return size
         return (self.slice_spacing, *size) if self.slice_spacing else None
+
+    @property
+    def labels(self) -> Array:
+        """Of a label image: its palette indices, whatever colours they have, or else its values."""
+        indices = self.indices
+        return self.pixels if indices is None else indices
+
+    def arguments(self, mask: Array | None = None, spacing: Any = None) -> dict[str, Any]:
+        """What a job needs to be told. Transparent pixels are taken out of the mask."""
+        if (alpha := self.alpha) is not None and not alpha.all():
+            mask = (alpha != 0) & (True if mask is None else mask)
+        own = self.spacing
+        # Dots per inch are seldom the size of anything, and a taught model would scale by them.
+        if own and len(set(own)) == 1 and len(own) == 2 and self.pages[0].unit in _PRINT_UNITS:
+            own = None
+        return {
+            "image": self.pixels,
+            "channel_axis": self.channel_axis,
+            "mask": mask,
+            "spacing": spacing or own,
+        }
 
     def restored(self, pixels: Array) -> list[Page]:
         """Pages like the file's own, alpha and all, from an array like `pixels`."""
@@ -146,12 +171,41 @@ def read_frames(path: Path, volume: bool | None = None) -> tuple[Picture, list[F
     return picture, [Frame(each, True, picture.slice_spacing, affine) for each in volumes]
 
 
-def read_matching(path: Path, frames: list[Frame]) -> list[Frame]:
-    """A mask, a truth or strokes, with one frame for each of an image's. One may serve all."""
+def read_arguments(path: str | os.PathLike[str], *, volume: bool | None = None) -> dict[str, Any]:
+    """An image file as the commands pass it to `mrf.segment`, `mrf.train` or a `Segmenter`.
+
+    Alpha becomes the mask, and grey that was saved as RGB becomes grey again.
+
+    Parameters
+    ----------
+    path : path
+        A file of one image or one volume.
+    volume : bool, optional
+        True takes the pages of a file that does not say what they are as the slices of a volume.
+
+    Returns
+    -------
+    dict
+        ``image``, ``channel_axis``, ``mask`` and ``spacing``.
+
+    Examples
+    --------
+    >>> import mrf
+    >>> mrf.segment(**mrf.read_arguments(mrf.sample("coffee"))).labels.shape
+    (300, 450)
+    """
+    frames = read_frames(Path(path), volume)[1]
+    if len(frames) > 1:
+        raise ValueError(f"{path} holds {len(frames)} images; if they are slices, pass volume=True")
+    return frames[0].arguments()
+
+
+def read_matching(path: Path, frames: list[Frame], *, shared: bool = True) -> list[Frame]:
+    """A mask, a truth or strokes, with a frame for each of an image's. If shared, one may do."""
     _, found = read_frames(path, frames[0].is_volume)
     pages = tuple(_unmarked_gaps(page) for frame in found for page in frame.pages)
     wanted = [page for frame in frames for page in frame.pages]
-    if len(pages) not in (1, len(frames[0].pages), len(wanted)):
+    if len(pages) not in (len(wanted), *((1, len(frames[0].pages)) if shared else ())):
         raise ValueError(f"{path} has {len(pages)} pages, but the image has {len(wanted)}")
     pages *= len(wanted) // len(pages)
     for page, model in zip(pages, wanted, strict=True):

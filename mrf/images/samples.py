@@ -12,7 +12,8 @@ def sample(name: str) -> Path:
     ----------
     name : str
         ``horse``, ``text`` and ``camera``, each also with ``_noisy``; ``nuclei`` and ``page``,
-        each also with ``_truth``; ``coffee`` and ``coffee_strokes``.
+        each also with ``_truth``; ``coffee`` and ``coffee_strokes``; ``rock`` and
+        ``rock_other``, each also with ``_truth``, and ``rock_strokes``.
 
     Examples
     --------

@@ -1,11 +1,14 @@
 """Strokes from a file: a label image, or colours painted on an empty layer."""
 
-from typing import NamedTuple
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mrf.checks import Array
-from mrf.images.frames import Frame
+from mrf.images.frames import Frame, read_frames, read_matching
 
 _SAME_COLOUR = 40  # of 255: brushes and compression shift a colour by less
 _MOST_COLOURS = 127  # labels are signed bytes
@@ -19,19 +22,103 @@ class Strokes(NamedTuple):
     """Each label's RGB bytes, where it was painted in a colour."""
 
 
-def read_strokes(frame: Frame) -> Strokes:
-    """Palette indices and grey values are labels. Paint is numbered from 1: red, green, blue."""
+def read_strokes(path: str | os.PathLike[str] | Sequence[str | os.PathLike[str]]) -> Any:
+    """A file of strokes as the commands read it: a label where it is marked, and 0 elsewhere.
+
+    Palette indices and grey values are the labels. Colours that were painted on an empty layer are
+    numbered from 1: reds, then greens, then blues.
+
+    Parameters
+    ----------
+    path : path, or list of paths
+        The pages of a file are the slices of a volume. In a list, a colour has one number in all.
+
+    Returns
+    -------
+    array, or list of arrays
+
+    Examples
+    --------
+    >>> import mrf, numpy as np
+    >>> np.unique(mrf.read_strokes(mrf.sample("coffee_strokes")))
+    array([0, 1, 2], dtype=uint8)
+    """
+    paths = [path] if isinstance(path, str | os.PathLike) else path
+    layers = []
+    for each in map(Path, paths):
+        volumes = read_frames(each, None if each.suffix.lower() == ".npy" else True)[1]
+        if len(volumes) > 1:
+            raise ValueError(f"{each} holds {len(volumes)} volumes, and strokes must be one")
+        layers.append(strokes_in(volumes[0]))
+    labels = [layer.labels for layer in numbered_alike(layers)]
+    return labels if paths is path else labels[0]
+
+
+def matching_strokes(path: Path, frames: list[Frame], is_full: bool = False) -> list[Strokes]:
+    """Strokes for each of an image's frames. Those of one page never stand for another's."""
+    layers = read_matching(path, frames, shared=False)
+    try:
+        found = numbered_alike([(_full_mask if is_full else strokes_in)(each) for each in layers])
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+    if max(layer.labels.max() for layer in found) > 255:
+        raise ValueError(f"{path} holds a label above 255, which a label image cannot")
+    return found
+
+
+def strokes_in(frame: Frame) -> Strokes:
     alpha, indices, pixels = frame.alpha, frame.indices, frame.pixels
     painted = None if alpha is None or alpha.all() else alpha >= max(alpha.max() / 2, 1e-9)
     if indices is not None and (painted is None or np.array_equal(painted, indices > 0)):
-        strokes = Strokes(indices, {})
-    elif painted is None and frame.channel_axis is None:
-        strokes = Strokes(pixels, {})
-    else:
-        strokes = _from_paint(_rgb(pixels, frame.shape), painted)
-    if strokes.labels.all():
-        raise ValueError("the strokes leave nothing unmarked; that must be 0, black or transparent")
-    return strokes
+        return Strokes(indices, {})
+    if painted is None and frame.channel_axis is None:
+        return Strokes(pixels, {})
+    return _from_paint(_rgb(pixels, frame.shape), painted)
+
+
+def numbered_alike(layers: list[Strokes]) -> list[Strokes]:
+    """The same number for the same paint in every layer, though some may lack a colour."""
+    colours: list[Array] = []
+    for colour in (each for layer in layers for each in layer.colours.values()):
+        if not any(_is_same(colour, each) for each in colours):
+            colours.append(colour)
+    if len(layers) == 1 or not colours:
+        return layers
+    if any(layer.labels.any() and not layer.colours for layer in layers):
+        raise ValueError("some strokes are numbers and some are colours; use one kind throughout")
+    colours.sort(key=_rank)
+    renumbered = []
+    for labels, own in layers:
+        table = np.zeros(len(own) + 1, np.uint8)
+        for number, colour in own.items():
+            table[number] = 1 + np.abs(np.array(colours) - colour).max(axis=1).argmin()
+        renumbered.append(
+            Strokes(table[labels.astype(np.uint8)], dict(enumerate(colours, start=1)))
+        )
+    return renumbered
+
+
+def paint_names(layers: Sequence[Strokes]) -> dict[str, Any]:
+    """For a summary: each label's colour, if they were painted."""
+    paint = {key: rgb for layer in layers for key, rgb in layer.colours.items()}
+    names = {str(key): "#" + bytes(rgb.tolist()).hex() for key, rgb in paint.items()}
+    return {"paint": names} if names else {}
+
+
+def _full_mask(frame: Frame) -> Strokes:
+    labels = frame.labels
+    if labels.shape != frame.shape:
+        raise ValueError("a full mask must be a grey or a palette image, not one of RGB colours")
+    return Strokes(labels, {})
+
+
+def _is_same(colour: Array, other: Array) -> bool:
+    return bool(np.abs(colour - other).max() <= _SAME_COLOUR)
+
+
+def _rank(colour: Array) -> tuple[int, ...]:
+    """By strongest channel and then by value, so that the numbers do not depend on the amounts."""
+    return (int(colour.argmax()), *(-colour).tolist())
 
 
 def _rgb(pixels: Array, shape: tuple[int, ...]) -> Array:
@@ -71,8 +158,7 @@ def _from_paint(rgb: Array, painted: Array | None) -> Strokes:
         beside |= ndimage.maximum_filter(own, 3)
     if not owners.all() or len(colours) > _MOST_COLOURS:
         raise ValueError(f"the strokes have more than {_MOST_COLOURS} colours")
-    # By strongest channel and then by value, so that the numbers do not depend on the amounts.
-    order = sorted(range(len(colours)), key=lambda i: (colours[i].argmax(), *-colours[i]))
+    order = sorted(range(len(colours)), key=lambda i: _rank(colours[i]))
     numbers = np.zeros(len(colours) + 2, np.uint8)
     numbers[np.array(order, int) + 1] = np.arange(len(colours)) + 1
     labels = np.zeros(painted.shape, np.uint8)

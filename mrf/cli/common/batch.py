@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ from mrf.images.frames import read_frames
 
 Work = Callable[[Task], Iterator[Mapping[str, Any]]]
 """Asks the task for its outputs, then fills them a frame at a time, yielding each summary."""
+Report = dict[str, Any]
 
 _FRAMES_SHOWN = 3
 
@@ -37,22 +39,34 @@ class Batch:
     volume: bool | None
     as_json: bool
     quiet: bool
+    is_companion: Callable[[Path], bool] = lambda path: False
+    """Whether a file in an input folder only goes with an input, as its truth does."""
 
-    def run(self, work: Work) -> None:
+    @property
+    def paths(self) -> list[Path]:
+        return self._files[0]
+
+    @cached_property
+    def claims(self) -> Claims:
+        return Claims(self.paths)
+
+    def run(self, work: Work, finish: Callable[[list[Report]], None] | None = None) -> None:
+        """``finish`` gets the reports of the inputs that were done, if there are any."""
         many = len(self.inputs) > 1 or self.inputs[0].is_dir()
         is_folder(self.output, many)  # refuses one file for several inputs, once for all of them
-        paths, reports = self._files()
-        claims = Claims(paths)
+        paths, reports = self._files
         with progress_bar(self.quiet) as bar:
             for number, (path, stem) in enumerate(zip(paths, distinct_stems(paths), strict=True)):
                 bar.prefix = f"{path.name} ({number + 1}/{len(paths)}): " if many else ""
                 try:
-                    reports.append(self._process(path, stem, many, claims, work, bar))
+                    reports.append(self._process(path, stem, many, work, bar))
                 except BrokenPipeError:
                     raise
                 except Exception as error:
                     bar.clear()
                     reports.append({"input": path, "error": complain(error, path)})
+        if finish and (done := [report for report in reports if "error" not in report]):
+            finish(done)
         failures = sum("error" in report for report in reports)
         if self.as_json:
             print_json(reports if many else reports[0])
@@ -61,6 +75,7 @@ class Batch:
                 note(f"{failures} of {len(reports)} inputs failed")
             click.get_current_context().exit(1)
 
+    @cached_property
     def _files(self) -> tuple[list[Path], list[dict[str, Any]]]:
         """Every input file once, and reports of the folders that gave none."""
         found: dict[str, Path] = {}
@@ -68,17 +83,19 @@ class Batch:
         for given in self.inputs:
             try:
                 for path in images_in(given) if given.is_dir() else [given]:
-                    found.setdefault(os.path.abspath(path), path)  # noqa: PTH100 (links stay apart)
+                    if path == given or not self.is_companion(path):
+                        # Not `resolve`, so that links to one file stay apart.
+                        found.setdefault(os.path.abspath(path), path)  # noqa: PTH100
             except (OSError, ValueError) as error:
                 reports.append({"input": given, "error": complain(error, given)})
         return list(found.values()), reports
 
     def _process(
-        self, path: Path, stem: str, many: bool, claims: Claims, work: Work, bar: ProgressBar
+        self, path: Path, stem: str, many: bool, work: Work, bar: ProgressBar
     ) -> dict[str, Any]:
         start, prefix, summaries = time.perf_counter(), bar.prefix, list[Mapping[str, Any]]()
         picture, frames = read_frames(path, self.volume)
-        task = Task(path, picture, frames, bar, stem, many, claims)
+        task = Task(path, picture, frames, bar, stem, many, self.claims)
         unit = "volume" if frames[0].is_volume else "page"
         steps = work(task)
         for number in range(len(frames)):

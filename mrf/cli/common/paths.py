@@ -18,13 +18,17 @@ FIGURES = (".png", ".pdf", ".svg", ".jpg", ".jpeg")
 def images_in(folder: Path) -> list[Path]:
     """The images of a folder, without its hidden files or its subfolders."""
     files = sorted(each for each in folder.iterdir() if each.name[0] != "." and not each.is_dir())
-    found = [path for path in files if endings.ending(path).lower() in READABLE]
+    found = [path for path in files if _is_readable(path)]
     for path in files:
         if path.suffix.lower() in unread.ENDINGS:
             note(f"{path} is left out: {path.suffix} is not among the formats read")
     if not found:
         raise ValueError(f"{folder} holds no image files")
     return found
+
+
+def _is_readable(path: Path) -> bool:
+    return endings.ending(path).lower() in READABLE
 
 
 def is_folder(where: str, many: bool) -> bool:
@@ -73,7 +77,8 @@ def _folded(name: str) -> str:
 class Claims:
     """The files that the running command may write: each once, and none that it reads.
 
-    Its arguments and options of the type ``click.Path(exists=True)`` count as read.
+    Its arguments and options of the type ``click.Path(exists=True)`` count as read, and so do
+    the images in those that are folders.
     """
 
     def __init__(self, inputs: Iterable[Path] = ()) -> None:
@@ -83,7 +88,10 @@ class Claims:
             for each in context.command.params
             if isinstance(each.type, click.Path) and each.type.exists
         )
-        read = (*inputs, *(Path(each) for each in options if isinstance(each, str | Path)))
+        values = (each for own in options for each in (own if isinstance(own, tuple) else [own]))
+        given = [Path(each) for each in values if isinstance(each, str | Path)]
+        inside = (path for each in given if each.is_dir() for path in each.iterdir())
+        read = (*inputs, *given, *(path for path in inside if _is_readable(path)))
         self._read = {_identity(path) for path in read}
         self._written: set[str] = set()
 

@@ -81,12 +81,12 @@ def _nuclei(likelihood: str, model: str, lesson: str, progress: Progress) -> Dem
 
 def segment_coffee(progress: Progress) -> Demo:
     from mrf.images.frames import read_frames
-    from mrf.images.strokes import read_strokes
+    from mrf.images.strokes import strokes_in
     from mrf.plots.segmentation import overlay
 
     image = _read("coffee")
     (layer,) = read_frames(mrf.sample("coffee_strokes"))[1]
-    strokes, paints = read_strokes(layer)
+    strokes, paints = strokes_in(layer)
     result = mrf.segment(image, scribbles=strokes, channel_axis=-1, progress=progress)
     colours = np.array(list(paints.values()), np.uint8)
     title = "A cup cut out from strokes: colour mixtures under a contrast-sensitive Ising prior"

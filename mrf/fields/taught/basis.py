@@ -22,7 +22,7 @@ class Basis:
 
     @classmethod
     def spanning(cls, features: Array, counts: list[int], overlap: list[float]) -> "Basis":
-        """This many steps over the range of each row, each ``overlap`` times as wide as its share."""
+        """This many steps over each row's range, ``overlap`` times as wide as they lie apart."""
         ordered = np.sort(features, axis=1)
         cut = int(_TAIL * features.shape[1])
         low, high = ordered[:, cut], ordered[:, -1 - cut]
@@ -43,7 +43,7 @@ class Basis:
         return values
 
     def add_scores(self, source: int, plane: Array, weights: Array, scores: Array) -> None:
-        """Add ``weights @ functions`` over one feature's functions to C-ordered planes of scores."""
+        """Add ``weights @ functions`` over one feature's functions to C-ordered scores."""
         own = slice(*np.searchsorted(self.sources, [source, source + 1]))
         _add_steps(
             plane.reshape(-1),

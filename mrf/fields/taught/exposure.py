@@ -29,6 +29,7 @@ _SHARE_PRIOR_IF_CHANGED = 1.0
 _CHANGE_COST = 0.03
 _USUAL_LOG_GAIN = 0.2
 _USUAL_OFFSET = 0.1
+_LEAST_RISE = 0.005  # nats a value; a smaller rise in the likelihood is only sampling error
 _GAIN_SLACK = 1.25
 _NO_LIMITS = np.array([0, np.inf])
 
@@ -113,6 +114,7 @@ class Histogram:
         moves = (np.log(gains / same.gains) / _USUAL_LOG_GAIN) ** 2
         moves += ((offsets - same.offsets) / _USUAL_OFFSET) ** 2
         fits -= _CHANGE_COST * np.log1p(moves).mean(axis=1)
+        fits[1:] -= _LEAST_RISE
         best = fits.argmax()
         return Match(fits[best], self.to_model.after(Exposure(gains[best], offsets[best])))
 

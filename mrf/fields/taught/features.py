@@ -25,6 +25,7 @@ TILE = 1 << 18
 
 _FINE_WIDTHS = (0.7, 1.4)  # standard deviations of the Gaussians at full resolution
 _FARTHEST = 1e4  # standard deviations; the cube of a second difference is then safe
+_LEAST_ENERGY = 1e-4
 _BANDS = 3  # how many of the finest frequency bands have their energy measured
 _CONTRAST_LEVELS = (2, 4)
 _LEAST_CONTRAST = 0.3  # in standard deviations of the image, so that flat noise is not stretched
@@ -84,7 +85,7 @@ class Components:
         return cell_factors(level, self.steps)
 
     def first_level(self) -> tuple[Array, Array]:
-        """For each cell: its components' means and their variances, and whether it has data."""
+        """For each cell: its components' means and their log variances, and whether it has data."""
         factors = self.factors(1)
         shape = tuple(-(-side // n) for side, n in zip(self.image.shape, factors, strict=True))
         moments = np.empty((len(self.mixing), 2, *shape), np.float32)
@@ -119,7 +120,7 @@ class Components:
             planes = average(planes, inside, taps)
             found = _of_smoothed(planes[0], steps, level + 1)
             for band, energy in enumerate(planes[1:]):
-                found[Feature(f"texture {band}", level + 1)] = np.sqrt(energy)
+                found[Feature(f"texture {band}", level + 1)] = np.exp(energy / 2)
             if extremes is None:
                 extremes = np.stack([planes[0], -planes[0]])
             else:
@@ -173,11 +174,15 @@ def _block_means(planes: Array, inside: Array, factors: Factors) -> tuple[Array,
 
 
 def _band_energy(planes: Array, means: Array, inside: Array, factors: Factors) -> Array:
-    """The variance within each block, which is the detail that taking its mean loses."""
+    """The log of the variance within each block, which is the detail that taking its mean loses.
+
+    In a mean of logs an edge counts for little, so an object gets no halo of seeming texture.
+    """
     for axis, factor in enumerate(factors, start=1):
         means = means.repeat(factor, axis)
     misses = planes - means[tuple(map(slice, planes.shape))]
-    return _block_means(np.square(misses, out=misses), inside, factors)[0]
+    variances = _block_means(np.square(misses, out=misses), inside, factors)[0]
+    return np.log(variances + np.float32(_LEAST_ENERGY))
 
 
 def _maximum_filter(planes: Array, inside: Array, steps: tuple[float, ...]) -> Array:

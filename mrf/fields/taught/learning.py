@@ -26,8 +26,8 @@ _OTHER_PRIORS = {"contrast": 2.0, "curvature": 0.7}
 _LATER_COMPONENTS = 0.4  # times the prior of any feature but a value
 _VALUE_STEPS = 4
 _OTHER_STEPS = 2
-_VALUE_OVERLAP = 2.0
-_OTHER_OVERLAP = 1.5
+_VALUE_OVERLAP = 1.5
+_OTHER_OVERLAP = 1.0
 
 _NUISANCE_WEIGHT = 0.2
 _NUISANCE_DEVIATION = 0.3  # of the log gain, and of the offset in standard deviations

@@ -267,5 +267,5 @@ def described(
         _bias=bias,
         _channel_axis=axis,
         _spacing=spacing,
-        _object_classes=object_classes,
+        object_classes=object_classes or tuple(classes.tolist()),
     )

@@ -62,7 +62,7 @@ def measure(
     steps = absolute_spacing(spacing, values.ndim) or (result and result._spacing)
     steps = steps or (1.0,) * values.ndim
     if classes is None and result:
-        classes = result._object_classes or result.classes
+        classes = result.object_classes
     is_chosen = values > 0 if classes is None else np.isin(values, _chosen(classes, result))
     # scikit-image joins neighbours of equal value, so one pass finds the objects of every class.
     objects = label(np.where(is_chosen, values, -1), background=-1)

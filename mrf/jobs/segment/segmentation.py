@@ -30,6 +30,8 @@ class Segmentation(JobResult):
         takes no part. The model's label k stands for ``classes[k]``.
     classes : array
         0..K-1 from dark to bright; the strokes' values; or 0 outside and 1 inside a box's object.
+    object_classes : tuple
+        Those that `mrf.measure` measures: all, unless the model tells objects from their ground.
     likelihood : str
         "trained", "gaussian", "marks" for a cut-out, or "taught" from a `Segmenter`.
     means : array
@@ -44,6 +46,7 @@ class Segmentation(JobResult):
     """
 
     classes: Array
+    object_classes: tuple[int, ...] = field(repr=False)
     likelihood: str
     means: Array
     noise: Array | None
@@ -52,8 +55,6 @@ class Segmentation(JobResult):
     _bias: BiasField | None = field(repr=False)
     _channel_axis: int | None = field(repr=False)
     _spacing: tuple[float, ...] | None = field(repr=False)
-    _object_classes: tuple[int, ...] = field(default=(), repr=False)
-    """Where the model tells objects from their ground."""
     _exposure: dict[str, Any] | None = field(default=None, repr=False)
 
     @property
@@ -106,7 +107,8 @@ class Segmentation(JobResult):
         ----------
         truth : array
             A number or a colour for each class. Each label is paired with the one that it overlaps
-            best. For two classes, 128 between 0 and 255 is not scored, and numbered objects are one.
+            best. For two classes, 128 between 0 and 255 is not scored, and numbered objects count
+            as one class.
 
         Returns
         -------

@@ -107,6 +107,7 @@ def segment_lazily(
         sweeps=0,
         converged=None,
         classes=taught.classes,
+        object_classes=tuple(taught.classes.tolist()),
         likelihood="taught",
         means=np.full(count if axis is None else (count, len(image)), np.nan),
         noise=None,

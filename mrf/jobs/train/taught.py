@@ -31,7 +31,7 @@ class Taught(NamedTuple):
         return exposure.after(Exposure.restoring(image).inverse())
 
     def in_training_units(self, exposure: Exposure) -> dict[str, Any] | None:
-        """For a summary: what takes an image's values to the first training image's, if anything."""
+        """For a summary: any change that takes an image's values to the first training image's."""
         gains, offsets = self.histograms[0].to_own_units.after(exposure)
         if np.allclose([gains - 1, offsets / self.histograms[0].to_own_units.gains], 0, atol=1e-6):
             return None
