@@ -145,21 +145,29 @@ _Table = tuple[Array, Array, Array]  # the cells on either side, and the weight 
 
 @kernel
 def _interpolate(coarse: Array, deep: _Table, down: _Table, across: _Table, fine: Array) -> None:
-    line = np.zeros(coarse.shape[3], np.float32)
+    """Along the rows first, since that step cannot vectorise and the coarse rows are few."""
     left, right, share = across
+    if fine.size == 0:
+        return
+    top = down[0][0]
+    line = np.zeros(coarse.shape[3], np.float32)
+    rows = np.empty((down[1][-1] + 1 - top, fine.shape[3]), np.float32)
     for channel in range(len(fine)):
         for z in range(fine.shape[1]):
-            front, back = coarse[channel, deep[0][z]], coarse[channel, deep[1][z]]
-            for y in range(fine.shape[2]):
-                above, below = at(down[0][y]), at(down[1][y])
-                for x in range(len(line)):
-                    near = front[above, x] + down[2][y] * (front[below, x] - front[above, x])
-                    far = back[above, x] + down[2][y] * (back[below, x] - back[above, x])
-                    line[x] = near + deep[2][z] * (far - near)
-                row = fine[channel, z, y]
+            for y in range(len(rows)):
+                front = coarse[channel, deep[0][z], top + y]
+                back = coarse[channel, deep[1][z], top + y]
+                weight, row = deep[2][z], rows[y]
+                for x in range(left[0], right[-1] + 1):
+                    line[at(x)] = front[at(x)] + weight * (back[at(x)] - front[at(x)])
                 for x in range(len(row)):
                     start = line[at(left[x])]
                     row[x] = start + share[x] * (line[at(right[x])] - start)
+            for y in range(fine.shape[2]):
+                above, below = rows[down[0][y] - top], rows[down[1][y] - top]
+                weight, row = down[2][y], fine[channel, z, y]
+                for x in range(len(row)):
+                    row[x] = above[x] + weight * (below[x] - above[x])
 
 
 @kernel

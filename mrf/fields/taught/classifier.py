@@ -5,16 +5,17 @@ from functools import cached_property
 
 import numpy as np
 
-from mrf.arrays import Window
+from mrf.arrays import Tile, Window, sides
 from mrf.checks import Array
 from mrf.fields.taught.basis import Basis
-from mrf.fields.taught.features import Components, Planes, Surroundings, surroundings_at
+from mrf.fields.taught.features import Components, Planes, Surroundings, fine_tiles, surroundings_at
 from mrf.fields.taught.sampling import Key
 from mrf.grids import enlarge, relative
 from mrf.models import Ising, Model, Potts
+from mrf.runtime.threads import parallel_map
 
-COUPLING = 0.5
-"""The sum over the axes of the Ising J. Up to it, mean field has a single solution."""
+COUPLING = 0.3
+"""The sum over the axes of the Ising J. Below 0.5, mean field has a single solution."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,20 +52,21 @@ class TaughtField:
     @classmethod
     def on(cls, image: Components, classifier: Classifier, coupling: float) -> "TaughtField":
         moments, inside = image.first_level()
+        shape = moments.shape[2:]
         sums: dict[int, Array] = {}
         around: list[Surroundings] = [[] for _ in moments]
         for component, own in enumerate(moments):
             for number, level in enumerate(image.pyramid(own, inside), start=1):
                 if number not in sums:
-                    shape = next(iter(level.planes.values())).shape
-                    sums[number] = np.zeros((len(classifier.biases), *shape), np.float32)
+                    cells = next(iter(level.planes.values())).shape
+                    sums[number] = np.zeros((len(classifier.biases), *cells), np.float32)
                 classifier.add_scores(component, level.planes, sums[number])
                 around[component] += surroundings_at(level)
         scores = sums.pop(1)
         for number, coarse in sums.items():
             ratio = tuple(np.floor_divide(image.factors(number), image.factors(1)).tolist())
-            scores += enlarge(coarse, ratio, inside.shape)
-        scores += classifier.biases.reshape(-1, *(1,) * inside.ndim)
+            scores += enlarge(coarse, ratio, shape)
+        scores += classifier.biases.reshape(-1, *(1,) * len(shape))
         return cls(classifier, image, coupling, scores, around)
 
     @property
@@ -72,11 +74,20 @@ class TaughtField:
         return self.image.image.shape
 
     def log_odds(self, window: Window) -> Array:
-        outer, components = self.image.fine(window, self.surroundings)
-        scores = enlarge(self.coarse_scores, self.image.factors(1), outer)
-        for component, planes in enumerate(components):
-            self.classifier.add_scores(component, planes, scores)
-        return scores[:, *relative(window, outer)]
+        """Classes first, from the second class on."""
+        odds = np.empty((len(self.coarse_scores), *sides(window)), np.float32)
+
+        def fill(tile: Tile) -> None:
+            pairs = zip(tile.core, window, strict=True)
+            own = tuple(slice(s.start + whole.start, s.stop + whole.start) for s, whole in pairs)
+            outer, components = self.image.fine(own, self.surroundings)
+            scores = enlarge(self.coarse_scores, self.image.factors(1), outer)
+            for component, planes in enumerate(components):
+                self.classifier.add_scores(component, planes, scores)
+            odds[:, *tile.core] = scores[:, *relative(own, outer)]
+
+        parallel_map(fill, fine_tiles(sides(window)))
+        return odds
 
     def model(self, window: Window) -> Model:
         odds, whole_mask = self.log_odds(window), self.image.image.mask

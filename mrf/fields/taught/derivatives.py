@@ -17,8 +17,19 @@ def derivatives(plane: Array, steps: tuple[float, ...]) -> Array:
         return derivatives(plane[None], (1.0, *steps))[:, 0]
     out = np.empty((1 + plane.ndim, *plane.shape), f32)
     differences = _in_plane if plane.ndim == 2 else _in_volume
-    differences(np.pad(plane, 1, "edge"), *(f32(1 / step) for step in steps), out)
+    differences(_with_edges(plane), *(f32(1 / step) for step in steps), out)
     return out
+
+
+def _with_edges(plane: Array) -> Array:
+    """As ``np.pad(plane, 1, "edge")``, which takes longer than a coarse level's derivatives."""
+    padded = np.empty([side + 2 for side in plane.shape], f32)
+    padded[(slice(1, -1),) * plane.ndim] = plane
+    for axis in range(plane.ndim):
+        lines = padded.swapaxes(0, axis)
+        lines[0] = lines[1]
+        lines[-1] = lines[-2]
+    return padded
 
 
 @kernel

@@ -79,10 +79,10 @@ class Learner:
         centre = design @ areas
         image = self._moment - np.outer(centre, centre) / max(areas.sum(), 1e-9)
         first = moment + _FIRST_IMAGE_WEIGHT * image + _FIRST_RIDGE * self._ridge
-        fit = _solved(cho_factor(first), sums, counts, counts, 1.0)
+        fit = _solved(_factor(first), sums, counts, counts, 1.0)
 
         total = counts.sum() + areas.sum()
-        factor = cho_factor(moment + self._moment + total * (_RIDGE * self._ridge + self._nuisance))
+        factor = _factor(moment + self._moment + total * (_RIDGE * self._ridge + self._nuisance))
         for _ in range(_ROUNDS):
             scores = fit.scores(design)
             odds = np.exp((scores - scores.max(axis=0)).clip(-30))
@@ -91,6 +91,10 @@ class Learner:
             shares = found + members @ marked.areas + _LEAST_SHARE
             fit = _solved(factor, sums + responsibilities @ design.T, counts + found, shares, total)
         return fit
+
+
+def _factor(matrix: Array) -> tuple:
+    return cho_factor(matrix.T, overwrite_a=True, check_finite=False)
 
 
 def _solved(factor: tuple, sums: Array, counts: Array, shares: Array, total: float) -> Discriminant:

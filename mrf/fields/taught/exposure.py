@@ -14,13 +14,14 @@ import numpy as np
 from mrf.checks import Array
 from mrf.imaging.prepare import PreparedImage
 from mrf.learning.clusters import k_means, moments, nearest
+from mrf.runtime.jit import reducing_kernel
+from mrf.runtime.vector_math import exp32, log64
 
 _CLUSTERS = 8
-_PIXELS = 1500
+_PIXELS = 1024
 _ROUNDS = 10
 _FREEDOM = 4  # of the t distributions
 _LEAST_VARIANCE = 0.005**2  # in normalised values
-_RUN = 8  # the side of the blocks in which the noise is measured
 # The weight of the training image's shares against the new image's. Under the same exposure any
 # shares will do; a change is believed only if it makes the image look like the training image.
 _SHARE_PRIOR_IF_SAME = 0.001
@@ -53,6 +54,29 @@ class Exposure(NamedTuple):
         return cls(ranges, medians)
 
 
+class Survey(NamedTuple):
+    """A sample of an image."""
+
+    values: Array
+    """Normalised, and channels by pixels."""
+    noise: Array
+    """For each channel, the mean size of the smaller differences between neighbours."""
+    to_own_units: Exposure
+
+    @classmethod
+    def of(cls, image: PreparedImage) -> "Survey":
+        crop, places = image.sample(4 * _PIXELS, 2)
+        pairs = crop.inside[..., 1:] & crop.inside[..., :-1] & (np.diff(places[-1]) == 1)
+        steps = np.sort(np.abs(np.diff(crop.values)[:, pairs]), axis=1)
+        steps = steps[:, : int(0.9 * steps.shape[1])]
+        noise = steps.sum(axis=1, dtype=float) / max(steps.shape[1], 1) + 1e-4
+        values = np.random.default_rng(0).permutation(crop.points, axis=1)[:, :_PIXELS]
+        # Clipping the tails keeps a speck or a scale bar from taking a cluster.
+        ordered, cut = np.sort(values, axis=1), values.shape[1] // 500
+        values = values.clip(ordered[:, [cut]], ordered[:, [-1 - cut]])
+        return cls(np.ascontiguousarray(values), noise, Exposure.restoring(image))
+
+
 class Match(NamedTuple):
     log_likelihood: float
     exposure: Exposure
@@ -73,15 +97,15 @@ class Histogram:
     """What the search finds in the training image itself, since the mixture is not exact."""
 
     @classmethod
-    def of(cls, image: PreparedImage, to_model: Exposure) -> "Histogram":
-        values = _values(image)
+    def of(cls, survey: Survey, to_model: Exposure) -> "Histogram":
+        values, noise, own = survey
         centres = k_means(values, _CLUSTERS)
         counts, means, covariances = moments(values, nearest(values, centres), len(centres))
         used = counts > 0
         variances = np.diagonal(covariances, axis1=1, axis2=2)[used] + _LEAST_VARIANCE
         none = Exposure(np.ones(len(values)), np.zeros(len(values)))
-        shares, own = counts[used] / counts.sum(), Exposure.restoring(image)
-        histogram = cls(shares, means[used], variances, _noise(image), own, to_model, none)
+        shares = counts[used] / counts.sum()
+        histogram = cls(shares, means[used], variances, noise, own, to_model, none)
         found = histogram._climbed(
             values, Exposure(none.gains[None], none.offsets[None]), _NO_LIMITS
         )[1]
@@ -89,11 +113,11 @@ class Histogram:
 
     def unchanged(self, image: PreparedImage) -> Exposure:
         """If the image was taken with the settings of the training image."""
-        return self.to_model.after(self._same_settings(image))
+        return self.to_model.after(self._same_settings(Exposure.restoring(image)))
 
-    def matched(self, image: PreparedImage) -> Match:
+    def matched(self, survey: Survey) -> Match:
         """The most probable exposure, from several starts. No change is the first, and stays."""
-        same = self._same_settings(image)
+        same = self._same_settings(survey.to_own_units)
         ones, zeros = np.ones_like(same.gains), np.zeros_like(same.offsets)
         darkest, brightest = self.means[np.argsort(self.means.sum(axis=1))[[0, -1]]]
         starts = [
@@ -106,10 +130,10 @@ class Histogram:
         ]
         gains, offsets = np.array(starts).swapaxes(0, 1)
         # Another gain would have changed the noise too. This keeps an empty field from stretching.
-        ends = np.sort([same.gains, self.noise / _noise(image)], axis=0)
+        ends = np.sort([same.gains, self.noise / survey.noise], axis=0)
         limits = self.bias.gains * ends * [[1 / _GAIN_SLACK], [_GAIN_SLACK]]
         begun = self.bias.after(Exposure(gains, offsets))
-        fits, found = self._climbed(_values(image), begun, limits, fixed=1)
+        fits, found = self._climbed(survey.values, begun, limits, fixed=1)
         gains, offsets = self.bias.inverse().after(found)
         moves = (np.log(gains / same.gains) / _USUAL_LOG_GAIN) ** 2
         moves += ((offsets - same.offsets) / _USUAL_OFFSET) ** 2
@@ -118,8 +142,8 @@ class Histogram:
         best = fits.argmax()
         return Match(fits[best], self.to_model.after(Exposure(gains[best], offsets[best])))
 
-    def _same_settings(self, image: PreparedImage) -> Exposure:
-        return self.to_own_units.inverse().after(Exposure.restoring(image))
+    def _same_settings(self, to_own_units: Exposure) -> Exposure:
+        return self.to_own_units.inverse().after(to_own_units)
 
     def _climbed(
         self, values: Array, starts: Exposure, limits: Array, fixed: int = 0
@@ -128,39 +152,31 @@ class Histogram:
 
         The first ``fixed`` rows keep their exposure, and fit only the shares.
         """
-        channels, count = values.shape
+        channels = len(values)
         gains, offsets = starts.gains.copy(), starts.offsets.copy()
-        powers = np.vstack([values**2, values, np.ones((1, count))])
-        precisions = 1 / self.variances
         shares = np.tile(self.shares, (len(gains), 1))
         is_fixed = np.arange(len(gains))[:, None] < fixed
         prior = np.where(is_fixed, _SHARE_PRIOR_IF_SAME, _SHARE_PRIOR_IF_CHANGED)
+        sums, found = np.empty((*shares.shape, 2 * channels + 1)), np.empty(shares.shape)
+        fits = np.empty(len(gains))
         for step in range(_ROUNDS + 1):
-            # Axes: start, cluster, and then channel or pixel. Distances are quadratic in values.
-            gain, miss = gains[:, None], offsets[:, None] - self.means
-            constant = (precisions * miss**2).sum(axis=2, keepdims=True)
-            terms = np.dstack([precisions * gain**2, 2 * precisions * gain * miss, constant])
-            stretch = 1 + (terms @ powers).clip(0).astype(np.float32) / _FREEDOM
-            logs = np.log(stretch) * np.float32(-(_FREEDOM + channels) / 2)
-            logs += (np.log(shares) + np.log(precisions).sum(axis=1) / 2)[..., None]
-            top = logs.max(axis=1, keepdims=True)
-            members = np.exp((logs - top).clip(-50))
-            totals = members.sum(axis=1, keepdims=True)
-            if step == _ROUNDS:
-                break
-            members /= totals
-            shares = (members.mean(axis=2) + prior * self.shares) / (1 + prior)
-            sums = (members / stretch) @ powers.T * ((1 + channels / _FREEDOM) / count)
-            new_gains, new_offsets = self._best_exposure(sums, limits)
-            gains[fixed:], offsets[fixed:] = new_gains[fixed:], new_offsets[fixed:]
-        fits = (np.log(totals) + top).mean(axis=(1, 2), dtype=float) + np.log(gains).sum(axis=1)
+            log_weights = np.log(shares) - np.log(self.variances).sum(axis=1) / 2
+            _expect(
+                values, gains, offsets, self.means, self.variances, log_weights, found, sums, fits
+            )
+            if step < _ROUNDS:
+                shares = (found + prior * self.shares) / (1 + prior)
+                new_gains, new_offsets = self._best_exposure(sums, limits)
+                gains[fixed:] = new_gains[fixed:]
+                offsets[fixed:] = new_offsets[fixed:]
+        fits += np.log(gains).sum(axis=1)
         fits += (prior * np.log(shares / self.shares)) @ self.shares
         return fits / channels, Exposure(gains, offsets)
 
     def _best_exposure(self, sums: Array, limits: Array) -> Exposure:
         """The M step maximises ln g - ½ Σ weight · (g · value + offset - mean)² / variance."""
         channels = self.means.shape[1]
-        parts = np.split(sums, [channels, 2 * channels], axis=2)
+        parts = sums[..., :channels], sums[..., channels:-1], sums[..., -1:]
         squares, firsts, weights = (part / self.variances for part in parts)
         total = weights.sum(axis=1)
         value, target = firsts.sum(axis=1) / total, (weights * self.means).sum(axis=1) / total
@@ -172,17 +188,66 @@ class Histogram:
         return Exposure(gains, target - gains * value)
 
 
-def _values(image: PreparedImage) -> Array:
-    """Channels by pixels. Clipping the tails keeps a speck or a scale bar from taking a cluster."""
-    sample = image.sample(1 << 14)
-    values = sample.crop.values[:, *sample.scattered(_PIXELS)[0]].astype(float)
-    return values.clip(*np.quantile(values, [0.002, 0.998], axis=1)[..., None])
+@reducing_kernel
+def _expect(
+    values: Array,
+    gains: Array,
+    offsets: Array,
+    means: Array,
+    variances: Array,
+    log_weights: Array,
+    shares: Array,
+    sums: Array,
+    fits: Array,
+) -> None:
+    """The E step of a t mixture, for each start.
 
-
-def _noise(image: PreparedImage) -> Array:
-    """For each channel, the mean size of the smaller differences between neighbours."""
-    crop, places = image.sample(1 << 14, _RUN)
-    pairs = crop.inside[..., 1:] & crop.inside[..., :-1] & (np.diff(places[-1]) == 1)
-    steps = np.sort(np.abs(np.diff(crop.values)[:, pairs]), axis=1)
-    kept = steps[:, : int(0.9 * steps.shape[1])]
-    return kept.sum(axis=1, dtype=float) / max(kept.shape[1], 1) + 1e-4
+    It gives each cluster's share, its weighted means of the values' squares, of the values and of
+    1, and the mean log-likelihood.
+    """
+    channels, count = values.shape
+    stretches = np.empty((len(means), count), np.float32)
+    logs = np.empty_like(stretches)
+    top = np.empty(count, np.float32)
+    total, weights = np.empty_like(top), np.empty_like(top)
+    power = np.float32((_FREEDOM + channels) / 2)
+    for start in range(len(gains)):
+        top[:] = -np.inf
+        for k in range(len(means)):
+            stretch, log = stretches[k], logs[k]
+            stretch[:] = 1
+            for c in range(channels):
+                scale = 1 / np.sqrt(_FREEDOM * variances[k, c])
+                gain = np.float32(scale * gains[start, c])
+                offset = np.float32(scale * (offsets[start, c] - means[k, c]))
+                for i in range(count):
+                    stretch[i] += (gain * values[c, i] + offset) ** 2
+            for i in range(count):
+                log[i] = log_weights[start, k] - power * log64(np.float64(stretch[i]))
+                top[i] = max(top[i], log[i])
+        total[:] = 0
+        for k in range(len(means)):
+            for i in range(count):
+                logs[k, i] = exp32(max(logs[k, i] - top[i], np.float32(-50)))
+                total[i] += logs[k, i]
+        fit = 0.0
+        for i in range(count):
+            fit += log64(np.float64(total[i])) + top[i]
+        fits[start] = fit / count
+        for k in range(len(means)):
+            share = weight = 0.0
+            for i in range(count):
+                member = logs[k, i] / total[i]
+                share += member
+                weights[i] = member / stretches[k, i]
+                weight += weights[i]
+            scale = (1 + channels / _FREEDOM) / count
+            shares[start, k] = share / count
+            sums[start, k, -1] = scale * weight
+            for c in range(channels):
+                first = second = 0.0
+                for i in range(count):
+                    first += weights[i] * np.float64(values[c, i])
+                    second += weights[i] * np.float64(values[c, i]) ** 2
+                sums[start, k, c] = scale * second
+                sums[start, k, channels + c] = scale * first

@@ -11,21 +11,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mrf.arrays import Window, tiles
+from mrf.arrays import Shape, Tile, Window, dimensions, tiles
 from mrf.checks import Array
 from mrf.fields.taught.derivatives import derivatives
 from mrf.fields.taught.exposure import Exposure
-from mrf.grids import Factors, average, block_sums, enlarge, gaussian_taps, widened
+from mrf.fields.taught.filters import block_means, log_variances, maximum_filter, smoothed
+from mrf.grids import Factors, enlarge, gaussian_taps, widened
 from mrf.imaging.prepare import PreparedImage
 from mrf.runtime.threads import parallel_map
 
 LEVELS = 4
 """Of the pyramid. The cells of level l, counted from 1, are about 2^l long."""
-TILE = 1 << 18
 
+_TILE = {1: 1 << 17, 2: 1 << 17, 3: 1 << 20}  # a volume's margins would outweigh a smaller tile
 _FINE_WIDTHS = (0.7, 1.4)  # standard deviations of the Gaussians at full resolution
 _FARTHEST = 1e4  # standard deviations; the cube of a second difference is then safe
-_LEAST_ENERGY = 1e-4
 _BANDS = 3  # how many of the finest frequency bands have their energy measured
 _CONTRAST_LEVELS = (2, 4)
 _LEAST_CONTRAST = 0.3  # in standard deviations of the image, so that flat noise is not stretched
@@ -71,37 +71,37 @@ class Components:
             image, (matrix * exposure.gains).astype(np.float32), offsets.astype(np.float32), steps
         )
 
-    def crop(self, window: Window) -> tuple[Array, Array]:
-        """The components in a window, 0 outside the mask, and where the mask is."""
+    def crop(self, window: Window) -> tuple[Array, Array | None]:
+        """The components in a window, and the mask if it leaves any of the window out."""
         crop = self.image.crop(window)
         values = np.einsum("ij,j...->i...", self.mixing, crop.values)
         values += self.offsets.reshape(-1, *(1,) * len(window))
         values.clip(-_FARTHEST, _FARTHEST, out=values)
-        if crop.mask is not None:
-            values *= crop.mask
-        return values, crop.inside
+        return values, None if crop.mask is None or crop.mask.all() else crop.mask
 
     def factors(self, level: int) -> Factors:
         return cell_factors(level, self.steps)
 
-    def first_level(self) -> tuple[Array, Array]:
+    def first_level(self) -> tuple[Array, Array | None]:
         """For each cell: its components' means and their log variances, and whether it has data."""
         factors = self.factors(1)
         shape = tuple(-(-side // n) for side, n in zip(self.image.shape, factors, strict=True))
         moments = np.empty((len(self.mixing), 2, *shape), np.float32)
-        inside = np.empty(shape, bool)
+        inside = np.ones(shape, bool)
 
         def fill(cells: Window) -> None:
             pairs = zip(cells, factors, strict=True)
             values, present = self.crop(tuple(slice(n * s.start, n * s.stop) for s, n in pairs))
-            means, inside[cells] = _block_means(values, present, factors)
+            means, has_data = block_means(values, present, factors)
+            if has_data is not None:
+                inside[cells] = has_data
             moments[:, 0, *cells] = means
-            moments[:, 1, *cells] = _band_energy(values, means, present, factors)
+            moments[:, 1, *cells] = log_variances(values, means, present, factors)
 
-        parallel_map(fill, [tile.core for tile in tiles(shape, TILE // 4, 0)])
-        return moments, inside
+        parallel_map(fill, [tile.core for tile in tiles(shape, _TILE[2] // 2, 0)])
+        return moments, None if inside.all() else inside
 
-    def pyramid(self, moments: Array, inside: Array) -> Iterator[Level]:
+    def pyramid(self, moments: Array, inside: Array | None) -> Iterator[Level]:
         """One component's coarse features, from its part of `first_level`."""
         planes, extremes = moments, None
         for level in range(1, LEVELS + 1):
@@ -110,14 +110,14 @@ class Components:
             taps = gaussian_taps(1.0, steps)
             if extremes is not None:
                 ratio = tuple(np.floor_divide(factors, self.factors(level - 1)).tolist())
-                means, coarse_inside = _block_means(planes, inside, ratio)
+                means, coarse_inside = block_means(planes, inside, ratio)
                 if len(planes) <= _BANDS:
-                    band = _band_energy(planes[:1], means[:1], inside, ratio)
+                    band = log_variances(planes[:1], means[:1], inside, ratio)
                     means = np.concatenate([means, band])
-                extremes = _block_means(extremes, inside, ratio)[0]
+                extremes = block_means(extremes, inside, ratio)[0]
                 planes, inside = means, coarse_inside
-                extremes = average(_maximum_filter(extremes, inside, steps), inside, taps)
-            planes = average(planes, inside, taps)
+                extremes = smoothed(maximum_filter(extremes, inside, steps), inside, taps)
+            planes = smoothed(planes, inside, taps)
             found = _of_smoothed(planes[0], steps, level + 1)
             for band, energy in enumerate(planes[1:]):
                 found[Feature(f"texture {band}", level + 1)] = np.exp(energy / 2)
@@ -137,7 +137,7 @@ class Components:
         def of_component(plane: Array, surroundings: Surroundings) -> Planes:
             found: Planes = {}
             for scale, weights in enumerate(taps):
-                found |= _of_smoothed(average(plane[None], inside, weights)[0], self.steps, scale)
+                found |= _of_smoothed(smoothed(plane[None], inside, weights)[0], self.steps, scale)
             for scale, factors, coarse in surroundings:
                 contrast, gain = enlarge(coarse, factors, outer)
                 np.subtract(found[Feature("value", 0)], contrast, out=contrast)
@@ -145,6 +145,10 @@ class Components:
             return found
 
         return outer, map(of_component, values, around)
+
+
+def fine_tiles(shape: Shape) -> list[Tile]:
+    return tiles(shape, _TILE[dimensions(shape)], 0)
 
 
 def cell_factors(level: int, steps: tuple[float, ...]) -> Factors:
@@ -166,30 +170,3 @@ def _of_smoothed(plane: Array, steps: tuple[float, ...], scale: int) -> Planes:
     gradient, *eigenvalues = derivatives(plane, steps)
     found = {Feature("value", scale): plane, Feature("gradient", scale): gradient}
     return found | {Feature(f"curvature {n}", scale): each for n, each in enumerate(eigenvalues)}
-
-
-def _block_means(planes: Array, inside: Array, factors: Factors) -> tuple[Array, Array]:
-    counts = block_sums(inside[None], factors)[0]
-    return block_sums(planes * inside, factors) / np.maximum(counts, 1), counts > 0
-
-
-def _band_energy(planes: Array, means: Array, inside: Array, factors: Factors) -> Array:
-    """The log of the variance within each block, which is the detail that taking its mean loses.
-
-    In a mean of logs an edge counts for little, so an object gets no halo of seeming texture.
-    """
-    for axis, factor in enumerate(factors, start=1):
-        means = means.repeat(factor, axis)
-    misses = planes - means[tuple(map(slice, planes.shape))]
-    variances = _block_means(np.square(misses, out=misses), inside, factors)[0]
-    return np.log(variances + np.float32(_LEAST_ENERGY))
-
-
-def _maximum_filter(planes: Array, inside: Array, steps: tuple[float, ...]) -> Array:
-    """Over each cell and its neighbours, except along an axis whose cells are far apart."""
-    largest = np.where(inside, planes, np.float32(-np.inf))
-    for axis in 1 + np.flatnonzero(np.less(steps, 2)):
-        source, target = np.moveaxis(largest.copy(), axis, 0), np.moveaxis(largest, axis, 0)
-        np.maximum(target[1:], source[:-1], out=target[1:])
-        np.maximum(target[:-1], source[1:], out=target[:-1])
-    return np.where(inside, largest, np.float32(0))

@@ -1,5 +1,7 @@
-"""From images and their strokes to a classifier, and its score on strokes that it has not seen."""
+"""From images and their strokes to a classifier."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,11 +14,11 @@ from mrf.fields.taught.exposure import Exposure
 from mrf.fields.taught.features import Components
 from mrf.fields.taught.marks import sampled
 from mrf.fields.taught.sampling import Key, features_at
+from mrf.fields.taught.validation import Validation, cross_validated
 from mrf.imaging.prepare import PreparedImage
 
 _COMPONENTS = (6, 16)  # at most this many, or as many as the classes span, up to the second
 _LEAST_VARIANCE = 1e-4  # of a principal component, over the first's
-_FOLDS = 5
 
 # The prior standard deviation of each kind of feature's weights. A coarse value tells more of the
 # lighting than of the class, so a value's prior narrows with each scale.
@@ -32,7 +34,7 @@ _OTHER_OVERLAP = 1.0
 _NUISANCE_WEIGHT = 0.2
 _NUISANCE_DEVIATION = 0.3  # of the log gain, and of the offset in standard deviations
 _NUISANCE_PIXELS = 1000
-_TEMPERATURE = 0.8
+_TEMPERATURE = 0.53
 _TEMPERATURE_POWER = 1.5
 
 
@@ -48,13 +50,10 @@ class Learned(NamedTuple):
     mixing: Array
     classifier: Classifier
     shares: Array
-    strokes: Array
-    """How many each class has."""
-    recalls: Array
-    """The share of each class's marked pixels that is right when their stroke is left out."""
 
 
-def learn(examples: list[Example], n_classes: int) -> Learned:
+def learn(examples: list[Example], n_classes: int) -> tuple[Learned, Callable[[], Validation]]:
+    """The classifier, and a function that cross-validates it, which takes as long again."""
     images, marks, *_ = zip(*examples, strict=True)
     sites, labels, areas, strokes = sampled(list(images), list(marks), n_classes)
     pairs = list(zip(examples, sites, strict=True))
@@ -72,11 +71,14 @@ def learn(examples: list[Example], n_classes: int) -> Learned:
 
     basis = _basis(keys, features)
     design = basis.at(features)
-    centres, deviations = design.mean(axis=1), design.std(axis=1) + np.float32(1e-3)
+    centres = design.mean(axis=1)
     design -= centres[:, None]
+    deviations = np.sqrt(np.einsum("ij,ij->i", design, design) / len(labels)) + np.float32(1e-3)
     design /= deviations[:, None]
     is_marked = labels >= 0
-    marked, unmarked = (Pixels(design[:, own], areas[own]) for own in (is_marked, ~is_marked))
+    marked, unmarked = (
+        Pixels(design.compress(own, axis=1), areas[own]) for own in (is_marked, ~is_marked)
+    )
     penalties = np.array([_prior_deviation(key) ** -2 for key in keys])[basis.sources]
     nuisance = _nuisance(keys, features, basis) / np.outer(deviations, deviations)
     learner = Learner(unmarked, penalties, _NUISANCE_WEIGHT * nuisance)
@@ -87,8 +89,8 @@ def learn(examples: list[Example], n_classes: int) -> Learned:
     weights = (fit.weights[1:] - fit.weights[0]) / deviations
     biases = fit.biases[1:] - fit.biases[0] - weights @ centres
     tempered = ((each / temperature).astype(np.float32) for each in (weights, biases))
-    scores = _cross_validated(learner, marked, labels[is_marked], strokes[is_marked])
-    return Learned(mixing, Classifier(keys, basis, *tempered), fit.shares, *scores)
+    validation = partial(cross_validated, learner, marked, labels[is_marked], strokes[is_marked])
+    return Learned(mixing, Classifier(keys, basis, *tempered), fit.shares), validation
 
 
 def _mixing(values: Array, labels: Array) -> Array:
@@ -132,31 +134,12 @@ def _nuisance(keys: tuple[Key, ...], features: Array, basis: Basis) -> Array:
     Adding it to the classes' covariance is training on relit copies of the image (PRML 5.5.5).
     """
     rng = np.random.default_rng(0)
-    before = features[:, :: 1 + features.shape[1] // _NUISANCE_PIXELS]
+    before = features[:, :: 1 + features.shape[1] // _NUISANCE_PIXELS].copy()
     components = np.array([component for component, _ in keys])
     kinds = np.array([kind for _, (kind, _) in keys])[:, None]
     draws = rng.normal(0, _NUISANCE_DEVIATION, (components.max() + 2, before.shape[1]))
+    draws = draws.astype(np.float32)
     after = before * np.exp(draws[-1] * (kinds != "contrast"))
     after += draws[components] * np.isin(kinds, ("value", "maximum", "minimum"))
-    changes = basis.at(after.astype(np.float32)) - basis.at(before)
+    changes = basis.at(after) - basis.at(before)
     return changes @ changes.T / before.shape[1]
-
-
-def _cross_validated(
-    learner: Learner, marked: Pixels, labels: Array, strokes: Array
-) -> tuple[Array, Array]:
-    """Each class's count of strokes, and its recall. A lone stroke cannot be left out: NaN."""
-    n_classes = labels.max() + 1
-    folds, counts = np.full(len(labels), -1), np.zeros(n_classes, int)
-    for label in range(n_classes):
-        numbers, ranks = np.unique(strokes[labels == label], return_inverse=True)
-        counts[label] = len(numbers)
-        if len(numbers) > 1:
-            folds[labels == label] = (ranks + label) % _FOLDS
-    is_right = np.zeros(len(labels), bool)
-    for fold in np.unique(folds[folds >= 0]):
-        is_out = folds == fold
-        fit = learner.fit(Pixels(marked.design[:, ~is_out], marked.areas[~is_out]), labels[~is_out])
-        is_right[is_out] = fit.scores(marked.design[:, is_out]).argmax(axis=0) == labels[is_out]
-    recalls = np.bincount(labels, is_right) / np.bincount(labels)
-    return counts, np.where(counts > 1, recalls, np.nan)

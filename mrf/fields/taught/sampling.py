@@ -1,19 +1,18 @@
 """The features at chosen pixels, which is all that training needs of an image."""
 
-import itertools
-
 import numpy as np
 
-from mrf.arrays import Tile, tiles
+from mrf.arrays import Shape, Tile, sides
 from mrf.checks import Array
 from mrf.fields.taught.features import (
-    TILE,
+    LEVELS,
     Components,
     Feature,
-    Level,
     Surroundings,
+    fine_tiles,
     surroundings_at,
 )
+from mrf.grids import Factors
 from mrf.runtime.threads import parallel_map
 
 Key = tuple[int, Feature]
@@ -23,11 +22,15 @@ Key = tuple[int, Feature]
 def features_at(image: Components, sites: Array) -> dict[Key, Array]:
     """Each feature's values at the sites, which are given as axes by pixels."""
     moments, inside = image.first_level()
+    shape = image.image.shape
+    nearest = [_nearest_cells(sites, image.factors(n + 1), shape) for n in range(LEVELS)]
 
     def coarse(component: int) -> tuple[dict[Key, Array], Surroundings]:
         found, surroundings = {}, []
-        for level in image.pyramid(moments[component], inside):
-            found |= {(component, key): row for key, row in _interpolated(level, sites).items()}
+        levels = image.pyramid(moments[component], inside)
+        for level, (cells, weights) in zip(levels, nearest, strict=True):
+            for feature, plane in level.planes.items():
+                found[component, feature] = np.einsum("ij,ij->j", plane.take(cells), weights)
             surroundings += surroundings_at(level)
         return found, surroundings
 
@@ -39,27 +42,32 @@ def features_at(image: Components, sites: Array) -> dict[Key, Array]:
         if not len(own):
             return own, {}
         outer, components = image.fine(tile.core, list(around))
-        places = tuple(sites[:, own] - [[side.start] for side in outer])
+        places = np.ravel_multi_index(
+            tuple(sites[:, own] - [[s.start] for s in outer]), sides(outer)
+        )
         return own, {
-            (component, feature): plane[places]
+            (component, feature): plane.take(places)
             for component, planes in enumerate(components)
             for feature, plane in planes.items()
         }
 
     rows = {key: row for part in parts for key, row in part.items()}
-    for own, found in parallel_map(fine, tiles(image.image.shape, TILE, 0)):
+    for own, found in parallel_map(fine, fine_tiles(shape)):
         for key, values in found.items():
-            rows.setdefault(key, np.empty(sites.shape[1], np.float32))[own] = values
+            if key not in rows:
+                rows[key] = np.empty(sites.shape[1], np.float32)
+            rows[key][own] = values
     return rows
 
 
-def _interpolated(level: Level, sites: Array) -> dict[Feature, Array]:
-    """Linearly between the centres of cells, as `mrf.grids.enlarge` does."""
-    shape = next(iter(level.planes.values())).shape
-    last = np.array(shape)[:, None] - 1
-    places = ((sites + 0.5) / np.array(level.factors)[:, None] - 0.5).clip(0, last)
-    below = places.astype(int)
-    corners = np.array(list(itertools.product((0, 1), repeat=len(shape)))).T[..., None]
-    cells = np.ravel_multi_index(tuple(below[:, None] + corners), shape, mode="clip")
-    weights = (1 - np.abs((places - below)[:, None] - corners)).prod(axis=0, dtype=np.float32)
-    return {key: (plane.take(cells) * weights).sum(axis=0) for key, plane in level.planes.items()}
+def _nearest_cells(sites: Array, factors: Factors, shape: Shape) -> tuple[Array, Array]:
+    """Flat indices and weights that interpolate linearly between cells, as `enlarge` does."""
+    cells, weights = np.zeros((1, 1), int), np.ones((1, 1), np.float32)
+    for own, factor, side in zip(sites, factors, shape, strict=True):
+        count = -(-side // factor)
+        place = ((own.astype(np.float32) + 0.5) / factor - 0.5).clip(0, count - 1)
+        below = np.floor(place)
+        cells = count * cells + below.astype(int)
+        cells = np.vstack([cells, cells + (below < count - 1)])
+        weights = np.vstack([weights * (1 - place + below), weights * (place - below)])
+    return cells, weights

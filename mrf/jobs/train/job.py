@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from mrf.arrays import UNSTATED, checked_channel_axis
 from mrf.checks import Array, is_lazy, real_array, whole_number
-from mrf.fields.taught.exposure import Exposure, Histogram
+from mrf.fields.taught.exposure import Exposure, Histogram, Survey
 from mrf.fields.taught.learning import Example, learn
 from mrf.imaging.prepare import PreparedImage, absolute_spacing, prepare
 from mrf.jobs.segment.limits import check_size
@@ -163,7 +163,7 @@ def _trained(found: list[_Marked], layout: Any, match_exposure: bool) -> Segment
     _check_classes(classes, found)
 
     channels = layout.channels
-    first = Histogram.of(found[0].image, Exposure(np.ones(channels), np.zeros(channels)))
+    first = Histogram.of(Survey.of(found[0].image), Exposure(np.ones(channels), np.zeros(channels)))
     histograms, examples, to_model = [first], [], {}
     stride = math.ceil(len(found) / _MOST_HISTOGRAMS)
     for number, ((image, strokes, steps, source), own) in enumerate(
@@ -173,19 +173,20 @@ def _trained(found: list[_Marked], layout: Any, match_exposure: bool) -> Segment
             # An image that shows other classes than the first need not look like it.
             is_alike = len(own) > 1 and np.array_equal(own, own_classes[0])
             is_matched = match_exposure and is_alike and number > 0
-            exposure = first.matched(image).exposure if is_matched else first.unchanged(image)
+            exposure = (
+                first.matched(Survey.of(image)).exposure if is_matched else first.unchanged(image)
+            )
             to_model[source] = exposure.after(Exposure.restoring(image).inverse())
         exposure = to_model[source].after(Exposure.restoring(image))
         if number and number % stride == 0:
-            histograms.append(Histogram.of(image, exposure))
+            histograms.append(Histogram.of(Survey.of(image), exposure))
         indices = np.full(strokes.shape, -1, np.int8)
         is_marked = strokes >= 0
         indices[is_marked] = np.searchsorted(classes, strokes[is_marked])
         examples.append(Example(image, indices, exposure, steps))
-    learned = learn(examples, len(classes))
-    return Segmenter(
-        Taught(classes, layout, learned, tuple(histograms), match_exposure, seeks_padding)
-    )
+    learned, validation = learn(examples, len(classes))
+    taught = Taught(classes, layout, learned, tuple(histograms), match_exposure, seeks_padding)
+    return Segmenter(taught, validation)
 
 
 def _classes(marked: _Marked) -> Array:

@@ -17,6 +17,7 @@ from mrf.fields.taught.classifier import Classifier
 from mrf.fields.taught.exposure import Exposure, Histogram
 from mrf.fields.taught.features import Feature
 from mrf.fields.taught.learning import Learned
+from mrf.fields.taught.validation import Validation
 from mrf.jobs.train.layout import Layout
 from mrf.jobs.train.taught import Taught
 from mrf.models import MAX_LABELS
@@ -29,7 +30,7 @@ _NONE = -1
 _HISTOGRAM = ("shares", "means", "variances", "noise", "to_own_units", "to_model", "bias")
 
 
-def save(path: str | os.PathLike[str], taught: Taught) -> None:
+def save(path: str | os.PathLike[str], taught: Taught, validation: Validation) -> None:
     layout, learned, classifier = taught.layout, taught.learned, taught.learned.classifier
     arrays: dict[str, Any] = {
         "kind": _KIND,
@@ -42,8 +43,8 @@ def save(path: str | os.PathLike[str], taught: Taught) -> None:
         "seeks_padding": taught.seeks_padding,
         "mixing": learned.mixing,
         "shares": learned.shares,
-        "strokes": learned.strokes,
-        "recalls": learned.recalls,
+        "strokes": validation.strokes,
+        "recalls": validation.recalls,
         "feature_components": [component for component, _ in classifier.keys],
         "feature_kinds": [feature.kind for _, feature in classifier.keys],
         "feature_scales": [feature.scale for _, feature in classifier.keys],
@@ -60,7 +61,7 @@ def save(path: str | os.PathLike[str], taught: Taught) -> None:
         np.savez_compressed(file, **arrays)
 
 
-def load(path: str | os.PathLike[str]) -> Taught:
+def load(path: str | os.PathLike[str]) -> tuple[Taught, Validation]:
     with open(path, "rb") as file:  # noqa: PTH123
         try:
             arrays = dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
@@ -70,15 +71,14 @@ def load(path: str | os.PathLike[str]) -> Taught:
         raise ValueError(f"{path} is not a model from mrf train, or it is damaged")
     try:
         version = int(arrays["format_version"])
-        taught = _taught(arrays) if version == FORMAT_VERSION else None
+        if version == FORMAT_VERSION:
+            return _taught(arrays), Validation(arrays["strokes"], arrays["recalls"])
     except (KeyError, IndexError, TypeError, ValueError) as error:
         raise ValueError(f"{path} is damaged ({error})") from None
-    if taught is None:
-        raise ValueError(
-            f"{path} has format version {version}, and this mrf-bayes reads {FORMAT_VERSION}; "
-            "upgrade mrf-bayes"
-        )
-    return taught
+    raise ValueError(
+        f"{path} has format version {version}, and this mrf-bayes reads {FORMAT_VERSION}; "
+        "upgrade mrf-bayes"
+    )
 
 
 def _taught(arrays: dict[str, Array]) -> Taught:
@@ -99,8 +99,7 @@ def _taught(arrays: dict[str, Array]) -> Taught:
     )
     weights = floats("weights", len(classes) - 1, len(sources))
     classifier = Classifier(keys, basis, weights, floats("biases", len(classes) - 1))
-    scores = (arrays[name] for name in ("shares", "strokes", "recalls"))
-    learned = Learned(arrays["mixing"], classifier, *scores)
+    learned = Learned(arrays["mixing"], classifier, arrays["shares"])
     axis = int(arrays["channel_axis"])
     layout = Layout(
         ndim=int(arrays["dimensions"]),
@@ -117,4 +116,6 @@ def _histogram(arrays: dict[str, Array], number: int) -> Histogram:
     shares, means, variances, noise, *exposures = (
         arrays[f"histogram_{number}_{name}"] for name in _HISTOGRAM
     )
+    if not means.shape == variances.shape == (len(shares), arrays["mixing"].shape[1] - 1):
+        raise ValueError(f"histogram {number} does not fit the channels")
     return Histogram(shares, means, variances, noise, *(Exposure(*each) for each in exposures))

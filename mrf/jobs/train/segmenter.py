@@ -1,7 +1,9 @@
 """What `train` returns."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ from numpy.typing import ArrayLike
 from mrf.arrays import UNSTATED
 from mrf.checks import Array, Seed, is_lazy, real_array
 from mrf.fields.taught.classifier import COUPLING
+from mrf.fields.taught.validation import Validation
 from mrf.imaging.prepare import absolute_spacing, prepare
 from mrf.imaging.solve import Inference, checked_coupling
 from mrf.inference.methods import METHODS
@@ -44,6 +47,7 @@ class Segmenter:
     """
 
     _taught: Taught
+    _validate: Callable[[], Validation]
 
     @property
     def classes(self) -> Array:
@@ -120,11 +124,11 @@ class Segmenter:
             It is None for a class with one stroke. ``shares`` are EM's, in the training images.
         """
         layout, learned = self._taught.layout, self._taught.learned
-        recalls = learned.recalls
+        recalls = self._validation.recalls
         scored = recalls[~np.isnan(recalls)]
         summary = {
             "classes": self.classes,
-            "strokes": learned.strokes,
+            "strokes": self._validation.strokes,
             "cross_validated_accuracy": scored.mean() if len(scored) else None,
             "accuracy_by_class": recalls,
             "shares": learned.shares,
@@ -142,7 +146,7 @@ class Segmenter:
         path : path
             Missing folders are made.
         """
-        model_file.save(path, self._taught)
+        model_file.save(path, self._taught, self._validation)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Segmenter":
@@ -156,7 +160,13 @@ class Segmenter:
         -------
         Segmenter
         """
-        return cls(model_file.load(path))
+        taught, validation = model_file.load(path)
+        return cls(taught, partial(Validation, *validation))
+
+    @cached_property
+    def _validation(self) -> Validation:
+        with one_blas_thread():
+            return self._validate()
 
     def __repr__(self) -> str:
         ndim, channels, *_ = self._taught.layout

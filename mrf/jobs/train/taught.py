@@ -6,7 +6,7 @@ import numpy as np
 
 from mrf.checks import Array
 from mrf.fields.taught.classifier import TaughtField
-from mrf.fields.taught.exposure import Exposure, Histogram
+from mrf.fields.taught.exposure import Exposure, Histogram, Survey
 from mrf.fields.taught.features import Components
 from mrf.fields.taught.learning import Learned
 from mrf.imaging.prepare import PreparedImage
@@ -26,7 +26,8 @@ class Taught(NamedTuple):
         """From an image's own values to the model's."""
         exposure = self.histograms[0].unchanged(image)
         if self.matches_exposure:
-            matches = (each.matched(image) for each in self.histograms)
+            survey = Survey.of(image)
+            matches = (each.matched(survey) for each in self.histograms)
             exposure = max(matches, key=lambda match: match.log_likelihood).exposure
         return exposure.after(Exposure.restoring(image).inverse())
 
