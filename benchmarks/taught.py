@@ -6,8 +6,8 @@ of each set, whose strokes a script drew from the truth. The design and its cons
 the sets' other images. The score is Dice of class 1, or the mean over more classes. "Own" trains on
 each image's strokes, and "next" applies the first image's model to the other two. "Errors" is the
 number of wrong pixels over the number that the marginals expect. The logistic regression is
-scikit-learn's, on our features of the marked pixels, with no EM. The large image is the rock sample,
-tiled, and the forest labels a fifth of it in a fifth of the time given.
+scikit-learn's, on our features of the marked pixels, with no EM. The large image is the rock
+sample, tiled. The forest's time there is five times that for a fifth of it.
 """
 
 import time

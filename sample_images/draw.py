@@ -90,7 +90,7 @@ def rock_section(rng, light):
 
 
 def rock(rng):
-    """Two sections, the second under less light, and four short strokes on each class."""
+    """Two sections, the second under less light, and a few short strokes on each class."""
     image, truth = rock_section(rng, 1.0)
     layer = Image.new("L", image.shape[::-1])
     for label in (1, 2, 3):
@@ -101,6 +101,13 @@ def rock(rng):
             ends = [(x + side * reach.real, y + side * reach.imag) for side in (-1, 1)]
             ImageDraw.Draw(layer).line(ends, label, width=3)
             depth[max(y - 50, 0) : y + 50, max(x - 50, 0) : x + 50] = 0
+    # A stroke of grain runs close beside a pore, which teaches that its rim is not clay.
+    pores = ndimage.label(truth == 2)[0]
+    rims = (
+        np.abs(ndimage.distance_transform_edt(pores != n) - 4) < 1 for n in range(1, pores.max())
+    )
+    rim = max((each for each in rims if (truth[each] == 1).all()), key=np.sum)
+    layer = np.where(rim, np.uint8(1), layer)
     yield from zip(
         ("rock", "rock_truth", "rock_strokes"), (image, truth, np.asarray(layer)), strict=True
     )

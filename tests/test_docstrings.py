@@ -13,9 +13,8 @@ PUBLISHED = ("mrf.inference.", "mrf.models", "mrf.textbook.", "regression.estima
 NOT_PUBLISHED = {"mrf.AnnealedResult", "mrf.textbook.Graph"}
 # These fall short. Complete one and take it off the list; add none.
 INCOMPLETE = {
-    *("mrf.Binarized", "mrf.JobResult", "mrf.Page", "mrf.Picture"),
-    *("mrf.Segmentation", "mrf.read_image", "mrf.read_picture"),
-    *("mrf.sample", "regression.DuplicateRowsWarning", "regression.NoiseWarning"),
+    *("mrf.Binarized", "mrf.JobResult"),
+    *("regression.DuplicateRowsWarning", "regression.NoiseWarning"),
 }
 
 

@@ -146,8 +146,8 @@ def segment(
     if objects:
         batch.claims.claim(objects)
     segmenter = mrf.Segmenter.load(model) if model else None
-    if segmenter and segmenter.classes.max() > 255:
-        raise ValueError(f"{model} has a label above 255, which a label image cannot hold")
+    if segmenter:
+        _check_labels(model, segmenter.classes.max())
     parts: dict[Path, list[Part]] = {}
 
     def work(task: Task) -> Iterator[dict[str, Any]]:
@@ -246,7 +246,13 @@ def _strokes(path: Path, frames: list[Frame]) -> list[Strokes]:
         raise ValueError(f"{error}. {_TRAIN}" if len(frames) > 1 else error) from None
     if any(layer.labels.all() for layer in found):
         raise ValueError(f"{path} leaves nothing unmarked; that must be 0, black or transparent")
+    _check_labels(path, max(layer.labels.max() for layer in found))
     return found
+
+
+def _check_labels(path: Path | None, highest: int) -> None:
+    if highest > 255:
+        raise ValueError(f"{path} holds a label above 255, which the label image cannot")
 
 
 def _slices(box: tuple[int, int, int, int], frame: Frame) -> tuple[slice, ...]:

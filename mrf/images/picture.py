@@ -97,6 +97,13 @@ class Page:
         GDAL's scale, offset, unit and name for each band, likewise.
     georeference : tuple
         The GeoTIFF tags that place the page on the map.
+
+    Examples
+    --------
+    >>> import mrf
+    >>> page = mrf.read_picture(mrf.sample("coffee_strokes")).pages[0]
+    >>> page.channels, page.has_alpha, page.bit_depth
+    (4, True, 8)
     """
 
     pixels: Array
@@ -168,6 +175,12 @@ class Picture:
         ImageJ's entries on where its coordinates start, and which way they run.
     nifti_header : nibabel header or None
         Of a NIfTI file. It holds the affine, which places the voxels in the world.
+
+    Examples
+    --------
+    >>> import mrf, numpy as np
+    >>> mrf.Picture.from_array(np.zeros((5, 20, 30))).stack
+    {'Z': 5}
     """
 
     pages: tuple[Page, ...]

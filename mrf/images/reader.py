@@ -34,6 +34,10 @@ def read_image(path: str | os.PathLike[str]) -> Array:
 
     Reads PNG, TIFF, JPEG, GIF, BMP, WebP, PBM, PGM, PPM, NIfTI and ``.npy``.
 
+    Parameters
+    ----------
+    path : path
+
     Returns
     -------
     array
@@ -59,6 +63,14 @@ def read_image(path: str | os.PathLike[str]) -> Array:
 
 def read_picture(path: str | os.PathLike[str]) -> Picture:
     """`read_image`, with each page's pixel size, bit depth, polarity and palette.
+
+    Parameters
+    ----------
+    path : path
+
+    Returns
+    -------
+    Picture
 
     Examples
     --------

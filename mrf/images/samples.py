@@ -15,6 +15,10 @@ def sample(name: str) -> Path:
         each also with ``_truth``; ``coffee`` and ``coffee_strokes``; ``rock`` and
         ``rock_other``, each also with ``_truth``, and ``rock_strokes``.
 
+    Returns
+    -------
+    Path
+
     Examples
     --------
     >>> import mrf

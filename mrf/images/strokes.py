@@ -61,8 +61,6 @@ def matching_strokes(path: Path, frames: list[Frame], is_full: bool = False) -> 
         found = numbered_alike([(_full_mask if is_full else strokes_in)(each) for each in layers])
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
-    if max(layer.labels.max() for layer in found) > 255:
-        raise ValueError(f"{path} holds a label above 255, which a label image cannot")
     return found
 
 

@@ -14,9 +14,6 @@ from mrf.grids import enlarge, relative
 from mrf.models import Ising, Model, Potts
 from mrf.runtime.threads import parallel_map
 
-COUPLING = 0.3
-"""The sum over the axes of the Ising J. Below 0.5, mean field has a single solution."""
-
 
 @dataclass(frozen=True, eq=False)
 class Classifier:

@@ -11,7 +11,7 @@ from mrf.fields.taught.basis import Basis
 from mrf.fields.taught.classifier import Classifier
 from mrf.fields.taught.discriminant import Learner, Pixels
 from mrf.fields.taught.exposure import Exposure
-from mrf.fields.taught.features import Components
+from mrf.fields.taught.features import Components, Feature
 from mrf.fields.taught.marks import sampled
 from mrf.fields.taught.sampling import Key, features_at
 from mrf.fields.taught.validation import Validation, cross_validated
@@ -26,14 +26,17 @@ _VALUE_PRIOR = 2.0
 _VALUE_DECAY = 0.6
 _OTHER_PRIORS = {"contrast": 2.0, "curvature": 0.7}
 _LATER_COMPONENTS = 0.4  # times the prior of any feature but a value
+_LAST_FINE_SCALE = 2
 _VALUE_STEPS = 4
 _OTHER_STEPS = 2
 _VALUE_OVERLAP = 1.5
 _OTHER_OVERLAP = 1.0
 
-_NUISANCE_WEIGHT = 0.2
+_NUISANCE_WEIGHT = 0.1
 _NUISANCE_DEVIATION = 0.3  # of the log gain, and of the offset in standard deviations
 _NUISANCE_PIXELS = 1000
+# Fitted together, so that the marginals expect as many errors as there are on real images.
+_COUPLING = 0.3  # below 0.5, mean field has a single solution
 _TEMPERATURE = 0.53
 _TEMPERATURE_POWER = 1.5
 
@@ -50,6 +53,8 @@ class Learned(NamedTuple):
     mixing: Array
     classifier: Classifier
     shares: Array
+    coupling: float
+    """The sum over the axes of the Ising J."""
 
 
 def learn(examples: list[Example], n_classes: int) -> tuple[Learned, Callable[[], Validation]]:
@@ -90,7 +95,7 @@ def learn(examples: list[Example], n_classes: int) -> tuple[Learned, Callable[[]
     biases = fit.biases[1:] - fit.biases[0] - weights @ centres
     tempered = ((each / temperature).astype(np.float32) for each in (weights, biases))
     validation = partial(cross_validated, learner, marked, labels[is_marked], strokes[is_marked])
-    return Learned(mixing, Classifier(keys, basis, *tempered), fit.shares), validation
+    return Learned(mixing, Classifier(keys, basis, *tempered), fit.shares, _COUPLING), validation
 
 
 def _mixing(values: Array, labels: Array) -> Array:
@@ -115,7 +120,8 @@ def _mixing(values: Array, labels: Array) -> Array:
 def _basis(keys: tuple[Key, ...], features: Array) -> Basis:
     """Fine values get more steps, so that a class can lie between others in brightness."""
     counts = [
-        _VALUE_STEPS if kind == "value" and scale < 3 else _OTHER_STEPS for _, (kind, scale) in keys
+        _VALUE_STEPS if kind == "value" and scale <= _LAST_FINE_SCALE else _OTHER_STEPS
+        for _, (kind, scale) in keys
     ]
     overlaps = [_VALUE_OVERLAP if kind == "value" else _OTHER_OVERLAP for _, (kind, _) in keys]
     return Basis.spanning(features, counts, overlaps)
@@ -129,9 +135,10 @@ def _prior_deviation(key: Key) -> float:
 
 
 def _nuisance(keys: tuple[Key, ...], features: Array, basis: Basis) -> Array:
-    """The covariance of the basis functions' changes under a random gain and offset.
+    """The covariance of the basis functions' changes that should not change the class.
 
-    Adding it to the classes' covariance is training on relit copies of the image (PRML 5.5.5).
+    They are a random gain, an offset and flatter surroundings. Adding it to the classes'
+    covariance is like training on altered copies of the image (PRML 5.5.5).
     """
     rng = np.random.default_rng(0)
     before = features[:, :: 1 + features.shape[1] // _NUISANCE_PIXELS].copy()
@@ -141,5 +148,14 @@ def _nuisance(keys: tuple[Key, ...], features: Array, basis: Basis) -> Array:
     draws = draws.astype(np.float32)
     after = before * np.exp(draws[-1] * (kinds != "contrast"))
     after += draws[components] * np.isin(kinds, ("value", "maximum", "minimum"))
+    # Inside a larger region, the coarse features would show less of the other classes.
+    flattening = rng.random(before.shape[1], np.float32)
+    for row, (component, (kind, scale)) in zip(after, keys, strict=True):
+        if kind in ("maximum", "minimum") or (kind == "value" and scale > _LAST_FINE_SCALE):
+            row += flattening * (
+                after[keys.index((component, Feature("value", _LAST_FINE_SCALE)))] - row
+            )
+        elif kind == "contrast" or (scale > _LAST_FINE_SCALE and not kind.startswith("texture")):
+            row *= 1 - flattening
     changes = basis.at(after) - basis.at(before)
     return changes @ changes.T / before.shape[1]

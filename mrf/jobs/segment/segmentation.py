@@ -43,6 +43,13 @@ class Segmentation(JobResult):
         Without marks, under a bias field: the value that the largest class has at each pixel.
     coupling : float
         The Ising J between nearest neighbours, within a flat area. Of a trained field, the largest.
+
+    Examples
+    --------
+    >>> import mrf
+    >>> result = mrf.segment(mrf.read_image(mrf.sample("nuclei")))
+    >>> result.classes, result.marginals.shape
+    (array([0, 1]), (300, 400, 2))
     """
 
     classes: Array

@@ -42,6 +42,7 @@ def save(path: str | os.PathLike[str], taught: Taught, validation: Validation) -
         "matches_exposure": taught.matches_exposure,
         "seeks_padding": taught.seeks_padding,
         "mixing": learned.mixing,
+        "coupling": learned.coupling,
         "shares": learned.shares,
         "strokes": validation.strokes,
         "recalls": validation.recalls,
@@ -99,7 +100,7 @@ def _taught(arrays: dict[str, Array]) -> Taught:
     )
     weights = floats("weights", len(classes) - 1, len(sources))
     classifier = Classifier(keys, basis, weights, floats("biases", len(classes) - 1))
-    learned = Learned(arrays["mixing"], classifier, arrays["shares"])
+    learned = Learned(arrays["mixing"], classifier, arrays["shares"], float(arrays["coupling"]))
     axis = int(arrays["channel_axis"])
     layout = Layout(
         ndim=int(arrays["dimensions"]),

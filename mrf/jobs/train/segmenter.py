@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 
 from mrf.arrays import UNSTATED
 from mrf.checks import Array, Seed, is_lazy, real_array
-from mrf.fields.taught.classifier import COUPLING
 from mrf.fields.taught.validation import Validation
 from mrf.imaging.prepare import absolute_spacing, prepare
 from mrf.imaging.solve import Inference, checked_coupling
@@ -98,7 +97,7 @@ class Segmenter:
         distances = absolute_spacing(spacing, layout.ndim) or layout.spacing
         steps = layout.steps(distances)
         if coupling is None:
-            coupling = COUPLING / sum(min(steps) / step for step in steps)
+            coupling = taught.learned.coupling / sum(min(steps) / step for step in steps)
         if is_lazy(array):
             return segment_lazily(taught, array, axis, mask, steps, coupling, inference, distances)
         channels = layout.channels
