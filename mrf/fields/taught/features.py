@@ -95,8 +95,9 @@ class Components:
             means, has_data = block_means(values, present, factors)
             if has_data is not None:
                 inside[cells] = has_data
-            moments[:, 0, *cells] = means
-            moments[:, 1, *cells] = log_variances(values, means, present, factors)
+            own = moments[:, :, *cells]
+            own[:, 0] = means
+            own[:, 1] = log_variances(values, means, present, factors)
 
         parallel_map(fill, [tile.core for tile in tiles(shape, _TILE[2] // 2, 0)])
         return moments, None if inside.all() else inside
@@ -119,8 +120,8 @@ class Components:
                 extremes = smoothed(maximum_filter(extremes, inside, steps), inside, taps)
             planes = smoothed(planes, inside, taps)
             found = _of_smoothed(planes[0], steps, level + 1)
-            for band, energy in enumerate(planes[1:]):
-                found[Feature(f"texture {band}", level + 1)] = np.exp(energy / 2)
+            for number, energy in enumerate(planes[1:]):
+                found[Feature(f"texture {number}", level + 1)] = np.exp(energy / 2)
             if extremes is None:
                 extremes = np.stack([planes[0], -planes[0]])
             else:

@@ -82,7 +82,9 @@ def write(file: BinaryIO, picture: Picture, suffix: str) -> None:
         image = kind(values, None, header, dtype=values.dtype)
         image.header["cal_min"] = image.header["cal_max"] = 0  # the old values' display range
         image.header.set_intent("none")
-    packed = gzip.GzipFile("", "wb", 1, file, mtime=0) if suffix == ".nii.gz" else nullcontext(file)
+    packed: Any = (
+        gzip.GzipFile("", "wb", 1, file, mtime=0) if suffix == ".nii.gz" else nullcontext(file)
+    )
     with packed as stream:
         image.to_stream(stream)
 

@@ -77,7 +77,7 @@ def measure(
     own[objects] = values
     table = {"class": own[1:], "pixels": pixels, "size": size}
     table["diameter"] = (size / ball) ** (1 / values.ndim)
-    places = np.indices(values.shape, sparse=True)
+    places: Any = np.indices(values.shape, sparse=True)
     for name, place, step in zip("zyx"[-values.ndim :], places, steps, strict=True):
         table[f"centre_{name}"] = step * sums.mean(place)
     planes = _planes(image, result, values.shape)
