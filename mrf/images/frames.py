@@ -1,15 +1,19 @@
 """A file cut into the arrays that a job sees, and the job's answers put back into pages."""
 
+import os
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from mrf.checks import Array
-from mrf.images import Page, Picture, read_picture
 from mrf.images.missing import missing_sites, missing_values
-from mrf.images.picture import stacked
+from mrf.images.picture import Page, Picture, stacked
+from mrf.images.reader import read_picture
+
+_PRINT_UNITS = (None, "inch", "cm", "m")
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +23,8 @@ class Frame:
     pages: tuple[Page, ...]
     is_volume: bool = False
     slice_spacing: float | None = None
+    affine: Array | None = None
+    """From a NIfTI file's voxels to the world."""
 
     @property
     def pixels(self) -> Array:
@@ -70,6 +76,27 @@ class Frame:
         if size is None or not self.is_volume:
             return size
         return (self.slice_spacing, *size) if self.slice_spacing else None
+
+    @property
+    def labels(self) -> Array:
+        """Of a label image: its palette indices, whatever colours they have, or else its values."""
+        indices = self.indices
+        return self.pixels if indices is None else indices
+
+    def arguments(self, mask: Array | None = None, spacing: Any = None) -> dict[str, Any]:
+        """What a job needs to be told. Transparent pixels are taken out of the mask."""
+        if (alpha := self.alpha) is not None and not alpha.all():
+            mask = (alpha != 0) & (True if mask is None else mask)
+        own = self.spacing
+        # Dots per inch are seldom the size of anything, and a taught model would scale by them.
+        if own and len(set(own)) == 1 and len(own) == 2 and self.pages[0].unit in _PRINT_UNITS:
+            own = None
+        return {
+            "image": self.pixels,
+            "channel_axis": self.channel_axis,
+            "mask": mask,
+            "spacing": spacing or own,
+        }
 
     def restored(self, pixels: Array) -> list[Page]:
         """Pages like the file's own, alpha and all, from an array like `pixels`."""
@@ -132,33 +159,76 @@ def read_frames(path: Path, volume: bool | None = None) -> tuple[Picture, list[F
     picture = read_picture(path)
     if volume and path.suffix.lower() == ".npy" and picture.array.ndim == 3:
         picture = Picture.from_array(picture.array, channel_axis=None)
-    pages = picture.pages
+    pages, header = picture.pages, picture.nifti_header
+    is_placed = header is not None and (header["sform_code"] or header["qform_code"])
+    affine = header.get_best_affine() if is_placed else None
     if len(pages) == 1 or not ("Z" in picture.stack if volume is None else volume):
-        return picture, [Frame((page,)) for page in pages]
+        return picture, [Frame((page,), affine=affine) for page in pages]
     if not picture.uniform:
         raise ValueError(f"{path} is no volume: its pages differ in size or depth")
     depth = picture.grid[-1] if picture.grid else picture.stack.get("Z", len(pages))
     volumes = (pages[start : start + depth] for start in range(0, len(pages), depth))
-    return picture, [Frame(each, True, picture.slice_spacing) for each in volumes]
+    return picture, [Frame(each, True, picture.slice_spacing, affine) for each in volumes]
 
 
-def read_matching(path: Path, frames: list[Frame]) -> list[Frame]:
-    """A mask, a truth or strokes, with one frame for each of an image's. One may serve all."""
+def read_arguments(path: str | os.PathLike[str], *, volume: bool | None = None) -> dict[str, Any]:
+    """An image file as the commands pass it to `mrf.segment`, `mrf.train` or a `Segmenter`.
+
+    Alpha becomes the mask, and grey that was saved as RGB becomes grey again.
+
+    Parameters
+    ----------
+    path : path
+        A file of one image or one volume.
+    volume : bool, optional
+        True takes the pages of a file that does not say what they are as the slices of a volume.
+
+    Returns
+    -------
+    dict
+        ``image``, ``channel_axis``, ``mask`` and ``spacing``.
+
+    Examples
+    --------
+    >>> import mrf
+    >>> mrf.segment(**mrf.read_arguments(mrf.sample("coffee"))).labels.shape
+    (300, 450)
+    """
+    frames = read_frames(Path(path), volume)[1]
+    if len(frames) > 1:
+        raise ValueError(f"{path} holds {len(frames)} images; if they are slices, pass volume=True")
+    return frames[0].arguments()
+
+
+def read_matching(path: Path, frames: list[Frame], *, shared: bool = True) -> list[Frame]:
+    """A mask, a truth or strokes, with a frame for each of an image's. If shared, one may do."""
     _, found = read_frames(path, frames[0].is_volume)
     pages = tuple(_unmarked_gaps(page) for frame in found for page in frame.pages)
     wanted = [page for frame in frames for page in frame.pages]
-    if len(pages) not in (1, len(frames[0].pages), len(wanted)):
+    if len(pages) not in (len(wanted), *((1, len(frames[0].pages)) if shared else ())):
         raise ValueError(f"{path} has {len(pages)} pages, but the image has {len(wanted)}")
     pages *= len(wanted) // len(pages)
     for page, model in zip(pages, wanted, strict=True):
         if page.pixels.shape[:2] != model.pixels.shape[:2]:
             ours, theirs = ("×".join(map(str, each.pixels.shape[1::-1])) for each in (page, model))
             raise ValueError(f"{path} is {ours} pixels, but the image is {theirs}")
+    _check_directions(path, found[0].affine, frames[0].affine)
     depth = len(frames[0].pages)
     return [
         Frame(pages[index * depth : (index + 1) * depth], frame.is_volume)
         for index, frame in enumerate(frames)
     ]
+
+
+def _check_directions(path: Path, affine: Array | None, other: Array | None) -> None:
+    """Two NIfTI files of one shape can store the same head with an axis reversed or swapped."""
+    if affine is None or other is None:
+        return
+    from nibabel import aff2axcodes
+
+    ours, theirs = ("".join(map(str, aff2axcodes(each))) for each in (affine, other))
+    if ours != theirs:
+        raise ValueError(f"{path} has axes {ours}, but the image has {theirs}; reorient one")
 
 
 def _unmarked_gaps(page: Page) -> Page:
