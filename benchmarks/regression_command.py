@@ -3,11 +3,11 @@
 Commands are timed from start to exit, imports included, with Python's bytecode cached. The tiny
 table is the 60-row sample; the usual and ten-times ones have 100,000 and 1,000,000 rows of 20
 inputs, with five decimals. The peers of `fit` and `predict` are scripts that call `pandas.read_csv`
-and scikit-learn's `BayesianRidge`; the second writes a mean and a standard deviation, but no interval.
-`fit` is the default additive model, which also tests for outliers and checks its residuals. Reading
-alone is timed within one process, from the file to a float64 matrix. Both sides use all cores, but
-pandas is told the delimiter and the decimal mark, and looks for no titles, totals or stray cells.
-Memory is the command's peak.
+and scikit-learn's `BayesianRidge`; the second writes a mean and a standard deviation, but no
+interval. `fit` is the default additive model, which also tests for outliers and checks its
+residuals. Reading alone is timed within one process, from the file to a float64 matrix. Both sides
+use all cores, but pandas is told the delimiter and the decimal mark, and looks for no titles,
+totals or stray cells. Memory is the command's peak.
 """
 
 import sys
