@@ -97,6 +97,13 @@ class Page:
         GDAL's scale, offset, unit and name for each band, likewise.
     georeference : tuple
         The GeoTIFF tags that place the page on the map.
+
+    Examples
+    --------
+    >>> import mrf
+    >>> page = mrf.read_picture(mrf.sample("coffee_strokes")).pages[0]
+    >>> page.channels, page.has_alpha, page.bit_depth
+    (4, True, 8)
     """
 
     pixels: Array
@@ -166,6 +173,14 @@ class Picture:
         The time between frames, in ``time_unit``.
     origin : dict
         ImageJ's entries on where its coordinates start, and which way they run.
+    nifti_header : nibabel header or None
+        Of a NIfTI file. It holds the affine, which places the voxels in the world.
+
+    Examples
+    --------
+    >>> import mrf, numpy as np
+    >>> mrf.Picture.from_array(np.zeros((5, 20, 30))).stack
+    {'Z': 5}
     """
 
     pages: tuple[Page, ...]
@@ -175,6 +190,7 @@ class Picture:
     frame_interval: float | None = None
     time_unit: str | None = None
     origin: Mapping[str, Any] = field(default_factory=dict)
+    nifti_header: Any = None
 
     @classmethod
     def from_array(

@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from mrf.cli.common.terminal import note
-from mrf.images import READABLE, WRITABLE, unread
+from mrf.images import READABLE, WRITABLE, endings, unread
 from mrf.plumbing.files import check_writable
 
 FIGURES = (".png", ".pdf", ".svg", ".jpg", ".jpeg")
@@ -18,7 +18,7 @@ FIGURES = (".png", ".pdf", ".svg", ".jpg", ".jpeg")
 def images_in(folder: Path) -> list[Path]:
     """The images of a folder, without its hidden files or its subfolders."""
     files = sorted(each for each in folder.iterdir() if each.name[0] != "." and not each.is_dir())
-    found = [path for path in files if path.suffix.lower() in READABLE]
+    found = [path for path in files if _is_readable(path)]
     for path in files:
         if path.suffix.lower() in unread.ENDINGS:
             note(f"{path} is left out: {path.suffix} is not among the formats read")
@@ -27,23 +27,27 @@ def images_in(folder: Path) -> list[Path]:
     return found
 
 
+def _is_readable(path: Path) -> bool:
+    return endings.ending(path).lower() in READABLE
+
+
 def is_folder(where: str, many: bool) -> bool:
     """Whether an output option names a folder, which it must for several inputs."""
     path = Path(where)
     if path.is_dir() or where.endswith(("/", os.sep)) or not path.suffix:
         return True
-    if many and (path.exists() or path.suffix.lower() in (*WRITABLE, *FIGURES)):
+    if many and (path.exists() or endings.ending(path).lower() in (*WRITABLE, *FIGURES)):
         raise ValueError(f"several inputs need an output folder, and {where} names a file")
     return many
 
 
 def distinct_stems(paths: Sequence[Path]) -> list[str]:
     """Each file's stem; or where stems clash, one that also tells its folder or its ending."""
-    stems = [path.stem for path in paths]
+    stems = [endings.stem(path) for path in paths]
     for longer in (
-        lambda path: f"{path.stem}_{path.suffix[1:]}",
-        lambda path: f"{path.absolute().parent.name}_{path.stem}",
-        lambda path: f"{path.absolute().parent.name}_{path.stem}_{path.suffix[1:]}",
+        lambda path: f"{endings.stem(path)}_{_kind(path)}",
+        lambda path: f"{path.absolute().parent.name}_{endings.stem(path)}",
+        lambda path: f"{path.absolute().parent.name}_{endings.stem(path)}_{_kind(path)}",
     ):
         old = Counter(map(_folded, stems))
         new = Counter(_folded(longer(path)) for path in paths) + old
@@ -61,6 +65,10 @@ def distinct_stems(paths: Sequence[Path]) -> list[str]:
     return stems
 
 
+def _kind(path: Path) -> str:
+    return endings.ending(path)[1:].replace(".", "_")
+
+
 def _folded(name: str) -> str:
     """On Windows and macOS, names that differ in case or in how accents are coded are one."""
     return unicodedata.normalize("NFC", name).casefold()
@@ -69,7 +77,8 @@ def _folded(name: str) -> str:
 class Claims:
     """The files that the running command may write: each once, and none that it reads.
 
-    Its arguments and options of the type ``click.Path(exists=True)`` count as read.
+    Its arguments and options of the type ``click.Path(exists=True)`` count as read, and so do
+    the images in those that are folders.
     """
 
     def __init__(self, inputs: Iterable[Path] = ()) -> None:
@@ -79,7 +88,10 @@ class Claims:
             for each in context.command.params
             if isinstance(each.type, click.Path) and each.type.exists
         )
-        read = (*inputs, *(Path(each) for each in options if isinstance(each, str | Path)))
+        values = (each for own in options for each in (own if isinstance(own, tuple) else [own]))
+        given = [Path(each) for each in values if isinstance(each, str | Path)]
+        inside = (path for each in given if each.is_dir() for path in each.iterdir())
+        read = (*inputs, *given, *(path for path in inside if _is_readable(path)))
         self._read = {_identity(path) for path in read}
         self._written: set[str] = set()
 
