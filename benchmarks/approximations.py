@@ -2,7 +2,8 @@
 
 The input is that of the sweeps: the horse with unit Gaussian noise, and coupling 0.8. One thread,
 except for the commands. A sweep's cost is the whole public call over its sweeps and sites, so it
-includes the set-up and the final marginals and log Z. Errors in log Z are against `exact`. The
+includes the set-up and the final marginals and log Z. Gibbs runs on the same model, but with one
+coupling. Errors in log Z are against `exact`. The
 commands run in a fresh process with their kernels compiled.
 """
 
@@ -25,15 +26,18 @@ def sweep_rows() -> Iterator[Row]:
     model, small = mrf.Ising(field, COUPLING), field[::3, ::4]
     four = mrf.Potts(np.stack([small, -small, 0 * small, small**2 / 3], axis=-1), 2 * COUPLING)
     propagate = partial(mrf.belief_propagation, tol=0)
+    per_edge = mrf.Ising(field, list(np.random.default_rng(1).random((2, *field.shape))))
     cases = {
         "`belief_propagation`, 3 MP": (propagate, model, 50),
+        "`belief_propagation`, 3 MP, per-edge couplings": (propagate, per_edge, 50),
         "`belief_propagation`, 512², coupling 4": (propagate, mrf.Ising(small, 4.0), 50),
         "`belief_propagation`, 512², 4 labels": (propagate, four, 10),
         "`swendsen_wang`, 3 MP": (partial(mrf.swendsen_wang, burn_in=0, init=field > 0), model, 10),
     }
     for name, (method, each, sweeps) in cases.items():
         taken = warm_seconds(partial(method, each, sweeps=sweeps)) / sweeps / np.prod(each.shape)
-        gibbs = warm_seconds(partial(mrf.gibbs, each, sweeps=50, burn_in=0)) / 50
+        plain = model if each is per_edge else each
+        gibbs = warm_seconds(partial(mrf.gibbs, plain, sweeps=50, burn_in=0)) / 50
         gibbs /= np.prod(each.shape)
         peer, ratio = f"our Gibbs {duration(gibbs)}", f"{taken / gibbs:.2g} Gibbs sweeps"
         yield Row(f"{name}, one site in one sweep", duration(taken), peer, ratio)

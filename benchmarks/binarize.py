@@ -12,11 +12,15 @@ from pathlib import Path
 import doxapy
 import numpy as np
 from PIL import Image
+from threadpoolctl import threadpool_limits
 
 import mrf
 from benchmarks.harness import Row, duration, python, race, scaling, seconds
+from mrf.fields.inputs import Scaling
+from mrf.fields.network import WEIGHTS, trained_network
 from mrf.inference.methods import METHODS
 from mrf.jobs.binarize.score import f_measure
+from mrf.runtime.threads import limit_threads
 
 TINY, A4, TENFOLD = (200, 320), (3508, 2480), (11093, 7843)
 
@@ -69,6 +73,23 @@ def speed() -> Iterator[Row]:
     yield scaling("binarize", *(partial(mrf.binarize, sheet(each)) for each in (TINY, A4, TENFOLD)))
 
 
+def convolutions() -> Iterator[Row]:
+    """The network's finest levels, on a tile and one thread, beside a large matrix product."""
+    network = trained_network("pages")
+    inputs = Scaling(0, 1, 0.1).inputs(np.random.default_rng(0).normal(size=(512, 512)))
+    context = network.context(network.cells(inputs))
+    # Each layer's weights, times its share of the pixels, are its multiply-adds for one pixel.
+    halvings = {"down1": 1, "down2": 2, "across2": 2, "up2": 2, "up1": 1, "head": 1}
+    with np.load(WEIGHTS / "pages.npz") as weights:
+        work = 512**2 * sum(weights[f"{name}.kernel"].size / 4**k for name, k in halvings.items())
+    square = np.ones((2048, 2048), np.float32)
+    with limit_threads(1), threadpool_limits(1):
+        ours = 2 * work / seconds(partial(network.potentials, inputs, context, 0, 0))
+        blas = 2 * len(square) ** 3 / seconds(lambda: square @ square)
+    case = "the network, counted as plain convolutions, one thread"
+    yield Row(case, f"{ours / 1e9:.0f} GFLOP/s", f"BLAS {blas / 1e9:.0f}", f"{ours / blas:.0%}")
+
+
 def command(folder: Path) -> Iterator[Row]:
     def arguments(shape: tuple[int, int]) -> list[str]:
         path = folder / f"{shape[0]}.tif"
@@ -85,5 +106,6 @@ def command(folder: Path) -> Iterator[Row]:
 def rows(data: Path | None) -> Iterator[Row]:
     yield from methods()
     yield from speed()
+    yield from convolutions()
     with tempfile.TemporaryDirectory() as folder:
         yield from command(Path(folder))

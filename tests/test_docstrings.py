@@ -11,11 +11,6 @@ import regression
 # The names in these modules are published methods or models, so they must give their source.
 PUBLISHED = ("mrf.inference.", "mrf.models", "mrf.textbook.", "regression.estimators.")
 NOT_PUBLISHED = {"mrf.AnnealedResult", "mrf.textbook.Graph"}
-# These fall short. Complete one and take it off the list; add none.
-INCOMPLETE = {
-    *("mrf.Binarized", "mrf.JobResult"),
-    *("regression.DuplicateRowsWarning", "regression.NoiseWarning"),
-}
 
 
 def public_names(module):
@@ -64,10 +59,7 @@ NAMES = dict([*public_names(mrf), *public_names(regression)])
 
 @pytest.mark.parametrize("name", NAMES)
 def test_a_public_docstring_is_complete(name):
-    missing = omissions(name, NAMES[name])
-    if missing and name in INCOMPLETE:
-        pytest.xfail(f"it lacks {', '.join(missing)}")
-    assert missing == []
+    assert omissions(name, NAMES[name]) == []
 
 
 def test_the_check_finds_what_is_left_out():

@@ -31,7 +31,7 @@ from mrf.jobs.binarize.score import f_measure, otsu_ink
 @click.option(
     "--method",
     type=click.Choice(METHODS),
-    help="The inference.  [default: belief_propagation]",
+    help="The inference.  [default: mean_field]",
 )
 @click.option(
     "--coupling",

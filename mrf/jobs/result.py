@@ -27,6 +27,13 @@ class JobResult:
         Whether the method's stopping rule was met; None where it has none.
     model : Ising or Potts
         The field that was solved. It is built again when it is first read, to save memory.
+
+    Examples
+    --------
+    >>> import mrf
+    >>> result = mrf.segment(mrf.read_image(mrf.sample("nuclei")), method="icm")
+    >>> isinstance(result, mrf.JobResult), result.method, result.marginals is None
+    (True, 'icm', True)
     """
 
     labels: Array

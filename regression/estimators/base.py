@@ -27,11 +27,30 @@ from regression.threads import block_height
 
 
 class NoiseWarning(UserWarning):
-    """The data cannot tell the noise from the signal, so the fitted noise level means little."""
+    """The data cannot tell the noise from the signal, so the fitted noise level means little.
+
+    Examples
+    --------
+    >>> import warnings, regression
+    >>> with warnings.catch_warnings(record=True, action="always") as caught:
+    ...     model = regression.EvidenceRegression().fit([[0.0], [1.0]], [1.0, 3.0])
+    >>> caught[0].category is regression.NoiseWarning
+    True
+    """
 
 
 class DuplicateRowsWarning(UserWarning):
-    """More rows are exact copies of others than chance explains, as in a table pasted twice."""
+    """More rows are exact copies of others than chance explains, as in a table pasted twice.
+
+    Examples
+    --------
+    >>> import warnings, numpy as np, regression
+    >>> table = np.tile(np.random.default_rng(0).normal(size=(30, 3)), (2, 1))
+    >>> with warnings.catch_warnings(record=True, action="always") as caught:
+    ...     model = regression.EvidenceRegression().fit(table[:, :2], table[:, 2])
+    >>> caught[0].category is regression.DuplicateRowsWarning
+    True
+    """
 
 
 def warn(message: str, category: type[Warning]) -> None:

@@ -51,6 +51,10 @@ def binarize(
     Binarized
         ``labels`` are 0 for ink and 1 for paper.
 
+    References
+    ----------
+    Domke (2013), Learning graphical model parameters with approximate marginal inference.
+
     Examples
     --------
     >>> import mrf

@@ -29,6 +29,13 @@ class Binarized(JobResult):
         The share of the paper's brightness that the typical stroke takes away.
     coupling : float
         The largest Ising J between neighbours.
+
+    Examples
+    --------
+    >>> import mrf, numpy as np
+    >>> result = mrf.binarize(np.full((64, 64), 200))
+    >>> result.kind, result.summary()["ink_share"]
+    ('blank', 0.0)
     """
 
     kind: str
