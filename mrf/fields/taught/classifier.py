@@ -73,10 +73,14 @@ class TaughtField:
     def log_odds(self, window: Window) -> Array:
         """Classes first, from the second class on."""
         odds = np.empty((len(self.coarse_scores), *sides(window)), np.float32)
+        mask = self.image.image.mask
 
         def fill(tile: Tile) -> None:
             pairs = zip(tile.core, window, strict=True)
             own = tuple(slice(s.start + whole.start, s.stop + whole.start) for s, whole in pairs)
+            if mask is not None and not mask[own].any():
+                odds[:, *tile.core] = 0
+                return
             outer, components = self.image.fine(own, self.surroundings)
             scores = enlarge(self.coarse_scores, self.image.factors(1), outer)
             for component, planes in enumerate(components):

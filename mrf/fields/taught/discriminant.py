@@ -15,6 +15,7 @@ _ROUNDS = 8
 _FIRST_RIDGE = 1.0
 _RIDGE = 0.04
 _FIRST_IMAGE_WEIGHT = 0.3
+_FEW_PIXELS = 100
 _LEAST_SHARE = 1e-3
 
 
@@ -78,7 +79,9 @@ class Learner:
         # A few strokes understate how much a class varies, so the image's covariance is added.
         centre = design @ areas
         image = self._moment - np.outer(centre, centre) / max(areas.sum(), 1e-9)
-        first = moment + _FIRST_IMAGE_WEIGHT * image + _FIRST_RIDGE * self._ridge
+        # The means of a few pixels are mostly noise, which a larger ridge keeps out.
+        ridge = _FIRST_RIDGE * (1 + np.mean(_FEW_PIXELS / members.sum(axis=1)))
+        first = moment + _FIRST_IMAGE_WEIGHT * image + ridge * self._ridge
         fit = _solved(_factor(first), sums, counts, counts, 1.0)
 
         total = counts.sum() + areas.sum()

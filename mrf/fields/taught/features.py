@@ -25,7 +25,7 @@ LEVELS = 4
 
 _TILE = {1: 1 << 17, 2: 1 << 17, 3: 1 << 20}  # a volume's margins would outweigh a smaller tile
 _FINE_WIDTHS = (0.7, 1.4)  # standard deviations of the Gaussians at full resolution
-_FARTHEST = 1e4  # standard deviations; the cube of a second difference is then safe
+_FARTHEST = 20  # standard deviations, so that a hot pixel does not outweigh its surroundings
 _BANDS = 3  # how many of the finest frequency bands have their energy measured
 _CONTRAST_LEVELS = (2, 4)
 _LEAST_CONTRAST = 0.3  # in standard deviations of the image, so that flat noise is not stretched
