@@ -12,6 +12,7 @@ sample, tiled. The forest's time there is five times that for a fifth of it.
 
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
@@ -155,10 +156,12 @@ def rock(rows: int = 1, columns: int = 1) -> Case:
 
 def rows(data: Path | None) -> Iterator[Row]:
     small, fifth, large = rock(), rock(5, 5), rock(5, 25)
-    segmenter, forest = small.trained(), small.forest(small.features())
-    ours = seconds(lambda: segmenter.segment(large.image))
-    peer = 5 * seconds(lambda: predicted(forest, fifth.features()), 0)
-    yield race("applying a model of 3 classes to 10 MP", ours, "forest", peer)
+    pores = small._replace(strokes=np.where(small.strokes == 3, 1, small.strokes))
+    for count, case in ((2, pores), (3, small)):
+        segmenter, forest = case.trained(), case.forest(case.features())
+        ours = seconds(partial(segmenter.segment, large.image))
+        peer = 5 * seconds(lambda forest=forest: predicted(forest, fifth.features()), 0)
+        yield race(f"applying a model of {count} classes to 10 MP", ours, "forest", peer)
     memory = peak_bytes(lambda: segmenter.segment(large.image)) / large.image.size
     yield Row("its peak memory", f"{memory:.0f} B/pixel")
     usual = rock(3, 4)
