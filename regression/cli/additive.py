@@ -25,8 +25,10 @@ from regression.tables.batch import Records, Sample, collect
 from regression.tables.table import MAX_COLUMNS
 from regression.terms.parser import parse, quote
 
-#: 256 MB. Gaussian noise needs only sums, so a larger table is fitted in pieces of this size.
+#: 256 MB. Gaussian noise needs only sums, so a larger table is fitted in pieces.
 PIECE_CELLS = 32_000_000
+#: The first piece chooses the terms and is criticised. The later ones need only be worth a solve.
+LATER_ROWS = 200_000
 
 
 class Piece(NamedTuple):
@@ -80,6 +82,7 @@ def pieces(data: Dataset, cells: float, sample: Sample | None = None) -> Iterato
 
     while following is not None:
         yield piece()
+        most = min(most, LATER_ROWS)
 
 
 def estimator_for(data: Dataset, choice: Choice, y: np.ndarray) -> tuple[Any, np.ndarray]:
@@ -88,7 +91,9 @@ def estimator_for(data: Dataset, choice: Choice, y: np.ndarray) -> tuple[Any, np
     if data.classes:
         if y.min() == y.max():
             label = data.classes[int(y[0])]
-            raise ValueError(f"the target {data.target!r} is {label!r} in every complete row")
+            raise ValueError(
+                f"the target {data.target!r} is {label!r} in every complete row; pass another --target"
+            )
         y = np.array(data.classes)[y.astype(np.intp)]
     elif choice.as_number or not _has_two_values(y):
         plain = choice.terms is None and choice.basis.family == "none"
