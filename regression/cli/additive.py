@@ -92,7 +92,7 @@ def estimator_for(data: Dataset, choice: Choice, y: np.ndarray) -> tuple[Any, np
         if y.min() == y.max():
             label = data.classes[int(y[0])]
             raise ValueError(
-                f"the target {data.target!r} is {label!r} in every complete row; pass another --target"
+                f"the target {data.target!r} is always {label!r}; pass another --target"
             )
         y = np.array(data.classes)[y.astype(np.intp)]
     elif choice.as_number or not _has_two_values(y):
