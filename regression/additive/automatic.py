@@ -14,6 +14,8 @@ _MOST_LEVELS = 10
 _ROWS_A_SLOPE = 4
 #: With more inputs than this, the automatic model has only slopes.
 _MOST_CURVED_INPUTS = 40
+#: The B-splines in each curve of a classifier. Labels show less detail than measurements do.
+_LOGISTIC_SIZE = 10
 #: A positive input is tried on a log scale if its largest value is this many times its least.
 _WIDE_RATIO = 8
 #: Text that spells a decimal number or a date, which would be lost as the name of a group.
@@ -63,7 +65,8 @@ def expand_dot(terms: str, table: Table, sample: Indices) -> str:
 class Candidates:
     """The automatic models of a table. They differ in which inputs are taken on a log scale."""
 
-    def __init__(self, table: Table, sample: Indices, rows: int) -> None:
+    def __init__(self, table: Table, sample: Indices, rows: int, logistic: bool) -> None:
+        self._size = f", k={_LOGISTIC_SIZE}" if logistic else ""
         self._table = table
         self._sample = sample
         self._inputs, self._groupings = _sort_columns(table, list(table), sample)
@@ -90,7 +93,10 @@ class Candidates:
     def terms(self, logged: list[str], process: bool) -> str:
         """A smooth of each number, a season for each date, and perhaps a process over all."""
         spelled = {n: f"log({quote(n)})" if n in logged else quote(n) for n in self._inputs}
-        terms = [f"s({word})" if self._is_smooth(name) else word for name, word in spelled.items()]
+        terms = [
+            f"s({word}{self._size})" if self._is_smooth(name) else word
+            for name, word in spelled.items()
+        ]
         if self._shared:
             terms = [f"ridge({', '.join(terms)})"]
         for name, word in spelled.items():

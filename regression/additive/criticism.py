@@ -13,6 +13,7 @@ from regression.checks import Array
 from regression.noise import logistic
 from regression.noise.predictive import Predictive
 from regression.noise.varying import FITTED
+from regression.posterior.conditional import Conditional
 from regression.terms.spline import Spline
 from regression.terms.table import Indices, evenly
 
@@ -22,6 +23,8 @@ _FALSE_ALARM = 0.01
 _KEPT_ROWS = 5_000
 #: A pattern must also explain this share of the residuals' variance to deserve a sentence.
 _NOTICEABLE = 0.005
+#: Columns are collinear if their correlation matrix has an eigenvalue below this.
+_SINGULAR = 1e-10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,7 +43,8 @@ class Checks:
     outliers : ndarray of int
         The rows that lie further out than Gaussian noise would put any, the farthest first.
     findings : dict
-        A sentence under "curvature", "uneven noise" or "correlation", for each that shows.
+        A sentence under "curvature", "uneven noise", "correlation", "collinearity" or "skew", for
+        each that shows.
     rows, fitted, residuals : ndarray
         Up to 5,000 rows for plots, with their fitted y and their residuals. Those are scaled to be
         standard normal if the model is right; a classifier's are Pearson's.
@@ -95,9 +99,41 @@ def criticise(
     findings = _findings(
         problem, model, fitted, residuals.clip(-4, 4), kept, in_order=numbers is None
     )
+    findings |= _collinearity(model, at)
+    if model.noise is not None and model.noise.tails < math.inf:
+        findings |= _skew((errors / np.sqrt(variances))[kept])
     places = (outliers, kept) if numbers is None else (numbers[outliers], numbers[kept])
     scores = float(r_squared), float(densities.mean()), loo_error
     return Checks(*scores, places[0], findings, places[1], shown, residuals[kept])
+
+
+def _collinearity(model: Model, at: Conditional) -> dict[str, str]:
+    """The slopes that lie along a direction in which their columns sum to zero in every row."""
+    size = model.design.linear.size
+    gram = at.equations.gram[:size, :size]
+    norms = np.sqrt(gram.diagonal()).clip(1e-300)
+    values, vectors = np.linalg.eigh(gram / np.outer(norms, norms))
+    places = np.flatnonzero((vectors[1:, values < _SINGULAR] ** 2).sum(axis=1) > 1e-6) + 1
+    if not len(places):
+        return {}
+    labels = model.design.linear.labels(model.design.variables)
+    names = ", ".join(labels[place] for place in places[:6]) + ", ..." * (len(places) > 6)
+    return {
+        "collinearity": f"The data cannot tell the effect of {names} from the other terms, so "
+        "only the prior limits those coefficients; leave out a column or an interaction."
+    }
+
+
+def _skew(residuals: Array) -> dict[str, str]:
+    """Student-t noise follows the bulk of the rows, which lies to one side of a skewed mean."""
+    residuals = residuals.clip(*np.quantile(residuals, [0.01, 0.99]))
+    shift = residuals.mean() / (residuals.std() + 1e-300)
+    if abs(shift) < max(-special.ndtri(_FALSE_ALARM / 2) / math.sqrt(len(residuals)), 0.1):
+        return {}
+    return {
+        "skew": f"The residuals are skewed, so predictions are typical values, which lie "
+        f'{"below" if shift > 0 else "above"} the average; for averages, try noise="gaussian".'
+    }
 
 
 def _rare(probabilities: Array, keys: Array) -> Indices:
@@ -117,15 +153,17 @@ def _outliers(residuals: Array, dof: float, tails: float) -> Indices:
     return rows[np.argsort(-np.abs(residuals[rows]))]
 
 
-def _pattern(values: Array, groupings: list[Indices]) -> float:
-    """The least p-value, after Bonferroni, of F tests that the mean differs between bins."""
+def _pattern(values: Array, groupings: list[Indices], variance: float) -> float:
+    """The least p-value, after Bonferroni, of F tests that the mean differs between bins.
+
+    The values are known to have at least this `variance`, although they may not show it.
+    """
     centred, least = values - values.mean(), 1.0
+    total = max(centred @ centred, variance * len(values), 1e-300)
     for bins in groupings:
         counts = np.bincount(bins)
         between, within = np.count_nonzero(counts) - 1, len(values) - np.count_nonzero(counts)
-        share = (np.bincount(bins, centred) ** 2 / counts.clip(1)).sum() / (
-            centred @ centred + 1e-300
-        )
+        share = (np.bincount(bins, centred) ** 2 / counts.clip(1)).sum() / total
         if between and within > 0 and share - between / len(values) > _NOTICEABLE:
             least = min(least, special.betaincc(between / 2, within / 2, min(share, 1.0)))
     return least * len(groupings)
@@ -138,9 +176,9 @@ def _bins(values: Array) -> list[Indices]:
     return [(ranks * size).astype(np.intp) for size in (3, 5, 10, 30)]
 
 
-def _strongest(values: Array, bins: dict[str, list[Indices]]) -> str | None:
+def _strongest(values: Array, bins: dict[str, list[Indices]], variance: float = 0.0) -> str | None:
     """The input along which the values change most surely; failing one, the fitted value."""
-    found = {name: _pattern(values, each) * len(bins) for name, each in bins.items()}
+    found = {name: _pattern(values, each, variance) * len(bins) for name, each in bins.items()}
     sure = [name for name in found if found[name] < _FALSE_ALARM]
     return min(sure, key=lambda name: (name == FITTED, found[name]), default=None)
 
@@ -156,7 +194,9 @@ def _findings(
     # With groups, shrinkage alone makes the residuals rise with the fitted value.
     along_fit = {FITTED: _bins(fitted[kept].round(9))}
     scatter = residuals[kept]
-    if name := _strongest(scatter, bins | ({} if design.groups else along_fit)):
+    # A classifier's residuals have a variance of 1, even where no row happens to be surprising.
+    known = float(model.noise is None)
+    if name := _strongest(scatter, bins | ({} if design.groups else along_fit), known):
         tenths = (bins | along_fit)[name][2]  # the missed curve must not pass for uneven noise
         scatter = scatter - (np.bincount(tenths, scatter) / np.bincount(tenths).clip(1))[tenths]
         smooths = {c.variable: c for c in design.curves if isinstance(c, Spline) and not c.periodic}

@@ -56,8 +56,8 @@ def solve(
 ) -> Weighted:
     """Run the chosen solver on the rows as they are now weighted, from `init` or from the top."""
     at, equations = fit.solution.top, fit.solution.top.equations
-    if not at.roots and equations.known_noise:  # there is no precision to learn
-        return fit
+    if equations.known_noise and (not at.roots or equations.tilt is not None):
+        return fit  # there is no precision to learn, or Laplace's evidence is at its maximum
     if init is None:
         # A model with many effective parameters gains nothing from the last fraction of a nat.
         tol = 1e-7 if prior.flat or solver in ("em", "variational") else (at.gamma / 2000) ** 2

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -10,13 +11,15 @@ from regression.posterior.conditional import Conditional
 from regression.reduction.equations import Equations
 from regression.solvers.priors import TermPrior
 from regression.terms.design import Design
+from regression.terms.spline import Spline
 from regression.terms.sums import Matrix, Sums
 from regression.terms.table import Indices, evenly
 from regression.terms.variables import Data, rows_of
 
 #: The prior standard deviation of a standardised slope, in standard deviations of the target.
 WIDE = 1e3
-#: The same for log odds, which keeps them finite where an input separates the classes.
+#: The scales of Cauchy priors for log odds, which stay finite where an input separates the classes
+#: (Gelman, Jakulin, Pittau and Su 2008).
 _LOGIT_SLOPE = 2.5
 _LOGIT_INTERCEPT = 10.0
 #: The variance of the function is found at as many rows as this many multiplications pay for.
@@ -26,20 +29,36 @@ _VARIANCE_ROWS = (2_000, 20_000)
 
 @dataclass(frozen=True)
 class Settings:
-    """Whether the target is yes or no, and whether the priors are the flat ones of REML."""
+    """Whether the target is yes or no, and whether the priors are the flat ones of REML.
+
+    `shrinkage` multiplies the scale of the prior on every term's standard deviation.
+    """
 
     logistic: bool = False
     flat: bool = False
+    shrinkage: float = 1.0
 
     @property
     def prior(self) -> TermPrior:
-        return TermPrior(_LOGIT_SLOPE if self.logistic else 1.0, self.flat)
+        return TermPrior(self.shrinkage * (_LOGIT_SLOPE if self.logistic else 1.0), self.flat)
 
-    def equations(self, design: Design, sums: Sums) -> Equations:
+    def automatic(self, design: Design) -> "Settings":
+        """For curves that nobody asked for by name, of which most will be straight.
+
+        The usual prior lets each bend a little, and over many inputs that adds up to noise. As
+        in the horseshoe prior, the scale falls with their number; its tail frees a real curve.
+        """
+        curves = sum(isinstance(curve, Spline) for curve in design.curves)
+        return replace(self, shrinkage=max(curves, 1) ** -1.5)
+
+    def slope_precisions(self, design: Design) -> Array:
         stds = np.full(design.linear.size, WIDE)
         if self.logistic and not self.flat:
             stds = np.append(_LOGIT_INTERCEPT, np.full(len(stds) - 1, _LOGIT_SLOPE))
-        return sums.equations(design, stds**-2, self.logistic)
+        return stds**-2
+
+    def equations(self, design: Design, sums: Sums) -> Equations:
+        return sums.equations(design, self.slope_precisions(design), self.logistic)
 
 
 @dataclass(eq=False, repr=False)
@@ -62,7 +81,7 @@ class Problem:
         """Those of the rows at equal weights."""
         return self.matrix.sums(self.target)
 
-    def equations(self, weights: Array | None = None, target: Array | None = None) -> Equations:
+    def equations(self, weights: Any = None, target: Array | None = None) -> Equations:
         target = self.target if target is None else target
         sums = self.sums if weights is None else self.matrix.sums(target, weights)
         return self.settings.equations(self.design, sums)

@@ -1,4 +1,4 @@
-"""Student-t, varying and logistic noise: one loop that reweights the rows round the same solver."""
+"""Student-t and varying noise: one loop that reweights the rows round the same solver."""
 
 import math
 from dataclasses import dataclass, replace
@@ -7,7 +7,7 @@ import numpy as np
 
 from regression.additive.problem import Problem
 from regression.checks import Array
-from regression.noise import logistic, student, ties
+from regression.noise import student, ties
 from regression.noise.varying import VarianceCurves, VarianceModel
 from regression.posterior.conditional import Conditional
 from regression.solvers.iteration import TermPrecisions, TermSolution
@@ -21,7 +21,7 @@ NOISES = ("auto", "robust", "gaussian", "student", "varying")
 #: With more rows than this, a few outliers cannot hide each other from a Gaussian fit.
 _FEW_ROWS = 2_000
 _VARIANCE_ROWS = 20_000
-_MAX_PASSES = 500
+MAX_PASSES = 200
 #: The start halves the weight of a row this many median deviations out: 3.4 standard deviations.
 _FAR = 5.0
 #: A fit has roughly settled when `_unsettled` is below this.
@@ -39,8 +39,33 @@ class Weighted:
     curves: VarianceCurves | None = None
 
     @property
+    def reweighted(self) -> bool:
+        """Whether the noise is Student-t or varying."""
+        return self.tails < math.inf or self.curves is not None
+
+    @property
     def log_evidence(self) -> float:
         return float(self.solution.trace[-1]) + self.offset
+
+
+class Relaxation:
+    """Aitken's acceleration of a fixed-point iteration, in the form of Irons and Tuck (1969).
+
+    It lengthens steps that keep their direction, and shortens those that swing back and forth.
+    """
+
+    def __init__(self) -> None:
+        self._last: Array | None = None
+        self._share = 1.0
+
+    def share(self, change: Array, weights: Array) -> float:
+        """How much to take of the change that a pass proposes."""
+        if self._last is not None:
+            turn = self._last - change
+            ratio = (weights * self._last) @ turn / ((weights * turn) @ turn + 1e-300)
+            self._share = float(np.clip(self._share * ratio, 0.2, 2.0)) if ratio > 0 else 1.0
+        self._last = change
+        return self._share
 
 
 def gaussian(problem: Problem, tol: float = 1e-4, start: TermPrecisions | None = None) -> Weighted:
@@ -79,17 +104,14 @@ class _Passes:
     def variance_model(self) -> VarianceModel:
         return VarianceModel(self.problem.design.inputs, rows_of(self.problem.data, self.sample))
 
-    def _residuals(self, fit: Weighted) -> tuple[Array, Array, Array]:
-        """The fitted values, the sizes of the residuals, and the leverages."""
-        at = fit.solution.top
-        fitted = self.problem.fitted(at)
-        sizes = np.sqrt((self.problem.target - fitted) ** 2 + self.floor)
-        return fitted, sizes, self.problem.leverages(at, fit.weights)
+    def _sizes(self, fitted: Array) -> Array:
+        """The sizes of the residuals."""
+        return np.sqrt((self.problem.target - fitted) ** 2 + self.floor)
 
     def shows_tails(self, plain: Weighted) -> bool:
         """Whether the Gaussian fit's standardised residuals have heavy tails."""
-        _, residuals, leverages = self._residuals(plain)
-        squares = residuals**2 / (1 - leverages) + 1e-300
+        problem, at = self.problem, plain.solution.top
+        squares = self._sizes(problem.fitted(at)) ** 2 / (1 - problem.leverages(at)) + 1e-300
         return student.learn(squares).gain > CLEARLY / 2
 
     def cautious_start(self, plain: Weighted) -> Weighted:
@@ -100,7 +122,7 @@ class _Passes:
             distances = np.abs(values - np.median(values[self.sample]))
             farthest = np.maximum(farthest, distances / ties.typical_distance(values[self.sample]))
         weights = (1 / (1 + (farthest / _FAR) ** 4)).clip(1e-30)
-        return Weighted(_solve(problem, plain, weights), weights, tails=student.LEAST_DOF)
+        return Weighted(solve(problem, plain, weights), weights, tails=student.LEAST_DOF)
 
     def run(self, fit: Weighted, model: VarianceModel | None, optional: bool = False) -> Weighted:
         """Alternate between the noise and the function. An `optional` part may be given up.
@@ -109,9 +131,12 @@ class _Passes:
         """
         problem, heavy = self.problem, fit.tails < math.inf
         hold = model is None and len(problem.target) <= _FEW_ROWS
-        fitted, residuals, leverages = self._residuals(fit)
-        for _ in range(_MAX_PASSES):
+        fitted = problem.fitted(fit.solution.top)
+        leverages = problem.leverages(fit.solution.top, fit.weights)
+        relaxation = Relaxation()
+        for _ in range(MAX_PASSES):
             at, curves, offset = fit.solution.top, None, 0.0
+            residuals = self._sizes(fitted)
             weights, tails = np.ones(len(fitted)), student.Tails(math.inf, 1.0, 0.0)
             if model is not None:
                 some = [each[self.sample] for each in (fitted, residuals, leverages)]
@@ -126,10 +151,9 @@ class _Passes:
                 weights *= factors
                 offset += tails.bound(factors) + at.gamma * math.log(inflation(tails.dof)) / 2
             offset += float(np.log(weights).sum()) / 2
-            fit = Weighted(_solve(problem, fit, weights), weights, offset, tails.dof, curves)
-            before = fitted
-            fitted, residuals, leverages = self._residuals(fit)
-            unsettled = _unsettled(fit.solution.top, weights, fitted - before)
+            fit = Weighted(solve(problem, fit, weights), weights, offset, tails.dof, curves)
+            change = problem.fitted(fit.solution.top) - fitted
+            unsettled = _unsettled(fit.solution.top, weights, change)
             if hold or unsettled > _ROUGHLY:
                 hold = hold and unsettled > _ROUGHLY
             elif optional and heavy and tails.gain < CLEARLY:
@@ -138,6 +162,9 @@ class _Passes:
                 heavy = False
             elif unsettled < 1:
                 return fit
+            share = relaxation.share(change, weights)
+            fitted = fitted + share * change
+            leverages += min(share, 1) * (problem.leverages(fit.solution.top, weights) - leverages)
         return replace(fit, solution=replace(fit.solution, converged=False))
 
 
@@ -146,7 +173,8 @@ def inflation(tails: float) -> float:
     return 1 + 2 / (tails + 1)
 
 
-def _solve(problem: Problem, last: Weighted, weights: Array) -> TermSolution:
+def solve(problem: Problem, last: Weighted, weights: Array | float) -> TermSolution:
+    """The best precisions under these weights of the rows, starting from those of `last`."""
     at = last.solution.top
     return peak(
         problem.equations(weights), problem.settings.prior, (at.roots, at.beta), tol=1e-3 * at.gamma
@@ -156,43 +184,3 @@ def _solve(problem: Problem, last: Weighted, weights: Array) -> TermSolution:
 def _unsettled(at: Conditional, weights: Array, change: Array) -> float:
     """Below 1 once a pass moves each of γ weights by under √γ/100 of its standard deviation."""
     return at.beta * float(weights @ change**2) / (1e-4 * max(at.gamma, 1.0) ** 2)
-
-
-def fit_logistic(
-    problem: Problem, solver: str, last: Weighted | None = None, tol: float = 1e-5
-) -> Weighted:
-    """Laplace's approximation (PRML 4.5), or for the variational solver the local bound (10.6)."""
-    labels, prior, start = problem.target, problem.settings.prior, None
-    logits, variances = np.zeros((2, len(labels)))
-    change = math.inf
-    if last is not None:
-        at, change = last.solution.top, 0.0
-        start, logits = (at.roots, 1.0), problem.fitted(at)
-        variances = problem.leverages(at, last.weights) / last.weights
-    for _ in range(_MAX_PASSES):
-        if solver == "variational":
-            target, weights = logistic.variational(labels, logits, variances)
-        else:
-            target, weights = logistic.laplace(labels, logits)
-        equations = problem.equations(weights, target)
-        if solver == "evidence" and start and start[0] and len(problem.examined) == len(labels):
-            # The curvature changes with the weights, and the evidence with it.
-            slopes = variances * weights * -np.tanh(logits / 2)
-            equations = replace(equations, tilt=problem.matrix.transposed_times(slopes) / 2)
-        # The precisions need be no more exact than the weights of the rows are yet.
-        solution = peak(equations, prior, start, max(tol, min(change / 100, 1.0)))
-        at, before = solution.top, logits
-        start, logits = (at.roots, 1.0), problem.fitted(at)
-        variances = problem.leverages(at, weights) / weights
-        previous, change = change, float(weights @ (logits - before) ** 2)
-        if settled := max(change, previous / 1e3) < tol * at.gamma:
-            break
-        if solver != "variational":  # a full Newton step can overshoot where the classes separate
-            logits = before + (logits - before) / max(1, math.sqrt(change / weights.sum()) / 3)
-    if solver == "variational":
-        fits = logistic.expected_bound(labels, logits, variances).sum() + at.gamma / 2
-    else:
-        fits = logistic.log_likelihood(labels, logits).sum()
-    log_evidence = fits - at.complexity + sum(map(prior.log_density, at.precisions))
-    solution = replace(solution, converged=settled and solution.converged)
-    return Weighted(solution, weights, float(log_evidence - solution.trace[-1]))

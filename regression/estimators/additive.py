@@ -163,11 +163,10 @@ class AdditiveRegression(RegressorMixin, AdditiveEstimator):
         if rows is not None:
             table, y = take(table, rows), y[rows]
         with one_blas_thread(len(y) < 5_000):
-            built = Builder(table, y, self._settings(False)).build(self.terms, self._log())
-            problem = built.problem
-            fit = reweighting.fit_noise(problem, noise, built.plain)
-            self._keep(built.terms, built.scale, problem, problem.sums.means(), fit, rows)
-        self._sums = problem.sums if fit is built.plain else None
+            built = Builder(table, y, self._settings(False), noise).build(self.terms, self._log())
+            sums = built.problem.sums
+            self._keep(built.terms, built.scale, built.problem, sums.means(), built.fit, rows)
+        self._sums = None if built.fit.reweighted else sums
 
     def _rows_that_count(self, table: Table, y: Array) -> Indices | None:
         """Under the rule for duplicate rows, the first of each set of copies; or None for all."""
@@ -265,7 +264,9 @@ class AdditiveRegression(RegressorMixin, AdditiveEstimator):
         target = scale.forward(y)
         design, sums = streaming.add_rows(self._model.design, self._sums, table, target)
         order = canonical_order(table, y)
-        batch = Problem(design, design.encode(table), target, order, self._settings(False))
+        settings = self._settings(False)
+        settings = settings.automatic(design) if self.terms is None else settings
+        batch = Problem(design, design.encode(table), target, order, settings)
         self._fit_sums(self.terms_, scale, batch, sums, self.n_rows_ + np.arange(len(y)))
 
     def _target_name(self) -> str:

@@ -123,7 +123,7 @@ class AdditiveEstimator(BaseEstimator):
         sampled = fit.solution.means is not None
         top = prior.objective(fit.solution.top) + offset
         self.log_evidence_ = top if sampled else float(self.trace_[-1])
-        self.n_iter_ = max(1, len(self.trace_) - 1)
+        self.n_iter_ = len(self.trace_) if sampled else max(1, len(self.trace_) - 1)
         self.converged_ = fit.solution.converged
         self.terms_ = terms
         if model.noise is not None and self.n_rows_ - fit.solution.top.gamma < 0.5:

@@ -10,8 +10,8 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 
 from mrf.plumbing.blas import one_blas_thread
-from regression.additive import reweighting
 from regression.additive.building import Builder
+from regression.additive.classifying import Guess, fit_logistic, maximise_evidence
 from regression.checks import Array
 from regression.estimators.additive_base import AdditiveEstimator, one_of
 from regression.estimators.base import check_level, is_dask_array
@@ -22,8 +22,8 @@ from regression.terms.table import one_column, read_column
 class AdditiveClassifier(ClassifierMixin, AdditiveEstimator):
     """The log odds of the second of two classes is a sum of terms, as in `AdditiveRegression`.
 
-    Each standardised slope has the prior N(0, 2.5²), so the fit stays finite even where an input
-    separates the classes.
+    Each standardised slope has a Cauchy prior of scale 2.5. The fit therefore stays finite where an
+    input separates the classes, and a strong effect is hardly shrunk.
 
     Parameters
     ----------
@@ -103,9 +103,17 @@ class AdditiveClassifier(ClassifierMixin, AdditiveEstimator):
         with one_blas_thread(rows < 5_000):
             builder = Builder(table, codes.astype(np.float64), self._settings(True))
             built = builder.build(self.terms, False)
-            fit = reweighting.fit_logistic(built.problem, self.solver, built.plain)
+            problem, fit = built.problem, built.fit
+            roots, guess = fit.solution.top.roots, Guess.of(problem, fit)
+            if roots and self.solver == "evidence" and self.init is None:
+                fit = maximise_evidence(
+                    problem, 1e-6 if self.prior == "flat" else 0.03, roots, guess
+                )
+            else:
+                tol = 1e-4 if roots else 1e-8
+                fit = fit_logistic(problem, tol, roots, guess, bound=self.solver == "variational")
             self.classes_ = classes
-            self._keep(built.terms, built.scale, built.problem, built.problem.sums.means(), fit)
+            self._keep(built.terms, built.scale, problem, problem.sums.means(), fit)
         return self
 
     def _target_name(self) -> str:

@@ -177,11 +177,15 @@ class Conditional:
         return [b.levels * np.eye(b.size) - root.T @ each @ root for b, root, each in parts]
 
     @cached_property
+    def fixed_variances(self) -> Array:
+        """The posterior variance of each weight whose prior precision is known."""
+        return (self._root[:, : len(self.equations.fixed)] ** 2).sum(axis=0)
+
+    @cached_property
     def gamma(self) -> float:
         """The number of weights that the data determine."""
-        fixed = self.equations.fixed
-        variances = (self._root[:, : len(fixed)] ** 2).sum(axis=0)
-        return float((1 - fixed * variances).sum() + sum(each.trace() for each in self.determined))
+        fixed = (1 - self.equations.fixed * self.fixed_variances).sum()
+        return float(fixed + sum(each.trace() for each in self.determined))
 
     def block_squares(self, weights: Array) -> list[Array]:
         """Σ wwᵀ over each block's levels."""

@@ -8,6 +8,7 @@ within each block towards the exact second derivative.
 
 import functools
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -135,8 +136,19 @@ def peak(
     equations: Equations, prior: TermPrior, start: TermPrecisions | None = None, tol: float = 1e-6
 ) -> TermSolution:
     """Take Newton steps until the next one promises less than `tol` nats."""
-    at = Conditional(equations, *(start or _neutral(equations)))
-    trace = [prior.objective(at)]
+    first = Conditional(equations, *(start or _neutral(equations)))
+    return climb(first, prior, lambda at: (at, prior.objective(at)), tol)
+
+
+def climb(
+    first: Conditional,
+    prior: TermPrior,
+    judge: Callable[[Conditional], tuple[Conditional, float]],
+    tol: float,
+) -> TermSolution:
+    """`judge` gives the objective at a posterior's precisions, and may first refit its weights."""
+    at, height = judge(first)
+    trace = [height]
     for _ in range(200):
         gradient, curvature, _ = derivatives(at, prior)
         values, vectors = np.linalg.eigh(curvature)
@@ -147,8 +159,8 @@ def peak(
             # Towards a higher precision the objective falls as −exp(step), whence the logarithm.
             tried = share * step / max(1, -step.min() / _LONGEST_STEP)
             tried = np.where(tried > 0, np.log1p(np.abs(tried)), tried).clip(max=_LONGEST_STEP)
-            trial = moved(at, tried)
-            if (height := prior.objective(trial)) > trace[-1]:
+            trial, height = judge(moved(at, tried))
+            if height > trace[-1]:
                 break
         else:  # what is left to gain is lost in rounding
             return TermSolution(at, np.array(trace), True)

@@ -80,9 +80,7 @@ class TermPrior(NamedTuple):
 
     def objective(self, at: Conditional) -> float:
         """ln p(t | A, β) + ln p(A), which the deterministic solvers raise."""
-        tilt = at.equations.tilt
-        tilted = 0.0 if tilt is None else float(tilt @ at.mean)
-        return at.log_evidence - tilted + sum(map(self.log_density, at.precisions))
+        return at.log_evidence + sum(map(self.log_density, at.precisions))
 
 
 @functools.cache

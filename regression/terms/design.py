@@ -42,7 +42,9 @@ class Design:
     groups: list[Group]
 
     @classmethod
-    def of(cls, formula: Formula, variables: dict[str, Variable], data: Data) -> "Design":
+    def of(
+        cls, formula: Formula, variables: dict[str, Variable], data: Data, sample: Indices
+    ) -> "Design":
         """Every term but the Gaussian processes, which must see the target."""
         for variable in variables.values():
             if len(variable.levels) < 2 and variable.low == variable.high:
@@ -51,7 +53,7 @@ class Design:
         for call in formula.calls:
             names = [str(source) for source in call.sources]
             if call.function == "s":
-                curves.append(Spline.of(call, variables[names[0]], data[names[0]]))
+                curves.append(Spline.of(call, variables[names[0]], data[names[0]], sample))
             elif call.function == "ridge":
                 curves.append(Ridge(call.name, Linear.without_intercept(names, variables)))
         named = _keys(formula.products)
@@ -184,7 +186,8 @@ class Design:
         variables = {name: variable.grown(table) for name, variable in self.variables.items()}
         linear = Linear.of(self.linear.products, variables)
         curves = [
-            c.grown(variables[c.variable]) if isinstance(c, Spline) else c for c in self.curves
+            c.grown(variables[c.variable].encode(table)) if isinstance(c, Spline) else c
+            for c in self.curves
         ]
         groups = [replace(g, levels=len(variables[g.variable].levels)) for g in self.groups]
         new = Design(variables, linear, self.implied, curves, groups)

@@ -12,7 +12,7 @@ import numpy as np
 from regression.checks import Array
 from regression.terms.parser import Call
 from regression.terms.table import Indices
-from regression.terms.variables import Data, TooLittleData, Variable
+from regression.terms.variables import Data, TooLittleData, Variable, usual_range
 
 _DEFAULT_SIZE = 20
 _DEFAULT_PERIODIC_SIZE = 12
@@ -26,7 +26,8 @@ _PIECES = np.array([[1, -3, 3, -1], [4, 0, -6, 3], [1, 3, 3, -3], [0, 0, 0, 1]])
 class Spline:
     """`size` B-splines of one variable. Knot i lies at ``origin + (first + i) * step``.
 
-    A straight line has no second differences, so it is left to the model's slopes.
+    A straight line has no second differences, so it is left to the model's slopes. The knots stop
+    short of remote values, which would leave few for the other rows.
     """
 
     name: str
@@ -38,7 +39,7 @@ class Spline:
     first: int = 0
 
     @classmethod
-    def of(cls, call: Call, variable: Variable, values: Array) -> "Spline":
+    def of(cls, call: Call, variable: Variable, values: Array, sample: Indices) -> "Spline":
         name, key = call.name, str(call.sources[0])
         if variable.kind == "category":
             raise ValueError(f"{name} needs numbers or dates, but {key} holds text or categories")
@@ -59,19 +60,21 @@ class Spline:
             return cls(name, key, size, 0.0, period / size, True)
         if not ((values > variable.low) & (values < variable.high)).any():
             raise TooLittleData(f"{name} needs three distinct values; write {key} for a slope")
-        margin = (variable.high - variable.low) / 1000
-        return cls(name, key, size, variable.low - margin, 1002 * margin / (size - 3), False)
+        low, high = usual_range(values, values[sample])
+        margin = (high - low) / 1000
+        return cls(name, key, size, low - margin, 1002 * margin / (size - 3), False)
 
     @property
     def variables(self) -> list[str]:
         return [self.variable]
 
-    def grown(self, variable: Variable) -> "Spline":
-        """With more knots at the same spacing, to span a wider range."""
+    def grown(self, values: Array) -> "Spline":
+        """With more knots at the same spacing, to span these values too."""
         if self.periodic:
             return self
-        first = min(self.first, math.floor((variable.low - self.origin) / self.step))
-        last = math.ceil((variable.high - self.origin) / self.step)
+        low, high = usual_range(values, values)
+        first = min(self.first, math.floor((low - self.origin) / self.step))
+        last = math.ceil((high - self.origin) / self.step)
         size = max(last + 3, self.first + self.size) - first
         if size > _MOST_FUNCTIONS:
             raise ValueError(

@@ -13,6 +13,8 @@ from regression.terms.table import Column, Indices, Table
 #: The values of each variable, under its `Source` as text: numbers, or places among its levels.
 Data = dict[str, NDArray[Any]]
 _KINDS = {"number": "numbers", "date": "dates", "category": "text or categories"}
+#: A value is remote if it lies beyond the middle 80% of the distinct ones by this many of its widths.
+_REMOTE = 2.0
 
 
 class TooLittleData(ValueError):
@@ -120,6 +122,19 @@ class Variable:
     def outside(self, values: Array) -> NDArray[np.bool_]:
         """Which values lie beyond the training range, or are new levels."""
         return values < 0 if self.kind == "category" else (values < self.low) | (values > self.high)
+
+
+def usual_range(values: Array, sample: Array) -> tuple[float, float]:
+    """The range of the values that are not remote from those in a fair sample of them."""
+    low, high = float(values.min()), float(values.max())
+    distinct = np.unique(sample)
+    if tenth := len(distinct) // 10:
+        first, last = distinct[tenth], distinct[-1 - tenth]
+        least, most = first - _REMOTE * (last - first), last + _REMOTE * (last - first)
+        if low < least or high > most:
+            near = values[(least <= values) & (values <= most)]
+            low, high = float(near.min()), float(near.max())
+    return low, high
 
 
 def rows_of(data: Data, rows: Any) -> Data:
