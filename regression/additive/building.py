@@ -14,13 +14,17 @@ from regression.checks import MAX_SIDE, Array
 from regression.terms.design import Design
 from regression.terms.linear import Linear
 from regression.terms.parser import Call, parse
-from regression.terms.process import Process
+from regression.terms.process import Process, learn_kernel
 from regression.terms.table import Indices, Table, canonical_order, evenly
 from regression.terms.variables import TooLittleData, Variable, usual_range
 
 #: Centres, scales and kernels are learned on this many rows, and logarithms are chosen on fewer.
 _SAMPLE_ROWS = 10_000
 _CHOICE_ROWS = 2_000
+#: The rows times the square of the inducing rows, above which a process takes fewer of the latter.
+_PROCESS_BUDGET = 1.7e10
+#: The least standard deviation from which a process starts.
+_LEAST_START = 1e-3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -111,10 +115,10 @@ class Builder:
         rows = self._usual(evenly(self.order, _CHOICE_ROWS))
 
         def evidence(logged: list[str], log: bool) -> float:
-            scale, problem = self._problem(
-                candidates.terms(logged, process=False), log, automatic=True
-            )
-            some = problem.on(rows)
+            problem = self._problem(candidates.terms(logged, process=False), log, automatic=True)[1]
+            # The priors' scale must not depend on a remote row either.
+            scale = Scale() if self.settings.logistic else Scale.of(self.y[rows], log)
+            some = replace(problem.on(rows), target=scale.forward(self.y[rows]))
             return self._plain(some, 0.05).log_evidence + scale.log_jacobian(some.target).sum()
 
         logged = list(candidates.skewed)
@@ -170,7 +174,9 @@ class Builder:
 
     def _learn_process(self, call: Call, problem: Problem) -> Process:
         """Its lengths are learned on what the other terms leave of the target."""
-        size = int(call.options.get("k", np.clip(8 * len(self.y) ** 0.5, 500, 750)))
+        affordable = (_PROCESS_BUDGET / len(self.y)) ** 0.5
+        usual = np.clip(min(8 * len(self.y) ** 0.5, affordable), 500, 750)
+        size = int(call.options.get("k", usual))
         if size > MAX_SIDE // 2:
             raise ValueError(f"k must be at most {MAX_SIDE // 2:,} in {call.name}, not {size:,}")
         sample = replace(problem.on(self._usual(self.sample)), settings=Settings())
@@ -178,4 +184,8 @@ class Builder:
         residuals = sample.target - sample.fitted(fit.solution.top)
         names = [str(source) for source in call.sources]
         inputs = Linear.without_intercept(names, sample.design.variables)
-        return Process.of(call.name, inputs, sample.data, residuals, size)
+        points = inputs.values(sample.data, len(residuals)).T
+        kernel, std = learn_kernel(points, residuals, size)
+        # A long kernel needs a large amplitude, which a climb from the usual start can miss.
+        self._roots[call.name] = np.array([[1 / max(std, _LEAST_START)]])
+        return Process.of(call.name, inputs, kernel, points, size)

@@ -111,7 +111,7 @@ def _collinearity(model: Model, at: Conditional) -> dict[str, str]:
     """The slopes that lie along a direction in which their columns sum to zero in every row."""
     size = model.design.linear.size
     gram = at.equations.gram[:size, :size]
-    norms = np.sqrt(gram.diagonal()).clip(1e-300)
+    norms = np.sqrt(gram.diagonal()).clip(1e-100)
     values, vectors = np.linalg.eigh(gram / np.outer(norms, norms))
     places = np.flatnonzero((vectors[1:, values < _SINGULAR] ** 2).sum(axis=1) > 1e-6) + 1
     if not len(places):

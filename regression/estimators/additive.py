@@ -77,8 +77,10 @@ class AdditiveRegression(RegressorMixin, AdditiveEstimator):
     log_evidence_ : float
         ln p(y | precisions) plus the log prior of the precisions, or the variational lower bound.
     trace_ : ndarray
-        The same at each iteration of the last solve, or at each Gibbs draw.
+        The same at each iteration of the solver under the final weights of the rows, or at each
+        Gibbs draw. Without `init`, the iterations of "evidence" are Newton's.
     n_rows_, n_iter_ : int
+        The rows that count, and those iterations or draws.
     converged_ : bool
 
     References

@@ -21,6 +21,8 @@ from regression.terms.variables import Data, Variable
 FITTED = "fitted value"
 _COSINES = 10
 _KNOTS = 65
+#: How often one call learns the curves' precisions. The next call goes on from there.
+_ROUNDS = 3
 #: No log variance moves by more than this in one step.
 _LONGEST_STEP = 3.0
 
@@ -97,16 +99,26 @@ class VarianceModel:
         )
         information = counts / (2 + 6 / dof)
         gram = (columns * information) @ columns.T
-        for _ in range(20):
+        nothing = np.empty((0, 1, 1)), np.empty((0, len(gram)))
+
+        def working(weights: Array) -> Array:
             logs = weights @ columns
-            working = logs + (_robust(squares * np.exp(-logs), dof) - 1) * (1 + 3 / dof)
-            sums = columns @ (information * working), float(information @ working**2), len(logs)
-            nothing = np.empty((0, 1, 1)), np.empty((0, len(gram)))
+            return logs + (_robust(squares * np.exp(-logs), dof) - 1) * (1 + 3 / dof)
+
+        for _ in range(_ROUNDS):
+            target = working(weights)
+            sums = columns @ (information * target), float(information @ target**2), len(target)
             equations = Equations(gram, *sums, np.array([1e-4]), blocks, *nothing, known_noise=True)
-            at = peak(equations, TermPrior(), self._start, tol=1e-3).top
-            self._start, step = (at.roots, 1.0), at.mean - weights
-            weights = weights + step / max(1, np.abs(step @ columns).max() / _LONGEST_STEP)
-            if step @ gram @ step < 0.01 * at.gamma:
+            at = peak(equations, TermPrior(), self._start, tol=1e-2).top
+            self._start = at.roots, 1.0
+            # The information does not depend on the weights, so one factorisation serves each step.
+            for count in range(1, 20):
+                step = at.solve(columns @ (information * working(weights))) - weights
+                step /= max(1, np.abs(step @ columns).max() / _LONGEST_STEP)
+                weights = weights + step / (1 + count // 5)  # in case the steps swing to and fro
+                if step @ gram @ step < 0.01 * at.gamma:
+                    break
+            if count == 1:
                 break
         self._weights, logs = weights, weights @ columns
         self.complexity = at.complexity - math.log(1e4 * information.sum()) / 2

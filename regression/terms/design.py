@@ -175,7 +175,7 @@ class Design:
 
     def parts(self, rows: int, times: int = 1) -> list[slice]:
         """Blocks of rows, long enough for fast products and short enough for the cache."""
-        height = times * (4096 if self.n_functions < 300 else 1024)
+        height = times * (4096 if self.n_functions < 300 else 2048)
         return [slice(start, min(start + height, rows)) for start in range(0, rows, height)]
 
     def grown(self, table: Table) -> tuple["Design", Indices]:

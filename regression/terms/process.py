@@ -19,6 +19,8 @@ from regression.terms.variables import Data
 
 #: An inducing row is left out if the others explain all but this share of its variance.
 _REDUNDANT = 1e-11
+#: The least and the most rows on which the lengths are learned.
+_EXACT_ROWS = (500, 1200)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,10 +35,8 @@ class Process:
     typical: float
 
     @classmethod
-    def of(cls, name: str, inputs: Linear, data: Data, target: Array, size: int) -> "Process":
-        """Learn the lengths from an exact process on some rows, which come in a fair order."""
-        points = inputs.values(data, len(target)).T
-        kernel = _learn_kernel(points, target, max(size, 500))
+    def of(cls, name: str, inputs: Linear, kernel: Kernel, points: Array, size: int) -> "Process":
+        """Take at most `size` inducing rows from `points`, which come in a fair order."""
         distinct = np.sort(np.unique(points, axis=0, return_index=True)[1])
         candidates = points[evenly(distinct, size)]
         lower, pivots, rank, _ = lapack.dpstrf(kernel(candidates, candidates), _REDUNDANT, lower=1)
@@ -68,12 +68,14 @@ class Process:
         return (1 - self.typical - np.einsum("ij,ij->j", columns, columns)).clip(0)
 
 
-def _learn_kernel(points: Array, target: Array, most: int) -> Kernel:
+def learn_kernel(points: Array, target: Array, size: int) -> tuple[Kernel, float]:
+    """The kernel and the prior standard deviation of an exact process on some of the rows."""
+    most = max(size, int(np.clip(12 * len(target) ** 0.5, *_EXACT_ROWS)))
     some = evenly(np.arange(len(target)), most)
     inputs, width = points[some], points.shape[1]
     centred, ones = target[some] - target[some].mean(), np.ones(len(some))
-    rows = Rows(
-        inputs, centred / (centred.std() or 1.0), ones, ones, 0.0, True, 0.0, 1e-12 * len(some)
-    )
+    unit = centred.std() or 1.0
+    rows = Rows(inputs, centred / unit, ones, ones, 0.0, True, 0.0, 1e-12 * len(some))
     base = Kernel("matern", np.zeros(width), np.full(width, np.sqrt(width)), 2.5)
-    return length_scales.solve(rows, base, per_input=True, max_iter=30, tol=0.1).top.kernel
+    top = length_scales.solve(rows, base, per_input=True, max_iter=30, tol=0.1).top
+    return top.kernel, float(unit / np.sqrt(top.ratio * top.beta))

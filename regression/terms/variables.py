@@ -13,7 +13,7 @@ from regression.terms.table import Column, Indices, Table
 #: The values of each variable, under its `Source` as text: numbers, or places among its levels.
 Data = dict[str, NDArray[Any]]
 _KINDS = {"number": "numbers", "date": "dates", "category": "text or categories"}
-#: A value is remote if it lies beyond the middle 80% of the distinct ones by this many of its widths.
+#: A value is remote if it lies this many widths beyond the middle 80% of the distinct values.
 _REMOTE = 2.0
 
 

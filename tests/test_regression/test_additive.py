@@ -100,6 +100,7 @@ def test_gibbs_and_the_variational_bound_against_quadrature():
 
     sampled = AdditiveRegression("(1|g)", solver="gibbs").fit({"g": g}, y)
     found = sampled.partial_effect("(1|g)").mean / (means - y.mean())
+    assert sampled.n_iter_ == len(sampled.trace_) == 1600
     assert_allclose(found, shrinkage, atol=0.04)  # four Monte Carlo errors
     bound = AdditiveRegression("(1|g)", noise="gaussian", solver="variational").fit({"g": g}, y)
     assert evidence - 1.5 < bound.log_evidence_ < evidence
@@ -151,6 +152,38 @@ def test_the_noise_does_not_shrink_onto_many_zeros():
     assert (
         np.mean((low < y[300:]) & (y[300:] < high)) > 0.9 and model.score(X[300:], y[300:]) > 0.35
     )
+
+
+def test_a_process_does_not_pass_through_the_few_rows_that_are_not_zero():
+    for seed in (1, 2, 3):
+        rng = np.random.default_rng(seed)
+        X = rng.random((1800, 3))
+        y = np.maximum(0, 3 * X[:, 0] - 3 + rng.normal(0, 0.6, 1800))
+        assert AdditiveRegression().fit(X[:300], y[:300]).score(X[300:], y[300:]) > 0.05
+
+
+def test_many_needless_curves_cost_the_automatic_model_little():
+    rng, losses = np.random.default_rng(0), []
+    for _ in range(10):
+        X = rng.normal(size=(540, 8))
+        y = X.sum(axis=1) + rng.normal(size=540)
+        fits = (AdditiveRegression(t, noise="gaussian").fit(X[:40], y[:40]) for t in (None, "."))
+        losses.append([np.mean((fit.predict(X[40:]) - y[40:]) ** 2) for fit in fits])
+    automatic, true_model = np.mean(losses, axis=0)
+    assert automatic < 1.25 * true_model
+
+
+@pytest.mark.parametrize("terms", [None, "s(x) + gp(x, z)"])
+@pytest.mark.parametrize("column", ["x", "y"])
+def test_one_typing_error_spoils_no_curve_and_makes_no_choice(terms, column):
+    rng = np.random.default_rng(0)
+    clean = pd.DataFrame({"x": rng.uniform(0, 10, 150), "z": rng.uniform(-1, 1, 150)})
+    truth = 8 + np.sin(2 * clean.x) + clean.z * (clean.x - 5) / 2
+    typed = clean.assign(y=truth + rng.normal(0, 0.2, 150))
+    typed.loc[3, column] = 9999
+    model = AdditiveRegression(terms).fit(typed[["x", "z"]], typed.y)
+    assert model.summary().target == "y"
+    assert np.sqrt(np.mean((model.predict(clean) - truth).drop(3) ** 2)) < 0.15
 
 
 def test_student_noise_plus_an_uncertain_function_against_quadrature():
@@ -208,6 +241,19 @@ def test_each_fault_gets_its_sentence():
         assert model.checks_.findings[name] in str(model.summary())
 
 
+def test_collinear_columns_and_skewed_noise_get_their_sentences():
+    X, y = table(300)
+    X = X.assign(inches=X.z / 2.54, male=X.sex == "M")
+    for terms, names in (("x + z + inches", "z, inches"), ("x + sex:male", "sex=F:male")):
+        found = AdditiveRegression(terms, noise="gaussian").fit(X, y).checks_.findings
+        assert f"effect of {names} from" in found["collinearity"]
+    assert "collinearity" not in AdditiveRegression(TERMS).fit(X, y).checks_.findings
+    rng = np.random.default_rng(1)
+    skewed = AdditiveRegression("x").fit(X, X.x + rng.lognormal(size=300))
+    assert "below the average" in skewed.checks_.findings["skew"]
+    assert "skew" not in AdditiveRegression("x").fit(X, rng.standard_t(2, 300)).checks_.findings
+
+
 def test_a_stream_gives_the_fit_of_all_its_rows(monkeypatch, tmp_path):
     X, y = table(600, 60)
     whole, held = AdditiveRegression(TERMS, noise="gaussian").fit(X, y), AdditiveRegression(TERMS)
@@ -259,18 +305,39 @@ def test_exact_and_constant_targets_are_fitted(terms):
 
 def test_laplace_is_the_mode_and_its_curvature_even_under_separation():
     x = np.linspace(-1, 1, 21)
-    scale, design = 1.8 / 3.29, np.column_stack([np.ones(21), x])
-    prior = np.array([1 / 100, (scale / 2.5) ** 2])
+    design, signs = np.column_stack([np.ones(21), x]), np.where(x > 0.25, 1, -1)
+    found = numbers(AdditiveClassifier("x").fit({"x": x}, x > 0.25))
+    # Under a Cauchy prior of scale s, a weight's expected precision is 2 / (s² + E[w²]).
+    prior = 2 / (np.array([10, 2.5 * 3.29 / 1.8]) ** 2 + found[:, 0] ** 2 + found[:, 1] ** 2)
 
     def cost(w):
-        return prior @ w**2 / 2 - special.log_expit(np.where(x > 0.25, 1, -1) * (design @ w)).sum()
+        return prior @ w**2 / 2 - special.log_expit(signs * (design @ w)).sum()
 
     mode = optimize.minimize(cost, [0, 0]).x
     p = special.expit(design @ mode)
     covariance = np.linalg.inv(np.diag(prior) + (design.T * p * (1 - p)) @ design)
-    model = AdditiveClassifier("x").fit({"x": x}, x > 0.25)
-    expected = np.column_stack([mode, np.sqrt(covariance.diagonal())])
-    assert_allclose(numbers(model)[:, :2], expected, rtol=2e-3)
+    assert_allclose(found[:, :2], np.column_stack([mode, covariance.diagonal() ** 0.5]), rtol=2e-3)
+
+
+def test_a_strong_effect_of_a_skewed_input_is_not_shrunk():
+    rng = np.random.default_rng(0)
+    x = rng.lognormal(0, 2, 500)
+    y = rng.random(500) < special.expit(2 * x - 2)
+    free = optimize.minimize(
+        lambda w: -special.log_expit(np.where(y, 1, -1) * (w[0] + w[1] * x)).sum(), [0, 0]
+    ).x
+    slope = AdditiveClassifier("x").fit({"x": x}, y).coefficients()["x"]
+    assert abs(slope.mean - free[1]) < slope.std / 3
+
+
+@pytest.mark.parametrize("terms", [None, "s(x0) + s(x1)"])
+def test_curves_that_separate_the_classes_settle(terms):
+    X = np.random.default_rng(0).normal(size=(600, 2))
+    y = (X**2).sum(axis=1) > 1
+    model = AdditiveClassifier(terms).fit(X[:150], y[:150])
+    assert model.converged_ and not model.checks_.findings
+    assert np.all(np.diff(model.trace_) > 0) and model.trace_[-1] == model.log_evidence_
+    assert model.log_density(X[150:], y[150:]).mean() > -0.15
 
 
 @pytest.mark.parametrize("solver", ["evidence", "em", "variational"])
