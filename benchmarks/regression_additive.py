@@ -5,7 +5,8 @@ ten B-splines for each input. Our time includes the fit's checks. R's time is th
 call alone, after a small fit has loaded its libraries, and a peer is left out if `Rscript` or its
 package is absent. The log density is the mean over the test rows of the five standard splits (one
 for naval and protein), under the automatic model; higher is better. The forecast is of the last
-five years of `co2`.
+five years of `co2`. The classifier is trained on four rows in five of the Wisconsin breast cancer
+table, which comes with scikit-learn, and scored on the others.
 """
 
 import shutil
@@ -15,10 +16,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sklearn.datasets import load_breast_cancer
 from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import Row, duration, peak_bytes, race, seconds
-from regression import AdditiveRegression
+from regression import AdditiveClassifier, AdditiveRegression
 
 SMOOTHS = " + ".join(f"s(x{column}, k=10)" for column in range(8))
 BAM = """
@@ -82,9 +84,18 @@ def uci(path: Path) -> Row:
     return Row(f"{path.stem}, {len(table):,} rows", found)
 
 
+def classifier(terms: str | None) -> Row:
+    X, y = load_breast_cancer(return_X_y=True)
+    model, test = AdditiveClassifier(terms), np.arange(len(y)) % 5 == 0
+    time = seconds(lambda: model.fit(X[~test], y[~test]), 0)
+    found = f"log density {model.log_density(X[test], y[test]).mean():.3f} in {duration(time)}"
+    return Row(f"classifier of 30 columns, {'slopes' if terms else 'automatic'}", found)
+
+
 def rows(data: Path | None) -> Iterator[Row]:
     with threadpool_limits(1):
         yield from million_rows()
+        yield from map(classifier, (".", None))
         if data:
             yield insteval(data / "tables")
             yield forecast(data / "tables")
