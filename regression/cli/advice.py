@@ -29,6 +29,8 @@ def advise(kind: str, sentence: str, choice: Choice, report: dict[str, Any]) -> 
     linear = choice.terms is None and (textbook or choice.basis.family == "none")
     if kind == "uneven noise":
         remedy = "--noise varying"
+    elif kind == "skew":
+        remedy = "--noise gaussian for averages"
     elif kind != "curvature":
         remedy = remedy.replace(", or (1|", " in --terms, or (1|")
     elif not remedy.startswith("s("):  # along the fitted value, so no one input is to blame
