@@ -89,9 +89,14 @@ class PageSource:
 
     def _crop(self, rng: Generator, shape: Shape) -> tuple[Array, Array, float]:
         scan = self._scan(rng)
-        zoom = rng.choice([1.0, 1.0, log_uniform(rng, 0.45, 1.3), log_uniform(rng, 0.9, 2.6)])
+        zooms = [1.0, log_uniform(rng, 0.45, 1.3), log_uniform(rng, 1.2, 3.4)]
+        zoom = rng.choice(zooms, p=[0.48, 0.2, 0.32])
         image, ink = random_crop(rng, [scan.image, scan.ink], shape, zoom, 0.4, _UPRIGHT_SHARE)
-        if zoom > 1 and rng.random() < 0.5:  # a finer scan has noise in every pixel
+        if (
+            zoom >= 1 and rng.random() < 0.12
+        ):  # out of focus, the writing is as soft as show-through
+            image = blurred(image, zoom * rng.uniform(0.5, 1.2))
+        if zoom > 1 and rng.random() < 0.4:  # a finer scan has noise in every pixel
             image = image + scan.contrast * log_uniform(rng, 0.005, 0.06) * white(rng, shape)
         kind = rng.random()
         if kind < 0.08:

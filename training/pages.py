@@ -16,6 +16,7 @@ from training.draws import (
     fractal_noise,
     log_uniform,
     ramp,
+    resized,
     smooth_noise,
     spots,
     white,
@@ -26,7 +27,15 @@ Script = Callable[[Generator, Shape], Array]
 
 
 def page(rng: Generator, shape: Shape, script: Script) -> tuple[Array, Array]:
-    """A page on the scale 0 to 1, and where its ink is."""
+    """A page on the scale 0 to 1, and where its ink is. Some are enlarged, and so are soft."""
+    if rng.random() < 0.85 or min(shape) < 96:
+        return _sheet(rng, shape, script)
+    zoom = log_uniform(rng, 1.3, 3)
+    image, ink = _sheet(rng, (int(shape[0] / zoom), int(shape[1] / zoom)), script)
+    return resized(image, shape), resized(ink.astype(np.float32), shape) > 0.5
+
+
+def _sheet(rng: Generator, shape: Shape, script: Script) -> tuple[Array, Array]:
     contrast = rng.uniform(0.45, 0.97) if rng.random() < 0.7 else log_uniform(rng, 0.1, 0.5)
     image, ink = _paper(rng, shape, contrast), np.zeros(shape, bool)
     blur = log_uniform(rng, 0.2, 1.5)
@@ -41,7 +50,7 @@ def page(rng: Generator, shape: Shape, script: Script) -> tuple[Array, Array]:
     if rng.random() < 0.35:
         behind = _text(rng, shape, script)[:, ::-1]
         behind = _placed(rng, behind) if is_blank else behind
-        depth = log_uniform(rng, 0.04, 0.25) if is_blank else contrast
+        depth = log_uniform(rng, 0.04, 0.18) if is_blank else contrast
         image = shown_through(rng, image, behind, depth, scale=blur + 0.55)
     image = stained(rng, image, contrast)
     if rng.random() < 0.15:
@@ -81,7 +90,7 @@ def shown_through(
         thinness = smooth_noise(rng, image.shape, scale * log_uniform(rng, 4, 40))
         cover = cover * np.exp(rng.uniform(0.1, 0.5) * thinness)
         cover = np.tanh(1.4 * cover ** rng.uniform(1, 2))
-    strength = rng.uniform(0.12, min(0.4 + 0.22 * blur, 0.9))
+    strength = rng.uniform(0.12, min(0.4 + 0.22 * blur, 0.8))
     return image * (1 - contrast * strength * cover * _patchy(rng, image.shape))
 
 
