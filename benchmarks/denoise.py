@@ -2,22 +2,27 @@
 
 Error is our count of wrong pixels over the fewest of graph cut, Gaussian blur and total variation,
 each tuned against the truth on that very image, as a geometric mean. The shapes are the 24 of
-MPEG-7; the text is the busiest 384² crop of CCITT page 5 and of every other DIBCO truth page. The
-two groups weigh equally, and the model was designed on images from both. Speed is on
-the 3 MP horse of the sweeps topic, with every core, against one PyMaxflow cut that is given the
-right weights. Memory is the peak above the input's.
+MPEG-7. The text is the 384² crop with the most ink from CCITT page 5 and from every second truth
+page of the `documents` set. Each image meets four kinds of noise, and the cases are shared among
+the cores. The two groups weigh equally, and the model was designed on images from both.
+
+Speed is on 3 MP of tiled print and on the 3 MP horse of the sweeps topic, with every core, against
+one PyMaxflow cut with fixed weights. Memory is the peak above the input's.
 """
 
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
 
 import mrf
-from benchmarks.denoise_cases import NOISES, cases, line_cases, read_two_level, tuned_error
+from benchmarks.denoise_cases import NOISES, Case, cases, line_cases, read_two_level, tuned_error
 from benchmarks.harness import Row, peak_bytes, race, scaling, seconds
 from benchmarks.sweeps import COUPLING, USUAL, noisy_horse
+from mrf.runtime.threads import limit_threads
 
 LARGE = (4743, 6325)
 
@@ -26,11 +31,18 @@ def geometric_mean(values: list[float]) -> float:
     return float(np.exp(np.mean(np.log(values))))
 
 
+def wrong_pixels(case: Case) -> tuple[int, int]:
+    """Ours and the best tuned peer's, on one thread."""
+    with limit_threads(1):
+        labels = mrf.denoise(case.noisy).labels
+        return int(np.count_nonzero(labels != case.truth)), tuned_error(case)
+
+
 def error_rows(data: Path) -> Iterator[Row]:
-    scores = []
-    for case in cases(data):
-        ours = np.count_nonzero(mrf.denoise(case.noisy).labels != case.truth)
-        scores.append((case, ours, tuned_error(case)))
+    every = list(cases(data))
+    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+        counts = pool.map(wrong_pixels, every)
+        scores = [(case, *pair) for case, pair in zip(every, counts, strict=True)]
     means = []
     for group in ("shapes", "text"):
         for noise in NOISES:
@@ -66,10 +78,7 @@ def rows(data: Path | None) -> Iterator[Row]:
     if data:
         yield from error_rows(data)
     for case in line_cases():
-        ours, tuned = (
-            np.count_nonzero(mrf.denoise(case.noisy).labels != case.truth),
-            tuned_error(case),
-        )
+        ours, tuned = wrong_pixels(case)
         name = f"error, lines one pixel wide, {case.noise}"
         yield Row(name, f"{ours} pixels", f"best tuned {tuned} pixels", f"{ours / tuned:.2f}")
     page = np.tile(mrf.read_image(mrf.sample("text_noisy")), (8, 8))[: USUAL[0], : USUAL[1]]

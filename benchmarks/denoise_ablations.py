@@ -19,7 +19,8 @@ from skimage import data as bundled
 
 import mrf
 from benchmarks.harness import Row
-from benchmarks.photos import as_bytes, as_jpeg, demosaiced, psnr, with_noise
+from benchmarks.photo_crops import as_bytes, as_jpeg, demosaiced, enlarged
+from benchmarks.photos import psnr, with_noise
 from mrf.checks import Array
 
 Pairs = list[tuple[Array, Any]]
@@ -157,6 +158,7 @@ def photograph_rows(colours: list[Array], greys: list[Array], data: Path | None)
     textures = [f()[:200, :200] * 1.0 for f in (bundled.grass, bundled.gravel, bundled.brick)]
     tinted = [np.dstack([texture, texture, 0.8 * texture]) for texture in textures]
     mosaics = [(as_bytes(demosaiced(with_noise(x, 10))), demosaiced(x)) for x in tinted]
+    zooms = [(as_bytes(enlarged(with_noise(x, 5))), enlarged(x)) for x in textures]
     crowded = [(with_noise(x, 10), x) for x in (lines(150, 0), grid(7), grid(9))]
     waves = [
         128 + 60 * np.sin(np.add.outer(np.arange(160) * k, np.arange(160) * 0.6))
@@ -171,7 +173,8 @@ def photograph_rows(colours: list[Array], greys: list[Array], data: Path | None)
     fitting = "photo.noise.correlation_fitting"
     cases = [
         ("a plateau in the spectrum", f"{fitting}._plateau", returning(0.0), saved),
-        ("texture along the brightness", f"{fitting}._UNSMOOTHED", 0, mosaics),
+        ("a colour bounds the noise", "photo.noise.texture._UNSMOOTHED", 0, mosaics),
+        ("strong, uneven power is texture", "photo.noise.texture._MOST_PROCESSED", math.inf, zooms),
         ("regular waves", f"{fitting}._WAVE", -math.inf, fringes),
         ("a ceiling under texture", f"{fitting}._MOSTLY_TEXTURE", math.inf, clean),
         ("noise between lines", "photo.noise.model.level_between_lines", returning(0.0), crowded),

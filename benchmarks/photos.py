@@ -10,20 +10,23 @@ Real noise is scored against a mean of many shots. The noise model's constants w
 `dslr`, on the first, third, fifth… image of `jpeg`, `widefield` and Set12, on the last two of
 `fluorescence`, and on simulated noise. "Held out" rows use other images, or other crops. Rows
 against the best blur pass `kind="photo"`, and compare the brightness with the input's.
+
+The small crops are 64 to 180 pixels a side, from 27 pictures and from real camera noise. Many are
+all texture. They are clean, or have white, Poisson, JPEG, demosaiced or enlarged noise, and pass
+`kind="photo"`. The model of texture was chosen on half of the pictures, and the rest are held out.
 """
 
-import io
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 from scipy import ndimage
 from skimage import data as bundled
 from skimage.restoration import denoise_nl_means
 
 import mrf
 from benchmarks.harness import ROOT, Row, duration, peak_bytes, race, scaling, seconds
+from benchmarks.photo_crops import as_bytes, as_jpeg, cases, demosaiced
 from mrf.checks import Array
 from mrf.plots.style import new_figure, save
 from mrf.runtime.threads import limit_threads
@@ -69,19 +72,9 @@ def with_noise(clean: Array, sigma: float) -> Array:
     return clean + np.random.default_rng(clean.shape).normal(0, sigma, clean.shape)
 
 
-def as_bytes(values: Array) -> Array:
-    return np.clip(np.rint(values), 0, 255).astype(np.uint8)
-
-
 def with_impulses(clean: Array) -> Array:
     draws = np.random.default_rng(0).random(clean.shape)
     return as_bytes(np.where(draws < 0.05, 0, np.where(draws < 0.1, 255, clean)))
-
-
-def as_jpeg(values: Array, quality: int = 50) -> Array:
-    saved = io.BytesIO()
-    Image.fromarray(as_bytes(values)).save(saved, "JPEG", quality=quality)
-    return np.asarray(Image.open(saved))
 
 
 def quality(case: str, cleans: list[Array], corrupt: Filter, peer_name: str, peer: Filter) -> Row:
@@ -129,15 +122,6 @@ def blur_row(case: str, pairs: list[tuple[Array, Array]], scale: float = 1.0) ->
         f"best blur {theirs:.2f} dB",
         f"{mine - theirs:+.2f} dB",
     )
-
-
-def demosaiced(raw: Array) -> Array:
-    """Bilinear interpolation of one colour a pixel, kept from an RGB image in Bayer's pattern."""
-    rows, columns = np.indices(raw.shape[:2])
-    kept = (rows % 2 + columns % 2)[..., None] == np.arange(3)
-    tent = np.outer([1.0, 2, 1], [1, 2, 1])[..., None]
-    near = ndimage.convolve(raw * kept, tent) / ndimage.convolve(1.0 * kept, tent)
-    return np.where(kept, raw, near)
 
 
 def simulated_rows(grey: list[Array], colour: list[Array]) -> Iterator[Row]:
@@ -209,6 +193,24 @@ def quality_rows(grey: list[Array], colour: list[Array]) -> Iterator[Row]:
     yield coverage_row("colour, held out", colour[1::2])
 
 
+def crop_rows(data: Path) -> Iterator[Row]:
+    for half, name in enumerate(("small crops", "small crops, held out")):
+        gains = []
+        changes = []
+        for case in cases(data, half):
+            score = psnr(denoised(case.noisy, "photo").image, case.clean)
+            if case.noise == "clean":
+                changes.append(score)
+            else:
+                gains.append(score - psnr(case.noisy, case.clean))
+        worse, far_worse = (sum(gain < -loss for gain in gains) for loss in (0.1, 1))
+        yield Row(f"{name}: mean / least gain", f"{np.mean(gains):+.2f} / {min(gains):+.2f} dB")
+        yield Row(f"{name}: lose over 0.1 / 1 dB", f"{worse} / {far_worse} of {len(gains)}")
+        yield Row(
+            f"{name}, clean: median / worst", f"{np.median(changes):.1f} / {min(changes):.1f} dB"
+        )
+
+
 def speed_rows() -> Iterator[Row]:
     for name, clean in (
         ("256² grey", bundled.coins()[:256, :256]),
@@ -241,6 +243,7 @@ def scale_rows() -> Iterator[Row]:
 def rows(data: Path | None) -> Iterator[Row]:
     if data:
         yield from real_rows(data / "noise")
+        yield from crop_rows(data)
         grey = sorted((data / "photos").glob("*.png"))
         colour = [path for path in sorted((data / "cutouts").glob("*.png")) if "_" not in path.stem]
         yield from quality_rows(

@@ -1,10 +1,12 @@
 """Real kinds of noise through the public call: correlated, counted, scaled, and their errors."""
 
+import io
 import json
 
 import dask.array as da
 import numpy as np
 import pytest
+from PIL import Image
 from scipy import ndimage
 from skimage import data
 
@@ -57,6 +59,44 @@ def demosaiced(raw):
 def test_interpolated_noise_is_removed(clean, process):
     noisy = process(with_noise(clean, 15))
     assert gain_over_the_best_blur(restore(noisy).image, noisy, process(clean)) > 1.5
+
+
+def as_jpeg(values):
+    saved = io.BytesIO()
+    Image.fromarray(np.uint8(np.clip(np.rint(values), 0, 255))).save(saved, "JPEG", quality=50)
+    return np.asarray(Image.open(saved))
+
+
+def enlarged(image):
+    return ndimage.zoom(image, 1.5)
+
+
+TISSUE = data.immunohistochemistry()[:180, :180].astype(float)
+GRASS = data.grass()[:80, :80].astype(float)
+
+
+@pytest.mark.parametrize("sigma", [5, 10])
+def test_tissue_saved_as_jpeg_is_not_taken_for_noise(sigma):
+    noisy = as_jpeg(with_noise(TISSUE, sigma))
+    assert gain(restore(noisy).image, noisy, TISSUE) > -0.1
+
+
+@pytest.mark.parametrize(("clean", "process"), [(GRASS, enlarged), (TISSUE[:96, :96], demosaiced)])
+def test_texture_under_interpolated_noise_is_kept(clean, process):
+    noisy = process(with_noise(clean, 5))
+    assert gain(restore(noisy).image, noisy, process(clean)) > -0.1
+
+
+@pytest.mark.parametrize(("factor", "order"), [(2, 1), (3, 3)])
+def test_strong_enlarged_noise_is_not_taken_for_texture(factor, order):
+    clean = data.moon()[:80, :80].astype(float)
+    noisy, truth = (ndimage.zoom(x, factor, order=order) for x in (with_noise(clean, 20), clean))
+    assert gain(restore(np.uint8(np.clip(np.rint(noisy), 0, 255))).image, noisy, truth) > 6
+
+
+def test_a_large_level_is_printed_in_full():
+    result = restore(with_noise(GREY[:32, :32], 1500), noise=mrf.Gaussian(1500))
+    assert result.summary()["noise_model"] == "σ 1500, white"
 
 
 def test_the_level_and_correlations_of_a_known_noise_are_found():

@@ -6,10 +6,9 @@ import numpy as np
 
 from mrf.arrays import Shape
 from mrf.checks import Array
-from mrf.photo.noise.spectra import cosine_basis, resampled, rise_of
+from mrf.photo.noise.spectra import PLAIN_RISE, cosine_basis, resampled, rise_of
 
 _FLATTEN = 0.15  # of the way to its peak, to which a measured spectrum is raised
-_PLAIN_RISE = 2.0  # of the power from middle to low frequencies, which interpolation alone gives
 _MOST_RISE = 30.0
 _OWN_RISE = 0.5  # the power of an axis's further rise by which its variance is scaled
 _STEEPEST_RISE = 0.25  # the same for the steepest axis's, which shows a camera's noise reduction
@@ -62,6 +61,6 @@ class Correlation:
         else:
             rise = rise_of(spectra, self.spectra.shape[1:])
             spectra = spectra + _FLATTEN * (spectra.max(axis=1, keepdims=True) - spectra)
-            rise = np.clip(rise / _PLAIN_RISE, 1, _MOST_RISE)[:, None]
+            rise = np.clip(rise / PLAIN_RISE, 1, _MOST_RISE)[:, None]
             spectra *= rise**_OWN_RISE * rise.max() ** _STEEPEST_RISE
         return Correlation(self.colours / strength, spectra.reshape(self.spectra.shape))

@@ -12,8 +12,9 @@ import numpy as np
 from mrf.arrays import Shape
 from mrf.checks import Array
 from mrf.photo.noise.correlation import Correlation
-from mrf.photo.noise.spectra import bands, frequencies, rise_of
+from mrf.photo.noise.spectra import bands, frequencies
 from mrf.photo.noise.survey import Survey, most_dependence
+from mrf.photo.noise.texture import noise_ceiling
 
 _OFF_CURVE = 3.0  # times the curve's variance: such a patch is picture
 _FLATTEST = 0.25  # of the flat patches give the spectrum
@@ -21,17 +22,15 @@ _STRAY = 4.0  # times the median energy at low frequencies: such a patch holds a
 _LEAST_PATCHES = 30  # fewer cannot show a spectrum's shape
 _WAVE = -0.5  # a cumulant below this is that of a regular wave, which has −1.5
 _VISIBLE = 0.1  # of the variance along the brightness: a fainter axis may be rounding
-_MOSTLY_TEXTURE = 3.0  # times the white noise's power, at middle frequencies
+_MOSTLY_TEXTURE = 3.0  # times the noise's power
 _BUMP = 1.3  # how far sharpening and sampling error lift a spectrum above its lower frequencies
 # The least variance of a direction in colour space, over the greatest. Noise that looks white may
 # have had its colour smoothed, as in a JPEG, which moves it to frequencies that were not measured.
 _RIDGE_IF_WHITE = 0.5
 _RIDGE = 0.1
-_TEXTURED = 1.5  # times the rise of such a colour: three standard errors in a small image
 _POWER_LAW = 0.7  # of the fall; a power law rises about as much, and real noise half as much
 _KNEE = 6.0  # times the fall across the middle frequencies; a power law falls equally beyond them
 _AROUND_DETAIL = 1.15  # times the variance that compression leaves in flat areas
-_UNSMOOTHED = 2.5  # the most of `rise_of` in a colour that has had no noise reduction
 
 
 class Fit(NamedTuple):
@@ -72,26 +71,22 @@ def fit_correlation(
     powers = np.einsum("ak,fab,bk->kf", axes, cross, axes)
     visible = powers[:, middle].mean(axis=1) >= _VISIBLE * powers[-1, middle].mean()
     shown = visible & [_is_correlated(p, patch, len(flat), faintness, surroundings) for p in powers]
+    # Where even flat patches are mostly texture, so is any rise of the curve above them.
+    typical = np.median(deviations[:, flat], axis=1)
     no_ceilings = np.full(len(surveys), np.inf)
     if cumulant < _WAVE or not shown.any():
         noise = _white_level(terms[..., high], leader.terms[:, high])
         levels = np.sqrt(np.diag(noise))
         units = np.outer(levels, levels)
-        # Where even flat patches are mostly texture, so is any rise of the curve above them.
         is_texture = powers[-1, middle].mean() > _MOSTLY_TEXTURE * np.median(powers[-1, high])
-        ceilings = np.median(deviations[:, flat], axis=1) if is_texture else no_ceilings
+        ceilings = typical if is_texture else no_ceilings
         return Fit(white_correlation(noise / units, detail / units, patch), levels, ceilings)
 
-    # Where brightness rises more steeply than a colour that was not smoothed, the rest is texture.
-    # A sensor's channels are independent, so that colour's level bounds the noise.
-    rises = rise_of(powers, patch)
-    unsmoothed = shown & (rises < _UNSMOOTHED)
-    unsmoothed[-1] = False
-    if unsmoothed.any() and rises[-1] > _TEXTURED * rises[unsmoothed].mean():
-        most = max(powers[unsmoothed, 1:].max(), np.median(powers[-1, high]))
-        excess = 1 - np.sqrt(np.minimum(most / (powers[-1] + 1e-9), 1))
-        shrink = np.eye(len(axes)) - excess[:, None, None] * np.outer(axes[:, -1], axes[:, -1])
-        cross = shrink @ cross @ shrink
+    unit = deviations[:, flat].mean()
+    most = noise_ceiling(powers, patch, len(flat), cumulant, grey_level / unit)
+    ceilings = typical if powers[-1, low].mean() > _MOSTLY_TEXTURE * most else no_ceilings
+    variances, directions = np.linalg.eigh(cross)
+    cross = np.einsum("fak,fk,fbk->fab", directions, np.minimum(variances, most), directions)
     colours = _colour_axes(cross[low | middle].mean(axis=0), detail, _RIDGE)
     powers = np.maximum(np.einsum("ka,fab,kb->kf", colours, cross, colours), 1e-3)
     spectra = np.array([_noise_spectrum(power, patch, len(flat)) for power in powers])
@@ -99,7 +94,7 @@ def fit_correlation(
     colours /= np.sqrt(peaks)[:, None]
     spectra /= peaks.reshape(-1, *(1,) * len(patch))
     levels = np.sqrt(np.diag(Correlation(colours, spectra).between_channels()))
-    return Fit(Correlation(colours * levels, spectra), levels, no_ceilings)
+    return Fit(Correlation(colours * levels, spectra), levels, ceilings)
 
 
 def _white_level(flat: Array, every: Array) -> Array:

@@ -7,6 +7,9 @@ import numpy as np
 from mrf.arrays import Shape
 from mrf.checks import Array
 
+PLAIN_RISE = 2.0
+"""The `rise_of` white noise that has only been interpolated."""
+
 
 @functools.lru_cache(16)
 def cosine_basis(patch: Shape) -> Array:

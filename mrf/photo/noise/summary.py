@@ -48,8 +48,8 @@ def _correlations(model: NoiseModel) -> tuple[float, float]:
 
 def _line(found: dict[str, Any]) -> str:
     sigmas = [sigma for curve in found["sigma_curves"] for sigma in curve["sigma"]]
-    least = f"{min(sigmas):.3g}"
-    most = f"{max(sigmas):.3g}"
+    # Three digits, written out in full for the thousands of a 16-bit image.
+    least, most = (f"{float(f'{sigma:.3g}'):g}" for sigma in (min(sigmas), max(sigmas)))
     parts = [f"σ {most}" if least == most else f"σ {least} to {most}"]
     if found["sigma_varies"]:
         parts[0] += " with brightness"
