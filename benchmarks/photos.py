@@ -14,6 +14,7 @@ against the best blur pass `kind="photo"`, and compare the brightness with the i
 The small crops are 64 to 180 pixels a side, from 27 pictures and from real camera noise. Many are
 all texture. They are clean, or have white, Poisson, JPEG, demosaiced or enlarged noise, and pass
 `kind="photo"`. The model of texture was chosen on half of the pictures, and the rest are held out.
+Some micrographs have noise of their own, whose removal counts as a loss.
 """
 
 from collections.abc import Callable, Iterator

@@ -81,10 +81,16 @@ def test_tissue_saved_as_jpeg_is_not_taken_for_noise(sigma):
     assert gain(restore(noisy).image, noisy, TISSUE) > -0.1
 
 
-@pytest.mark.parametrize(("clean", "process"), [(GRASS, enlarged), (TISSUE[:96, :96], demosaiced)])
-def test_texture_under_interpolated_noise_is_kept(clean, process):
-    noisy = process(with_noise(clean, 5))
-    assert gain(restore(noisy).image, noisy, process(clean)) > -0.1
+@pytest.mark.parametrize("sigma", [5, 10])
+def test_texture_under_enlarged_noise_is_kept(sigma):
+    noisy = enlarged(with_noise(GRASS, sigma))
+    assert gain(restore(noisy).image, noisy, enlarged(GRASS)) > -0.1
+
+
+def test_demosaiced_tissue_gains():
+    clean = TISSUE[:96, :96]
+    noisy = demosaiced(with_noise(clean, 10))
+    assert gain(restore(noisy).image, noisy, demosaiced(clean)) > 1
 
 
 @pytest.mark.parametrize(("factor", "order"), [(2, 1), (3, 3)])

@@ -47,8 +47,11 @@ def noise_ceiling(
         if len(colours):  # they have little texture at middle frequencies
             ceiling = max(ceiling, PLAIN_RISE * colours[:, middle].mean())
 
-    # A sensor's channels are independent, so a colour that was not smoothed shows all the noise.
+    # A colour that was not smoothed shows the noise's spectrum with little texture. The highest
+    # frequencies show how much more noise the brightness has, if the channels share some.
+    floor = np.median(brightness[high])
     visible = colours[:, middle].mean(axis=1) >= _VISIBLE * brightness[middle].mean()
     if (unsmoothed := visible & (rise_of(colours, patch) < _UNSMOOTHED)).any():
-        ceiling = min(ceiling, colours[unsmoothed, 1:].max())
-    return float(max(ceiling, np.median(brightness[high])))
+        shared = max(floor / (np.median(colours[unsmoothed][:, high]) + 1e-9), 1)
+        ceiling = min(ceiling, shared * colours[unsmoothed, 1:].max())
+    return float(max(ceiling, floor))
