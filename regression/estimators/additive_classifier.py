@@ -35,7 +35,8 @@ class AdditiveClassifier(ClassifierMixin, AdditiveEstimator):
     prior : {"weak", "flat"}
         "flat" removes the priors on the slopes and on the log precisions, as mgcv's REML does.
     init : (float, float), optional
-        As in `AdditiveRegression`; β is not used.
+        As in `AdditiveRegression`; β is not used. With it, "evidence" runs MacKay's updates, which
+        like EM take the rows' weights as known, and so end a little short of the maximum.
 
     Attributes
     ----------
