@@ -18,10 +18,10 @@ def demo() -> Demo:
     t = rng.random(20) < special.expit(2.5 * x)
 
     # With two weights, a grid gives the exact posterior.
-    intercepts, slopes = np.linspace(-5, 5, 201), np.linspace(-2, 10, 241)
+    intercepts, slopes = np.linspace(-5, 5, 201), np.linspace(-2, 14, 321)
     a, b = (each[..., None] for each in np.meshgrid(intercepts, slopes))
     joint = special.log_expit((2 * t - 1) * (a + b * x)).sum(axis=-1, keepdims=True)
-    joint = np.exp(joint + stats.norm.logpdf(a, 0, 10) + stats.norm.logpdf(b, 0, 2.5))
+    joint = np.exp(joint + stats.cauchy.logpdf(a, 0, 10) + stats.cauchy.logpdf(b, 0, 2.5))
     exact, step = joint / joint.sum(), slopes[1] - slopes[0]
     mean = (exact * b).sum()
     numbers = {
