@@ -59,7 +59,7 @@ RECIPES = {
             (304, 528): 8,
         },
         pixels=200_000,
-        steps=20_000,
+        steps=42_000,
         verdict_weight=0.03,
         mirrored_share=0.3,
     ),
@@ -73,8 +73,8 @@ def main() -> None:
     parser.add_argument("--leave-out", nargs="*", default=[], help="patterns of file names")
     parser.add_argument("--output", type=Path, help="by default, the weights that mrf loads")
     parser.add_argument("--start", type=Path, help="weights to go on from")
-    parser.add_argument("--keep", type=float, default=0, help="their share of the final weights")
     parser.add_argument("--steps", type=int)
+    parser.add_argument("--rate", type=float, default=1, help="a factor on the learning rate")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     # One thread, so that the order of every sum, and with it the result, is fixed by the seed.
@@ -85,8 +85,6 @@ def main() -> None:
     recipe = RECIPES[options.name]
     network = Network(recipe.widths)
     output = options.output or WEIGHTS / f"{options.name}.npz"
-    if options.keep and (options.start is None or options.start.resolve() == output.resolve()):
-        parser.error("--keep needs --start, with another file than the output")
     if options.start:
         network.load(options.start)
     fit(
@@ -95,14 +93,12 @@ def main() -> None:
         recipe.shapes,
         pixels=recipe.pixels,
         steps=options.steps or recipe.steps,
+        rate=options.rate,
         verdict_weight=recipe.verdict_weight,
         mirrored_share=recipe.mirrored_share,
         rng=np.random.default_rng(options.seed),
         checkpoint=lambda: network.save(output),
     )
-    if options.keep:  # the ends of two runs err on different pages (Wortsman et al. 2022)
-        network.load(options.start, options.keep)
-        network.save(output)
 
 
 main()

@@ -43,6 +43,7 @@ def fit(
     *,
     pixels: int,
     steps: int,
+    rate: float,
     verdict_weight: float,
     mirrored_share: float,
     rng: np.random.Generator,
@@ -53,7 +54,7 @@ def fit(
     others = [each for each in network.parameters() if each.shape[2:] != (3, 3)]
     optimisers = [Muon(kernels, lr=0.008), torch.optim.AdamW(others, lr=0.004, weight_decay=0)]
     schedules = [
-        torch.optim.lr_scheduler.LambdaLR(each, lambda step: _rate(step, steps))
+        torch.optim.lr_scheduler.LambdaLR(each, lambda step: rate * _rate(step, steps))
         for each in optimisers
     ]
     pools: dict[tuple[int, int], list[Example]] = {shape: [] for shape in shapes}

@@ -70,13 +70,12 @@ class Network(nn.Module):
             arrays[f"{name}.bias"] = layer.bias.detach().half().numpy()
         np.savez_compressed(path, **arrays)
 
-    def load(self, path: Path, share: float = 1) -> None:
-        """Move the weights this share of the way to those of a file."""
+    def load(self, path: Path) -> None:
         with np.load(path) as arrays:
             for name, layer in self.layers.items():
                 kernel = torch.from_numpy(arrays[f"{name}.kernel"])
-                layer.weight.data.lerp_(kernel.permute(3, 2, 0, 1).float(), share)
-                layer.bias.data.lerp_(torch.from_numpy(arrays[f"{name}.bias"]).float(), share)
+                layer.weight.data.copy_(kernel.permute(3, 2, 0, 1))
+                layer.bias.data.copy_(torch.from_numpy(arrays[f"{name}.bias"]))
 
     def _encode(self, inputs: Tensor, stretch: int) -> list[Tensor]:
         levels = [self._rectified("down1", inputs)]

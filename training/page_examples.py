@@ -22,7 +22,7 @@ from training.draws import (
 from training.fit import Example
 from training.pages import addition, page, scanned, shown_through, stained, written
 
-_REAL_SHARE = 0.7
+_REAL_SHARE = 0.58
 _UPRIGHT_SHARE = 0.75
 _FEWEST_INK_PIXELS = 20
 _INK_FREE_SHARE = 0.12  # of the real crops

@@ -39,12 +39,12 @@ def _sheet(rng: Generator, shape: Shape, script: Script) -> tuple[Array, Array]:
     contrast = rng.uniform(0.45, 0.97) if rng.random() < 0.7 else log_uniform(rng, 0.1, 0.5)
     image, ink = _paper(rng, shape, contrast), np.zeros(shape, bool)
     blur = log_uniform(rng, 0.2, 1.5)
-    is_blank = rng.random() < 0.12
+    is_blank = rng.random() < 0.15
     if not is_blank:
         text = _placed(rng, _text(rng, shape, script))
-        if rng.random() < 0.6:
+        if rng.random() < 0.7:
             cover, strength = addition(rng, shape, contrast, script)
-            text *= blurred(cover, 6) < (0.02 if strength < contrast or rng.random() < 0.7 else 1)
+            text *= blurred(cover, 6) < (0.02 if strength < contrast or rng.random() < 0.35 else 1)
             image, ink = written(rng, image, ink, cover, strength)
         image, ink = written(rng, image, ink, text, contrast)
     if rng.random() < 0.35:
@@ -151,7 +151,7 @@ def stained(rng: Generator, image: Array, contrast: float) -> Array:
     if rng.random() < 0.35:
         field = fractal_noise(rng, shape, log_uniform(rng, 50, 400), 0.3) - rng.uniform(0, 1.5)
         wet = blurred(field > 0, log_uniform(rng, 1, 20))
-        tide_line = rng.uniform(0, 2.5) * (rng.random() < 0.4) * wet * (1 - wet)
+        tide_line = rng.uniform(0, 2.5) * (rng.random() < 0.55) * wet * (1 - wet)
         grain = fractal_noise(rng, shape, log_uniform(rng, 3, 40), rng.uniform(0.5, 1.2))
         mottled = np.exp(rng.uniform(0, 0.35) * grain)
         darkness = log_uniform(rng, 0.06, 0.9) * (wet + tide_line) * mottled
@@ -191,7 +191,7 @@ def scanned(rng: Generator, image: Array, contrast: float) -> Array:
     shape = image.shape
     if rng.random() < 0.5:
         light = smooth_noise(rng, shape, max(shape) * rng.uniform(0.5, 3))
-        image = image * np.exp(log_uniform(rng, 0.02, 0.4) * (light - light.max()))
+        image = image * np.exp(log_uniform(rng, 0.02, 0.7) * (light - light.max()))
     if rng.random() < 0.15:
         edge = blurred(ramp(rng, shape) > 0, log_uniform(rng, 1.5, 30))
         shadow = edge if rng.random() < 0.7 else bump(rng, shape, max(shape) / 3)

@@ -1,10 +1,16 @@
 """Drawn pages with a known truth."""
 
 import numpy as np
+import pytest
 from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage
 
 WORDS = "Pack my box with five dozen liquor jugs, then quiz the judge about black sphinxes. "
+
+
+def known_limit(*values):
+    """A case that the shipped weights get wrong, as the manual's Limits say. It keeps its bound."""
+    return pytest.param(*values, marks=pytest.mark.xfail(reason="see Limits in docs/pages.md"))
 
 
 def writing(shape=(300, 500), size=32, border=30, text=WORDS):

@@ -54,10 +54,14 @@ def within_margins(pixels: Array) -> Array | None:
     shape = pixels.shape[:-1]
     if dimensions(shape) < 2:
         return None
-    window = within_constant_lines(np.moveaxis(pixels, -1, 0))
-    left = zip(sides(window), shape, strict=True)
-    if window == whole(shape) or any(side < min(length, _LEAST_SIDE) for side, length in left):
-        return None
+    window = whole(shape)
+    # A picture of flat bands has no margins: a second cut would leave nothing of it.
+    for _ in range(2):
+        cuts = zip(window, within_constant_lines(np.moveaxis(pixels[window], -1, 0)), strict=True)
+        window = tuple(slice(side.start + cut.start, side.start + cut.stop) for side, cut in cuts)
+        left = zip(sides(window), shape, strict=True)
+        if window == whole(shape) or any(side < min(length, _LEAST_SIDE) for side, length in left):
+            return None
     inside = np.zeros(shape, bool)
     inside[window] = True
     return inside if inside.sum() >= _LEAST_SIDE**2 else None
