@@ -36,11 +36,9 @@ def pooled(features: Array, averaged: int = 0) -> Array:
     return out
 
 
-def add_enlarged(
-    features: Array, coarse: Array, top: int = 0, left: int = 0, *, slope: float = SLOPE
-) -> Array:
-    """Add a map of half the resolution from its pixel (top, left) on, and rectify, in place."""
-    _add_enlarged(features, *interior(features).shape[:2], coarse, top, left, np.float32(slope))
+def add_enlarged(features: Array, coarse: Array, *, slope: float = SLOPE) -> Array:
+    """Add a map of half the resolution, and rectify, in place."""
+    _add_enlarged(features, *interior(features).shape[:2], coarse, np.float32(slope))
     return features
 
 
@@ -76,13 +74,13 @@ def _pool(features: Array, height: int, width: int, averaged: int, out: Array) -
 
 @kernel
 def _add_enlarged(
-    features: Array, height: int, width: int, coarse: Array, top: int, left: int, slope: np.float32
+    features: Array, height: int, width: int, coarse: Array, slope: np.float32
 ) -> None:
     channels = features.shape[2]
     for y in range(height):
         for x in range(width):
             target = ((y + 1) * features.shape[1] + x + 1) * channels
-            source = ((top + (y >> 1) + 1) * coarse.shape[1] + left + (x >> 1) + 1) * channels
+            source = (((y >> 1) + 1) * coarse.shape[1] + (x >> 1) + 1) * channels
             for channel in range(0, channels, LANES):
                 total = load(features, target + channel) + load(coarse, source + channel)
                 store(features, target + channel, maximum(total, splat(slope) * total))

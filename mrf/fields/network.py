@@ -43,6 +43,8 @@ class Context(NamedTuple):
     """What the coarse levels make of a whole image."""
 
     features: Array
+    """As 16-bit multiples of ``step``, since they are kept for as long as the result."""
+    step: np.float32
     presence: float
     """The log odds that it holds any object."""
 
@@ -76,12 +78,18 @@ class Network:
         interior(features)[...] += top
         for name in ("up4", "up3"):
             features = self._layer(name, add_enlarged(levels.pop(), features), slope=1)
-        return Context(features, self._presence(cells, presence))
+        step = max(features.max(), -features.min(), np.float32(1)) / np.float32(32_000)
+        features /= step
+        return Context(
+            np.rint(features, out=features).astype(np.int16), step, self._presence(cells, presence)
+        )
 
     def potentials(self, inputs: Array, context: Context, top: int, left: int) -> Array:
         """The field and the couplings down and across, for a tile that starts at this pixel."""
         half, quarter = self._fine_levels(inputs)
-        add_enlarged(quarter, context.features, top // CELL, left // CELL)
+        height, width = (side // 2 + 2 for side in quarter.shape[:2])
+        coarse = context.features[top // CELL :, left // CELL :][:height, :width]
+        add_enlarged(quarter, coarse * context.step)
         add_enlarged(half, self._layer("up2", self._layer("across2", quarter), slope=1))
         outputs = self._layer("head", self._layer("up1", half), slope=1)
         planes = np.empty((3, *(2 * side for side in interior(outputs).shape[:2])), np.float32)

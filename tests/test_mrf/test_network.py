@@ -82,8 +82,8 @@ def test_the_forward_pass_agrees_with_numpy(name, shape):
     network, inputs = trained_network(name), SCALING.inputs(grey)
     potentials = network.potentials(inputs, network.context(network.cells(inputs)), 0, 0)
     field, couplings, polarity = plain_network(name, grey)
-    np.testing.assert_allclose(potentials[0], field, atol=2e-3)
-    np.testing.assert_allclose(potentials[1:], couplings, atol=2e-4)
+    np.testing.assert_allclose(potentials[0], field, atol=5e-3)  # the context has 16 bits
+    np.testing.assert_allclose(potentials[1:], couplings, atol=1e-3)
     assert network.polarity(network.cells(inputs)) == pytest.approx(polarity, abs=2e-3)
 
 
@@ -100,8 +100,8 @@ def test_tiles_and_windows_change_only_the_rounding(shape, monkeypatch):
         contexts = _contexts(field.reader)
         window = tuple(slice(side // 3, side - 1) for side in shape)
         found = field.reader.potentials(contexts, window)
-    np.testing.assert_allclose(np.abs(found[0]), np.abs(expected.field[window]), atol=5e-4)
-    np.testing.assert_allclose(found[2], expected.coupling[-1][window], atol=5e-5)
+    np.testing.assert_allclose(np.abs(found[0]), np.abs(expected.field[window]), atol=5e-3)
+    np.testing.assert_allclose(found[2], expected.coupling[-1][window], atol=1e-3)
 
 
 def test_the_number_of_threads_changes_no_potential():
