@@ -16,8 +16,8 @@ from threadpoolctl import threadpool_limits
 
 import mrf
 from benchmarks.harness import Row, duration, python, race, scaling, seconds
-from mrf.fields.inputs import Scaling
-from mrf.fields.network import WEIGHTS, trained_network
+from mrf.fields.trained.inputs import Scaling
+from mrf.fields.trained.network import WEIGHTS, trained_network
 from mrf.inference.methods import METHODS
 from mrf.jobs.binarize.score import f_measure
 from mrf.runtime.threads import limit_threads

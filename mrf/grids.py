@@ -1,7 +1,8 @@
-"""Blurring, shrinking and enlarging stacks of planes: arrays of channels, then 1 to 3 axes."""
+"""Shrinking and enlarging stacks of planes: arrays of channels, then 1 to 3 axes."""
 
 import math
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
@@ -10,8 +11,6 @@ from mrf.checks import Array
 from mrf.runtime.jit import at, kernel
 
 Factors = tuple[int, ...]
-
-_CHUNK = 4096  # values convolved at a time, so that all taps read from the first cache
 
 
 def as_volumes(planes: Array) -> Array:
@@ -39,6 +38,20 @@ def block_sums(planes: Array, factors: Factors) -> Array:
     sums = np.zeros((len(planes), *shape), np.float32)
     _add_blocks(as_volumes(planes), *(1,) * (3 - len(factors)), *factors, as_volumes(sums))
     return sums
+
+
+def block_means(
+    planes: Array, inside: Array | None, factors: Factors
+) -> tuple[Array, Array | None]:
+    """The means of blocks within a mask, and which blocks have data. None is everywhere."""
+    if inside is None:
+        pairs = zip(planes.shape[1:], factors, strict=True)
+        lengths = (
+            np.minimum(side - np.arange(0, side, n), n).astype(np.float32) for side, n in pairs
+        )
+        return block_sums(planes, factors) / reduce(np.multiply.outer, lengths), None
+    counts = block_sums(inside[None], factors)[0]
+    return block_sums(planes * inside, factors) / np.maximum(counts, 1), counts > 0
 
 
 def enlarge(planes: Array, factors: Factors, extent: tuple[int, ...] | Window) -> Array:
@@ -74,51 +87,17 @@ def relative(window: Window, outer: Window) -> Window:
     return tuple(slice(side.start - own.start, side.stop - own.start) for side, own in pairs)
 
 
+def absolute(window: Window, outer: Window) -> Window:
+    """The inverse of `relative`."""
+    pairs = zip(window, outer, strict=True)
+    return tuple(slice(side.start + own.start, side.stop + own.start) for side, own in pairs)
+
+
 def overlap(window: Window, other: Window) -> Window:
     """The part of a window that lies in another. It may be empty."""
     starts = [max(a.start, b.start) for a, b in zip(window, other, strict=True)]
     stops = [min(a.stop, b.stop) for a, b in zip(window, other, strict=True)]
     return tuple(slice(start, max(start, stop)) for start, stop in zip(starts, stops, strict=True))
-
-
-def convolve(planes: Array, taps: Sequence[Array]) -> Array:
-    """Convolve each axis with its own symmetric taps, taking zero beyond the border."""
-    result = np.ascontiguousarray(planes, np.float32)
-    for axis, weights in enumerate(taps, start=1):
-        if len(weights) > 1 and planes.shape[axis] > 1:
-            stride = math.prod(planes.shape[axis + 1 :])
-            lines = result.reshape(-1, planes.shape[axis] * stride)
-            result = np.zeros(planes.shape, np.float32)
-            _convolve_lines(lines, weights.astype(np.float32), stride, result.reshape(lines.shape))
-    return result
-
-
-def gaussian_taps(width: float, spacing: Sequence[float]) -> list[Array]:
-    """For each axis, a Gaussian of this standard deviation."""
-    taps = []
-    for step in spacing:
-        reach = int(2.5 * width / step + 0.5)
-        bell = np.exp(-0.5 * (np.arange(-reach, reach + 1) * step / (width or 1)) ** 2)
-        taps.append(bell / bell.sum())
-    return taps
-
-
-def average(planes: Array, inside: Array, taps: Sequence[Array]) -> Array:
-    """A weighted mean of each pixel's surroundings that reads nothing outside the mask."""
-    weight = convolve(inside[None], taps)
-    return convolve(planes * inside, taps) / np.maximum(weight, np.float32(1e-20))
-
-
-def smooth(planes: Array, inside: Array, width: float, spacing: Sequence[float]) -> Array:
-    """A Gaussian `average`. A wide one is taken over blocks, so any width costs the same."""
-    if width < 3:
-        return average(planes, inside, gaussian_taps(width, spacing))
-    factors = block_factors(width / 1.5, spacing, inside.shape)
-    taps = gaussian_taps(width, np.multiply(factors, spacing).tolist())
-    sums, counts = (
-        convolve(block_sums(each, factors), taps) for each in (planes * inside, inside[None])
-    )
-    return enlarge(sums / np.maximum(counts, np.float32(1e-20)), factors, inside.shape)
 
 
 @kernel
@@ -168,16 +147,3 @@ def _interpolate(coarse: Array, deep: _Table, down: _Table, across: _Table, fine
                 weight, row = down[2][y], fine[channel, z, y]
                 for x in range(len(row)):
                     row[x] = above[x] + weight * (below[x] - above[x])
-
-
-@kernel
-def _convolve_lines(lines: Array, taps: Array, stride: int, out: Array) -> None:
-    length = lines.shape[1]
-    for index in range(len(lines)):
-        source, target = lines[index], out[index]
-        for start in range(0, length, _CHUNK):
-            for tap in range(len(taps)):
-                shift, weight = (tap - len(taps) // 2) * stride, taps[tap]
-                first = max(start, -shift)
-                for i in range(min(start + _CHUNK, length, length - shift) - first):
-                    target[at(first + i)] += weight * source[at(first + shift + i)]

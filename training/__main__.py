@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import torch
 
-from mrf.fields.network import WEIGHTS
+from mrf.fields.trained.network import WEIGHTS
 from training.fit import Shapes, fit
 from training.network import Network
 from training.page_examples import PageSource

@@ -7,7 +7,7 @@ The messages are run to their fixed point first, and only their last update is d
 import numpy as np
 
 from mrf.checks import Array
-from mrf.fields.network import MAX_COUPLING
+from mrf.fields.trained.network import MAX_COUPLING
 from mrf.runtime.jit import kernel
 
 _SWEEPS = 4

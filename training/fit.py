@@ -10,8 +10,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from mrf.checks import Array
-from mrf.fields.inputs import Scaling
-from mrf.fields.layers import interior
+from mrf.fields.trained.inputs import Scaling
+from mrf.fields.trained.layers import interior
 from training.beliefs import cross_entropy
 from training.network import Network
 

@@ -1,4 +1,4 @@
-"""The network of `mrf.fields.network` in PyTorch, so that it can be differentiated."""
+"""The network of `mrf.fields.trained.network` in PyTorch, so that it can be differentiated."""
 
 from itertools import pairwise
 from pathlib import Path
@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from mrf.fields.layers import SLOPE
-from mrf.fields.network import AVERAGED, RMS_FLOOR, STEP
+from mrf.fields.trained.layers import SLOPE
+from mrf.fields.trained.network import AVERAGED, RMS_FLOOR, STEP
 
 
 class Network(nn.Module):

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from PIL import Image
 
 from mrf.checks import Array
-from mrf.fields.inputs import Scaling
+from mrf.fields.trained.inputs import Scaling
 from training.draws import (
     Shape,
     blurred,

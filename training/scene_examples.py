@@ -8,9 +8,8 @@ from numpy.random import Generator
 from PIL import Image
 
 from mrf.checks import Array
-from mrf.fields.inputs import Scaling
+from mrf.fields.trained.inputs import Scaling
 from mrf.imaging.colour import grey_direction
-from mrf.imaging.crop import Crop
 from training.draws import Shape, blurred, log_uniform, missing_pixels, random_crop, white
 from training.fit import Example
 from training.scenes import photographed, scene
@@ -83,7 +82,7 @@ def _read(truth_path: Path) -> Micrograph:
     truth = np.array(Image.open(truth_path)) == 1
     image = np.array(Image.open(str(truth_path).replace("_truth.png", ".png")), np.float32)
     if image.ndim == 3:
-        image = image @ grey_direction(Crop(np.moveaxis(image, -1, 0), None, (1, 1)))
+        image = image @ grey_direction(image.reshape(-1, image.shape[-1]).T)
     outline = np.count_nonzero(np.diff(truth, axis=0)) + np.count_nonzero(np.diff(truth, axis=1))
     image = image - np.median(image[~truth])
     typical = np.sqrt(np.mean(blurred(image, 1)[truth] ** 2))

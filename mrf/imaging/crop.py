@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from mrf.checks import Array
-from mrf.grids import Factors, block_sums
+from mrf.grids import Factors, block_means
 from mrf.lattice import Offset, axis_offsets, box_offsets
 from mrf.models import Ising, Model, Potts
 
@@ -55,9 +55,7 @@ class Crop:
         """The means of blocks of pixels. A block takes part if any of its pixels does."""
         if max(factors) == 1:
             return self
-        counts = block_sums(self.inside[None], factors)[0]
-        values = block_sums(self.values, factors) / np.maximum(counts, 1)
-        mask = None if self.mask is None else counts > 0
+        values, mask = block_means(self.values, self.mask, factors)
         spacing = np.multiply(self.spacing, factors)
         return Crop(values, mask, tuple((spacing / spacing.min()).tolist()))
 

@@ -1,90 +1,103 @@
-"""Gaussian mixtures over colours (PRML 9.2), fitted by splitting, with no random start."""
+"""Mixtures of Gaussians (PRML 9.2), or of Student's t distributions (PRML 2.3.7).
 
-from typing import NamedTuple
+Student's t is a Gaussian whose precision varies from point to point. Near the mean it is the
+Gaussian, and an outlier has almost no effect on the fit. Points have their channels first, and an
+array with an entry for each component has that axis first.
+
+scikit-learn has no t mixture, and importing it takes 1 s, which would double a command's time.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from mrf.checks import Array
-from mrf.learning.clusters import moments, split
-from mrf.runtime.jit import at, kernel
+from mrf.learning.clusters import split, squared_distances
 from mrf.runtime.threads import parallel_spans
-from mrf.runtime.vector_math import exp32
 
-_TILE = 512
+_SPAN = 1 << 13  # points at a time, so that their terms stay in the cache
+_LEAST_LOG_RATIO = -50  # the exponential of less is a slow, subnormal float32
 
 
-class Mixture(NamedTuple):
-    """p(y) = Σ weights[m] N(y | means[m], covariances[m])."""
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    """p(y) = Σ weights[k] St(y | means[k], covariances[k], degrees_of_freedom)."""
 
     weights: Array
     means: Array
     covariances: Array
+    """One matrix for each component, or a single one that they share."""
+    degrees_of_freedom: float = math.inf
+    """Infinite for Gaussians."""
 
     @classmethod
-    def fitted(cls, points: Array, components: int, blur: float) -> "Mixture":
-        """Fit points (channels by pixels), each taken as spread by ``blur`` in every direction."""
+    def by_splitting(cls, points: Array, components: int, least_deviation: float) -> "Mixture":
+        """A Gaussian for each cluster of `split`, widened by ``least_deviation``."""
         labels = split(points, components)
-        counts, means, covariances = moments(points, labels, labels.max() + 1)
-        return cls(counts / counts.sum(), means, covariances + blur**2 * np.eye(len(points)))
+        clusters = [points.compress(labels == k, axis=1) for k in range(labels.max() + 1)]
+        means = np.array([each.mean(axis=1) for each in clusters])
+        residuals = [each - mean[:, None] for each, mean in zip(clusters, means, strict=True)]
+        covariances = np.array([each @ each.T / each.shape[1] for each in residuals])
+        floor = least_deviation**2 * np.eye(len(points))
+        return cls(np.bincount(labels) / len(labels), means, covariances + floor)
 
     def blended(self, other: "Mixture", share: float) -> "Mixture":
-        """The mixture that draws from another with this probability."""
+        """The Gaussian mixture that draws from another with this probability."""
         return Mixture(
             np.concatenate([(1 - share) * self.weights, share * other.weights]),
             np.concatenate([self.means, other.means]),
             np.concatenate([self.covariances, other.covariances]),
         )
 
+    def distances(self, points: Array) -> Array:
+        """Δ², the squared Mahalanobis distance from each mean."""
+        if self.covariances.ndim == 3:
+            return squared_distances(points, self.means, self._whitening)
+        white = np.dot(self._whitening, points.reshape(len(points), -1))
+        return squared_distances(white.reshape(points.shape), self.means @ self._whitening.T)
+
+    def log_likelihoods(self, points: Array) -> Array:
+        """ln p(y | component), less a constant that depends only on the degrees of freedom."""
+        scores = self.distances(points)
+        if math.isinf(self.degrees_of_freedom):
+            scores *= -0.5
+        else:
+            scores += self.degrees_of_freedom
+            np.log(scores, out=scores)
+            scores *= -(self.degrees_of_freedom + len(points)) / 2
+        log_determinants = np.log(np.diagonal(self._whitening, axis1=-2, axis2=-1)).sum(axis=-1)
+        scores += log_determinants.reshape(-1, *(1,) * (points.ndim - 1))
+        return scores
+
+    def posterior(self, points: Array) -> tuple[Array, Array]:
+        """For channels by points: the responsibilities, and ln p(y) less the same constant."""
+        scores = self.log_likelihoods(points)
+        scores += np.log(self.weights, dtype=np.float32)[:, None]
+        return normalised(scores)
+
     def log_density(self, planes: Array) -> Array:
-        """ln p(y) at each pixel of a float32 stack of channels."""
-        points = np.ascontiguousarray(planes, np.float32).reshape(len(planes), -1)
-        whiten = np.linalg.inv(np.linalg.cholesky(self.covariances))
-        peaks = np.log(self.weights) + np.log(np.diagonal(whiten, axis1=1, axis2=2)).sum(axis=1)
-        peaks -= len(points) / 2 * np.log(2 * np.pi)
-        terms = [np.ascontiguousarray(each, np.float32) for each in (peaks, self.means, whiten)]
-        top, total = np.empty((2, points.shape[1]), np.float32)
-        parallel_spans(
-            lambda start, stop: _sum_components(points, *terms, start, stop, top, total),
-            len(top),
-            grain=1 << 16,
+        """The second part of `posterior`, for a whole image."""
+        points = planes.reshape(len(planes), -1)
+
+        def span(start: int, stop: int) -> Array:
+            return self.posterior(points[:, start:stop])[1]
+
+        return np.concatenate(parallel_spans(span, points.shape[1], _SPAN)).reshape(
+            planes.shape[1:]
         )
-        return (top + np.log(total)).reshape(planes.shape[1:])
+
+    @cached_property
+    def _whitening(self) -> Array:
+        return np.linalg.inv(np.linalg.cholesky(self.covariances)).astype(np.float32)
 
 
-@kernel
-def _sum_components(
-    points: Array,
-    peaks: Array,
-    means: Array,
-    whiten: Array,
-    first: int,
-    stop: int,
-    top: Array,
-    total: Array,
-) -> None:
-    """The largest log term at each point, and the sum of all terms relative to it."""
-    term, along = np.zeros(_TILE, np.float32), np.zeros(_TILE, np.float32)
-    for start in range(first, stop, _TILE):
-        count = min(_TILE, stop - start)
-        for m in range(len(peaks)):
-            for i in range(count):
-                term[i] = peaks[m]
-            for a in range(len(points)):
-                for i in range(count):
-                    along[i] = 0
-                for b in range(a + 1):
-                    row, weight, mean = points[b], whiten[m, a, b], means[m, b]
-                    for i in range(count):
-                        along[i] += weight * (row[at(start + i)] - mean)
-                for i in range(count):
-                    term[i] -= np.float32(0.5) * along[i] * along[i]
-            if m == 0:
-                for i in range(count):
-                    top[at(start + i)], total[at(start + i)] = term[i], 1
-                continue
-            for i in range(count):
-                best, so_far = top[at(start + i)], total[at(start + i)]
-                ratio = exp32(-min(abs(term[i] - best), np.float32(40)))
-                higher = term[i] > best
-                total[at(start + i)] = so_far * ratio + np.float32(1) if higher else so_far + ratio
-                top[at(start + i)] = term[i] if higher else best
+def normalised(scores: Array) -> tuple[Array, Array]:
+    """The softmax over the first axis, in place, and the log of the sum of the exponentials."""
+    best = scores.max(axis=0)
+    scores -= best
+    np.exp(scores.clip(_LEAST_LOG_RATIO, 0, out=scores), out=scores)
+    total = scores.sum(axis=0)
+    scores /= total
+    return scores, best + np.log(total)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 import mrf
 from mrf.arrays import checked_channel_axis
 from mrf.checks import Array, real_array
-from mrf.fields.gaussian_classes import GaussianField
+from mrf.fields.gaussian.field import GaussianField
 from mrf.imaging.prepare import Sample
 from mrf.jobs.denoise.two_levels import TwoLevelField
 from mrf.learning.noise import Noise
@@ -64,7 +64,7 @@ def segmenting(
     whole = field.image.crop(tuple(slice(0, side) for side in grey.shape))
     values = field.corrected(Sample(whole, places)).values
     summary = {"job": "segment", **found.summary()}
-    return Subject(found.model, summary, grey, values, field.classes.nearest)
+    return Subject(found.model, summary, grey, values, field.nearest_class)
 
 
 def channels_last(image: ArrayLike, channel_axis: int | None) -> Array:

@@ -7,11 +7,11 @@ from scipy.special import expit
 
 import mrf
 from mrf.arrays import whole
-from mrf.fields import reader
-from mrf.fields.inputs import Scaling
-from mrf.fields.layers import interior
-from mrf.fields.network import WEIGHTS, trained_network
-from mrf.fields.trained import _contexts, scene_field
+from mrf.fields.trained import reader
+from mrf.fields.trained.field import _contexts, scene_field
+from mrf.fields.trained.inputs import Scaling
+from mrf.fields.trained.layers import interior
+from mrf.fields.trained.network import WEIGHTS, trained_network
 from mrf.imaging.prepare import prepare
 from mrf.runtime.threads import limit_threads
 from tests.test_mrf.scenes import cells, noisy

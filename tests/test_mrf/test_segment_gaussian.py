@@ -8,7 +8,7 @@ import pytest
 from scipy import ndimage, stats
 
 import mrf
-from mrf.fields.classes import DEGREES_OF_FREEDOM, Classes
+from mrf.fields.gaussian.classes import DEGREES_OF_FREEDOM, Classes
 from mrf.inference.methods import METHODS
 from mrf.learning import loop
 from tests.test_mrf.scenes import ACROSS, COLUMNS, DOWN, SHAPES, cells, disc, error, iou, noisy
@@ -151,7 +151,7 @@ def test_the_likelihood_is_student_s_t():
     rng = np.random.default_rng(0)
     root, means, points = rng.normal(size=(3, 3)), rng.normal(size=(2, 3)), rng.normal(size=(3, 50))
     covariance = root @ root.T + 0.1 * np.eye(3)
-    found = Classes(means, covariance).log_likelihoods(points.astype(np.float32))
+    found = Classes(np.ones(2) / 2, means, covariance, DEGREES_OF_FREEDOM).log_likelihoods(points)
     dense = [
         stats.multivariate_t(m, covariance, DEGREES_OF_FREEDOM).logpdf(points.T) for m in means
     ]

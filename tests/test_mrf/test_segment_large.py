@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import mrf
-from mrf.fields import gaussian_classes, reader
+from mrf.fields.gaussian import field as gaussian_classes
+from mrf.fields.trained import reader
 from mrf.imaging import solve
 from mrf.jobs.segment import limits
 from mrf.plots.segmentation import overlay

@@ -7,10 +7,11 @@ from skimage.measure import block_reduce
 
 from mrf import grids
 from mrf.fields.cut_out.geodesic import distance, edge_exists, squared_steps
+from mrf.imaging import filters
 from mrf.imaging.crop import Crop
 from mrf.jobs.segment.scores import scores_beside_otsu
 from mrf.lattice import edge_ends
-from mrf.learning.clusters import k_means, moments
+from mrf.learning.clusters import k_means, squared_distances
 from mrf.learning.mixtures import Mixture
 from mrf.learning.potts_scale import potts_scale
 
@@ -37,18 +38,22 @@ def test_grids_agree_with_scipy(shape):
         grids.enlarge(sums, factors, window), np.array(expected)[:, *window], 1e-5
     )
 
-    taps, blurred = grids.gaussian_taps(1.5, (1, 2, 1)[: len(shape)]), values
-    for axis, weights in enumerate(taps, start=1):
-        if values.shape[axis] > 1:
-            blurred = ndimage.convolve1d(blurred, weights, axis, mode="constant")
-    np.testing.assert_allclose(grids.convolve(values, taps), blurred, rtol=1e-5)
 
+@pytest.mark.parametrize("shape", SHAPES)
+def test_filters_agree_with_scipy_and_read_nothing_outside_the_mask(shape):
+    values, spacing = planes(shape), (2.0, 1.0, 1.3)[: len(shape)]
 
-@pytest.mark.parametrize("width", [1, 6])
-def test_smoothing_reads_nothing_outside_the_mask(width):
-    inside = planes((30, 40))[0] > 0.3
-    smoothed = grids.smooth(np.where(inside, 2.0, 99.0)[None], inside, width, (1, 1))
-    np.testing.assert_allclose(smoothed[0, inside], 2, rtol=1e-5)
+    def blurred(array, mode):
+        sigmas = (0, *(1.5 / step for step in spacing))
+        return ndimage.gaussian_filter(array.astype(float), sigmas, mode=mode, truncate=2.5)
+
+    found = filters.gaussian_filter(values, None, 1.5, spacing)
+    np.testing.assert_allclose(found, blurred(values, "nearest"), rtol=1e-5)
+    inside = values[0] > 0.3
+    expected = blurred(values * inside, "constant") / blurred(inside[None], "constant")
+    np.testing.assert_allclose(filters.local_mean(values, inside, 1.5, spacing), expected, 1e-5)
+    expected = ndimage.maximum_filter(values, (1, 1, 3, 3)[: values.ndim])
+    np.testing.assert_array_equal(filters.maximum_filter(values, None, spacing), expected)
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -70,21 +75,22 @@ def test_geodesic_distance_agrees_with_dijkstra(shape):
 def test_a_mixture_keeps_its_points_moments_and_has_scipy_s_density():
     rng = np.random.default_rng(0)
     points = (rng.normal(size=(3, 3)) @ rng.gamma(2, size=(3, 1500))).astype(np.float32)
-    mixture = Mixture.fitted(points, 5, 0.1)
+    mixture = Mixture.by_splitting(points, 5, 0.1)
     np.testing.assert_allclose(mixture.weights @ mixture.means, points.mean(axis=1), rtol=1e-4)
     terms = [
         np.log(weight) + stats.multivariate_normal(mean, covariance).logpdf(3 * points.T)
-        for weight, mean, covariance in zip(*mixture, strict=True)
+        for weight, mean, covariance in zip(
+            mixture.weights, mixture.means, mixture.covariances, strict=True
+        )
     ]
-    np.testing.assert_allclose(mixture.log_density(3 * points), special.logsumexp(terms, 0), 1e-3)
+    expected = special.logsumexp(terms, 0) + 1.5 * np.log(2 * np.pi)
+    np.testing.assert_allclose(mixture.log_density(3 * points), expected, atol=1e-3, rtol=1e-4)
 
 
-def test_moments_agree_with_numpy():
-    points, labels = planes((200,)), np.arange(200) % 3 - 1
-    counts, means, covariances = moments(points, labels, 3)
-    assert counts.tolist() == [67, 66, 0]
-    np.testing.assert_allclose(means[1], points[:, labels == 1].mean(axis=1), rtol=1e-5)
-    np.testing.assert_allclose(covariances[1], np.cov(points[:, labels == 1], bias=True), 1e-4)
+def test_distances_agree_with_numpy():
+    points, centres = planes((30, 40)), np.array([[0.1, 0.7], [0.5, 0.2], [1, 1]])
+    expected = np.square(points - centres[..., None, None]).sum(axis=1)
+    np.testing.assert_allclose(squared_distances(points, centres), expected, atol=1e-6)
 
 
 @pytest.mark.parametrize("seed", range(10))

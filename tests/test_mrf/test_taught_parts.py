@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from scipy import ndimage
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from mrf.fields.taught import discriminant
@@ -10,9 +9,7 @@ from mrf.fields.taught.basis import Basis
 from mrf.fields.taught.derivatives import derivatives
 from mrf.fields.taught.discriminant import Learner, Pixels
 from mrf.fields.taught.exposure import Exposure, Histogram, Survey
-from mrf.fields.taught.filters import smoothed
 from mrf.fields.taught.validation import cross_validated
-from mrf.grids import gaussian_taps
 from mrf.imaging.prepare import prepare
 
 
@@ -27,19 +24,6 @@ def test_derivatives_of_a_quadratic_are_its_gradient_and_eigenvalues(steps, seed
     found = derivatives(values.astype(np.float32), steps)[:, *(1,) * ndim]
     expected = [np.linalg.norm(slope), *np.linalg.eigvalsh(hessian)[::-1]]
     np.testing.assert_allclose(found, expected, atol=3e-3)
-
-
-@pytest.mark.parametrize("shape", [(30,), (2, 40), (7, 9, 11)])
-def test_smoothing_is_scipys_and_reads_nothing_outside_the_mask(shape):
-    rng = np.random.default_rng(0)
-    values = rng.normal(size=(2, *shape)).astype(np.float32)
-    taps, expected = gaussian_taps(1.4, (2.0, 1.0, 1.3)[: len(shape)]), values
-    for axis, weights in enumerate(taps, start=1):
-        expected = ndimage.convolve1d(expected, weights, axis, mode="nearest")
-    np.testing.assert_allclose(smoothed(values, None, taps), expected, atol=1e-6)
-    inside = rng.random(shape) < 0.6
-    holed = np.where(inside, np.float32(3), values)
-    np.testing.assert_allclose(smoothed(holed, inside, taps)[:, inside], 3, rtol=1e-5)
 
 
 def test_the_scoring_kernel_is_the_product_with_the_design():

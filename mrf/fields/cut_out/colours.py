@@ -7,9 +7,8 @@ import numpy as np
 
 from mrf.checks import Array
 from mrf.fields.cut_out.geodesic import edge_exists, squared_steps
-from mrf.grids import smooth
 from mrf.imaging.crop import Crop
-from mrf.learning.clusters import moments
+from mrf.imaging.filters import local_mean
 from mrf.learning.mixtures import Mixture
 
 _MOST_CHANNELS = 6
@@ -33,7 +32,7 @@ class ColourSpace:
 
     @classmethod
     def of(cls, crop: Crop) -> "ColourSpace":
-        channels, inside = len(crop.values), crop.masked(np.zeros(crop.shape, np.int8))
+        channels = len(crop.values)
         scatter = np.zeros((channels, channels))
         for axis in range(len(crop.shape)):
             steps = np.diff(crop.values, axis=axis + 1)
@@ -43,7 +42,8 @@ class ColourSpace:
             scatter += steps @ steps.T
         sizes, directions = np.linalg.eigh(scatter)
         matrix = (directions * (sizes / (sizes[-1] or 1) + 0.002) ** -0.375).T
-        _, (centre,), (covariance,) = moments(crop.values, inside, 1)
+        centre = crop.points.mean(axis=1)
+        covariance = np.atleast_2d(np.cov(crop.points, bias=True))
         spreads, axes = np.linalg.eigh(matrix @ covariance @ matrix.T)
         matrix = axes.T[-_MOST_CHANNELS:] @ matrix / np.sqrt(max(spreads.sum(), 1e-12))
         return cls(matrix.astype(np.float32), centre.astype(np.float32))
@@ -64,7 +64,7 @@ def with_texture(crop: Crop, contrasts: Array) -> Crop:
         return crop
     # The calmest direction, since an outline is smooth along itself and texture is not.
     calmest = np.where(edge_exists(crop), contrasts, 1).min(axis=0)
-    rough = smooth(np.log(calmest + 0.001)[None] / 2, crop.inside, 1.5, crop.spacing)
+    rough = local_mean(np.log(calmest + 0.001)[None] / 2, crop.inside, 1.5, crop.spacing)
     return replace(crop, values=np.concatenate([crop.values[-1:], rough]))
 
 
@@ -79,13 +79,13 @@ def colour_mixtures(crop: Crop, regions: Array) -> list[Mixture]:
         sites = np.flatnonzero(region)
         return points.take(sites[:: 1 + len(sites) // _MOST_POINTS], axis=1)
 
-    broad = Mixture.fitted(sample(crop.inside), 1, _BLUR)
+    broad = Mixture.by_splitting(sample(crop.inside), 1, _BLUR)
 
     def fitted(region: Array) -> Mixture:
         own = sample(region)
         count = own.shape[1]  # the few pixels of a click show a region's colours only roughly
         components, blur = min(_COMPONENTS, 1 + count // 8), max(_BLUR, 3 / (count + 6))
-        return Mixture.fitted(own, components, blur).blended(broad, _STRAY_SHARE)
+        return Mixture.by_splitting(own, components, blur).blended(broad, _STRAY_SHARE)
 
     return [fitted(region) if region.any() else broad for region in regions]
 

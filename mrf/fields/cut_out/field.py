@@ -29,11 +29,12 @@ from mrf.grids import (
     factors_leaving,
     overlap,
     relative,
-    smooth,
     widened,
 )
+from mrf.imaging.filters import local_mean
 from mrf.imaging.prepare import PreparedImage
 from mrf.imaging.solve import Inference
+from mrf.learning.clusters import best_labels
 from mrf.learning.loop import learn
 from mrf.learning.mixtures import Mixture
 from mrf.models import Model
@@ -81,7 +82,7 @@ class CutOutField:
         return crop.model(scores, couplings)
 
     def start(self, window: Window) -> Array:
-        return _best(self._prior(window))
+        return best_labels(self._prior(window))
 
     def _prior(self, window: Window) -> Array:
         """At full size, with the pins. What lies beyond the coarse fit is ground."""
@@ -101,7 +102,7 @@ def learn_cut_out(
     coupling = COUPLING if coupling is None else coupling
     fit = _closest_fit(image, marks, coupling * _COARSE_COUPLING_SHARE, inference)
     terms, small = fit.terms, fit.terms.paths.crop
-    support = smooth(terms.regions, small.inside, _SUPPORT_WIDTH, small.spacing)
+    support = local_mean(terms.regions, small.inside, _SUPPORT_WIDTH, small.spacing)
     distances = np.minimum(terms.paths.distances(terms.regions) / max(small.shape), 1)
     prior = np.log(support + _LEAST_SUPPORT) + terms.pull * terms.nearness
     prior -= _DISTANCE_COST * distances
@@ -111,14 +112,6 @@ def learn_cut_out(
     mixtures = colour_mixtures(small, terms.regions)
     hidden = hidden_labels(marks.pins)
     return CutOutField(image, marks.pins, hidden, coupling, fit, mixtures, prior, usual)
-
-
-def _best(scores: Array) -> Array:
-    """``argmax`` over the first axis, at which NumPy's own is slow."""
-    labels, top = np.zeros(scores.shape[1:], np.int8), scores.max(axis=0)
-    for label in range(1, len(scores)):
-        np.copyto(labels, label, where=scores[label] == top)
-    return labels
 
 
 def _closest_fit(
@@ -161,7 +154,7 @@ def _fitted(
     terms = StrokeTerms.start(space.convert(small), marked, coupling, outside)
     # Perturb-and-MAP is a graph cut with errors added, and the colours are learned without them.
     method = "graph_cut" if inference.method == "perturb_and_map" else inference.method
-    init = None if method == "graph_cut" else _best(terms.scores())
+    init = None if method == "graph_cut" else best_labels(terms.scores())
     terms, _ = learn(
         terms,
         rounds=3,

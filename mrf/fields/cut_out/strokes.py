@@ -7,7 +7,6 @@ from scipy import ndimage
 
 from mrf.arrays import border
 from mrf.checks import Array
-from mrf.fields.classes import one_hot
 from mrf.fields.cut_out.colours import (
     colour_mixtures,
     colour_scores,
@@ -17,6 +16,7 @@ from mrf.fields.cut_out.colours import (
 )
 from mrf.fields.cut_out.geodesic import distance, edge_exists
 from mrf.imaging.crop import Crop
+from mrf.learning.clusters import one_hot
 from mrf.models import Model
 from mrf.result import Result
 

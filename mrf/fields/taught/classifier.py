@@ -10,7 +10,7 @@ from mrf.checks import Array
 from mrf.fields.taught.basis import Basis
 from mrf.fields.taught.features import Components, Planes, Surroundings, fine_tiles, surroundings_at
 from mrf.fields.taught.sampling import Key
-from mrf.grids import enlarge, relative
+from mrf.grids import absolute, enlarge, relative
 from mrf.models import Ising, Model, Potts
 from mrf.runtime.threads import parallel_map
 
@@ -76,8 +76,7 @@ class TaughtField:
         mask = self.image.image.mask
 
         def fill(tile: Tile) -> None:
-            pairs = zip(tile.core, window, strict=True)
-            own = tuple(slice(s.start + whole.start, s.stop + whole.start) for s, whole in pairs)
+            own = absolute(tile.core, window)
             if mask is not None and not mask[own].any():
                 odds[:, *tile.core] = 0
                 return

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from mrf.checks import Array
+from mrf.learning.mixtures import normalised
 
 _ROUNDS = 8
 _FIRST_RIDGE = 1.0
@@ -87,9 +88,7 @@ class Learner:
         total = counts.sum() + areas.sum()
         factor = _factor(moment + self._moment + total * (_RIDGE * self._ridge + self._nuisance))
         for _ in range(_ROUNDS):
-            scores = fit.scores(design)
-            odds = np.exp((scores - scores.max(axis=0)).clip(-30))
-            responsibilities = odds * (areas / odds.sum(axis=0))
+            responsibilities = normalised(fit.scores(design))[0] * areas
             found = responsibilities.sum(axis=1, dtype=float)
             shares = found + members @ marked.areas + _LEAST_SHARE
             fit = _solved(factor, sums + responsibilities @ design.T, counts + found, shares, total)

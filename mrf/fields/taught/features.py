@@ -15,8 +15,8 @@ from mrf.arrays import Shape, Tile, Window, dimensions, tiles
 from mrf.checks import Array
 from mrf.fields.taught.derivatives import derivatives
 from mrf.fields.taught.exposure import Exposure
-from mrf.fields.taught.filters import block_means, log_variances, maximum_filter, smoothed
-from mrf.grids import Factors, enlarge, gaussian_taps, widened
+from mrf.grids import Factors, block_means, enlarge, widened
+from mrf.imaging.filters import gaussian_filter, gaussian_radius, maximum_filter
 from mrf.imaging.prepare import PreparedImage
 from mrf.runtime.threads import parallel_map
 
@@ -24,11 +24,12 @@ LEVELS = 4
 """Of the pyramid. The cells of level l, counted from 1, are about 2^l long."""
 
 _TILE = {1: 1 << 17, 2: 1 << 17, 3: 1 << 20}  # a volume's margins would outweigh a smaller tile
-_FINE_WIDTHS = (0.7, 1.4)  # standard deviations of the Gaussians at full resolution
+_FINE_SIGMAS = (0.7, 1.4)  # standard deviations of the Gaussians at full resolution
 _FARTHEST = 20  # standard deviations, so that a hot pixel does not outweigh its surroundings
 _BANDS = 3  # how many of the finest frequency bands have their energy measured
 _CONTRAST_LEVELS = (2, 4)
 _LEAST_CONTRAST = 0.3  # in standard deviations of the image, so that flat noise is not stretched
+_LEAST_VARIANCE = 1e-4  # in the image's variances; its logarithm stays finite in a flat area
 
 
 class Feature(NamedTuple):
@@ -97,7 +98,7 @@ class Components:
                 inside[cells] = has_data
             own = moments[:, :, *cells]
             own[:, 0] = means
-            own[:, 1] = log_variances(values, means, present, factors)
+            own[:, 1] = _log_variances(values, means, present, factors)
 
         parallel_map(fill, [tile.core for tile in tiles(shape, _TILE[2] // 2, 0)])
         return moments, None if inside.all() else inside
@@ -108,17 +109,18 @@ class Components:
         for level in range(1, LEVELS + 1):
             factors = self.factors(level)
             steps = tuple(np.multiply(factors, self.steps) / 2**level)
-            taps = gaussian_taps(1.0, steps)
             if extremes is not None:
                 ratio = tuple(np.floor_divide(factors, self.factors(level - 1)).tolist())
                 means, coarse_inside = block_means(planes, inside, ratio)
                 if len(planes) <= _BANDS:
-                    band = log_variances(planes[:1], means[:1], inside, ratio)
+                    band = _log_variances(planes[:1], means[:1], inside, ratio)
                     means = np.concatenate([means, band])
                 extremes = block_means(extremes, inside, ratio)[0]
                 planes, inside = means, coarse_inside
-                extremes = smoothed(maximum_filter(extremes, inside, steps), inside, taps)
-            planes = smoothed(planes, inside, taps)
+                extremes = gaussian_filter(
+                    maximum_filter(extremes, inside, steps), inside, 1, steps
+                )
+            planes = gaussian_filter(planes, inside, 1, steps)
             found = _of_smoothed(planes[0], steps, level + 1)
             for number, energy in enumerate(planes[1:]):
                 found[Feature(f"texture {number}", level + 1)] = np.exp(energy / 2)
@@ -131,14 +133,15 @@ class Components:
 
     def fine(self, window: Window, around: list[Surroundings]) -> tuple[Window, Iterator[Planes]]:
         """Each component's features at full resolution, in a wider window that is also returned."""
-        taps = [gaussian_taps(width, self.steps) for width in _FINE_WIDTHS]
-        outer = widened(window, [len(each) // 2 + 1 for each in taps[-1]], self.image.shape)
+        margins = [gaussian_radius(max(_FINE_SIGMAS), step) + 1 for step in self.steps]
+        outer = widened(window, margins, self.image.shape)
         values, inside = self.crop(outer)
 
         def of_component(plane: Array, surroundings: Surroundings) -> Planes:
             found: Planes = {}
-            for scale, weights in enumerate(taps):
-                found |= _of_smoothed(smoothed(plane[None], inside, weights)[0], self.steps, scale)
+            for scale, sigma in enumerate(_FINE_SIGMAS):
+                (smoothed,) = gaussian_filter(plane[None], inside, sigma, self.steps)
+                found |= _of_smoothed(smoothed, self.steps, scale)
             for scale, factors, coarse in surroundings:
                 contrast, gain = enlarge(coarse, factors, outer)
                 np.subtract(found[Feature("value", 0)], contrast, out=contrast)
@@ -165,6 +168,16 @@ def surroundings_at(level: Level) -> Surroundings:
     high, low = (level.planes[Feature(kind, scale)] for kind in ("maximum", "minimum"))
     gain = 1 / (np.abs(high - low) + np.float32(_LEAST_CONTRAST))
     return [(scale, level.factors, np.stack([(high + low) / 2, gain]))]
+
+
+def _log_variances(planes: Array, means: Array, inside: Array | None, factors: Factors) -> Array:
+    """Within each block: the detail that taking its mean loses.
+
+    In a mean of logarithms an edge counts for little, so an object gets no halo of false texture.
+    """
+    variances = block_means(np.square(planes), inside, factors)[0]
+    variances -= np.square(means)
+    return np.log(np.abs(variances) + np.float32(_LEAST_VARIANCE))
 
 
 def _of_smoothed(plane: Array, steps: tuple[float, ...], scale: int) -> Planes:

@@ -1,1 +1,1 @@
-"""`binarize`: measure the strokes, take out the paper, and cut along the edges of the ink."""
+"""`binarize`: ink and paper by the trained field. `job` is the way in."""

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mrf.checks import Seed, real_array
-from mrf.fields.network import MAX_COUPLING
-from mrf.fields.trained import black_level, page_field
+from mrf.fields.trained.field import black_level, page_field
+from mrf.fields.trained.network import MAX_COUPLING
 from mrf.fields.two_level_page import TwoLevelPage, two_level_paper
 from mrf.imaging.prepare import prepare
 from mrf.imaging.solve import Field, Inference, checked_coupling
@@ -77,8 +77,9 @@ def binarize(
         marginals = None if method in WITHOUT_MARGINALS else paper.astype(np.float32)
         result = Result(labels=paper.astype(np.int8), marginals=marginals, converged=True)
     else:
-        black = black_level(image)
-        field = trained = page_field(image, black, coupling)
+        sample = image.sample().crop
+        black = black_level(image, sample)
+        field = trained = page_field(image, sample, black, coupling)
         result = inference.run(field)
         kind, stroke = "scan", typical_stroke(image, result.labels, black)
         inverted ^= trained.reader.scaling.knee < 0

@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mrf.checks import Array
-from mrf.fields.bias import BiasField, supported_bias
-from mrf.fields.classes import Classes, one_hot
+from mrf.fields.gaussian.bias import BiasField, supported_bias
 from mrf.imaging.prepare import PreparedImage
 
 _POINTS = 20_000
@@ -27,19 +26,17 @@ def measured(
     """Each class's mean and standard deviation, with any bias field and outliers left out."""
     positions = np.hstack([_some_of(labels, label, _POINTS // count) for label in range(count)])
     values, own = image.crop(tuple(positions)).values, labels[*positions]
-    if seek_bias:
-        step = slice(None, None, 1 + len(own) // _BIAS_POINTS)
-        members = one_hot(own[step], count).astype(np.float32)
-        classes = Classes.fitted(values[:, step], members, members.shape[1])
-        classes = classes.refitted(values[:, step], members).refitted(values[:, step], members)
-        bias = supported_bias(image.bounds, positions[:, step], values[:, step], classes, members)
+    if seek_bias:  # in the largest class alone, since objects may differ in brightness
+        largest = own == np.argmax([np.count_nonzero(labels == label) for label in range(count)])
+        chosen = np.flatnonzero(largest)[:: 1 + np.count_nonzero(largest) // _BIAS_POINTS]
+        bias = supported_bias(image.bounds, positions[:, chosen], values[:, chosen])
     levels = values if bias is None else bias.levels(values, bias.design(positions))
     means, noise = np.full((2, count, len(values)), np.nan)
     for label in np.unique(own):
         points = levels[:, own == label]
-        misses = np.abs(points - np.median(points, axis=1, keepdims=True))
+        deviations = np.abs(points - np.median(points, axis=1, keepdims=True))
         # For Gaussian noise this is eight standard deviations.
-        is_usual = misses <= 4 * np.quantile(misses, 0.95, axis=1, keepdims=True)
+        is_usual = deviations <= 4 * np.quantile(deviations, 0.95, axis=1, keepdims=True)
         means[label] = np.mean(points, axis=1, where=is_usual, dtype=float)
         noise[label] = np.std(points, axis=1, where=is_usual, dtype=float)
     return Appearance(image.restored(means), image.units[1] * noise, bias)

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 
 from mrf.arrays import UNSTATED, Window, checked_channel_axis, sides
 from mrf.checks import Array, Seed, real_array, whole_number
-from mrf.fields.bias import BiasField
-from mrf.fields.network import SHORTEST_SIDE
-from mrf.fields.trained import scene_field
+from mrf.fields.gaussian.bias import BiasField
+from mrf.fields.trained.field import scene_field
+from mrf.fields.trained.network import SHORTEST_SIDE
 from mrf.imaging.prepare import PreparedImage, absolute_spacing, prepare
 from mrf.imaging.solve import Field, Inference, checked_coupling
 from mrf.inference.methods import CUT_OUT_METHODS, METHODS
@@ -209,7 +209,7 @@ def _gaussian(
     coupling: float | None,
     inference: Inference,
 ) -> Solution:
-    from mrf.fields.gaussian_classes import learn_gaussian_classes
+    from mrf.fields.gaussian.field import learn_gaussian_classes
 
     field = learn_gaussian_classes(image, n_labels, bias_field, coupling, inference)
     result = inference.run(field, most_pixels(len(image.planes), n_labels, inference.method))

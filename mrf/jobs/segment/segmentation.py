@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from mrf.arrays import border
 from mrf.checks import Array, real_array
-from mrf.fields.bias import BiasField
+from mrf.fields.gaussian.bias import BiasField
 from mrf.imaging.prepare import PreparedImage
 from mrf.jobs.result import JobResult
 

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from mrf.checks import Array
-from mrf.fields.layers import new_map
+from mrf.fields.trained.layers import new_map
 from mrf.runtime.jit import at, kernel
 from mrf.runtime.vector_math import asinh32
 
 _STROKE_WINDOW = 13  # in samples of a page; anything wider is a margin, a stain or a shadow
-_LEAST_CONTRAST = 0.1  # in log brightness, so that the grain of blank paper stays small
+_LEAST_CONTRAST = 0.1  # in log brightness, so that the noise of blank paper is not stretched
 
 
 class Scaling(NamedTuple):
@@ -61,7 +61,10 @@ class Scaling(NamedTuple):
 
 
 def _stroke_contrast(values: Array) -> float:
-    """Σd⁴ / Σd³ of the black top-hat d, a mean that follows the darkest strokes however few."""
+    """Σd⁴ / Σd³ of the black top-hat d, a mean that follows the darkest strokes however few.
+
+    SciPy's `grey_closing` takes 1.8 times as long here, and its import a tenth of the command's time.
+    """
     closed = np.pad(values, _STROKE_WINDOW - 1, mode="edge")
     for extreme in (np.max, np.min):
         for _ in range(2):

@@ -14,20 +14,25 @@ from numpy.polynomial.legendre import legvander
 
 from mrf.arrays import Window, box_sum, sides
 from mrf.checks import Array
-from mrf.fields.classes import Classes
-from mrf.grids import factors_leaving, smooth
+from mrf.fields.gaussian.classes import Classes
+from mrf.grids import factors_leaving
+from mrf.imaging.filters import local_mean
 from mrf.imaging.prepare import Sample
 from mrf.lattice import axis_offsets, edge_ends
 
+# These were chosen on drawn images, with the benchmark's sets of several classes in view.
 _DEGREE = 4
 _PIXELS_PER_DEGREE = 6  # a shorter axis gets a lower degree
 _BLOCKS = {1: 24, 2: 6, 3: 4}  # along each axis, by the number of axes
-_CELLS = 4096
-_CELL_BLUR = 0.8
+_CELLS = 4096  # of the coarse copy whose gradients give the first fit
+_CELL_SIGMA = 0.8
 _TRIMS = 5
 _LEAST_BLOCKS = 4
-_LEAST_T = 4.5
+_LEAST_T = 4.5  # the t statistic of the held-out blocks
+# Bounds that keep the factor positive, and the gain's ratio away from 0 / 0.
 _LEAST_FACTOR = 0.2
+_LEAST_OFFSET = 0.25
+_MOST_GAIN = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,9 +68,11 @@ class BiasField:
         """`removed`, for points with these rows of the design matrix."""
         return self.removed(values, (self.coefficients @ design.T).astype(np.float32))
 
-    def log_jacobian(self, design: Array) -> Array:
-        """What turns the log density of the levels into that of the values."""
-        return -np.log(self.factor(self.coefficients @ design.T)).sum(axis=0)
+    def log_likelihoods(self, values: Array, design: Array, classes: Classes) -> Array:
+        """The expected ln p(value | class): that of the level, and the log of the Jacobian."""
+        levels = self.levels(values, design)
+        scores = classes.posterior(levels)[0] * classes.log_likelihoods(levels)
+        return scores.sum(axis=0) - np.log(self.factor(self.coefficients @ design.T)).sum(axis=0)
 
     def factor(self, field: Array) -> Array:
         gains = self.gains.reshape(-1, *(1,) * (field.ndim - 1)).astype(field.dtype)
@@ -87,10 +94,11 @@ class BiasField:
             columns = np.column_stack([np.ones_like(field), level, field, field * level])
             *_, offset, slope = _least_squares(columns, own - level, weights)
             coefficients[channel] = found
-            gains[channel] = np.clip(slope / offset, -4, 4) if offset > 0.25 else 0
+            has_gain = offset > _LEAST_OFFSET and len(classes.means) > 1
+            gains[channel] = np.clip(slope / offset, -_MOST_GAIN, _MOST_GAIN) if has_gain else 0
         return replace(self, coefficients=coefficients, gains=gains)
 
-    def fitted_to_steps(self, sample: Sample) -> "BiasField":
+    def fitted_to_gradients(self, sample: Sample) -> "BiasField":
         """From the differences between neighbouring cells of a coarse copy, which need no labels.
 
         Within a class they are those of b. Cells where the rest is steep lie on an outline, and
@@ -105,7 +113,7 @@ class BiasField:
         positions = np.reshape(np.meshgrid(*centres, indexing="ij"), (len(centres), -1))
         design = self.design(positions).T.reshape(-1, *coarse.shape)
         planes = np.concatenate([coarse.values, design], dtype=np.float32)
-        planes = smooth(planes, coarse.inside, _CELL_BLUR, coarse.spacing)
+        planes = local_mean(planes, coarse.inside, _CELL_SIGMA, coarse.spacing)
         steps = np.zeros((len(planes), len(factors), *coarse.shape), np.float32)
         for axis, offset in enumerate(axis_offsets(len(factors))):
             here, there = edge_ends(offset, coarse.shape)
@@ -116,9 +124,11 @@ class BiasField:
         for _ in range(_TRIMS):
             weights = np.tile(is_flat.ravel(), len(factors))
             coefficients = _least_squares(rows.T, targets.T, weights).T
-            misses = np.square(targets - coefficients @ rows).reshape(-1, *coarse.shape).sum(axis=0)
-            misses = box_sum(misses, (3,) * len(factors))
-            is_flat = misses <= 2 * np.quantile(misses[coarse.inside], 0.3)
+            residuals = (
+                np.square(targets - coefficients @ rows).reshape(-1, *coarse.shape).sum(axis=0)
+            )
+            residuals = box_sum(residuals, (3,) * len(factors))
+            is_flat = residuals <= 2 * np.quantile(residuals[coarse.inside], 0.3)
         return replace(self, coefficients=coefficients)
 
     def _legendre(self, places: tuple[Array, ...]) -> list[Array]:
@@ -130,21 +140,20 @@ class BiasField:
         ]
 
 
-def supported_bias(
-    bounds: Window, positions: Array, values: Array, classes: Classes, responsibilities: Array
-) -> BiasField | None:
-    """For points whose classes are known: a bias field, if it predicts the held-out blocks."""
-    flat, blocks = BiasField.flat(bounds, len(values)), held_out_blocks(positions, bounds)
+def supported_bias(bounds: Window, positions: Array, values: Array) -> BiasField | None:
+    """For points of one class: a bias field, if it predicts the held-out blocks."""
+    blocks = held_out_blocks(positions, bounds)
     if not (fitting := blocks < 0).any():
         return None
+    flat = BiasField.flat(bounds, len(values))
     design = flat.design(positions)
-    rows, own, members = design[fitting], values[:, fitting], responsibilities[:, fitting]
-    bias = flat.refitted(rows, own, classes, members)
-    gains = bias.log_jacobian(design)
-    for sign, levels in ((1, bias.levels(values, design)), (-1, values)):
-        scores = classes.refitted(levels[:, fitting], members).log_likelihoods(levels)
-        gains += sign * (responsibilities * scores).sum(axis=0)
-    return bias if is_supported(gains, blocks) else None
+    own, rows = values[:, fitting], design[fitting]
+    members = np.ones((1, len(rows)), np.float32)
+    plain = Classes.fitted(own, members).refitted(own, members).refitted(own, members)
+    bias = flat.refitted(rows, own, plain, members)
+    corrected = plain.refitted(bias.levels(own, rows), members)
+    gains = corrected.log_likelihoods(bias.levels(values, design)) - plain.log_likelihoods(values)
+    return bias if is_supported(gains[0], blocks) else None
 
 
 def held_out_blocks(positions: Array, bounds: Window) -> Array:

@@ -16,23 +16,24 @@ import numpy as np
 
 from mrf.arrays import Window, dimensions
 from mrf.checks import Array
-from mrf.fields.bias import BiasField, supported_bias
-from mrf.fields.classes import Classes, one_hot
-from mrf.fields.first_classes import first_classes
-from mrf.grids import smooth
+from mrf.fields.gaussian.bias import BiasField
+from mrf.fields.gaussian.classes import Classes
+from mrf.fields.gaussian.start import first_classes
 from mrf.imaging.crop import Crop
+from mrf.imaging.filters import local_mean
 from mrf.imaging.prepare import PreparedImage, Sample
 from mrf.imaging.solve import Inference
+from mrf.learning.clusters import best_labels, one_hot
 from mrf.learning.loop import learn
 from mrf.learning.potts_scale import potts_scale
 from mrf.models import Model
 from mrf.result import Result, SamplerResult, label_probabilities
 
+# These were chosen with the benchmark's sets of several classes in view.
 _ROUNDS = 8
-_SWEEPS = 4
+_SWEEPS = 4  # of each E step
 _SAMPLE_PIXELS = 100_000
 _BLOCK = {1: 256, 2: 20, 3: 14}  # the side of the sample's blocks, by the number of axes
-_BIAS_TEST_STEP = 5  # M steps before a weak bias field is looked for
 _FITTED_SITES = 12_000
 _MOST_COUPLING = {1: 3.0, 2: 1.0, 3: 1.0}
 _LEAST_SHARE = 0.001
@@ -46,13 +47,18 @@ class GaussianField:
     """Fewer than ``n_labels`` if the image has too few distinct values."""
     bias: BiasField | None
     coupling: float
-    width: float
+    sigma: float
     """Of the smoothing under which a pixel's nearest class is a fair first guess."""
-    log_shares: Array
+    correlation: float = 0
+    """ρ, between the residuals of neighbours."""
 
     @property
     def shape(self) -> tuple[int, ...]:
         return self.image.shape
+
+    @property
+    def neighbour_weight(self) -> float:
+        return (1 - self.correlation) / (1 + self.correlation)
 
     def model(self, window: Window) -> Model:
         return self.posterior(self._levels(window))
@@ -69,14 +75,18 @@ class GaussianField:
 
     def posterior(self, crop: Crop) -> Model:
         scores = self.classes.log_likelihoods(crop.values)
-        scores += self.log_shares.reshape(-1, *(1,) * len(crop.shape))
+        log_shares = (1 - self.neighbour_weight) * np.log(self.classes.weights + _LEAST_SHARE)
+        scores += log_shares.reshape(-1, *(1,) * len(crop.shape))
         if empty := self.n_labels - len(scores):
             scores = np.concatenate([scores, np.full((empty, *crop.shape), -np.inf, np.float32)])
         return crop.model(scores, [self.coupling / length for length in crop.lengths])
 
     def first_labels(self, crop: Crop) -> Array:
-        smoothed = smooth(crop.values, crop.inside, self.width, crop.spacing)
-        return self.classes.nearest(smoothed)
+        smoothed = local_mean(crop.values, crop.inside, self.sigma, crop.spacing)
+        return self.nearest_class(smoothed)
+
+    def nearest_class(self, values: Array) -> Array:
+        return best_labels(-self.classes.distances(values))
 
     def _levels(self, window: Window) -> Crop:
         places = tuple(np.arange(side.start, side.stop) for side in window)
@@ -90,9 +100,7 @@ class _Learner:
     sites: Array
     """Those of the sample that the M step is fitted to: axes by sites."""
     design: Array
-    seeks_bias: bool
     learns_coupling: bool
-    steps: int = 0
 
     def model(self) -> Model:
         return self.field.posterior(self.field.corrected(self.sample))
@@ -100,31 +108,25 @@ class _Learner:
     def refit(self, result: Result) -> "_Learner":
         members = _responsibilities(result, len(self.field.classes.means))
         field = self._with_prior(self._with_likelihood(members[:, *self.sites]), members)
-        return replace(self, field=field, steps=self.steps + 1)
+        return replace(self, field=field)
 
     def _with_likelihood(self, members: Array) -> GaussianField:
         classes, bias = self.field.classes, self.field.bias
         levels = values = self.sample.crop.values[:, *self.sites]
-        if bias is None and self.seeks_bias and self.steps == _BIAS_TEST_STEP:
-            positions = self.sample.positions(self.sites)
-            bias = supported_bias(self.field.image.bounds, positions, values, classes, members)
         if bias is not None:
             bias = bias.refitted(self.design, values, classes, members)
             levels = bias.levels(values, self.design)
         return replace(self.field, bias=bias, classes=classes.refitted(levels, members))
 
     def _with_prior(self, field: GaussianField, members: Array) -> GaussianField:
-        crop, correlation = self.sample.crop, _correlation(field, self.sample, members)
-        weight = (1 - correlation) / (1 + correlation)
-        shares = members[:, *self.sites].mean(axis=1) + _LEAST_SHARE
-        coupling = field.coupling
-        if self.learns_coupling:
-            edges = {step: 2 / size for step, size in zip(crop.offsets, crop.lengths, strict=True)}
-            coupling = potts_scale(
-                members, self.sites[:, ::3], edges, _MOST_COUPLING[dimensions(crop.shape)]
-            )
-            coupling *= weight
-        return replace(field, coupling=coupling, log_shares=(1 - weight) * np.log(shares))
+        field = replace(field, correlation=_correlation(field, self.sample, members))
+        if not self.learns_coupling:
+            return field
+        crop = self.sample.crop
+        edges = {step: 2 / size for step, size in zip(crop.offsets, crop.lengths, strict=True)}
+        most = _MOST_COUPLING[dimensions(crop.shape)]
+        coupling = potts_scale(members, self.sites[:, ::3], edges, most)
+        return replace(field, coupling=coupling * field.neighbour_weight)
 
 
 def _responsibilities(result: Result, count: int) -> Array:
@@ -140,11 +142,11 @@ def _correlation(field: GaussianField, sample: Sample, members: Array) -> float:
     """Of the residuals of neighbours, from 0 for white noise to 1 for blur and texture."""
     crop = field.corrected(sample)
     expected = np.tensordot(field.classes.means.T.astype(np.float32), members, 1)
-    reach = 3 * np.sqrt(np.diag(field.classes.covariance), dtype=np.float32)
-    misses = ((crop.values - expected).T / reach).T.clip(-1, 1) * crop.inside
+    reach = 3 * np.sqrt(np.diag(field.classes.covariances), dtype=np.float32)
+    residuals = ((crop.values - expected).T / reach).T.clip(-1, 1) * crop.inside
     axis = 1 + int(np.argmax(crop.shape))
-    ahead, behind = np.moveaxis(misses, axis, 0)[1:], np.moveaxis(misses, axis, 0)[:-1]
-    return float(np.clip(np.sum(ahead * behind) / (np.vdot(misses, misses) + 1e-12), 0, 1))
+    ahead, behind = np.moveaxis(residuals, axis, 0)[1:], np.moveaxis(residuals, axis, 0)[:-1]
+    return float(np.clip(np.sum(ahead * behind) / (np.vdot(residuals, residuals) + 1e-12), 0, 1))
 
 
 def learn_gaussian_classes(
@@ -156,16 +158,14 @@ def learn_gaussian_classes(
 ) -> GaussianField:
     """``bias_field`` and ``coupling`` are learned where they are None."""
     sample = image.sample(_SAMPLE_PIXELS, _BLOCK[dimensions(image.shape)])
-    classes, bias, width = first_classes(sample, image.bounds, n_labels, bias_field)
+    classes, bias, sigma = first_classes(sample, image.bounds, n_labels, bias_field)
     if bias_field and bias is None:
         bias = BiasField.flat(image.bounds, len(image.planes))
-    field = GaussianField(
-        image, n_labels, classes, bias, coupling or 0.0, width, np.zeros(len(classes.means))
-    )
+    field = GaussianField(image, n_labels, classes, bias, coupling or 0.0, sigma)
     sites, positions = sample.scattered(_FITTED_SITES)
     design = BiasField.flat(image.bounds, 1).design(positions)
     labels = field.first_labels(field.corrected(sample))
-    learner = _Learner(field, sample, sites, design, bias_field is None, coupling is None)
+    learner = _Learner(field, sample, sites, design, coupling is None)
     for _ in range(2):  # the first covariance is that of the smoothed values
         learner = learner.refit(Result(labels=sample.crop.masked(labels)))
     learner, _ = learn(
@@ -177,10 +177,7 @@ def learn_gaussian_classes(
         rng=inference.rng,
         progress=inference.progress,
     )
-    means, covariance = learner.field.classes.means, learner.field.classes.covariance
-    dark_to_bright = np.argsort(image.restored(means).sum(axis=1), kind="stable")
-    return replace(
-        learner.field,
-        classes=Classes(means[dark_to_bright], covariance),
-        log_shares=learner.field.log_shares[dark_to_bright],
-    )
+    classes = learner.field.classes
+    dark_to_bright = np.argsort(image.restored(classes.means).sum(axis=1), kind="stable")
+    weights, means = classes.weights[dark_to_bright], classes.means[dark_to_bright]
+    return replace(learner.field, classes=replace(classes, weights=weights, means=means))

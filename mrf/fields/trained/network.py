@@ -13,14 +13,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mrf.arrays import tiles
 from mrf.checks import Array
-from mrf.fields.convolution import Convolution
-from mrf.fields.layers import SLOPE, add_enlarged, interior, new_map, pooled
+from mrf.fields.trained.convolution import Convolution
+from mrf.fields.trained.layers import add_enlarged, interior, pooled
 from mrf.runtime.jit import at, kernel
 from mrf.runtime.vector_math import tanh32
 
-WEIGHTS = Path(__file__).parent / "weights"
+WEIGHTS = Path(__file__).parent.parent / "weights"
 
 MAX_COUPLING = 0.25
 """Up to this J, with four neighbours, mean field and belief propagation have one fixed point."""
@@ -32,11 +31,9 @@ AVERAGED = 16
 CELL = 8
 """The side of a pixel of the third level. A tile must start at a multiple of it."""
 REACH = 18
+"""How many pixels each way the two finest levels see."""
 SHORTEST_SIDE = 16
 """Of the images that the weights were trained on."""
-
-_WINDOW_CELLS = 36**2
-_SURE_LOG_ODDS = 2.0
 
 
 class Context(NamedTuple):
@@ -77,59 +74,44 @@ class Network:
             features = self._residual("fall", add_enlarged(levels.pop(), features, slope=1))
         interior(features)[...] += top
         for name in ("up4", "up3"):
-            features = self._layer(name, add_enlarged(levels.pop(), features), slope=1)
+            features = self._layers[name].linear(add_enlarged(levels.pop(), features))
         step = max(features.max(), -features.min(), np.float32(1)) / np.float32(32_000)
         features /= step
-        return Context(
-            np.rint(features, out=features).astype(np.int16), step, self._presence(cells, presence)
-        )
+        return Context(np.rint(features, out=features).astype(np.int16), step, presence)
 
     def potentials(self, inputs: Array, context: Context, top: int, left: int) -> Array:
         """The field and the couplings down and across, for a tile that starts at this pixel."""
+        layers = self._layers
         half, quarter = self._fine_levels(inputs)
         height, width = (side // 2 + 2 for side in quarter.shape[:2])
         coarse = context.features[top // CELL :, left // CELL :][:height, :width]
         add_enlarged(quarter, coarse * context.step)
-        add_enlarged(half, self._layer("up2", self._layer("across2", quarter), slope=1))
-        outputs = self._layer("head", self._layer("up1", half), slope=1)
+        add_enlarged(half, layers["up2"].linear(layers["across2"](quarter)))
+        outputs = layers["head"].linear(layers["up1"](half))
         planes = np.empty((3, *(2 * side for side in interior(outputs).shape[:2])), np.float32)
         _unfold(outputs, planes)
         # A pixel is no likelier to lie on an object than the image is to hold one.
         np.minimum(planes[0], context.presence / 2, out=planes[0])
         return planes
 
-    def _presence(self, cells: Array, overall: float) -> float:
-        """One word or one bead is easily missed in a large image, so its windows are asked too."""
-        windows = tiles(interior(cells).shape[:2], _WINDOW_CELLS, 3)
-        for tile in windows if len(windows) > 1 else ():
-            if overall > _SURE_LOG_ODDS:
-                break
-            part = interior(cells)[tile.outer]
-            own = new_map(*part.shape)
-            interior(own)[...] = part
-            overall = max(overall, self._verdicts(self._coarse_levels(own)[-1])[1])
-        return overall
-
     def _verdicts(self, top: Array) -> list[float]:
-        return interior(self._layer("verdicts", top, slope=1))[0, 0, :2].tolist()
+        """The polarity and the presence."""
+        return interior(self._layers["verdicts"].linear(top))[0, 0, :2].tolist()
 
     def _fine_levels(self, inputs: Array) -> tuple[Array, Array]:
-        half = self._layer("down1", inputs)
-        return half, self._layer("down2", pooled(half))
+        half = self._layers["down1"](inputs)
+        return half, self._layers["down2"](pooled(half))
 
     def _coarse_levels(self, cells: Array) -> list[Array]:
-        levels = [self._layer("across3", self._layer("down3", cells))]
-        levels.append(self._layer("across4", self._layer("down4", pooled(levels[0], AVERAGED))))
+        levels = [self._layers["across3"](self._layers["down3"](cells))]
+        levels.append(self._layers["across4"](self._layers["down4"](pooled(levels[0], AVERAGED))))
         while len(levels) == 2 or max(interior(levels[-1]).shape[:2]) > 1:
             levels.append(self._residual("rise", pooled(levels[-1], AVERAGED)))
         return levels
 
-    def _layer(self, name: str, features: Array, *, slope: float = SLOPE) -> Array:
-        return self._layers[name](features, slope)
-
     def _residual(self, name: str, features: Array) -> Array:
         _normalise(features)
-        features += STEP * self._layer(f"{name}_b", self._layer(f"{name}_a", features), slope=1)
+        features += STEP * self._layers[f"{name}_b"].linear(self._layers[f"{name}_a"](features))
         _normalise(features)
         return features
 

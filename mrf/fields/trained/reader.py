@@ -2,23 +2,23 @@
 
 import itertools
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from mrf.arrays import Window, sides, tiles, whole
+from mrf.arrays import Tile, Window, sides, tiles, whole
 from mrf.checks import Array
-from mrf.fields.inputs import Scaling
-from mrf.fields.layers import interior, new_map
-from mrf.fields.network import CELL, REACH, SHORTEST_SIDE, Context, trained_network
-from mrf.grids import overlap, relative
+from mrf.fields.trained.inputs import Scaling
+from mrf.fields.trained.layers import interior, new_map
+from mrf.fields.trained.network import CELL, REACH, SHORTEST_SIDE, Context, trained_network
+from mrf.grids import absolute, overlap, relative, widened
 from mrf.imaging.prepare import PreparedImage
 from mrf.runtime.threads import parallel_map
 
-_TILE = 1 << 19
-_LEAST_TILE = 1 << 14
+_TILE = 1 << 19  # pixels; a layer shares each tile among any threads that are free
+# The polarity is judged on windows of this many pixels. These are round values, and were not tuned.
+_WINDOW = 1 << 18
 _DECISIVE_LOG_ODDS = 6.0
 _MOST_WINDOWS = 48
 
@@ -53,10 +53,7 @@ class Reader:
     def inputs(self, plane: Plane, window: Window) -> Array:
         parts = dict(zip(self.axes, (*(slice(z, z + 1) for z in plane), *window), strict=True))
         crop = self.image.crop(
-            tuple(
-                slice(side.start + parts[axis].start, side.start + parts[axis].stop)
-                for axis, side in enumerate(self.image.bounds)
-            )
+            absolute(tuple(parts[axis] for axis in sorted(parts)), self.image.bounds)
         )
         is_grey = len(crop.values) == 1
         grey = crop.values[0] if is_grey else np.einsum("c,c...", self.direction, crop.values)
@@ -70,7 +67,7 @@ class Reader:
     def log_odds_against(self, opposite: "Reader") -> float:
         """That this polarity is right, summed over random windows until they are decisive."""
         total = 0.0
-        cores = [tile.core for tile in tiles(self.shape[-2:], _TILE, 0)]
+        cores = [tile.core for tile in tiles(self.shape[-2:], _WINDOW, 0)]
         windows = list(itertools.product(np.ndindex(self.shape[:-2]), cores))
         order = np.random.default_rng(0).permutation(len(windows))[:_MOST_WINDOWS]
         for count, index in enumerate(order, start=1):
@@ -83,19 +80,14 @@ class Reader:
 
     def context(self, plane: Plane) -> Context:
         network, shape = trained_network(self.weights), self.shape[-2:]
-        height, width = sides(_in_cells(whole(shape)))
-        cells = new_map(height, width, network.cell_channels)
+        grid = sides(_in_cells(whole(shape)))
+        cells = new_map(grid[0], grid[1], network.cell_channels)
 
-        def fill(core: Window) -> None:
-            outer = _widened(core, CELL, shape)
-            own = interior(network.cells(self.inputs(plane, outer)))
-            interior(cells)[_in_cells(core)] = own[_in_cells(relative(core, outer))]
+        def fill(tile: Tile) -> None:
+            inputs = self.inputs(plane, overlap(_in_pixels(tile.outer), whole(shape)))
+            interior(cells)[tile.core] = interior(network.cells(inputs))[tile.inner]
 
-        grid = whole((height, width))
-        cores = [
-            overlap(_in_pixels(each), whole(shape)) for each in _pieces(grid, CELL**2, not plane)
-        ]
-        parallel_map(fill, cores)
+        parallel_map(fill, tiles(grid, _TILE // CELL**2, 1))
         return network.context(cells)
 
     def potentials(self, contexts: dict[Plane, Context], window: Window) -> Array:
@@ -109,16 +101,17 @@ class Reader:
         *depth, rows, columns = (relative(shared, bounds)[axis] for axis in self.axes)
 
         def fill(work: tuple[Plane, Window]) -> None:
-            plane, core = work
-            outer = _widened(core, REACH, self.shape[-2:])
+            plane, part = work
+            core = absolute(part, (rows, columns))
+            outer = _with_margin(core, self.shape[-2:])
             corner = outer[0].start, outer[1].start
             own = network.potentials(self.inputs(plane, outer), contexts[plane], *corner)
             place = [z - depth[0].start for z in plane]
-            target[:, *place, *relative(core, (rows, columns))] = own[:, *relative(core, outer)]
+            target[:, *place, *part] = own[:, *relative(core, outer)]
 
         planes = itertools.product(*(range(side.start, side.stop) for side in depth))
-        is_alone = sides(shared) == self.shape and not depth
-        parallel_map(fill, itertools.product(planes, _pieces((rows, columns), 1, is_alone)))
+        parts = [tile.core for tile in tiles(sides((rows, columns)), _TILE, 0)]
+        parallel_map(fill, itertools.product(planes, parts))
         return potentials
 
     def _polarity(self, plane: Plane, window: Window) -> float:
@@ -126,38 +119,13 @@ class Reader:
         return network.polarity(network.cells(self.inputs(plane, window)))
 
 
-def _pieces(window: Window, pixels_each: int, is_alone: bool) -> Iterator[Window]:
-    """Tiles of a window that fit the cache. A window that is all the work is shared by two threads.
-
-    The tiles do not depend on the number of threads, so neither does the rounding.
-    """
-    shape = sides(window)
-    size = math.prod(shape) * pixels_each
-    if size > _TILE:
-        cores = [tile.core for tile in tiles(shape, _TILE // pixels_each, 0)]
-    else:
-        count = 2 if is_alone and size >= 2 * _LEAST_TILE and shape[0] > 1 else 1
-        cuts = [shape[0] * index // count for index in range(count + 1)]
-        cores = [(slice(*pair), slice(0, shape[1])) for pair in itertools.pairwise(cuts)]
-    for core in cores:
-        pairs = zip(core, window, strict=True)
-        yield tuple(slice(side.start + own.start, side.start + own.stop) for own, side in pairs)
-
-
-def _widened(window: Window, margin: int, shape: tuple[int, ...]) -> Window:
-    """A window with at least this margin, in whole cells except at the image's far edge."""
-    return tuple(
-        slice(max(side.start - margin, 0) // CELL * CELL, min(_round_up(side.stop + margin), size))
-        for side, size in zip(window, shape, strict=True)
-    )
-
-
-def _round_up(pixels: int) -> int:
-    return -(-pixels // CELL) * CELL
+def _with_margin(window: Window, shape: tuple[int, ...]) -> Window:
+    """What the network reads for a window, in whole cells except at the image's far edge."""
+    return overlap(_in_pixels(_in_cells(widened(window, (REACH, REACH), shape))), whole(shape))
 
 
 def _in_cells(window: Window) -> Window:
-    return tuple(slice(side.start // CELL, _round_up(side.stop) // CELL) for side in window)
+    return tuple(slice(side.start // CELL, math.ceil(side.stop / CELL)) for side in window)
 
 
 def _in_pixels(window: Window) -> Window:

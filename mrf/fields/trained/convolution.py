@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mrf.checks import Array
-from mrf.fields.layers import SLOPE, clear_frame, interior, new_map
+from mrf.fields.trained.layers import SLOPE, clear_frame, interior, new_map
 from mrf.runtime.jit import inline, kernel
 from mrf.runtime.threads import parallel_spans
 from mrf.runtime.vectors import (
@@ -51,18 +51,28 @@ class Convolution(NamedTuple):
             biases = np.pad(biases, [(1, 4), (0, 0)])  # every row of the result has product 1 once
         return cls(aligned_copy(rows), aligned_copy(biases))
 
-    def __call__(self, features: Array, slope: float = SLOPE) -> Array:
-        """A 3×3 convolution is followed by the rectifier. A 1×1 convolution is linear."""
+    def __call__(self, features: Array) -> Array:
+        """A 3×3 convolution, and then the leaky rectifier."""
+        return self._three_by_three(features, SLOPE)
+
+    def linear(self, features: Array) -> Array:
+        """The convolution alone, of either size."""
+        if len(self.weights) > 1:
+            return self._three_by_three(features, 1)
+        height, width, _ = interior(features).shape
+        out = new_map(height, width, self.bias.shape[1])
+        _multiply(features, 0, (height + 1) * (width + 2), *self, 0, out, 0)
+        clear_frame(out)
+        return out
+
+    def _three_by_three(self, features: Array, slope: float) -> Array:
         height, width, _ = interior(features).shape
         out = new_map(height, width, self.bias.shape[1])
 
         def span(start: int, stop: int) -> None:
             _convolve(features, *self, np.float32(slope), start, stop, out)
 
-        if len(self.weights) == 1:
-            _multiply(features, 0, (height + 1) * (width + 2), *self, 0, out, 0)
-        else:
-            parallel_spans(span, -(-height // 4), max(_SPAN // (width * self.weights.size), 1))
+        parallel_spans(span, -(-height // 4), max(_SPAN // (width * self.weights.size), 1))
         clear_frame(out)
         return out
 

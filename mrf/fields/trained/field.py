@@ -11,18 +11,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from mrf.arrays import Window
-from mrf.fields.inputs import Scaling
-from mrf.fields.network import MAX_COUPLING, Context
-from mrf.fields.reader import Plane, Reader
+from mrf.fields.trained.inputs import Scaling
+from mrf.fields.trained.network import MAX_COUPLING, Context
+from mrf.fields.trained.reader import Plane, Reader
 from mrf.imaging.colour import grey_direction
+from mrf.imaging.crop import Crop
 from mrf.imaging.prepare import PreparedImage
 from mrf.models import Ising
 from mrf.runtime.threads import parallel_map
 
-_PRIOR_LOG_ODDS_OF_DARK_WRITING = 2.0
-# Most training images hold objects, which makes the network too ready to see some in noise.
-# For pages, this takes the blank crops of real scans that stay blank from 87% to 95%, and the
-# written crops that are lost from 0.7% to under 2%.
+_PRIOR_LOG_ODDS_OF_DARK_WRITING = 2.0  # a round value, which was not tuned
+# Most training images hold objects, which makes the network too ready to see some in noise. This
+# is taken off its log odds that there are any. The value for pages was chosen on blank crops of real
+# scans, and the benchmark topic `segment_ablations` measures both.
 _EXCESS_LOG_ODDS = {"scenes": 0.8, "pages": 1.5}
 
 
@@ -64,19 +65,19 @@ class TrainedField:
 
 def scene_field(image: PreparedImage, coupling: float | None) -> TrainedField:
     """Label 1 is the brighter class."""
-    direction = np.ones(1)
-    if len(image.planes) > 1:
-        direction = grey_direction(image.sample(1 << 18, 32).crop)
-    scaling = Scaling.of_scene(direction @ image.sample().crop.points)
+    points = image.sample().crop.points
+    direction = grey_direction(points)
+    scaling = Scaling.of_scene(direction @ points)
     reader = Reader(image, "scenes", direction, scaling)
     is_bright = reader.log_odds_against(reader.negated()) > 0
     reader = reader if is_bright else reader.negated()
     return TrainedField(reader, _contexts(reader), coupling, object_label=int(is_bright))
 
 
-def page_field(image: PreparedImage, black: float, coupling: float | None) -> TrainedField:
+def page_field(
+    image: PreparedImage, sample: Crop, black: float, coupling: float | None
+) -> TrainedField:
     """Label 0 is the writing, which is taken to be dark unless the page shows otherwise."""
-    sample = image.sample().crop
     grid = np.where(sample.inside, sample.values[0], np.nan)
     dark, light = (
         Reader(image, "pages", np.ones(1), Scaling.of_page(grid, black, is_light=is_light))
@@ -86,10 +87,10 @@ def page_field(image: PreparedImage, black: float, coupling: float | None) -> Tr
     return TrainedField(reader, _contexts(reader), coupling, 0, pins_missing_pixels=True)
 
 
-def black_level(image: PreparedImage) -> float:
+def black_level(image: PreparedImage, sample: Crop) -> float:
     """On the normalised scale: the value 0, or the least value if that is negative."""
     (median,), (scale,) = image.units
-    return min(-float(median) / float(scale), float(image.sample().crop.points.min()))
+    return min(-float(median) / float(scale), float(sample.points.min()))
 
 
 def _contexts(reader: Reader) -> dict[Plane, Context]:
