@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mrf.arrays import Shape, Window, bounding_box, box_shape, sides, whole
-from mrf.checks import Array, boolean_mask, real_array
+from mrf.arrays import Shape, Window, bounding_box, sides, whole
+from mrf.checks import Array, boolean_mask, float_type, real_array
 from mrf.imaging.crop import Crop
 from mrf.imaging.padding import without_padding
+from mrf.imaging.sample import grids
 
 _FARTHEST = 1e4  # of a normalised value, so that its square is safe in single precision
 _SCATTERED_PIXELS = 1 << 16
@@ -64,7 +65,7 @@ class PreparedImage:
     @property
     def precision(self) -> np.dtype:
         """float32, if that holds the image's values."""
-        return np.promote_types(self.planes.dtype, np.float32)
+        return np.dtype(float_type(self.planes))
 
     @cached_property
     def bounds(self) -> Window:
@@ -116,33 +117,16 @@ class PreparedImage:
         return Sample(self.crop(np.ix_(*places)), places)
 
     def _places(self, pixels: int, block: int) -> tuple[Array, ...]:
-        shape = sides(self.bounds)
-        limits = box_shape(int(pixels / self._filled_share), shape)
-        rng, places = np.random.default_rng(0), []
-        for side, length, limit, kept in zip(self.bounds, shape, limits, self._first, strict=True):
-            count = max(round(limit / block), 1)
-            if limit == length or count * block >= length:
-                places.append(np.arange(side.start, side.stop))
-                continue
-            # A block lies anywhere in its stretch, since a fixed stride could follow a stripe.
-            cuts = side.start + length * np.arange(count + 1) // count
-            starts = rng.integers(cuts[:-1], cuts[1:] - block + 1)
-            if self.mask is not None:  # however thin the mask, one of its pixels is drawn
-                stretch = np.searchsorted(cuts, kept, side="right") - 1
-                starts[stretch] = min(kept, cuts[stretch + 1] - block)
-            places.append((starts[:, None] + np.arange(block)).ravel())
-        return tuple(places)
+        """A sparse mask gets a larger grid. However thin it is, one of its pixels is drawn."""
+        first = () if self.mask is None else np.unravel_index(self.mask.argmax(), self.shape)
+        larger = int(pixels / self._filled_share)
+        return next(grids(self.bounds, larger, block, tuple(map(int, first)))).places
 
     @cached_property
     def _filled_share(self) -> float:
         if self.mask is None:
             return 1.0
         return max(np.count_nonzero(self.mask) / self.mask[self.bounds].size, 1 / 16)
-
-    @cached_property
-    def _first(self) -> tuple[int, ...]:
-        index = 0 if self.mask is None else self.mask.argmax()
-        return tuple(map(int, np.unravel_index(index, self.shape)))
 
 
 def prepare(

@@ -1,6 +1,5 @@
 """Running an inference method on a job's field, in overlapping tiles if the image is large."""
 
-import itertools
 import math
 import threading
 from collections.abc import Mapping
@@ -9,12 +8,12 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from mrf.arrays import Shape, Tile, Window, dimensions, tiles, whole
+from mrf.arrays import Shape, Window, dimensions, tiles, whole
 from mrf.checks import Array, Seed, children, finite_number, generator, whole_number
-from mrf.inference.methods import WITHOUT_MARGINALS, method_named, solve
+from mrf.imaging.tiling import Answers, over_tiles
+from mrf.inference.methods import method_named, solve
 from mrf.models import Model
 from mrf.result import Progress, Result
-from mrf.runtime.threads import limit_threads, parallel_map, thread_count
 
 MARGIN = 12
 """Pixels of overlap. A pixel this far off has no noticeable say in a label."""
@@ -83,29 +82,23 @@ class Inference:
         if size <= max(most_pixels, 2 * volume):
             return self._solved(posterior, whole(shape), self.rng, self.progress)
         pieces = tiles(shape, volume, MARGIN)
-        arrays: dict[str, Array] = {}
-        lock, finished = threading.Lock(), itertools.count(1)
+        rngs = children(self.rng, len(pieces))
+        ends: list[tuple[int, bool | None]] = []
+        lock = threading.Lock()
 
-        def fill(work: tuple[Tile, np.random.Generator]) -> tuple[int, bool | None]:
-            (core, outer, inner), rng = work
-            result = self._solved(posterior, outer, rng, None)
-            for name in ("labels", "marginals")[: 1 if self.method in WITHOUT_MARGINALS else 2]:
-                part = getattr(result, name)
-                with lock:
-                    if name not in arrays:
-                        arrays[name] = np.empty(shape + part.shape[len(shape) :], part.dtype)
-                arrays[name][core] = part[inner]
-            if self.progress is not None:
-                with lock:
-                    self.progress(self.method, next(finished), len(pieces))
-            return result.sweeps, result.converged
+        def answer(number: int, window: Window) -> Answers:
+            result = self._solved(posterior, window, rngs[number], None)
+            with lock:
+                ends.append((result.sweeps, result.converged))
+                if self.progress is not None:
+                    self.progress(self.method, len(ends), len(pieces))
+            return result.labels, result.marginals
 
-        with limit_threads(min(thread_count(), _TILES_AT_ONCE)):
-            ends = parallel_map(fill, zip(pieces, children(self.rng, len(pieces)), strict=True))
+        labels, marginals = over_tiles(answer, shape, pieces, _TILES_AT_ONCE)
         sweeps, converged = zip(*ends, strict=True)
         return Result(
-            labels=arrays["labels"],
-            marginals=arrays.get("marginals"),
+            labels=labels,
+            marginals=marginals,
             sweeps=max(sweeps),
             converged=None if None in converged else all(converged),
         )

@@ -77,7 +77,7 @@ class ChannelSet:
     def restore(
         self, block: Array, wanted: Array | None = None, tell: Callable[[int], None] | None = None
     ) -> tuple[Array, Array]:
-        """The estimate of what `read_block` gave, and its standard deviation.
+        """The estimate of what `as_floats` gave, and its standard deviation.
 
         It will ``tell`` of the passes done so far. Outside ``wanted`` the answer may be rough.
         """

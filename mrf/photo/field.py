@@ -10,11 +10,12 @@ import numpy as np
 
 from mrf.arrays import Shape, tiles
 from mrf.checks import Array, Seed, finite_number
+from mrf.imaging.sample import Piece
 from mrf.photo.channel_set import AREAS, PASSES, ChannelSet, learn_channel_set
 from mrf.photo.noise.model import learn_noise
 from mrf.photo.noise.sensor import Sensor
 from mrf.photo.noise.summary import summarise
-from mrf.photo.sample import draw_sample, read_block
+from mrf.photo.sample import as_floats, draw_sample
 from mrf.result import Progress
 
 _TILE = 1 << 20  # pixels; margins then cost a tenth, and working memory about 60 MB
@@ -135,7 +136,7 @@ class PatchField:
             if inside is not None and not inside.any():
                 continue
             last = first + len(channel_set.noise.sensors)
-            block = read_block(image[..., first:last], mask, outer)
+            block = as_floats(Piece(np.moveaxis(image[..., first:last], -1, 0), mask).cut(outer))
             means, stds = channel_set.restore(block, wanted, functools.partial(tell, job))
             for channel, before, mean, deviation in zip(
                 range(first, last), block, means, stds, strict=True
@@ -189,7 +190,7 @@ def learn_patch_field(
     channel_sets = []
     needs_floats = False
     for start, stop in itertools.pairwise(channels * i // count for i in range(count + 1)):
-        sample, windows = draw_sample(image[..., start:stop], mask, generator)
+        sample, windows = draw_sample(Piece(np.moveaxis(image[..., start:stop], -1, 0), mask))
         noise = learn_noise(sample, windows, sigma, generator)
         assumed = noise.correlation.assumed(strength)
         channel_sets.append(learn_channel_set(sample, windows, noise, assumed, generator))

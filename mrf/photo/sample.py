@@ -1,26 +1,28 @@
-"""A bounded sample of an image, so that learning costs the same however large the image is."""
+"""The sample that a photograph's model is learned from, and where its patches may lie."""
 
+import itertools
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from mrf.arrays import Shape, box_shape, box_sum
+from mrf.arrays import Shape, box_sum
 from mrf.checks import Array
+from mrf.imaging.sample import Piece, pieces_with_data
 from mrf.photo.binning import binned
 from mrf.photo.kernels.cliques import corner_axes, flat_grid
 
-_PIXELS = 1 << 18  # room for twice the patches that the mixture reads
+_COUNT = 64  # windows: room for twice the patches that the mixture reads
 _WINDOW = 1 << 12  # small, so that windows come from all over the image
 
 
-def read_block(image: Array, mask: Array | None, where: tuple[slice, ...]) -> Array:
-    """Part of an image in float64, channels first, with NaN where it is masked or not finite."""
-    block = np.array(np.moveaxis(image[where], -1, 0), np.float64, order="C")
-    if image.dtype.kind == "f":
+def as_floats(piece: Piece) -> Array:
+    """The planes in float64, with NaN where they are masked or not finite."""
+    block = np.array(piece.planes, np.float64, order="C")
+    if piece.planes.dtype.kind == "f":
         block[np.isinf(block)] = np.nan
-    if mask is not None:
-        block[:, mask[where] == 0] = np.nan
+    if piece.mask is not None:
+        block[:, ~piece.mask] = np.nan
     return block
 
 
@@ -52,25 +54,10 @@ class Windows:
         return bins.reshape(len(sample), -1, *shape[1:]), Windows(shape, self.count)
 
 
-def draw_sample(
-    image: Array, mask: Array | None, rng: np.random.Generator
-) -> tuple[Array, Windows]:
-    """The whole of a small image, or else random windows that hold data, as `read_block` gives."""
-    shape = image.shape[:-1]
-    if math.prod(shape) <= _PIXELS:
-        return read_block(image, mask, (slice(None),) * len(shape)), Windows(shape, 1)
-    window = box_shape(_WINDOW, shape)
-    firsts = flat_grid(corner_axes(window, shape, window), shape)
-    blocks: list[Array] = []
-    for first in rng.permutation(firsts):
-        corner = np.unravel_index(first, shape)
-        where = tuple(
-            slice(start, start + side) for start, side in zip(corner, window, strict=True)
-        )
-        block = read_block(image, mask, where)
-        if not np.isnan(block).all():
-            blocks.append(block)
-        if len(blocks) * math.prod(window) >= _PIXELS:
-            break
-    blocks = blocks or [block]
-    return np.concatenate(blocks, axis=1), Windows(window, len(blocks))
+def draw_sample(image: Piece) -> tuple[Array, Windows]:
+    """The whole of a small image, or else windows that hold data, as `as_floats` gives them."""
+    if math.prod(image.shape) <= _COUNT * _WINDOW:
+        return as_floats(image), Windows(image.shape, 1)
+    found = itertools.islice(pieces_with_data(image, _COUNT, _WINDOW), _COUNT)
+    blocks = [as_floats(piece) for _, piece in found]
+    return np.concatenate(blocks, axis=1), Windows(blocks[0].shape[1:], len(blocks))

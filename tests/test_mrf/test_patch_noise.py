@@ -9,6 +9,7 @@ from scipy import integrate, ndimage, stats
 from skimage import data, draw
 
 from mrf.arrays import box_sum, interpolate
+from mrf.imaging.sample import Piece
 from mrf.photo.field import learn_patch_field
 from mrf.photo.noise.model import learn_noise
 from mrf.photo.noise.variance import clipped_variance
@@ -20,7 +21,7 @@ RAMP = np.linspace(0, 255, 256) * np.ones((256, 1))
 
 def sensor_of(plane, sigma=None, mask=None):
     rng = np.random.default_rng(0)
-    sample, windows = draw_sample(plane[..., None], mask, rng)
+    sample, windows = draw_sample(Piece(plane[None], mask))
     return learn_noise(sample, windows, sigma, rng).sensors[0]
 
 
