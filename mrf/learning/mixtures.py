@@ -71,6 +71,11 @@ class Mixture:
         scores += log_determinants.reshape(-1, *(1,) * (points.ndim - 1))
         return scores
 
+    def precisions(self, points: Array) -> Array:
+        """Under Student's t, each point's expected precision in each component: its weight."""
+        freedom = self._fitting_freedom
+        return (freedom + len(points)) / (freedom + self.distances(points))
+
     def posterior(self, points: Array) -> tuple[Array, Array]:
         """For channels by points: the responsibilities, and ln p(y) less the same constant."""
         scores = self.log_likelihoods(points)
@@ -87,6 +92,10 @@ class Mixture:
         return np.concatenate(parallel_spans(span, points.shape[1], _SPAN)).reshape(
             planes.shape[1:]
         )
+
+    @property
+    def _fitting_freedom(self) -> float:
+        return self.degrees_of_freedom
 
     @cached_property
     def _whitening(self) -> Array:

@@ -29,7 +29,7 @@ def test_derivatives_of_a_quadratic_are_its_gradient_and_eigenvalues(steps, seed
 def test_the_scoring_kernel_is_the_product_with_the_design():
     rng = np.random.default_rng(0)
     features = rng.normal(size=(3, 2500)).astype(np.float32)
-    basis = Basis.spanning(features, [4, 1, 2], [1.0, 2.0, 0.5])
+    basis = Basis.spanning(features, [4, 1, 2])
     weights, scores = rng.normal(size=(2, 7)).astype(np.float32), np.zeros((2, 2500), np.float32)
     for source, row in enumerate(features):
         basis.add_scores(source, row, weights, scores)

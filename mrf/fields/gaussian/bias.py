@@ -16,6 +16,7 @@ from mrf.arrays import Window, box_sum, sides
 from mrf.checks import Array
 from mrf.fields.gaussian.classes import Classes
 from mrf.grids import factors_leaving
+from mrf.imaging.crop import Crop
 from mrf.imaging.filters import local_mean
 from mrf.imaging.prepare import Sample
 from mrf.lattice import axis_offsets, edge_ends
@@ -64,15 +65,18 @@ class BiasField:
         """The levels, from the values and b at the same pixels."""
         return (values - field) / self.factor(field)
 
+    def corrected(self, sample: Sample) -> Crop:
+        """A sample's pixels with b taken out."""
+        return replace(sample.crop, values=self.removed(sample.crop.values, self.on_grid(sample.places)))
+
     def levels(self, values: Array, design: Array) -> Array:
         """`removed`, for points with these rows of the design matrix."""
         return self.removed(values, (self.coefficients @ design.T).astype(np.float32))
 
     def log_likelihoods(self, values: Array, design: Array, classes: Classes) -> Array:
-        """The expected ln p(value | class): that of the level, and the log of the Jacobian."""
-        levels = self.levels(values, design)
-        scores = classes.posterior(levels)[0] * classes.log_likelihoods(levels)
-        return scores.sum(axis=0) - np.log(self.factor(self.coefficients @ design.T)).sum(axis=0)
+        """ln p(value | class) for each class: that of the level, and the log of the Jacobian."""
+        scores = classes.log_likelihoods(self.levels(values, design))
+        return scores - np.log(self.factor(self.coefficients @ design.T)).sum(axis=0)
 
     def factor(self, field: Array) -> Array:
         gains = self.gains.reshape(-1, *(1,) * (field.ndim - 1)).astype(field.dtype)
@@ -140,20 +144,23 @@ class BiasField:
         ]
 
 
-def supported_bias(bounds: Window, positions: Array, values: Array) -> BiasField | None:
-    """For points of one class: a bias field, if it predicts the held-out blocks."""
+def supported_bias(
+    bounds: Window, positions: Array, values: Array, classes: Classes, responsibilities: Array
+) -> BiasField | None:
+    """For points whose classes are known: a bias field, if it predicts the held-out blocks."""
     blocks = held_out_blocks(positions, bounds)
     if not (fitting := blocks < 0).any():
         return None
     flat = BiasField.flat(bounds, len(values))
     design = flat.design(positions)
-    own, rows = values[:, fitting], design[fitting]
-    members = np.ones((1, len(rows)), np.float32)
-    plain = Classes.fitted(own, members).refitted(own, members).refitted(own, members)
-    bias = flat.refitted(rows, own, plain, members)
-    corrected = plain.refitted(bias.levels(own, rows), members)
-    gains = corrected.log_likelihoods(bias.levels(values, design)) - plain.log_likelihoods(values)
-    return bias if is_supported(gains[0], blocks) else None
+    own, rows, members = values[:, fitting], design[fitting], responsibilities[:, fitting]
+
+    def predictions(bias: BiasField) -> Array:
+        fitted = classes.refitted(bias.levels(own, rows), members)
+        return (responsibilities * bias.log_likelihoods(values, design, fitted)).sum(axis=0)
+
+    bias = flat.refitted(rows, own, classes, members)
+    return bias if is_supported(predictions(bias) - predictions(flat), blocks) else None
 
 
 def held_out_blocks(positions: Array, bounds: Window) -> Array:

@@ -40,15 +40,6 @@ class Classes(Mixture):
     def after_em_step(self, points: Array) -> Self:
         return self.refitted(points, self.posterior(points)[0])
 
-    def precisions(self, points: Array) -> Array:
-        """Each point's expected precision under each class, (ν + D) / (ν + Δ²).
-
-        Here ν is at least the square of half the distance between the farthest classes. Otherwise
-        a broad class beside a tight one would count as outliers, and shrink to its mode.
-        """
-        freedom = self._fitting_freedom()
-        return (freedom + len(points)) / (freedom + self.distances(points))
-
     def merged(self, kept: int, gone: int) -> Self:
         """With one class in place of two, which keeps the mean of the larger."""
         if self.weights[kept] < self.weights[gone]:
@@ -59,5 +50,10 @@ class Classes(Mixture):
             self, weights=np.delete(weights, gone), means=np.delete(self.means, gone, axis=0)
         )
 
+    @property
     def _fitting_freedom(self) -> float:
+        """At least the square of half the distance between the farthest classes.
+
+        Otherwise a broad class beside a tight one would count as outliers, and shrink to its mode.
+        """
         return max(self.degrees_of_freedom, float(self.distances(self.means.T).max()) / 4)

@@ -16,7 +16,7 @@ import numpy as np
 
 from mrf.arrays import Window, dimensions
 from mrf.checks import Array
-from mrf.fields.gaussian.bias import BiasField
+from mrf.fields.gaussian.bias import BiasField, supported_bias
 from mrf.fields.gaussian.classes import Classes
 from mrf.fields.gaussian.start import first_classes
 from mrf.imaging.crop import Crop
@@ -34,6 +34,7 @@ _ROUNDS = 8
 _SWEEPS = 4  # of each E step
 _SAMPLE_PIXELS = 100_000
 _BLOCK = {1: 256, 2: 20, 3: 14}  # the side of the sample's blocks, by the number of axes
+_BIAS_TEST_STEP = 5  # M steps before a weak bias field is looked for
 _FITTED_SITES = 12_000
 _MOST_COUPLING = {1: 3.0, 2: 1.0, 3: 1.0}
 _LEAST_SHARE = 0.001
@@ -68,10 +69,7 @@ class GaussianField:
 
     def corrected(self, sample: Sample) -> Crop:
         """The pixels with the bias field taken out."""
-        if self.bias is None:
-            return sample.crop
-        levels = self.bias.removed(sample.crop.values, self.bias.on_grid(sample.places))
-        return replace(sample.crop, values=levels)
+        return sample.crop if self.bias is None else self.bias.corrected(sample)
 
     def posterior(self, crop: Crop) -> Model:
         scores = self.classes.log_likelihoods(crop.values)
@@ -100,7 +98,9 @@ class _Learner:
     sites: Array
     """Those of the sample that the M step is fitted to: axes by sites."""
     design: Array
+    seeks_bias: bool
     learns_coupling: bool
+    steps: int = 0
 
     def model(self) -> Model:
         return self.field.posterior(self.field.corrected(self.sample))
@@ -108,11 +108,14 @@ class _Learner:
     def refit(self, result: Result) -> "_Learner":
         members = _responsibilities(result, len(self.field.classes.means))
         field = self._with_prior(self._with_likelihood(members[:, *self.sites]), members)
-        return replace(self, field=field)
+        return replace(self, field=field, steps=self.steps + 1)
 
     def _with_likelihood(self, members: Array) -> GaussianField:
         classes, bias = self.field.classes, self.field.bias
         levels = values = self.sample.crop.values[:, *self.sites]
+        if bias is None and self.seeks_bias and self.steps == _BIAS_TEST_STEP:
+            positions = self.sample.positions(self.sites)
+            bias = supported_bias(self.field.image.bounds, positions, values, classes, members)
         if bias is not None:
             bias = bias.refitted(self.design, values, classes, members)
             levels = bias.levels(values, self.design)
@@ -165,7 +168,7 @@ def learn_gaussian_classes(
     sites, positions = sample.scattered(_FITTED_SITES)
     design = BiasField.flat(image.bounds, 1).design(positions)
     labels = field.first_labels(field.corrected(sample))
-    learner = _Learner(field, sample, sites, design, coupling is None)
+    learner = _Learner(field, sample, sites, design, bias_field is None, coupling is None)
     for _ in range(2):  # the first covariance is that of the smoothed values
         learner = learner.refit(Result(labels=sample.crop.masked(labels)))
     learner, _ = learn(

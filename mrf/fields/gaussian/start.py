@@ -11,6 +11,7 @@ from mrf.fields.gaussian.bias import BiasField, held_out_blocks, is_supported
 from mrf.fields.gaussian.classes import Classes
 from mrf.imaging.crop import Crop
 from mrf.imaging.filters import local_mean
+from mrf.imaging.noise_level import noise_level
 from mrf.imaging.prepare import Sample
 from mrf.learning.clusters import k_means, nearest, one_hot
 
@@ -34,28 +35,32 @@ class Start(NamedTuple):
 
 def first_classes(sample: Sample, bounds: Window, count: int, bias_field: bool | None) -> Start:
     """A strong bias field would ruin the clusters, so it is fitted first, without them."""
-    crop = sample.crop
-    sigma = _smoothing_sigma(crop, count)
+    flat = BiasField.flat(bounds, len(sample.crop.values))
+    bias = flat if bias_field is False else flat.fitted_to_gradients(sample)
+    # Shading widens the range of the values, and would make the classes seem farther apart.
+    sigma = _smoothing_sigma(bias.corrected(sample), noise_level(sample), count)
     sites, positions = sample.scattered(_POINTS)
-    points = _smoothed_within_regions(crop, sites, sigma)
+    points = _smoothed_within_regions(sample.crop, sites, sigma)
     plain = _clustered(points, count)
     blocks = held_out_blocks(positions, bounds)
     if bias_field is False or not (fitting := blocks < 0).any():
         return Start(plain, None, sigma)
 
-    flat = BiasField.flat(bounds, len(points))
     design = flat.design(positions)
-    bias = flat.fitted_to_gradients(sample)
     own, rows = points[:, fitting], design[fitting]
     classes = _clustered(bias.levels(points, design), count)
     for _ in range(_ROUNDS):
         bias = bias.refitted(rows, own, classes, classes.posterior(bias.levels(own, rows))[0])
         classes = classes.after_em_step(bias.levels(own, rows))
 
+    def predictions(classes: Classes, bias: BiasField) -> Array:
+        """ln p(a smoothed value | its class). The noise of single pixels would hide the gain."""
+        members, _ = classes.posterior(bias.levels(points, design))
+        return (members * bias.log_likelihoods(points, design, classes)).sum(axis=0)
+
     # The second clustering may be the better one by luck, so it is tried with no bias field too.
-    rivals = (flat.log_likelihoods(points, design, each) for each in (plain, classes))
-    gains = bias.log_likelihoods(points, design, classes) - max(rivals, key=np.sum)
-    if is_supported(gains, blocks):
+    unbiased = max(predictions(plain, flat), predictions(classes, flat), key=np.sum)
+    if is_supported(predictions(classes, bias) - unbiased, blocks):
         return Start(classes, bias, sigma)
     return Start(plain, None, sigma)
 
@@ -77,14 +82,8 @@ def _smoothed_within_regions(crop: Crop, sites: Array, sigma: float) -> Array:
     return means[:, variances.argmin(axis=0), np.arange(sites.shape[1])]
 
 
-def _smoothing_sigma(crop: Crop, count: int) -> float:
+def _smoothing_sigma(crop: Crop, noise: Array, count: int) -> float:
     """Enough to part evenly spaced classes. A Gaussian divides white noise by (2√π·σ)^(d/2)."""
-    axis = int(np.argmax(crop.shape))
-    inside = np.moveaxis(crop.inside, axis, 0)
-    if not (pairs := inside[1:] & inside[:-1]).any():
-        return 0.0
-    steps = np.diff(np.moveaxis(crop.values, axis + 1, 1), axis=1)[:, pairs][:, ::5]
-    noise = np.median(np.abs(steps), axis=1) / 0.954  # the median of |a − b| for unit normals
     ranges = np.ptp(np.quantile(crop.points[:, ::5], [_TAIL, 1 - _TAIL], axis=1), axis=0)
     gap = np.maximum(ranges - 3 * noise, noise / 2 + 1e-9) / (count - 1)
     reduction = float(np.min(_GAP * noise / gap))

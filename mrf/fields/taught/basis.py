@@ -24,8 +24,8 @@ class Basis:
     widths: Array
 
     @classmethod
-    def spanning(cls, features: Array, counts: list[int], overlap: list[float]) -> "Basis":
-        """This many steps over each row's range, ``overlap`` times as wide as they lie apart."""
+    def spanning(cls, features: Array, counts: list[int]) -> "Basis":
+        """This many steps over each row's range, each as wide as they lie apart."""
         ordered = np.sort(features[:, :: 1 + features.shape[1] // _PIXELS], axis=1)
         cut = int(_TAIL * ordered.shape[1])
         low, high = ordered[:, cut], ordered[:, -1 - cut]
@@ -35,7 +35,7 @@ class Basis:
         ranks = np.concatenate([np.arange(count) for count in counts])
         centres = low[sources] + (ranks + 0.5) * gaps[sources]
         return cls(
-            sources, centres.astype(np.float32), (gaps * overlap)[sources].astype(np.float32)
+            sources, centres.astype(np.float32), gaps[sources].astype(np.float32)
         )
 
     def at(self, features: Array) -> Array:

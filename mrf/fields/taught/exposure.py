@@ -6,17 +6,21 @@ shares, under an unknown gain and offset for each channel. EM finds them, as in 
 linear transforms that adapt a speech model to a new speaker (Gales 1998).
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from mrf.checks import Array
-from mrf.fields.taught.mixture import expect
+from mrf.imaging.noise_level import noise_level
 from mrf.imaging.prepare import PreparedImage
-from mrf.learning.clusters import k_means, moments, nearest
+from mrf.learning.clusters import k_means, nearest, one_hot
+from mrf.learning.mixtures import Mixture, normalised
 
+# These were chosen on images of the benchmark's sets that it does not score.
 _CLUSTERS = 8
+_DEGREES_OF_FREEDOM = 4
 _PIXELS = 1024
 _ROUNDS = 10
 _LEAST_VARIANCE = 0.005**2  # in normalised values
@@ -30,7 +34,6 @@ _USUAL_LOG_GAIN = 0.2
 _USUAL_OFFSET = 0.1
 _LEAST_RISE = 0.005  # nats a value; a smaller rise in the likelihood is only sampling error
 _GAIN_SLACK = 1.25
-_NO_LIMITS = np.array([0, np.inf])
 
 
 class Exposure(NamedTuple):
@@ -53,30 +56,24 @@ class Exposure(NamedTuple):
 
 
 class Survey(NamedTuple):
-    """A sample of an image."""
+    """A sample of an image's normalised values, as channels by pixels, and their noise level."""
 
     values: Array
-    """Normalised, and channels by pixels."""
     noise: Array
-    """For each channel, the mean size of the smaller differences between neighbours."""
     to_own_units: Exposure
 
     @classmethod
     def of(cls, image: PreparedImage) -> "Survey":
-        crop, places = image.sample(4 * _PIXELS, 2)
-        pairs = crop.inside[..., 1:] & crop.inside[..., :-1] & (np.diff(places[-1]) == 1)
-        steps = np.sort(np.abs(np.diff(crop.values)[:, pairs]), axis=1)
-        steps = steps[:, : int(0.9 * steps.shape[1])]
-        noise = steps.sum(axis=1, dtype=float) / max(steps.shape[1], 1) + 1e-4
-        values = np.random.default_rng(0).permutation(crop.points, axis=1)[:, :_PIXELS]
+        sample = image.sample(4 * _PIXELS, 2)
+        values = np.random.default_rng(0).permutation(sample.crop.points, axis=1)[:, :_PIXELS]
         # Clipping the tails keeps a speck or a scale bar from taking a cluster.
         ordered, cut = np.sort(values, axis=1), values.shape[1] // 500
         values = values.clip(ordered[:, [cut]], ordered[:, [-1 - cut]])
-        return cls(np.ascontiguousarray(values), noise, Exposure.restoring(image))
+        return cls(values, noise_level(sample) + 1e-4, Exposure.restoring(image))
 
 
 class Match(NamedTuple):
-    log_likelihood: float
+    log_posterior: float
     exposure: Exposure
     """From the image's normalised values to the model's."""
 
@@ -91,23 +88,22 @@ class Histogram:
     noise: Array
     to_own_units: Exposure
     to_model: Exposure
-    bias: Exposure
-    """What the search finds in the training image itself, since the mixture is not exact."""
 
     @classmethod
     def of(cls, survey: Survey, to_model: Exposure) -> "Histogram":
+        """By EM from k-means, so that the image itself is best explained by no change."""
         values, noise, own = survey
-        centres = k_means(values, _CLUSTERS)
-        counts, means, covariances = moments(values, nearest(values, centres), len(centres))
-        used = counts > 0
-        variances = np.diagonal(covariances, axis1=1, axis2=2)[used] + _LEAST_VARIANCE
-        none = Exposure(np.ones(len(values)), np.zeros(len(values)))
-        shares = counts[used] / counts.sum()
-        histogram = cls(shares, means[used], variances, noise, own, to_model, none)
-        found = histogram._climbed(
-            values, Exposure(none.gains[None], none.offsets[None]), _NO_LIMITS
-        )[1]
-        return replace(histogram, bias=Exposure(found.gains[0], found.offsets[0]))
+        labels = np.unique(nearest(values, k_means(values, _CLUSTERS)), return_inverse=True)[1]
+        members = weights = one_hot(labels, labels.max() + 1).astype(float)
+        for _ in range(_ROUNDS):
+            sums = weights.sum(axis=1, keepdims=True)
+            means = weights @ values.T / sums
+            scatters = weights @ np.square(values.T, dtype=float) - sums * means**2
+            variances = scatters / members.sum(axis=1, keepdims=True) + _LEAST_VARIANCE
+            histogram = cls(members.mean(axis=1), means, variances, noise, own, to_model)
+            members = histogram._mixture.posterior(values)[0].astype(float)
+            weights = members * histogram._mixture.precisions(values)
+        return histogram
 
     def unchanged(self, image: PreparedImage) -> Exposure:
         """If the image was taken with the settings of the training image."""
@@ -117,70 +113,57 @@ class Histogram:
         """The most probable exposure, from several starts. No change is the first, and stays."""
         same = self._same_settings(survey.to_own_units)
         ones, zeros = np.ones_like(same.gains), np.zeros_like(same.offsets)
-        darkest, brightest = self.means[np.argsort(self.means.sum(axis=1))[[0, -1]]]
-        starts = [
-            same,
-            same,
-            (ones, zeros),
-            (same.gains, zeros),
-            (ones, darkest),
-            (ones, brightest),
-        ]
-        gains, offsets = np.array(starts).swapaxes(0, 1)
+        starts = np.array([same, same, (ones, zeros)]).swapaxes(0, 1)
         # Another gain would have changed the noise too. This keeps an empty field from stretching.
         ends = np.sort([same.gains, self.noise / survey.noise], axis=0)
-        limits = self.bias.gains * ends * [[1 / _GAIN_SLACK], [_GAIN_SLACK]]
-        begun = self.bias.after(Exposure(gains, offsets))
-        fits, found = self._climbed(survey.values, begun, limits, fixed=1)
-        gains, offsets = self.bias.inverse().after(found)
-        moves = (np.log(gains / same.gains) / _USUAL_LOG_GAIN) ** 2
-        moves += ((offsets - same.offsets) / _USUAL_OFFSET) ** 2
-        fits -= _CHANGE_COST * np.log1p(moves).mean(axis=1)
+        limits = ends * [[1 / _GAIN_SLACK], [_GAIN_SLACK]]
+        fits, (gains, offsets) = self._fitted(survey.values, Exposure(*starts), limits)
+        changes = (np.log(gains / same.gains) / _USUAL_LOG_GAIN) ** 2
+        changes += ((offsets - same.offsets) / _USUAL_OFFSET) ** 2
+        fits -= _CHANGE_COST * np.log1p(changes).mean(axis=1)
         fits[1:] -= _LEAST_RISE
         best = fits.argmax()
         return Match(fits[best], self.to_model.after(Exposure(gains[best], offsets[best])))
 
+    @cached_property
+    def _mixture(self) -> Mixture:
+        covariances = self.variances[..., None] * np.eye(self.means.shape[1])
+        return Mixture(self.shares, self.means, covariances, _DEGREES_OF_FREEDOM)
+
     def _same_settings(self, to_own_units: Exposure) -> Exposure:
         return self.to_own_units.inverse().after(to_own_units)
 
-    def _climbed(
-        self, values: Array, starts: Exposure, limits: Array, fixed: int = 0
-    ) -> tuple[Array, Exposure]:
+    def _fitted(self, values: Array, starts: Exposure, limits: Array) -> tuple[Array, Exposure]:
         """EM from each row of ``starts``: the log posterior per value, and the exposures.
 
-        The first ``fixed`` rows keep their exposure, and fit only the shares.
+        The first row keeps its exposure, and fits only the shares.
         """
-        channels = len(values)
         gains, offsets = starts.gains.copy(), starts.offsets.copy()
-        shares = np.tile(self.shares, (len(gains), 1))
-        is_fixed = np.arange(len(gains))[:, None] < fixed
-        prior = np.where(is_fixed, _SHARE_PRIOR_IF_SAME, _SHARE_PRIOR_IF_CHANGED)
-        sums, found = np.empty((*shares.shape, 2 * channels + 1)), np.empty(shares.shape)
-        fits = np.empty(len(gains))
+        prior = np.array([_SHARE_PRIOR_IF_SAME] + [_SHARE_PRIOR_IF_CHANGED] * (len(gains) - 1))
+        usual = shares = self.shares[:, None]
         for step in range(_ROUNDS + 1):
-            log_weights = np.log(shares) - np.log(self.variances).sum(axis=1) / 2
-            expect(
-                values, gains, offsets, self.means, self.variances, log_weights, found, sums, fits
-            )
+            points = gains.T[..., None] * values[:, None] + offsets.T[..., None]
+            scores = self._mixture.log_likelihoods(points)  # clusters by starts by pixels
+            scores += np.log(shares[..., None], dtype=np.float32)
+            members, log_densities = normalised(scores)
             if step < _ROUNDS:
-                shares = (found + prior * self.shares) / (1 + prior)
-                new_gains, new_offsets = self._best_exposure(sums, limits)
-                gains[fixed:] = new_gains[fixed:]
-                offsets[fixed:] = new_offsets[fixed:]
-        fits += np.log(gains).sum(axis=1)
-        fits += (prior * np.log(shares / self.shares)) @ self.shares
-        return fits / channels, Exposure(gains, offsets)
+                shares = (members.mean(axis=2) + prior * usual) / (1 + prior)
+                weights = members[:, 1:] * self._mixture.precisions(points[:, 1:])
+                gains[1:], offsets[1:] = self._best_exposure(values, weights, limits)
+        fits = log_densities.mean(axis=1) + np.log(gains).sum(axis=1)
+        fits += prior * (self.shares @ np.log(shares / usual))
+        return fits / len(values), Exposure(gains, offsets)
 
-    def _best_exposure(self, sums: Array, limits: Array) -> Exposure:
+    def _best_exposure(self, values: Array, weights: Array, limits: Array) -> Exposure:
         """The M step maximises ln g - ½ Σ weight · (g · value + offset - mean)² / variance."""
-        channels = self.means.shape[1]
-        parts = sums[..., :channels], sums[..., channels:-1], sums[..., -1:]
-        squares, firsts, weights = (part / self.variances for part in parts)
-        total = weights.sum(axis=1)
-        value, target = firsts.sum(axis=1) / total, (weights * self.means).sum(axis=1) / total
+        by_start = weights.swapaxes(0, 1).astype(float) / values.shape[1]
+        zeroth, first, second = (by_start @ values.T**power / self.variances for power in range(3))
+        total = zeroth.sum(axis=1)
+        value = first.sum(axis=1) / total
+        target = (zeroth * self.means).sum(axis=1) / total
         # The floor keeps the gain of a constant channel finite.
-        variance = squares.sum(axis=1) + total * (1e-6 - value**2)
-        covariance = (firsts * self.means).sum(axis=1) - total * value * target
+        variance = second.sum(axis=1) + total * (1e-6 - value**2)
+        covariance = (first * self.means).sum(axis=1) - total * value * target
         gains = (covariance + np.sqrt(covariance**2 + 4 * variance)) / (2 * variance)
         gains = gains.clip(*limits)
         return Exposure(gains, target - gains * value)

@@ -17,6 +17,7 @@ from mrf.fields.taught.sampling import Key, features_at
 from mrf.fields.taught.validation import Validation, cross_validated
 from mrf.imaging.prepare import PreparedImage
 
+# The constants here were chosen on images of the benchmark's sets that it does not score.
 _COMPONENTS = (6, 16)  # at most this many, or as many as the classes span, up to the second
 _LEAST_VARIANCE = 1e-4  # of a principal component, over the first's
 
@@ -29,8 +30,6 @@ _LATER_COMPONENTS = 0.4  # times the prior of any feature but a value
 _LAST_FINE_SCALE = 2
 _VALUE_STEPS = 4
 _OTHER_STEPS = 2
-_VALUE_OVERLAP = 1.5
-_OTHER_OVERLAP = 1.0
 
 _NUISANCE_WEIGHT = 0.1
 _NUISANCE_DEVIATION = 0.3  # of the log gain, and of the offset in standard deviations
@@ -123,8 +122,7 @@ def _basis(keys: tuple[Key, ...], features: Array) -> Basis:
         _VALUE_STEPS if kind == "value" and scale <= _LAST_FINE_SCALE else _OTHER_STEPS
         for _, (kind, scale) in keys
     ]
-    overlaps = [_VALUE_OVERLAP if kind == "value" else _OTHER_OVERLAP for _, (kind, _) in keys]
-    return Basis.spanning(features, counts, overlaps)
+    return Basis.spanning(features, counts)
 
 
 def _prior_deviation(key: Key) -> float:

@@ -22,8 +22,8 @@ from mrf.runtime.threads import parallel_map
 
 _PRIOR_LOG_ODDS_OF_DARK_WRITING = 2.0  # a round value, which was not tuned
 # Most training images hold objects, which makes the network too ready to see some in noise. This
-# is taken off its log odds that there are any. The value for pages was chosen on blank crops of real
-# scans, and the benchmark topic `segment_ablations` measures both.
+# is taken off its log odds that there are any. The value for pages was chosen on blank crops of
+# real scans, and the benchmark topic `segment_ablations` measures both.
 _EXCESS_LOG_ODDS = {"scenes": 0.8, "pages": 1.5}
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from mrf.checks import Array
 from mrf.fields.gaussian.bias import BiasField, supported_bias
+from mrf.fields.gaussian.classes import Classes
 from mrf.imaging.prepare import PreparedImage
 
 _POINTS = 20_000
@@ -26,10 +27,8 @@ def measured(
     """Each class's mean and standard deviation, with any bias field and outliers left out."""
     positions = np.hstack([_some_of(labels, label, _POINTS // count) for label in range(count)])
     values, own = image.crop(tuple(positions)).values, labels[*positions]
-    if seek_bias:  # in the largest class alone, since objects may differ in brightness
-        largest = own == np.argmax([np.count_nonzero(labels == label) for label in range(count)])
-        chosen = np.flatnonzero(largest)[:: 1 + np.count_nonzero(largest) // _BIAS_POINTS]
-        bias = supported_bias(image.bounds, positions[:, chosen], values[:, chosen])
+    if seek_bias:
+        bias = _bias_of_largest_class(image, labels, count)
     levels = values if bias is None else bias.levels(values, bias.design(positions))
     means, noise = np.full((2, count, len(values)), np.nan)
     for label in np.unique(own):
@@ -40,6 +39,16 @@ def measured(
         means[label] = np.mean(points, axis=1, where=is_usual, dtype=float)
         noise[label] = np.std(points, axis=1, where=is_usual, dtype=float)
     return Appearance(image.restored(means), image.units[1] * noise, bias)
+
+
+def _bias_of_largest_class(image: PreparedImage, labels: Array, count: int) -> BiasField | None:
+    """That is the background as a rule. Objects differ in brightness, which would hide the field."""
+    largest = np.argmax([np.count_nonzero(labels == label) for label in range(count)])
+    positions = _some_of(labels, int(largest), _BIAS_POINTS)
+    values = image.crop(tuple(positions)).values
+    members = np.ones((1, values.shape[1]), np.float32)
+    classes = Classes.fitted(values, members).refitted(values, members).refitted(values, members)
+    return supported_bias(image.bounds, positions, values, classes, members)
 
 
 def _some_of(labels: Array, label: int, count: int) -> Array:

@@ -27,7 +27,7 @@ FORMAT_VERSION = 1
 
 _KIND = "mrf.Segmenter"
 _NONE = -1
-_HISTOGRAM = ("shares", "means", "variances", "noise", "to_own_units", "to_model", "bias")
+_HISTOGRAM = ("shares", "means", "variances", "noise", "to_own_units", "to_model")
 
 
 def save(path: str | os.PathLike[str], taught: Taught, validation: Validation) -> None:

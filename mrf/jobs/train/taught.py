@@ -28,7 +28,7 @@ class Taught(NamedTuple):
         if self.matches_exposure:
             survey = Survey.of(image)
             matches = (each.matched(survey) for each in self.histograms)
-            exposure = max(matches, key=lambda match: match.log_likelihood).exposure
+            exposure = max(matches, key=lambda match: match.log_posterior).exposure
         return exposure.after(Exposure.restoring(image).inverse())
 
     def in_training_units(self, exposure: Exposure) -> dict[str, Any] | None:
