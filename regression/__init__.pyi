@@ -1,15 +1,14 @@
 from .basis import FourierBasis as FourierBasis
 from .basis import GaussianBasis as GaussianBasis
+from .basis import PartialBasis as PartialBasis
 from .basis import PolynomialBasis as PolynomialBasis
 from .basis import SigmoidBasis as SigmoidBasis
 from .conjugate import beta_bernoulli as beta_bernoulli
 from .conjugate import beta_bernoulli_log_evidence as beta_bernoulli_log_evidence
 from .conjugate import gaussian_conditional as gaussian_conditional
 from .conjugate import gaussian_marginal as gaussian_marginal
+from .estimators.additive import AdditiveClassifier as AdditiveClassifier
 from .estimators.additive import AdditiveRegression as AdditiveRegression
-from .estimators.additive_classifier import AdditiveClassifier as AdditiveClassifier
-from .estimators.base import DuplicateRowsWarning as DuplicateRowsWarning
-from .estimators.base import NoiseWarning as NoiseWarning
 from .estimators.conjugate import ConjugateRegression as ConjugateRegression
 from .estimators.dual import DualRegression as DualRegression
 from .estimators.evidence import EMRegression as EMRegression
@@ -22,6 +21,7 @@ from .estimators.sparse import ARDRegression as ARDRegression
 from .model_file import load as load
 from .model_file import load_metadata as load_metadata
 from .model_file import save as save
-from .pipelines import PartialBasis as PartialBasis
 from .ranking import rank_bases as rank_bases
 from .reduction.summary import Summary as Summary
+from .warnings import DuplicateRowsWarning as DuplicateRowsWarning
+from .warnings import NoiseWarning as NoiseWarning

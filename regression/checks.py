@@ -1,6 +1,7 @@
-"""The limits on a table's size, and the checks of numbers that every layer shares."""
+"""The limits on a table's size, and the checks of arguments that every layer shares."""
 
 import math
+import sys
 from numbers import Integral, Real
 from typing import Any
 
@@ -10,6 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 from mrf.runtime.memory import memory_shortfall
 
 Array = NDArray[np.float64]
+#: What an estimator takes as its ``random_state``.
+Seed = int | np.random.Generator | np.random.RandomState | None
 
 EPS = float(np.finfo(np.float64).eps)
 #: Above what a wide table of spectra or genes has; one row then takes 8 MB.
@@ -105,3 +108,25 @@ def covariance_root(name: str, covariance: Array) -> Array:
     if values[0] < -1e-8 * values[-1]:
         raise ValueError(f"{name} must be positive semi-definite")
     return stds[:, None] * vectors * np.sqrt(values.clip(0))
+
+
+def check_level(level: float) -> float:
+    if positive("level", level) >= 1:
+        raise ValueError(f"level must lie between 0 and 1, not {level}")
+    return float(level)
+
+
+def is_dask_array(X: object) -> bool:
+    return isinstance(X, getattr(sys.modules.get("dask.array"), "Array", ()))
+
+
+def one_of(name: str, value: Any, choices: Any) -> None:
+    if value not in tuple(choices):
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; not {value!r}")
+
+
+def generator(seed: Seed) -> np.random.Generator:
+    """`numpy.random.default_rng`, which takes a ``RandomState`` itself only from NumPy 2.2."""
+    if isinstance(seed, np.random.RandomState):
+        return np.random.default_rng(seed.randint(2**32, size=4, dtype=np.uint32))
+    return np.random.default_rng(seed)

@@ -12,13 +12,21 @@ from scipy import special
 from sklearn.base import clone
 from sklearn.utils.validation import check_array
 
-from regression.basis import Basis, FourierBasis, GaussianBasis, PolynomialBasis, SigmoidBasis
-from regression.estimators.base import DuplicateRowsWarning
+from regression.basis import (
+    Basis,
+    FourierBasis,
+    GaussianBasis,
+    PartialBasis,
+    PolynomialBasis,
+    SigmoidBasis,
+    WithInputs,
+)
 from regression.estimators.evidence import EvidenceRegression
-from regression.estimators.extrapolating import ExtrapolatingRegression, extrapolation_of
-from regression.estimators.extrapolation import Extrapolation
+from regression.estimators.extrapolating import ExtrapolatingRegression
 from regression.estimators.linear import LinearRegressor
-from regression.pipelines import PartialBasis, WithInputs, pipeline
+from regression.extrapolation import Extrapolation, extrapolation_of
+from regression.pipelines import pipeline
+from regression.warnings import DuplicateRowsWarning
 
 
 class Candidate(NamedTuple):

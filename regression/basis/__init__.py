@@ -4,8 +4,17 @@ Units and origins therefore do not matter. Only `GaussianBasis` also looks at wh
 """
 
 from regression.basis.base import Basis
+from regression.basis.combined import PartialBasis, WithInputs
 from regression.basis.fourier import FourierBasis
 from regression.basis.local import GaussianBasis, SigmoidBasis
 from regression.basis.polynomial import PolynomialBasis
 
-__all__ = ["Basis", "FourierBasis", "GaussianBasis", "PolynomialBasis", "SigmoidBasis"]
+__all__ = [
+    "Basis",
+    "FourierBasis",
+    "GaussianBasis",
+    "PartialBasis",
+    "PolynomialBasis",
+    "SigmoidBasis",
+    "WithInputs",
+]

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-import regression
 from regression.additive import streaming
 from regression.additive.automatic import MOST_LEVELS
+from regression.additive.classifier import Classifier
 from regression.additive.problem import WIDE
+from regression.additive.regressor import Regressor
 from regression.cli.advice import file_rows
 from regression.cli.choice import Choice, refuse_others
 from regression.cli.fitted import (
@@ -77,7 +78,7 @@ def pieces(data: Dataset, cells: float, sample: Sample | None = None) -> Iterato
             following = next(stream, None)
 
     def piece() -> Piece:
-        y, numbers, *values = collect(columns())
+        y, numbers, *values = collect(columns(), int(min(most, data.expected_rows)))
         return Piece(data.design.table(values), y, numbers, following is None)
 
     while following is not None:
@@ -98,14 +99,14 @@ def estimator_for(data: Dataset, choice: Choice, y: np.ndarray) -> tuple[Any, np
     elif choice.as_number or not _has_two_values(y):
         plain = choice.terms is None and choice.basis.family == "none"
         defaults: dict[str, Any] = {"noise": "robust"} if plain else {}
-        return regression.AdditiveRegression(terms, **defaults | parameters), y
+        return Regressor(terms, **defaults | parameters), y
     else:
         data.note(f"{data.target!r} has two values, so they are labels; --noise makes them numbers")
         values, places = np.unique(y, return_inverse=True)
         y = np.array([f"{value:.15g}" for value in values])[places]
     if parameters.get("solver") == "gibbs":
         raise ValueError("--method gibbs does not apply to a target with two labels")
-    return regression.AdditiveClassifier(terms, **parameters), y
+    return Classifier(terms, **parameters), y
 
 
 def _has_two_values(y: np.ndarray) -> bool:
@@ -131,7 +132,7 @@ def fit_additive(
     stream = pieces(data, PIECE_CELLS if streams else np.inf, sample)
     first = next(stream)
     model, y = estimator_for(data, choice, first.y)
-    classifies = isinstance(model, regression.AdditiveClassifier)
+    classifies = isinstance(model, Classifier)
     if not classifies and choice.terms is None:
         check_rows(len(y), _coefficients(data))
     if classifies and not first.is_last:  # it passes over its rows many times
@@ -140,7 +141,7 @@ def fit_additive(
         first = next(stream := pieces(data, np.inf, sample))
         model, y = estimator_for(data, choice, first.y)
     if not first.is_last:
-        model.set_params(noise="gaussian")
+        model.noise = "gaussian"
     with file_rows(first.numbers):
         (model.fit if first.is_last else model.partial_fit)(first.X, y)
     checks, numbers, checked = model.checks_, first.numbers, len(y)
@@ -159,7 +160,8 @@ def fit_additive(
         )
     if not model.columns_:
         raise ValueError(f"every input is constant, so none can predict {data.target!r}")
-    if unused := [each.name for each in data.design.columns if each.name not in model.columns_]:
+    used = set(model.columns_)
+    if unused := [each.name for each in data.design.columns if each.name not in used]:
         data.leave_out(unused, "the same value in every row")
     checks = replace(checks, outliers=np.concatenate(outliers))
     report = {"method": "additive", **describe_data(data, baselines(model))}

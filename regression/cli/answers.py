@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from regression.cli.saved import SavedModel
 from regression.pipelines import expand, final_estimator
+from regression.tables.arrays import from_numpy, from_texts, with_nulls
 from regression.tables.design import Design
 from regression.tables.table import block_rows
 from regression.tables.views import is_additive
@@ -43,7 +44,7 @@ class Answers:
             outside = self._outside(values)
             answers = self._of_features(values, sigma, level)
         marks = [_marks(outside, values.shape[1])] * self.knows_range
-        return [*marks, *map(pa.array, answers)]
+        return [*marks, *map(from_numpy, answers)]
 
     def _of_table(self, table: dict[str, Any], level: float) -> list[np.ndarray]:
         if self.classes is None:
@@ -83,6 +84,5 @@ def _marks(outside: dict[str, np.ndarray], rows: int) -> pa.Array:
     patterns, which = np.unique(masks[marked], axis=0, return_inverse=True)
     places = np.zeros(rows, np.intp)
     places[marked] = which.ravel()
-    return pa.array([" & ".join(names[each]) for each in patterns]).take(
-        pa.array(places, mask=~marked)
-    )
+    texts = from_texts(" & ".join(names[each]) for each in patterns)
+    return texts.take(with_nulls(from_numpy(places), ~marked))

@@ -1,5 +1,6 @@
 """The four solvers on one table, from one start, each with its time."""
 
+import copy
 import time
 import warnings
 from collections.abc import Callable
@@ -7,8 +8,8 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone, is_classifier
 
+from regression.additive.regressor import Regressor
 from regression.cli import additive, textbook
 from regression.cli.advice import file_rows
 from regression.cli.bases import choose_basis
@@ -53,7 +54,7 @@ def of_weights(open_dataset: Callable[..., Dataset], choice: Choice) -> Comparis
 
 def _rehearse(estimator: Any) -> None:
     """A small fit, which pays for whatever the solver imports before it is timed."""
-    rehearsal = clone(estimator)
+    rehearsal = copy.copy(estimator)
     if "n_samples" in rehearsal.get_params():
         rehearsal.set_params(n_samples=16, burn_in=0)
     with warnings.catch_warnings(action="ignore"):
@@ -66,18 +67,22 @@ def of_terms(open_dataset: Callable[..., Dataset], choice: Choice) -> Comparison
     rows = next(additive.pieces(data, np.inf))
     first, y = additive.estimator_for(data, replace(choice, parameters={}), rows.y)
     start = 1.0, 1.0  # for a target of unit variance
-    first.set_params(init=start)
-    if not is_classifier(first):
-        first.set_params(noise="gaussian", **choice.parameters)
-    names = SOLVERS[:-1] if is_classifier(first) else SOLVERS
-    models = {name: clone(first).set_params(solver=name) for name in names}
+    names, options = SOLVERS[:-1], {}
+    if isinstance(first, Regressor):
+        names, options = SOLVERS, {"noise": "gaussian", **choice.parameters}
+    kind = type(first)
+    models = {name: kind(first.terms, init=start, **options | {"solver": name}) for name in names}
     solvers = {}
     with file_rows(rows.numbers):
         with warnings.catch_warnings(action="ignore"):
-            first.set_params(solver="evidence").fit(rows.X, y)  # a rehearsal
+            models["evidence"].fit(rows.X, y)  # a rehearsal
         for name, model in models.items():
             seconds = _seconds(model.fit, rows.X, y)
             solvers[name] = additive.describe_model(model, 0.95) | {"seconds": seconds}
     solvers["variational"]["elbo"] = solvers["variational"].pop("log_evidence")
-    report = describe_data(data, additive.baselines(first))
-    return models, report | {"formula": first.terms_, "start": start, "solvers": solvers}
+    report = describe_data(data, additive.baselines(models["evidence"]))
+    return models, report | {
+        "formula": models["evidence"].terms_,
+        "start": start,
+        "solvers": solvers,
+    }

@@ -7,13 +7,13 @@ from itertools import count
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
 from regression.cli.advice import file_rows
 from regression.cli.answers import Answers
 from regression.cli.saved import SavedModel
 from regression.tables import Format
+from regression.tables.arrays import from_numpy, with_nulls
 from regression.tables.design import Column, Design, NewRows
 from regression.tables.formats import open_table
 from regression.tables.output import csv_header, csv_rows
@@ -76,7 +76,7 @@ class Predictions:
                 columns = self.answers.columns(rows.values, rows.sigma, level)
             outside = len(columns[0]) - columns[0].null_count if self.answers.knows_range else 0
             if not rows.usable.all():
-                places = pa.array(rows.usable.cumsum() - 1, mask=~rows.usable)
+                places = with_nulls(from_numpy(rows.usable.cumsum() - 1), ~rows.usable)
                 columns = [column.take(places) for column in columns]
             return rows, outside, csv_rows([*rows.block.cells, *columns], delimiter, self.numbers)
 

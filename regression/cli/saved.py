@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import regression
+from regression.model_file import archive
+from regression.model_file.tree import decode_plainly
 from regression.tables.design import Column, Design
 from regression.tables.reader import Notation
 from regression.tables.views import design_of, is_additive
@@ -31,12 +32,14 @@ def save_model(fitted: "Fitted", path: Path) -> None:
     }
     if fitted.sample and not is_additive(fitted.model):  # which knows its own
         table["ranges"] = [fitted.sample.low.tolist(), fitted.sample.high.tolist()]
-    regression.save(fitted.model, path, {"table": table})
+    archive.write(fitted.model, path, {"table": table})
 
 
 def load_model(path: Path) -> SavedModel:
     """A model from `regression fit`, or one that `regression.save` wrote."""
-    model, table = regression.load(path), regression.load_metadata(path).get("table")
+    model, table = archive.read(
+        path, lambda tree, arrays, metadata: (decode_plainly(tree, arrays), metadata.get("table"))
+    )
     if not isinstance(table, dict):
         if not hasattr(model, "feature_names_in_"):
             return SavedModel(model, None)
@@ -47,7 +50,8 @@ def load_model(path: Path) -> SavedModel:
     try:
         design = Design.from_json(table["columns"])
         if is_additive(model):
-            design = Design(tuple(each for each in design.columns if each.name in model.columns_))
+            used = set(model.columns_)
+            design = Design(tuple(each for each in design.columns if each.name in used))
         notation = Notation(**table.get("notation", {}))  # files of 0.2.0 and before have none
         ranges = table.get("ranges")
         return SavedModel(model, design, table["target"], table["sigma"], notation, ranges)

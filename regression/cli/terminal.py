@@ -24,7 +24,6 @@ _OPTIONS = (
         r"; the intervals still allow for noise, but std does",
     ),
     (r"\bname it in (the )?terms\b", "name it in --terms"),
-    (r"^Additive(Regression|Classifier)\b", "the additive model"),
 )
 
 

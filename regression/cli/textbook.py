@@ -26,7 +26,6 @@ from regression.pipelines import expand, final_estimator
 from regression.tables import Batch, Dataset
 from regression.tables.batch import Records, join, take
 from regression.tables.table import block_rows
-from regression.terms.table import Column
 
 CHECKED_ROWS = 100_000
 # What an estimator may have to say, under the name of its attribute.
@@ -107,7 +106,7 @@ def _tall_batches(batches: Iterable[Batch], basis: Any) -> Iterator[Batch]:
 
 
 def _with_basis(estimator: Any, basis: Any, data: Dataset, rows: Records) -> Any:
-    from regression.estimators.extrapolating import extrapolation_of
+    from regression.extrapolation import extrapolation_of
     from regression.ranking import widening_pipeline
 
     return widening_pipeline(
@@ -128,10 +127,7 @@ def _criticise(model: Any, data: Dataset, rows: Records) -> Checks:
     ones = np.ones(len(rows.y))
     noises = (ones if rows.y_std is None else rows.y_std**2) / estimator.noise_precision_
     counts = ones if rows.sample_weight is None else rows.sample_weight
-    table = {
-        each.name: Column(each.kind, values.astype(np.intp) if each.labels else values, each.labels)
-        for each, values in zip(data.design.columns, rows.values.T, strict=True)
-    }
+    table = data.design.table(rows.values.T)
     checks = check_fit(table, rows.y, fitted, stds**2, noises, counts, in_order)
     return replace(checks, outliers=rows.numbers[checks.outliers])
 

@@ -1,20 +1,14 @@
 """What every estimator does with its posterior: predictions, intervals and the evidence."""
 
-import inspect
-import itertools
 import math
-import sys
-import traceback
-import warnings
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import RegressorMixin
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from regression.checks import Array, per_row, positive
+from regression.checks import Array, check_level, is_dask_array, per_row
 from regression.estimators.inputs import TableEstimator
 from regression.posterior.mixture import Mixture
 from regression.posterior.weights import Posterior
@@ -24,69 +18,7 @@ from regression.reduction.spectrum import Spectrum
 from regression.solvers.curve import evidence_mixture
 from regression.solvers.iteration import Solution, lacks_noise
 from regression.threads import block_height
-
-
-class NoiseWarning(UserWarning):
-    """The data cannot tell the noise from the signal, so the fitted noise level means little.
-
-    Examples
-    --------
-    >>> import warnings, regression
-    >>> with warnings.catch_warnings(record=True, action="always") as caught:
-    ...     model = regression.EvidenceRegression().fit([[0.0], [1.0]], [1.0, 3.0])
-    >>> caught[0].category is regression.NoiseWarning
-    True
-    """
-
-
-class DuplicateRowsWarning(UserWarning):
-    """More rows are exact copies of others than chance explains, as in a table pasted twice.
-
-    Examples
-    --------
-    >>> import warnings, numpy as np, regression
-    >>> table = np.tile(np.random.default_rng(0).normal(size=(30, 3)), (2, 1))
-    >>> with warnings.catch_warnings(record=True, action="always") as caught:
-    ...     model = regression.EvidenceRegression().fit(table[:, :2], table[:, 2])
-    >>> caught[0].category is regression.DuplicateRowsWarning
-    True
-    """
-
-
-def warn(message: str, category: type[Warning]) -> None:
-    """Warn at the line that called into this package."""
-    frames = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
-    modules = (frame.f_globals.get("__name__", "") for frame in frames)
-    ours = itertools.takewhile(lambda name: name.startswith("regression."), modules)
-    warnings.warn(message, category, stacklevel=1 + len(list(ours)))
-
-
-def warn_of_duplicates(
-    duplicates: Duplicates, count: float, observations: float, weights: bool = True
-) -> None:
-    """Warn if a table of `count` rows, fitted as so many `observations`, has suspect copies."""
-    if not duplicates.are_suspect(count):
-        return
-    effect = "they count as independent observations, which makes the intervals narrower"
-    if observations < count:
-        effect = f"the table counts as {observations:,.0f} observations"
-    warn(
-        f"about {duplicates.suspect_rows / count:.0%} of the rows are exact copies of other rows, "
-        f"and {effect}; remove the copies if they are a mistake"
-        + ", or give each row once with its count as sample_weight"
-        * weights,
-        DuplicateRowsWarning,
-    )
-
-
-def check_level(level: float) -> float:
-    if positive("level", level) >= 1:
-        raise ValueError(f"level must lie between 0 and 1, not {level}")
-    return float(level)
-
-
-def is_dask_array(X: object) -> bool:
-    return isinstance(X, getattr(sys.modules.get("dask.array"), "Array", ()))
+from regression.warnings import NoiseWarning, warn, warn_unconverged
 
 
 class BayesianRegressor(RegressorMixin, TableEstimator):
@@ -135,7 +67,7 @@ class BayesianRegressor(RegressorMixin, TableEstimator):
     def _count_observations(self, duplicates: Duplicates, count: float) -> float:
         """N under the rule for duplicate rows, with that rule's warning."""
         observations = duplicates.observations(count, self._capacity())
-        warn_of_duplicates(duplicates, count, observations)
+        duplicates.warn(count, observations)
         return observations
 
     def _keep(self, solution: Solution) -> None:
@@ -157,7 +89,7 @@ class BayesianRegressor(RegressorMixin, TableEstimator):
         return lacks_noise(self._spectrum, *self._precisions())
 
     def _warn_unconverged(self, advice: str) -> None:
-        warn(f"{type(self).__name__} did not converge {advice}", ConvergenceWarning)
+        warn_unconverged(f"{type(self).__name__} did not converge {advice}")
 
     def _noise(self, y_std: ArrayLike | None, rows: int) -> Array:
         if y_std is None:

@@ -9,11 +9,11 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 from regression.checks import Array, check_finite, covariance_root, positive
-from regression.estimators.base import NoiseWarning, warn
 from regression.estimators.linear import LinearRegressor
 from regression.posterior.mixture import Mixture
 from regression.reduction.decomposition import decompose
 from regression.reduction.design import Design
+from regression.warnings import NoiseWarning, warn
 
 
 class ConjugateRegression(LinearRegressor):

@@ -6,9 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_array
 
-from regression.checks import MAX_SIDE, Array, positive, whole
+from regression.checks import MAX_SIDE, Array, Seed, generator, positive, whole
 from regression.estimators.kernel import KernelRegressor
-from regression.estimators.seeds import Seed, generator
 from regression.kernels import KernelFunction
 from regression.kernels.axes import KernelAxes, square_root
 from regression.kernels.rows import Merged, Rows
@@ -104,6 +103,7 @@ class DualRegressor(KernelRegressor):
         coordinates, outside = axes.project_jointly(inputs)
         free = prior_stds[:, None] * rng.standard_normal((n, outside.shape[1])) @ outside.T
         levels = math.sqrt(axes.level_variance) * noise_stds * rng.standard_normal(n)
+        free += self._draw_beyond(inputs, noise_stds, rng)
         return axes.rows.level + levels[:, None] + draws @ coordinates.T + free
 
 

@@ -6,19 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone
 
-from regression.checks import Array
-from regression.estimators.base import BayesianRegressor, warn
-from regression.estimators.extrapolation import Extrapolation
-from regression.estimators.seeds import Seed, generator
-from regression.kernels.rows import distinct_rows
+from regression.checks import Array, Seed, generator
+from regression.estimators.base import BayesianRegressor
+from regression.extrapolation import Extrapolation, extrapolation_of
 from regression.posterior.mixture import Mixture
 from regression.reduction.axes import Projection
-
-
-def extrapolation_of(X: ArrayLike, y: ArrayLike, sample_weight: Any, y_std: Any) -> Extrapolation:
-    """The `Extrapolation` of a table that an estimator has already checked."""
-    table = np.asarray(X, np.float64), np.asarray(y, np.float64).ravel()
-    return Extrapolation.of(distinct_rows(*table, sample_weight, y_std, has_intercept=True)[0])
+from regression.warnings import warn
 
 
 class ExtrapolatingRegression(BayesianRegressor):

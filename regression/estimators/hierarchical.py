@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from regression.checks import Array, whole
+from regression.checks import Array, Seed, generator, whole
 from regression.estimators.evidence import IterativeRegressor, SharedPrecisionRegressor
-from regression.estimators.seeds import Seed, generator
 from regression.posterior.mixture import Mixture
 from regression.reduction.design import Design
 from regression.solvers import gibbs, variational

@@ -10,9 +10,11 @@ from mrf.runtime.memory import memory_shortfall
 from regression.checks import MAX_SIDE, Array, check_finite, whole
 from regression.estimators.base import BayesianRegressor
 from regression.estimators.linear import check_rows
+from regression.extrapolation import Extrapolation
 from regression.kernels import KERNELS, SMOOTHNESS, STATIONARY, Kernel, KernelFunction
 from regression.kernels.rows import Merged, Rows, distinct_rows
 from regression.kernels.scales import column_scales, default_lengths, robust_scales
+from regression.posterior.mixture import Mixture
 from regression.reduction.summary import row_weights
 
 #: A kernel that is given as a function is tested on about this many rows.
@@ -30,6 +32,8 @@ class KernelRegressor(BayesianRegressor):
     standardize: bool = True
     _constant: float
     _most_rows: float = MAX_SIDE
+    #: Widens the intervals beyond the data, where the kernel was learned and not stated.
+    _extrapolation: Extrapolation | None = None
 
     def _solve(self, rows: Rows, merged: Merged) -> None:
         """Set the axes, the coefficients and the precisions."""
@@ -42,6 +46,17 @@ class KernelRegressor(BayesianRegressor):
     def _mean(self, X: Array) -> Array:
         centres, coefficients = self._expansion()
         return self._axes.kernel(X, centres) @ coefficients + self._constant
+
+    def _outer_variance(self, X: Array, mixture: Mixture) -> Array | float:
+        beyond = self._extrapolation.variance(X, self._mean(X)) if self._extrapolation else 0.0
+        return self._axes.level_variance + beyond / mixture.mean_variance
+
+    def _draw_beyond(self, X: Array, noise_stds: Array, rng: np.random.Generator) -> Array | float:
+        """What that widening adds to functions that were drawn with these levels of noise."""
+        if self._extrapolation is None:
+            return 0.0
+        draws = self._extrapolation.draw(X, self._mean(X), len(noise_stds), rng)
+        return draws * noise_stds[:, None] / math.sqrt(self._full_mixture().mean_variance)
 
     def _capacity(self) -> float:
         if self.kernel == "polynomial":

@@ -7,9 +7,8 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mrf.plumbing.blas import one_blas_thread
-from regression.checks import MAX_SIDE, Array
-from regression.estimators.base import BayesianRegressor, check_level, is_dask_array
-from regression.estimators.seeds import Seed, generator
+from regression.checks import MAX_SIDE, Array, Seed, check_level, generator, is_dask_array
+from regression.estimators.base import BayesianRegressor
 from regression.posterior.draws import posterior_weights, prior_weights
 from regression.posterior.weights import Posterior
 from regression.reduction.axes import Axes

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from regression.checks import Array, positive, whole
 from regression.estimators.dual import DualRegressor
+from regression.extrapolation import Extrapolation
 from regression.kernels import STATIONARY
 from regression.kernels.axes import KernelAxes
 from regression.kernels.rows import Merged, Rows
@@ -18,6 +19,8 @@ class GaussianProcessRegression(DualRegressor):
     """A Gaussian process whose length scale, height and noise are learned by the evidence.
 
     Starts come from the data, so units do not matter (PRML 6.4.3). It takes at most 10,000 rows.
+    Far from them it returns to their mean, even where they show a trend. ``return_std`` is the
+    textbook's, while intervals and draws widen further there.
 
     Parameters
     ----------
@@ -89,6 +92,7 @@ class GaussianProcessRegression(DualRegressor):
             positive("tol", self.tol) * rows.n_observations / 100,
         )
         self._axes = KernelAxes(top.kernel, top.rows)
+        self._extrapolation = Extrapolation.of(rows)
         self.regularization_ = top.ratio
         self._keep_coefficients(top.coefficients, top.intercept, merged)
         self._keep(Solution(history[:, :2], history[:, 2], converged))

@@ -9,11 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mrf.plumbing.blas import one_blas_thread
-from regression.checks import Array
-from regression.estimators.extrapolation import Extrapolation
+from regression.checks import Array, Seed, generator
 from regression.estimators.kernel import KernelRegressor
-from regression.estimators.seeds import Seed, generator
 from regression.estimators.sparse import SparseRegressor
+from regression.extrapolation import Extrapolation
 from regression.kernels import STATIONARY, Kernel, KernelFunction, squared_distances
 from regression.kernels.axes import KernelAxes
 from regression.kernels.rows import Merged, Rows
@@ -104,7 +103,6 @@ class RelevanceVectorRegression(SparseRegressor, KernelRegressor):
     _axes: KernelFeatures
     #: The rows of the Gaussian process that stands for the pruned kernels, if any vector was kept.
     _sample: Rows | None
-    _extrapolation: Extrapolation | None
     _most_rows = math.inf
 
     def __init__(
@@ -206,8 +204,7 @@ class RelevanceVectorRegression(SparseRegressor, KernelRegressor):
     def _outer_variance(self, X: Array, mixture: Mixture) -> Array | float:
         axes = self._unpruned_
         pruned = self._process(axes, mixture).components(axes.project(X))[1][0] if axes else 0.0
-        beyond = self._extrapolation.variance(X, self._mean(X)) if self._extrapolation else 0.0
-        return self._axes.level_variance + pruned + beyond / mixture.mean_variance
+        return super()._outer_variance(X, mixture) + pruned
 
     def draw_functions(
         self, X: ArrayLike, n: int, random_state: Seed = None, *, prior: bool = False
@@ -245,9 +242,7 @@ class RelevanceVectorRegression(SparseRegressor, KernelRegressor):
         posterior = self._posterior(full=True)
         weights, intercepts, noise_stds = posterior_weights(posterior, self._axes.axes, n, rng)
         draws = weights @ design.T + intercepts[:, None]
-        if self._extrapolation:
-            beyond = self._extrapolation.draw(inputs, self._mean(inputs), n, rng)
-            draws += noise_stds[:, None] * beyond / math.sqrt(posterior.mixture.mean_variance)
+        draws += self._draw_beyond(inputs, noise_stds, rng)
         if axes := self._unpruned_:
             process = self._process(axes, posterior.mixture)
             along, prior_stds, _ = process.draw(n, rng)

@@ -10,8 +10,6 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
-from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted
 
 from mrf.plumbing.files import atomic_write
 from regression.model_file import migrations
@@ -26,7 +24,7 @@ FilePath = str | os.PathLike[str]
 T = TypeVar("T")
 
 
-def save(model: BaseEstimator, path: FilePath, metadata: dict[str, Any] | None = None) -> None:
+def save(model: Any, path: FilePath, metadata: dict[str, Any] | None = None) -> None:
     """Write a fitted model to a file, whole or not at all.
 
     Parameters
@@ -58,10 +56,17 @@ def save(model: BaseEstimator, path: FilePath, metadata: dict[str, Any] | None =
     ...     regression.load(path), regression.load_metadata(path)
     (EvidenceRegression(), {'target': 'height'})
     """
-    arrays: dict[str, Any] = {}
+    from sklearn.utils.validation import check_is_fitted
+
     check_is_fitted(model)
+    write(model, path, metadata or {})
+
+
+def write(model: Any, path: FilePath, metadata: dict[str, Any]) -> None:
+    """`save` for a model that is known to be fitted."""
+    arrays: dict[str, Any] = {}
     tree = encode(model, arrays)
-    header = json.dumps({"model": tree, "metadata": metadata or {}})
+    header = json.dumps({"model": tree, "metadata": metadata})
     arrays |= {"format_version": FORMAT_VERSION, "header": np.bytes_(header.encode("ascii"))}
     with atomic_write(path) as file:
         np.savez(file, checksum=_checksum(arrays), **arrays)
@@ -89,7 +94,7 @@ def load(path: FilePath) -> Any:
     ...     regression.load(path).predict([[1]]).round(2)
     array([1.03])
     """
-    return _read(path, _model)
+    return read(path, lambda tree, arrays, _: decode(tree, arrays))
 
 
 def load_metadata(path: FilePath) -> dict[str, Any]:
@@ -114,17 +119,11 @@ def load_metadata(path: FilePath) -> dict[str, Any]:
     ...     regression.load_metadata(path)
     {'unit': 'cm'}
     """
-    return _read(path, lambda header, _: dict(header["metadata"]))
+    return read(path, lambda tree, arrays, metadata: metadata)
 
 
-def _model(header: dict[str, Any], arrays: dict[str, Any]) -> Any:
-    tree = header["model"]
-    if arrays["format_version"] < 3:
-        tree = migrations.from_attributes(tree)
-    return decode(tree, arrays)
-
-
-def _read(path: FilePath, build: Callable[[Any, Any], T]) -> T:
+def read(path: FilePath, build: Callable[[Any, dict[str, Any], dict[str, Any]], T]) -> T:
+    """What `build` makes of a file's tree, in the current format, its arrays and its metadata."""
     with Path(path).open("rb") as file:
         try:
             with np.load(file, allow_pickle=False) as archive:
@@ -133,7 +132,11 @@ def _read(path: FilePath, build: Callable[[Any, Any], T]) -> T:
                     arrays = dict(archive)
                     if arrays.pop("checksum") != _checksum(arrays):
                         raise ValueError("the checksum is wrong")
-                    return build(json.loads(arrays["header"].item()), arrays)
+                    header = json.loads(arrays["header"].item())
+                    tree = header["model"]
+                    if version < 3:
+                        tree = migrations.from_attributes(tree)
+                    return build(tree, arrays, dict(header["metadata"]))
         except _DAMAGE as error:
             raise ValueError(f"{path} is damaged, or is not a regression model file") from error
     raise ValueError(

@@ -22,6 +22,7 @@ _NO_DUPLICATES = {"copies": 0.0, "replicates": 0.0, "suspect_rows": 0.0}
 #: Fields that a file may be too old to have, with the values that give it its original answers.
 _ADDED: dict[str, dict[str, Any]] = {
     "FourierBasis": {"rounded": False},
+    "GaussianProcessRegression": {"extrapolation": None},
     "RelevanceVectorRegression": {"sample": None, "extrapolation": None},
     "Summary": {"duplicates": {"kind": "Duplicates", "fields": _NO_DUPLICATES}},
 }

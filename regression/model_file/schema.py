@@ -9,50 +9,18 @@ constructor. A field can hold numbers, strings, arrays, lists, tuples, dicts wit
 any class in this table.
 """
 
-from typing import Any, NamedTuple
-
-from regression import basis
-from regression.additive.criticism import Checks
-from regression.additive.finishing import Coefficients
-from regression.additive.model import Model, Noise, Scale
-from regression.estimators.additive import AdditiveRegression
-from regression.estimators.additive_classifier import AdditiveClassifier
-from regression.estimators.conjugate import ConjugateRegression
-from regression.estimators.dual import DualRegression
-from regression.estimators.evidence import EMRegression, EvidenceRegression
-from regression.estimators.extrapolating import ExtrapolatingRegression
-from regression.estimators.extrapolation import Extrapolation
-from regression.estimators.hierarchical import GibbsRegression, VariationalRegression
-from regression.estimators.process import GaussianProcessRegression
-from regression.estimators.relevance import KernelFeatures, RelevanceVectorRegression
-from regression.estimators.sparse import ARDRegression
-from regression.kernels import Kernel
-from regression.kernels.axes import KernelAxes
-from regression.kernels.rows import Rows
-from regression.noise.varying import VarianceCurves
-from regression.pipelines import PartialBasis, WithInputs
-from regression.posterior.conditional import Gaussian
-from regression.posterior.mixture import Mixture
-from regression.reduction.axes import Axes
-from regression.reduction.duplicates import Duplicates
-from regression.reduction.spectrum import Spectrum
-from regression.reduction.summary import Summary
-from regression.terms.design import Design
-from regression.terms.groups import Group
-from regression.terms.linear import Factor, Linear, Ridge
-from regression.terms.process import Process
-from regression.terms.spline import Spline
-from regression.terms.sums import Sums
-from regression.terms.table import Column
-from regression.terms.variables import Variable
+from typing import NamedTuple
 
 Fields = dict[str, str]
 
 
 class Record(NamedTuple):
-    """A class, and for each of its fields in the file, the attribute that holds it."""
+    """Where a class is defined, and for each of its fields in the file, the attribute to fill.
 
-    cls: Any
+    The class is imported only for a file that holds one, since most of them need scikit-learn.
+    """
+
+    place: str
     fields: Fields
 
 
@@ -90,85 +58,114 @@ _ADDITIVE = _INPUTS | fitted(
 )
 
 SCHEMA: dict[str, Record] = {
-    "ConjugateRegression": Record(ConjugateRegression, _ONE_ALPHA | {"dof": "_dof"}),
-    "EvidenceRegression": Record(EvidenceRegression, _ONE_ALPHA),
-    "EMRegression": Record(EMRegression, _ONE_ALPHA),
-    "VariationalRegression": Record(VariationalRegression, _GAMMA_PRIORS | fitted("elbo")),
+    "ConjugateRegression": Record(
+        "estimators.conjugate:ConjugateRegression", _ONE_ALPHA | {"dof": "_dof"}
+    ),
+    "EvidenceRegression": Record("estimators.evidence:EvidenceRegression", _ONE_ALPHA),
+    "EMRegression": Record("estimators.evidence:EMRegression", _ONE_ALPHA),
+    "VariationalRegression": Record(
+        "estimators.hierarchical:VariationalRegression", _GAMMA_PRIORS | fitted("elbo")
+    ),
     "GibbsRegression": Record(
-        GibbsRegression,
+        "estimators.hierarchical:GibbsRegression",
         _GAMMA_PRIORS
         | fitted("precision_draws ess r_hat", gaussians="_gaussians", students="_students"),
     ),
-    "ARDRegression": Record(ARDRegression, _LINEAR | fitted("active")),
-    "DualRegression": Record(DualRegression, _DUAL),
-    "GaussianProcessRegression": Record(GaussianProcessRegression, _DUAL),
+    "ARDRegression": Record("estimators.sparse:ARDRegression", _LINEAR | fitted("active")),
+    "DualRegression": Record("estimators.dual:DualRegression", _DUAL),
+    "GaussianProcessRegression": Record(
+        "estimators.process:GaussianProcessRegression", _DUAL | {"extrapolation": "_extrapolation"}
+    ),
     "RelevanceVectorRegression": Record(
-        RelevanceVectorRegression,
+        "estimators.relevance:RelevanceVectorRegression",
         _KERNEL
         | fitted(
             "relevance", spectrum="_spectrum", sample="_sample", extrapolation="_extrapolation"
         ),
     ),
     "ExtrapolatingRegression": Record(
-        ExtrapolatingRegression, fitted("n_features_in estimator", extrapolation="_extrapolation")
+        "estimators.extrapolating:ExtrapolatingRegression",
+        fitted("n_features_in estimator", extrapolation="_extrapolation"),
     ),
-    "PolynomialBasis": Record(basis.PolynomialBasis, _BASIS | {"terms": "_terms"}),
+    "PolynomialBasis": Record("basis.polynomial:PolynomialBasis", _BASIS | {"terms": "_terms"}),
     "GaussianBasis": Record(
-        basis.GaussianBasis, _BASIS | {"unit_centres": "_unit_centres", "widths": "_widths"}
+        "basis.local:GaussianBasis", _BASIS | {"unit_centres": "_unit_centres", "widths": "_widths"}
     ),
-    "SigmoidBasis": Record(basis.SigmoidBasis, _BASIS),
-    "FourierBasis": Record(basis.FourierBasis, _BASIS | {"rounded": "_rounded"}),
-    "PartialBasis": Record(PartialBasis, _INPUTS | fitted("basis")),
-    "WithInputs": Record(WithInputs, fitted("basis")),
+    "SigmoidBasis": Record("basis.local:SigmoidBasis", _BASIS),
+    "FourierBasis": Record("basis.fourier:FourierBasis", _BASIS | {"rounded": "_rounded"}),
+    "PartialBasis": Record("basis.combined:PartialBasis", _INPUTS | fitted("basis")),
+    "WithInputs": Record("basis.combined:WithInputs", fitted("basis")),
     "Summary": Record(
-        Summary, same("count weight mean factor log_std_sum variance_sum duplicates")
+        "reduction.summary:Summary",
+        same("count weight mean factor log_std_sum variance_sum duplicates"),
     ),
-    "Duplicates": Record(Duplicates, same("copies replicates suspect_rows")),
+    "Duplicates": Record("reduction.duplicates:Duplicates", same("copies replicates suspect_rows")),
     "Spectrum": Record(
-        Spectrum, same("eigenvalues projections residual n_observations n_weights log_jacobian")
+        "reduction.spectrum:Spectrum",
+        same("eigenvalues projections residual n_observations n_weights log_jacobian"),
     ),
     "Axes": Record(
-        Axes,
+        "reduction.axes:Axes",
         same(
             "centre prior_mean scale vectors rows",
             target_mean="level",
             target_mean_variance="level_variance",
         ),
     ),
-    "Mixture": Record(Mixture, same("probabilities ratios variances noise_variances dof")),
-    "Kernel": Record(Kernel, same("name centre lengths order")),
+    "Mixture": Record(
+        "posterior.mixture:Mixture", same("probabilities ratios variances noise_variances dof")
+    ),
+    "Kernel": Record("kernels.kernel:Kernel", same("name centre lengths order")),
     "Rows": Record(
-        Rows,
+        "kernels.rows:Rows",
         same(
             "inputs targets counts has_intercept log_jacobian rounding",
             root_weights="roots",
             target_mean="level",
         ),
     ),
-    "Extrapolation": Record(Extrapolation, same("low high rows process")),
-    "KernelAxes": Record(KernelAxes, same("kernel rows")),
-    "KernelFeatures": Record(KernelFeatures, same("kernel centres axes")),
+    "Extrapolation": Record("extrapolation:Extrapolation", same("low high rows process")),
+    "KernelAxes": Record("kernels.axes:KernelAxes", same("kernel rows")),
+    "KernelFeatures": Record("estimators.relevance:KernelFeatures", same("kernel centres axes")),
     "AdditiveRegression": Record(
-        AdditiveRegression, _ADDITIVE | {"sums": "_sums", "held": "_held"}
+        "estimators.additive:AdditiveRegression", _ADDITIVE | {"sums": "_sums", "held": "_held"}
     ),
-    "AdditiveClassifier": Record(AdditiveClassifier, _ADDITIVE | fitted("classes")),
-    "AdditiveModel": Record(Model, same("design scale weights noise covariances determined means")),
-    "Scale": Record(Scale, same("log centre unit")),
-    "Gaussian": Record(Gaussian, same("mean root coupling level_covariances shifts")),
-    "Noise": Record(Noise, same("variance dof tails curves")),
-    "VarianceCurves": Record(VarianceCurves, same("names knots heights offset dof")),
-    "Coefficients": Record(Coefficients, same("names means stds dofs")),
+    "AdditiveClassifier": Record(
+        "estimators.additive:AdditiveClassifier", _ADDITIVE | fitted("classes")
+    ),
+    "AdditiveModel": Record(
+        "additive.model:Model", same("design scale weights noise covariances determined means")
+    ),
+    "Scale": Record("additive.model:Scale", same("log centre unit")),
+    "Gaussian": Record(
+        "posterior.conditional:Gaussian", same("mean root coupling level_covariances shifts")
+    ),
+    "Noise": Record("additive.model:Noise", same("variance dof tails curves")),
+    "VarianceCurves": Record(
+        "noise.varying:VarianceCurves", same("names knots heights offset dof")
+    ),
+    "Coefficients": Record("additive.finishing:Coefficients", same("names means stds dofs")),
     "Checks": Record(
-        Checks, same("r_squared loo_log_density loo_error outliers findings rows fitted residuals")
+        "additive.criticism:Checks",
+        same("r_squared loo_log_density loo_error outliers findings rows fitted residuals"),
     ),
-    "Terms": Record(Design, same("variables linear implied curves groups")),
-    "Variable": Record(Variable, same("function columns kind levels low high centre scale floor")),
-    "Factor": Record(Factor, same("variable level centre scale")),
-    "Linear": Record(Linear, same("products columns")),
-    "Ridge": Record(Ridge, same("name inputs")),
-    "Spline": Record(Spline, same("name variable size origin step periodic first")),
-    "Process": Record(Process, same("name inputs kernel inducing whitener typical")),
-    "Group": Record(Group, same("name variable levels effects")),
-    "Sums": Record(Sums, same("functions cross places values count")),
-    "Column": Record(Column, same("kind values levels")),
+    "Terms": Record("terms.design:Design", same("variables linear implied curves groups")),
+    "Variable": Record(
+        "terms.variables:Variable", same("function columns kind levels low high centre scale floor")
+    ),
+    "Factor": Record("terms.linear:Factor", same("variable level centre scale")),
+    "Linear": Record("terms.linear:Linear", same("products columns")),
+    "Ridge": Record("terms.linear:Ridge", same("name inputs")),
+    "Spline": Record("terms.spline:Spline", same("name variable size origin step periodic first")),
+    "Process": Record(
+        "terms.process:Process", same("name inputs kernel inducing whitener typical")
+    ),
+    "Group": Record("terms.groups:Group", same("name variable levels effects")),
+    "Sums": Record("terms.sums:Sums", same("functions cross places values count")),
+    "Column": Record("terms.table:Column", same("kind values levels")),
+}
+#: The base classes that hold all of these kinds' fields and methods, and need no scikit-learn.
+PLAIN = {
+    "AdditiveRegression": "additive.regressor:Regressor",
+    "AdditiveClassifier": "additive.classifier:Classifier",
 }

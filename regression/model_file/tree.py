@@ -1,16 +1,17 @@
 """A model as a JSON tree and the arrays that the tree points to, following the schema."""
 
+import inspect
+import pkgutil
 import re
 from typing import Any
 
 import numpy as np
-from sklearn import config_context
-from sklearn.base import BaseEstimator
 
-from regression.model_file.schema import OPTIONAL, SCHEMA
+from regression.model_file.schema import OPTIONAL, PLAIN, SCHEMA
 from regression.pipelines import is_pipeline, pipeline
 
-_KINDS = {record.cls: kind for kind, record in SCHEMA.items()}
+_KINDS = {record.place: kind for kind, record in SCHEMA.items()}
+_KINDS |= {place: kind for kind, place in PLAIN.items()}
 
 
 def encode(value: Any, arrays: dict[str, Any]) -> Any:
@@ -21,8 +22,9 @@ def encode(value: Any, arrays: dict[str, Any]) -> Any:
         return value
     if isinstance(value, np.random.Generator | np.random.RandomState):
         return None  # The fit has used this seed, and its draws are stored.
-    if type(value) in _KINDS:
-        return _encode_record(value, arrays)
+    place = f"{type(value).__module__.removeprefix('regression.')}:{type(value).__name__}"
+    if place in _KINDS:
+        return _encode_record(_KINDS[place], value, arrays)
     if isinstance(value, list):
         return [encode(each, arrays) for each in value]
     if isinstance(value, tuple):
@@ -51,12 +53,12 @@ def _encode_each(values: dict[str, Any], arrays: dict[str, Any]) -> dict[str, An
     return {name: encode(value, arrays) for name, value in values.items()}
 
 
-def _encode_record(value: Any, arrays: dict[str, Any]) -> dict[str, Any]:
-    kind = _KINDS[type(value)]
+def _encode_record(kind: str, value: Any, arrays: dict[str, Any]) -> dict[str, Any]:
     node: dict[str, Any] = {"kind": kind}
     fields = dict(SCHEMA[kind].fields)
-    if isinstance(value, BaseEstimator):
-        node["options"] = _encode_each(value.get_params(deep=False), arrays)
+    if hasattr(value, "fit"):
+        names = sorted(inspect.signature(type(value)).parameters)
+        node["options"] = _encode_each({name: getattr(value, name) for name in names}, arrays)
         node |= _scikit_learn_settings(value)
         if not any(hasattr(value, attribute) for attribute in fields.values()):
             fields = {}  # It is not fitted, like the basis among a PartialBasis's options.
@@ -83,8 +85,8 @@ def decode(node: Any, arrays: dict[str, Any]) -> Any:
     match node:
         case list():
             return [decode(each, arrays) for each in node]
-        case {"kind": _}:
-            return _decode_record(node, arrays)
+        case {"kind": kind}:
+            return _with_settings(_build(SCHEMA[kind].place, node, arrays), node)
         case {"array": member}:
             return arrays[member]
         case {"names": names}:
@@ -98,9 +100,16 @@ def decode(node: Any, arrays: dict[str, Any]) -> Any:
     return node
 
 
-def _decode_record(node: dict[str, Any], arrays: dict[str, Any]) -> Any:
-    cls, fields = SCHEMA[node["kind"]]
-    stored = node["fields"]
+def decode_plainly(node: dict[str, Any], arrays: dict[str, Any]) -> Any:
+    """`decode`, but an additive model is built without scikit-learn's protocol and settings."""
+    if (kind := node.get("kind")) not in PLAIN:
+        return decode(node, arrays)
+    return _build(PLAIN[kind], node, arrays)
+
+
+def _build(place: str, node: dict[str, Any], arrays: dict[str, Any]) -> Any:
+    cls = pkgutil.resolve_name(f"regression.{place}")
+    fields, stored = SCHEMA[node["kind"]].fields, node["fields"]
     if stored and fields.keys() - stored.keys() - {OPTIONAL}:
         raise ValueError(f"a {node['kind']} lacks some of its fields")
     values = {fields[field]: decode(value, arrays) for field, value in stored.items()}
@@ -109,9 +118,16 @@ def _decode_record(node: dict[str, Any], arrays: dict[str, Any]) -> Any:
     model = cls(**{name: decode(value, arrays) for name, value in node["options"].items()})
     for attribute, value in values.items():
         setattr(model, attribute, value)
+    return model
+
+
+def _with_settings(model: Any, node: dict[str, Any]) -> Any:
+    """The inverse of `_scikit_learn_settings`."""
     if "output" in node:
         model.set_output(**node["output"])
-    with config_context(enable_metadata_routing=True):
-        for method, requests in node.get("requests", {}).items():
+    for method, requests in node.get("requests", {}).items():
+        from sklearn import config_context
+
+        with config_context(enable_metadata_routing=True):
             getattr(model, f"set_{method}_request")(**requests)
     return model

@@ -4,10 +4,11 @@ Variational Bayes gives a row the weight E[τ] = (ν + 1) / (ν + E[ε²]/σ²),
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize, special
+from scipy import special
 
 from regression.checks import Array
 from regression.solvers.variational import log_width
@@ -49,20 +50,51 @@ def learn(squares: Array, hold: bool = False) -> Tails:
         logs = np.log(np.bincount(bins, squares / mean)[counts > 0] / counts[counts > 0] + 1e-26)
         counts = counts[counts > 0]
 
-    def cost(x: Array) -> tuple[float, Array]:
+    def cost(x: Array) -> tuple[float, Array, Array]:
+        """Minus the log posterior a row at x = (ln ν, ln σ²), with its gradient and Hessian."""
         dof, ratios = math.exp(x[0]), np.exp(logs - x[0] - x[1])
-        spread, pull = counts @ np.log1p(ratios) / rows, counts @ (ratios / (1 + ratios)) / rows
-        value = special.betaln(dof / 2, 0.5) + (x[0] + x[1] + (dof + 1) * spread) / 2
-        by_variance = (1 - (dof + 1) * pull) / 2
-        by_dof = special.digamma(dof / 2) - special.digamma((dof + 1) / 2) + spread
-        prior = (0.1 * dof - x[0]) / rows
-        slope = by_variance + dof * by_dof / 2 + (0.1 * dof - 1) / rows
-        return value + prior, np.array([slope, by_variance])
+        shares = ratios / (1 + ratios)
+        log_term, share, curve = np.dot([np.log1p(ratios), shares, shares / (1 + ratios)], counts)
+        halves = np.array([dof, dof + 1]) / 2
+        value = special.betaln(dof / 2, 0.5) + (x[0] + x[1] + (dof + 1) * log_term) / 2
+        by_variance = (1 - (dof + 1) * share) / 2
+        by_dof = dof * ((log_term - np.diff(special.digamma(halves))[0]) / 2 + 0.1 / rows)
+        twice_by_variance = (dof + 1) * curve / 2
+        mixed = twice_by_variance - dof * share / 2
+        trigammas = np.diff(special.zeta(2, halves))[0]
+        twice_by_dof = mixed + by_dof - dof * (share + dof * trigammas / 2) / 2
+        return (
+            value + (0.1 * dof - x[0]) / rows,
+            np.array([by_variance + by_dof - 1 / rows, by_variance]),
+            np.array([[twice_by_dof, mixed], [mixed, twice_by_variance]]),
+        )
 
-    low = math.log(LEAST_DOF)
-    bounds = [(low, low if hold else math.log(_MOST_DOF)), (-60, 5)]
-    start = [1.0, float(counts @ logs) / rows + 1]
-    x = optimize.minimize(cost, start, jac=True, bounds=bounds, tol=1e-11).x
+    counts /= rows
+    low = np.array([math.log(LEAST_DOF), -60])
+    high = np.array([low[0] if hold else math.log(_MOST_DOF), 5])
+    x = _minimise(cost, np.array([1.0, counts @ logs + 1]).clip(low, high), low, high)
     dof = math.exp(x[0])
     gain = rows * (math.log(2 * math.pi * math.e) / 2 - cost(x)[0]) + 0.1 * dof - x[0]
     return Tails(dof, mean * math.exp(x[1]), gain)
+
+
+def _minimise(
+    cost: Callable[[Array], tuple[float, Array, Array]], x: Array, low: Array, high: Array
+) -> Array:
+    """Newton's method within bounds. Importing `scipy.optimize` adds a third to a small command."""
+    value, gradient, hessian = cost(x)
+    for _ in range(100):
+        free = np.where(gradient > 0, x > low, x < high)
+        curvatures, axes = np.linalg.eigh(hessian * np.outer(free, free))
+        step = -axes @ ((gradient * free) @ axes / np.abs(curvatures).clip(1e-9))
+        if -gradient @ step < 1e-13:
+            break
+        step /= max(1, np.abs(step).max() / 2)
+        for share in 0.5 ** np.arange(20):
+            trial = (x + share * step).clip(low, high)
+            if (found := cost(trial))[0] < value:
+                break
+        else:
+            break
+        x, (value, gradient, hessian) = trial, found
+    return x

@@ -9,7 +9,6 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
-from sklearn.base import is_classifier
 
 from regression.additive.criticism import Checks
 from regression.pipelines import expand, final_estimator
@@ -61,7 +60,7 @@ def draw_band(
     x = np.asarray(X)[:, 0] if along is None else np.asarray(along)
     estimator, inputs = final_estimator(model), expand(model, X)
     bands = [({}, 0.13, "a new point"), ({"noise": False}, 0.3, "the function")]
-    if is_classifier(estimator):
+    if _classifies(estimator):
         bands = [({}, 0.3, "the probability")]
     for options, opacity, name in bands:
         low, high = estimator.predict_interval(inputs, level, **options)
@@ -123,7 +122,7 @@ def plot_fit(
         rows[place] = settings
         return inputs(rows)
 
-    classifies, predict = is_classifier(model), partial(_mean, model)
+    classifies, predict = _classifies(model), partial(_mean, model)
     observed = np.asarray(np.asarray(y) == model.classes_[1] if classifies else y, dtype=float)
     logged = is_additive(model) and model.summary().target == "log(y)"
     fitted = predict(inputs(values))
@@ -162,8 +161,12 @@ def plot_fit(
     return figure
 
 
+def _classifies(model: Any) -> bool:
+    return hasattr(model, "classes_")
+
+
 def _mean(model: Any, X: Any) -> np.ndarray:
-    return model.predict_proba(X)[:, 1] if is_classifier(model) else model.predict(X)
+    return model.predict_proba(X)[:, 1] if _classifies(model) else model.predict(X)
 
 
 def _view(model: Any, X: Any, design: Design | None) -> tuple[Design, np.ndarray, Any]:

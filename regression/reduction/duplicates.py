@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regression.checks import Array
+from regression.warnings import DuplicateRowsWarning, warn
 
 #: A longer table is searched through a random sample of this many rows. Of a million rows that
 #: are one table pasted twice, such a sample still holds about fifty pairs.
@@ -103,6 +104,22 @@ class Duplicates:
         """Whether a table of `count` rows deserves the warning."""
         many = self.suspect_rows >= _NEGLIGIBLE * count
         return many and not _are_levels(count - self.suspect_rows, count)
+
+    def warn(self, count: float, observations: float, weights: bool = True) -> None:
+        """Warn if a table of `count` rows, fitted as so many `observations`, has suspect copies."""
+        if not self.are_suspect(count):
+            return
+        effect = "they count as independent observations, which makes the intervals narrower"
+        if observations < count:
+            effect = f"the table counts as {observations:,.0f} observations"
+        remedy = "remove the copies if they are a mistake"
+        if weights:
+            remedy += ", or give each row once with its count as sample_weight"
+        warn(
+            f"about {self.suspect_rows / count:.0%} of the rows are exact copies of other rows, "
+            f"and {effect}; {remedy}",
+            DuplicateRowsWarning,
+        )
 
 
 def _are_levels(distinct: float, count: float) -> bool:

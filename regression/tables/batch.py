@@ -41,12 +41,15 @@ def join(pieces: Sequence[Rows]) -> Rows:
     return type(pieces[0])(*joined)
 
 
-def collect(pieces: Iterable[Sequence[Any]]) -> list[Any]:
-    """`join` for a long stream. The arrays grow in place, so that no row is held twice."""
+def collect(pieces: Iterable[Sequence[Any]], expected: int) -> list[Any]:
+    """`join` for a long stream of about `expected` rows, in which no row is held twice."""
     whole: list[np.ndarray | None] = []
     rows = 0
     for piece in pieces:
-        whole = whole or [None if part is None else part[:0].copy() for part in piece]
+        whole = whole or [
+            None if part is None else np.empty((expected, *part.shape[1:]), part.dtype)
+            for part in piece
+        ]
         start, rows = rows, rows + len(piece[0])
         for array, part in zip(whole, piece, strict=True):
             if array is not None:

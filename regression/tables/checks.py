@@ -9,8 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from regression.tables.arrays import from_numpy, is_among, is_text, raw_text, to_mask
 from regression.tables.columns import ColumnState
-from regression.tables.table import HEAD_ROWS, Block, Table, is_text, no_floats, raw_text, to_mask
+from regression.tables.table import HEAD_ROWS, Block, Table, no_floats
 from regression.tables.wording import quoted
 
 Label = tuple[int, int, str]  # a row's number, a column's place and the cell
@@ -72,7 +73,7 @@ def _subtotals(table: Table, block: Block, texts: dict[int, pa.Array]) -> Iterat
             continue
         totals = to_mask(pc.match_substring_regex(cells, r"(?i)\b(sub)?totals?\b"))
         for row, label in zip(
-            block.rows[totals].tolist(), cells.filter(totals).to_pylist(), strict=True
+            block.rows[totals].tolist(), cells.filter(from_numpy(totals)).to_pylist(), strict=True
         ):
             if row in table.stated.keep_rows:
                 continue
@@ -89,7 +90,7 @@ def _letters(label: str) -> str:
 def _is_alone(table: Table, place: int, label: str) -> bool:
     columns = (block.cells[place] for block in table.blocks(no_floats))
     keys = (pc.utf8_lower(pc.utf8_trim_whitespace(cells)) for cells in columns if is_text(cells))
-    counts = (pc.equal(cells, label.lower()).true_count for cells in keys)
+    counts = (is_among(cells, [label.lower()]).sum() for cells in keys)
     return all(count <= 1 for count in accumulate(counts))
 
 

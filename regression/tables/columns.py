@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from regression.tables.numbers import as_floats, without_gaps
+from regression.tables.arrays import from_numpy, is_text, to_floats, to_mask, with_nulls
+from regression.tables.numbers import without_gaps
 from regression.tables.spelling import (
     GAPS,
     is_number,
@@ -18,7 +19,7 @@ from regression.tables.spelling import (
     share_a_unit,
     tidy,
 )
-from regression.tables.table import Table, is_text
+from regression.tables.table import Table
 from regression.tables.wording import listing, quoted
 
 Kind = Literal["number", "date", "category"]
@@ -33,14 +34,14 @@ def kind_of(cells: pa.Array, codes: Collection[str]) -> Kind | None:
 
     A number with a unit counts as one, so that it is refused and not made a label.
     """
-    if pa.types.is_floating(cells.type) and np.isnan(as_floats(cells)).all():
+    if pa.types.is_floating(cells.type) and np.isnan(to_floats(cells)).all():
         return None
     cells = (without_gaps(cells, codes) if is_text(cells) else cells).drop_null()
     if not len(cells):
         return None
     if not is_text(cells):
         return "date" if pa.types.is_temporal(cells.type) else "number"
-    sample = cells.take(np.arange(0, len(cells), len(cells) // _SAMPLE + 1)).to_pylist()
+    sample = cells.take(from_numpy(np.arange(0, len(cells), len(cells) // _SAMPLE + 1))).to_pylist()
     values = [cell for cell in sample if is_value(cell) or is_quantity(cell)]
     if 2 * len(values) < len(sample) and 2 * len(set(values)) <= len(set(sample)):
         return "number" if len(set(sample)) > 1 and share_a_unit(sample) else "category"
@@ -73,13 +74,13 @@ class ColumnState:
         if self.identifies:
             return np.zeros(len(cells))
         if pa.types.is_floating(cells.type):
-            cells = pc.if_else(pc.is_nan(cells), None, cells)
+            cells = with_nulls(cells, to_mask(pc.is_nan(cells)))
         coded = cells.cast(pa.string()).dictionary_encode()
         distinct = len(coded.dictionary)
         if self._are_names(distinct, len(cells) - cells.null_count):
             return np.zeros(len(cells))
         labels = [*map(_label, coded.dictionary.to_pylist()), ""]
-        indices = coded.indices.fill_null(distinct).to_numpy()
+        indices = np.nan_to_num(to_floats(coded.indices), nan=distinct).astype(np.intp)
         absent = np.array([not label or label.lower() in missing for label in labels])[indices]
         if not self.categorical:
             gaps = np.array([label in GAPS for label in labels])[indices]

@@ -192,7 +192,11 @@ class Dataset:
 
     def load(self) -> Batch:
         """All rows at once."""
-        return join(list(self.batches())) if self.held else Batch(*collect(self.batches()))
+        return (
+            join(list(self.batches()))
+            if self.held
+            else Batch(*collect(self.batches(), self.expected_rows))
+        )
 
     def _scan(self) -> Iterator[Chunk]:
         blocks = self._reader.blocks(self._reader.floats)
@@ -218,6 +222,8 @@ class Dataset:
         if not rows:
             raise ValueError(f"{self._table.path}: the table has a header but no rows")
         first = self._held[0].values
+        # Pages that are never written take no memory, so too many costs less than too few.
+        self.expected_rows = rows if self.held else int(1.1 * rows / self._held[-1].progress)
         if not self.held:
             start, self._held = self._held, []
             if all(each.kind in ("number", "date") or each.identifies for each in self._columns):

@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from regression.tables.numbers import as_floats
+from regression.tables.arrays import from_numpy, is_text, to_floats
 from regression.tables.spelling import DATE
-from regression.tables.table import CellError, is_text
+from regression.tables.table import CellError
 from regression.tables.wording import quoted
 
 SECONDS_A_DAY = 86_400
@@ -49,16 +49,16 @@ def to_days(cells: pa.Array, order: str | None) -> np.ndarray:
                 days.append(_moment(cell, order).timestamp() / SECONDS_A_DAY)
             except ValueError as error:
                 raise CellError(pc.index(cells, cell).as_py(), f"{quoted(cell)} {error}") from None
-        return as_floats(pa.array(days, pa.float64()).take(coded.indices))
+        return to_floats(from_numpy(np.array(days, np.float64)).take(coded.indices))
     if pa.types.is_date(cells.type):
         cells = cells.cast(pa.timestamp("ms"))
     elif not pa.types.is_timestamp(cells.type):
-        days_or_nan = compact_days(numbers := as_floats(cells))
+        days_or_nan = compact_days(numbers := to_floats(cells))
         if (wrong := np.isnan(days_or_nan) & ~np.isnan(numbers)).any():
             index = int(wrong.argmax())
             raise CellError(index, f"'{numbers[index]:.15g}' {_not_a_date(order)}")
         return days_or_nan
-    return as_floats(cells.cast(pa.int64())) / (SECONDS_A_DAY * _TICKS_A_SECOND[cells.type.unit])
+    return to_floats(cells.cast(pa.int64())) / (SECONDS_A_DAY * _TICKS_A_SECOND[cells.type.unit])
 
 
 def compact_days(numbers: np.ndarray) -> np.ndarray:

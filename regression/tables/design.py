@@ -6,13 +6,13 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from regression.tables.columns import ColumnState, Kind
 from regression.tables.reader import Notation, Reader
 from regression.tables.spelling import name_key
 from regression.tables.table import Block, Table, block_rows, no_floats
 from regression.tables.wording import listing, shown
+from regression.terms import table as terms
 
 
 @dataclass(frozen=True)
@@ -33,13 +33,11 @@ class Column:
         """The places in `labels` of those that have a feature."""
         return np.arange(int(self.baseline), len(self.labels))
 
-    def typed(self, values: np.ndarray) -> Any:
-        """Its values as numbers, dates or labels. The place after the last label is a new one."""
-        if self.kind == "date":
-            return np.round(values * 86_400e6).astype(np.int64).astype("datetime64[us]")
-        if self.kind == "number":
-            return values
-        return pa.DictionaryArray.from_arrays(values.astype(np.int32), [*self.labels, ""])
+    def typed(self, values: np.ndarray) -> terms.Column:
+        """Its values as an additive model takes them. The place after the last label is new."""
+        if self.kind == "category":
+            return terms.Column(self.kind, values.astype(np.intp), (*self.labels, ""))
+        return terms.Column(self.kind, np.ascontiguousarray(values))
 
 
 class NewRows(NamedTuple):

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from regression.tables.arrays import is_among, raw_text, to_floats, to_mask, with_nulls
 from regression.tables.spelling import (
     DATE,
     GAPS,
@@ -18,7 +19,7 @@ from regression.tables.spelling import (
     is_number,
     is_quantity,
 )
-from regression.tables.table import CellError, raw_text, to_mask
+from regression.tables.table import CellError
 from regression.tables.wording import quoted, shown
 
 _SWAP_MARKS = bytes.maketrans(b",.", b".,")
@@ -68,19 +69,13 @@ def two_way_error(cells: pa.Array, doubtful: np.ndarray) -> CellError:
 def without_gaps(cells: pa.Array, codes: Collection[str]) -> pa.Array:
     """Text without surrounding spaces, and with every spelling of a missing value made null."""
     cells = pc.utf8_trim_whitespace(cells)
-    return pc.if_else(pc.is_in(pc.utf8_lower(cells), pa.array([*MISSING, *codes])), None, cells)
-
-
-def as_floats(cells: pa.Array) -> np.ndarray:
-    if cells.type != pa.float64():  # not "safe", so that integers past 2**53 are rounded
-        cells = cells.cast(pa.float64(), safe=False)
-    return cells.to_numpy(zero_copy_only=False)
+    return with_nulls(cells, is_among(pc.utf8_lower(cells), [*MISSING, *codes]))
 
 
 def stored_numbers(cells: pa.Array) -> np.ndarray:
     """The values of a column that is not text."""
     if not pa.types.is_temporal(cells.type):
-        return as_floats(cells)
+        return to_floats(cells)
     if (index := pc.index(cells.is_valid(), True).as_py()) >= 0:
         raise CellError(
             index, f"{shown(cells, index)} is a date, but the column should hold numbers"
@@ -96,8 +91,8 @@ def plain_numbers(cells: pa.Array, mark: str) -> np.ndarray | None:
         cells = pa.Array.from_buffers(cells.type, len(cells), buffers, -1, cells.offset)
     try:
         if len(cells) > 1000:
-            as_floats(cells[:20])  # a long cast is slow to fail
-        return as_floats(cells)
+            to_floats(cells[:20])  # a long cast is slow to fail
+        return to_floats(cells)
     except pa.ArrowInvalid:
         return None
 
@@ -108,7 +103,7 @@ def spelled_numbers(cells: pa.Array, mark: str) -> np.ndarray:
         index = int(wrong.argmax())
         raise CellError(index, _why_not_a_number(cells[index].as_py(), mark))
     cells = pc.replace_substring_regex(cells, f"[{SPACES}{OTHER_MARK[mark]}]", "")
-    return as_floats(pc.replace_substring(pc.replace_substring(cells, "−", "-"), ",", "."))
+    return to_floats(pc.replace_substring(pc.replace_substring(cells, "−", "-"), ",", "."))
 
 
 def _why_not_a_number(cell: str, mark: str) -> str:

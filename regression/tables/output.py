@@ -6,8 +6,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from regression.tables.arrays import from_texts, is_text
 from regression.tables.numbers import plain_numbers
-from regression.tables.table import is_text
 
 _FORMULA_STARTS = ["=", "+", "-", "@", "\t", "\r"]
 _SIGNED_NUMBER = r"^[-+][0-9.,]+([eE][-+]?[0-9]+)?$"
@@ -39,7 +39,7 @@ def csv_rows(columns: Sequence[pa.Array], delimiter: str, numbers: Container[int
 
 
 def csv_header(names: Sequence[str], delimiter: str) -> bytes:
-    return csv_rows([pa.array([name]) for name in names], delimiter)
+    return csv_rows([from_texts([name]) for name in names], delimiter)
 
 
 def _in_full(cells: pa.Array) -> pa.Array:
@@ -56,7 +56,7 @@ def _as_text(cells: pa.Array) -> pa.Array:
         return cells
     trimmed = pc.utf8_trim(cells, " ")
     formula = pc.and_not(
-        pc.is_in(pc.utf8_slice_codeunits(trimmed, 0, 1), pa.array(_FORMULA_STARTS)),
+        pc.is_in(pc.utf8_slice_codeunits(trimmed, 0, 1), from_texts(_FORMULA_STARTS)),
         pc.match_substring_regex(trimmed, _SIGNED_NUMBER),
     )
-    return pc.if_else(formula, pc.binary_join_element_wise("'", cells, ""), cells)
+    return pc.if_else(formula, pc.utf8_replace_slice(cells, 0, 0, "'"), cells)

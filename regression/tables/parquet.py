@@ -10,18 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow.parquet import ParquetFile
 
+from regression.tables.arrays import is_among, is_text
 from regression.tables.spelling import GAPS, tidy
-from regression.tables.table import (
-    HEAD_ROWS,
-    Block,
-    Floats,
-    Format,
-    Table,
-    block_rows,
-    check_width,
-    is_text,
-    to_mask,
-)
+from regression.tables.table import HEAD_ROWS, Block, Floats, Format, Table, block_rows, check_width
 
 _BLOCKS_A_BATCH = 4  # with fewer, Arrow's threads mostly wait for each other
 
@@ -47,7 +38,7 @@ def open_parquet(path: Path, stated: Format) -> Table:
                 cells = [*map(_plain, batch.columns)]
                 # Parquet has a null of its own, so its text NA is a label.
                 typed = {
-                    place: to_mask(pc.is_in(column, pa.array(GAPS)))
+                    place: is_among(column, GAPS)
                     for place, column in enumerate(cells)
                     if is_text(column)
                 }

@@ -8,10 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from regression.tables import dates, numbers
+from regression.tables.arrays import from_numpy, is_text, raw_text, to_floats, to_mask, with_nulls
 from regression.tables.checks import CodeWatch
 from regression.tables.columns import ColumnState, kind_of
 from regression.tables.spelling import NUMBER, OTHER_MARK, TWO_WAY
-from regression.tables.table import Block, CellError, Floats, Table, is_text, raw_text, to_mask
+from regression.tables.table import Block, CellError, Floats, Table
 from regression.tables.wording import shown
 
 
@@ -124,7 +125,7 @@ class Reader:
         """The text of a column, less its gaps and the numbers that a sheet stores as such."""
         cells = numbers.without_gaps(block.cells[column.place], self._codes)
         typed = block.typed.get(column.place)
-        return cells if typed is None else pc.if_else(typed, None, cells)
+        return cells if typed is None else with_nulls(cells, typed)
 
     def _texts(self, block: Block, kind: str) -> list[ColumnState]:
         return [c for c in self.columns if c.kind == kind and is_text(block.cells[c.place])]
@@ -136,7 +137,10 @@ class Reader:
             if any(mark in raw_text(block.cells[column.place]) for mark in b".,")
         }
         two_way = {column: numbers.fitting(cells, TWO_WAY) for column, cells in texts.items()}
-        others = [cells.filter(~two_way[column]).drop_null() for column, cells in texts.items()]
+        others = [
+            cells.filter(from_numpy(~two_way[column])).drop_null()
+            for column, cells in texts.items()
+        ]
         if others and (proven := numbers.proven_mark(others)):
             return proven
         mark = None
@@ -170,7 +174,7 @@ class Reader:
         may_be_dates = is_new and not column.is_target and self.table.stated.dates != "none"
         if may_be_dates and dates.are_compact_dates(values):
             column.kind = "date"
-        return dates.to_days(pa.array(values), None) if column.kind == "date" else values
+        return dates.to_days(from_numpy(values), None) if column.kind == "date" else values
 
     def _read_dates(self, cells: pa.Array) -> np.ndarray:
         if is_text(cells) or self._codes:
@@ -194,8 +198,8 @@ class Reader:
                 self._check_thousands(column, cells, values, mark)
         if typed is None:
             return values
-        stored = pc.if_else(typed, numbers.without_gaps(block.cells[column.place], ()), None)
-        return np.where(typed, numbers.as_floats(stored), values)
+        stored = with_nulls(numbers.without_gaps(block.cells[column.place], ()), ~typed)
+        return np.where(typed, to_floats(stored), values)
 
     def _check_thousands(
         self, column: ColumnState, cells: pa.Array, values: np.ndarray, mark: str

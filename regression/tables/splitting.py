@@ -13,11 +13,11 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 
+from regression.tables.arrays import is_among, is_text, to_mask
 from regression.tables.spelling import GAPS, is_number
-from regression.tables.table import Floats, empty_rows, is_text, to_mask
+from regression.tables.table import Floats, empty_rows
 from regression.tables.wording import counted
 
 Cells = tuple[list[pa.Array], dict[int, np.ndarray]]  # as in a Block
@@ -87,7 +87,7 @@ class Splitter:
         if cells is None or empty_rows([cells[place] for place in floats]).any():
             cells = self._parse(data, width, (), null_values=[""], strings_can_be_null=True)
         texts = [at for at, column in enumerate(cells) if is_text(column)] if b'"' in data else []
-        words = {at: to_mask(pc.is_in(cells[at], pa.array(GAPS))) for at in texts}
+        words = {at: is_among(cells[at], GAPS) for at in texts}
         if not any(mask.any() for mask in words.values()):
             return cells, {}
         # Read again so that only the words without quotation marks become null.
@@ -104,7 +104,7 @@ class Splitter:
             pyarrow.csv.ReadOptions(
                 column_names=[*types], block_size=len(data) + 1, use_threads=False
             ),
-            pyarrow.csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=True),
+            pyarrow.csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=b'"' in data),
             pyarrow.csv.ConvertOptions(column_types=types, check_utf8=False, **rules),
         )
         return [

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from regression.tables.arrays import from_numpy, to_mask
 from regression.tables.spelling import name_key, tidy
 from regression.tables.wording import listing
 
@@ -91,9 +92,10 @@ class Block(NamedTuple):
     progress: float  # the share of the file that lies behind
 
     def take(self, rows: slice | np.ndarray) -> "Block":
-        cells = [
-            each[rows] if isinstance(rows, slice) else each.filter(rows) for each in self.cells
-        ]
+        if isinstance(rows, slice):
+            cells = [each[rows] for each in self.cells]
+        else:
+            cells = [each.filter(from_numpy(rows)) for each in self.cells]
         typed = {place: mask[rows] for place, mask in self.typed.items()}
         return Block(self.rows[rows], cells, typed, self.progress)
 
@@ -168,19 +170,6 @@ class Table:
 
 def no_floats() -> tuple[Collection[int], None]:
     return (), None
-
-
-def is_text(cells: pa.Array) -> bool:
-    return pa.types.is_string(cells.type)
-
-
-def raw_text(cells: pa.Array) -> bytes:
-    """The bytes of a column of text, and of any column that it was sliced from."""
-    return bytes(cells.buffers()[2] or b"")
-
-
-def to_mask(truths: pa.Array) -> np.ndarray:
-    return truths.fill_null(False).to_numpy(zero_copy_only=False)
 
 
 def empty_rows(columns: Sequence[pa.Array]) -> np.ndarray:

@@ -35,25 +35,26 @@ def open_text(path: Path, stated: Format, expected: Sequence[str]) -> Table:
     def blocks(floats: Floats) -> Iterator[Block]:
         splitter = Splitter(delimiter, width, usual, floats)
 
-        def work(piece: str) -> tuple[str, Cells | None]:
-            piece = unpadded(piece, delimiter)
-            return piece, splitter.regular(piece)
+        def work(text: tuple[str, float]) -> tuple[str, float, Cells | None]:
+            piece = unpadded(text[0], delimiter)
+            return piece, text[1], splitter.regular(piece)
 
         with _decoded(path, stated.encoding) as (stream, progress):
             for _ in range(first_row - 1):
                 stream.readline()
             size = _CELL_CHARACTERS * width * block_rows(width)
             row = first_row
-            for piece, cells in in_threads(work, _pieces(stream, size, delimiter)):
+            pieces = ((piece, progress()) for piece in _pieces(stream, size, delimiter))
+            for piece, share, cells in in_threads(work, pieces):
                 if cells:
                     rows = np.arange(row, row + len(cells[0][0]))
-                    yield Block(rows, *cells, progress())
+                    yield Block(rows, *cells, share)
                     row += len(rows)
                     continue
                 try:
                     kept, data = splitter.mend(piece, row, skip)
                     if kept:
-                        yield Block(np.array(kept), *splitter.split(data, width), progress())
+                        yield Block(np.array(kept), *splitter.split(data, width), share)
                 except ValueError as error:
                     raise ValueError(f"{path}: {error}") from None
                 row += piece.count("\n")

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from python_calamine import (
     CalamineError,
     CalamineSheet,
@@ -14,6 +13,7 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
+from regression.tables.arrays import from_numpy, from_texts, with_nulls
 from regression.tables.layout import Head, Record
 from regression.tables.spelling import name_key
 from regression.tables.table import HEAD_ROWS, Block, Floats, Format, Table, block_rows
@@ -43,11 +43,11 @@ def open_workbook(path: Path, stated: Format, expected: Sequence[str]) -> Table:
             typed = {}
             for place, cells in enumerate(zip(*part, strict=True)):
                 if all(type(cell) in _NUMBERS or cell == "" for cell in cells):
-                    numbers = [None if cell == "" else float(cell) for cell in cells]
-                    columns.append(pa.array(numbers, pa.float64()))
+                    column = from_numpy(np.array([cell or 0 for cell in cells], np.float64))
                 else:
-                    columns.append(pa.array([_text(cell) or None for cell in cells], pa.string()))
+                    column = from_texts(map(_text, cells))
                     typed[place] = np.array([type(cell) in _NUMBERS for cell in cells])
+                columns.append(with_nulls(column, np.array([cell == "" for cell in cells])))
             yield Block(rows, columns, typed, (start + len(part)) / len(grid))
 
     return Table(path, header, blocks, stated, notes, unfilled)

@@ -7,6 +7,7 @@ product  = variable, then more after ":" or "*"
 variable = name | log(name) | sqrt(name) | factor(name)
 """
 
+import functools
 import itertools
 import re
 from dataclasses import dataclass, field
@@ -95,6 +96,11 @@ class Formula:
 def parse(text: str) -> Formula:
     if not isinstance(text, str):
         raise TypeError(f"terms must be a string such as 'dose + s(time)', not {text!r}")
+    return _parse(text)
+
+
+@functools.lru_cache(maxsize=16)  # Every prediction asks which columns its terms name.
+def _parse(text: str) -> Formula:
     return _Parser(text).formula()
 
 

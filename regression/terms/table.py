@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from scipy.linalg import blas
-from sklearn.utils import check_array, column_or_1d
 
 from regression.checks import Array, check_unmasked
 
@@ -23,6 +22,9 @@ class Column:
     kind: str
     values: NDArray[Any]
     levels: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.values)
 
     def as_category(self) -> "Column":
         """With a level for each value that occurs. 3, 3.0 and "3" are the same level."""
@@ -65,6 +67,8 @@ def named_columns(X: Any) -> dict[str, Any]:
     elif hasattr(X, "iloc") and X.ndim == 2:
         pairs = [(f"x{place}", X.iloc[:, place]) for place in range(X.shape[1])]
     else:
+        from sklearn.utils import check_array
+
         check_unmasked("X", X)
         if isinstance(X, list | tuple):  # NumPy would turn numbers beside text into text
             X = np.array(X, dtype=object)
@@ -98,7 +102,7 @@ def read_table(columns: dict[str, Any], names: Iterable[str]) -> tuple[Table, in
             hint = f"did you mean {near[0]!r}?" if near else f"it has {', '.join([*columns][:12])}"
             raise ValueError(f"X has no column {name!r}; {hint}")
         table[name] = read_column(f"column {name!r}", columns[name])
-    lengths = {name: len(column.values) for name, column in table.items()}
+    lengths = {name: len(column) for name, column in table.items()}
     if len(set(lengths.values())) > 1:
         raise ValueError(f"the columns differ in length: {lengths}")
     return table, max(lengths.values(), default=len(next(iter(columns.values()))))
@@ -106,13 +110,19 @@ def read_table(columns: dict[str, Any], names: Iterable[str]) -> tuple[Table, in
 
 def read_column(title: str, values: Any) -> Column:
     """One column. A missing value is refused, since any way of filling it would be a guess."""
+    if isinstance(values, Column):
+        return values
     check_unmasked(title, values)
-    categorical = str(getattr(values, "dtype", getattr(values, "type", ""))).lower()
-    categorical_kinds = ("categor", "dictionary", "enum")
+    dtype = str(getattr(values, "dtype", getattr(values, "type", ""))).lower()
     if np.ndim(values) != 1:
         raise ValueError(f"{title} must hold one value a row, but has shape {np.shape(values)}")
-    if categorical.startswith(categorical_kinds):
+    if dtype.startswith(("categor", "dictionary", "enum")):
         return _read_objects(title, values)
+    if dtype.startswith("<u"):  # NumPy's text, in which nothing can be missing
+        levels, codes = np.unique(values, return_inverse=True)
+        return Column("category", codes, tuple(levels.tolist()))
+    if dtype.startswith("period"):  # pandas's months or quarters count as their first days
+        values = getattr(values, "dt", values).to_timestamp()
     array = np.asarray(values)
     if array.dtype.kind in "OUT":
         return _read_objects(title, values if isinstance(values, list | tuple) else array)
@@ -144,7 +154,11 @@ def one_column(y: Any, rows: int) -> NDArray[Any]:
     if y is None:
         raise ValueError("fitting requires y to be passed, but the target y is None")
     check_unmasked("y", y)
-    values = column_or_1d(y, warn=True)
+    values = np.asarray(y)
+    if values.ndim != 1 or values.dtype.kind == "c":
+        from sklearn.utils import column_or_1d
+
+        values = column_or_1d(y, warn=True)
     if len(values) != rows:
         raise ValueError(f"X has {rows:,} rows, but y has {len(values):,}")
     return values

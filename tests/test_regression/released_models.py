@@ -13,9 +13,10 @@ import pandas as pd
 from sklearn.pipeline import make_pipeline
 
 import regression as r
+from regression.basis import WithInputs
 from regression.estimators.extrapolating import ExtrapolatingRegression
 from regression.model_file import FORMAT_VERSION
-from regression.pipelines import WithInputs, expand, final_estimator
+from regression.pipelines import expand, final_estimator
 
 FOLDER = Path(__file__).parent / "models"
 MODELS = {

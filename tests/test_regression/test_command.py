@@ -223,16 +223,16 @@ def test_a_spreadsheet_s_serial_dates_give_the_weights_of_the_dates():
         assert "row 2, column 'sown'" in CliRunner().invoke(main, ["predict", *mixed]).stderr
 
 
-def test_its_own_process_keeps_pandas_and_the_real_scipy_stats():
+def test_the_default_fit_and_its_predictions_import_no_slow_library():
+    lines = [["fit", str(SAMPLE), "-o", "m.npz"], ["predict", "m.npz", str(SAMPLE)]]
     script = (
-        "import atexit, sys; from regression.cli import main\n"
-        "def check():\n"
-        "    import pandas, scipy.stats\n"
-        "    print(type(sys.modules['scipy.stats']).__name__, file=sys.stderr)\n"
-        "atexit.register(check); main()"
+        "import sys; from regression.cli import main\n"
+        f"for line in {lines}: main(line, standalone_mode=False)\n"
+        "slow = {'pandas', 'sklearn', 'scipy.stats', 'scipy.optimize', 'numba'}\n"
+        "assert not slow & sys.modules.keys(), slow & sys.modules.keys()\n"
+        "import pandas, scipy.stats"
     )
-    command = [sys.executable, "-c", script, "fit", SAMPLE]
-    assert subprocess.run(command, check=True, capture_output=True, text=True).stderr == "module\n"
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_nanosecond_times_are_named_in_messages():

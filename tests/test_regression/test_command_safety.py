@@ -122,7 +122,7 @@ def test_too_many_columns_are_refused_under_a_memory_cap():
     Path("wide.csv").write_text(("1," * 150_000 + "1\n") * 100)
     script = (
         "import resource\n"
-        "import regression.cli.additive, regression.cli.report; regression.AdditiveRegression\n"
+        "import regression.cli.additive, regression.cli.report\n"
         "used = int(open('/proc/self/statm').read().split()[0]) * resource.getpagesize()\n"
         "resource.setrlimit(resource.RLIMIT_AS, (used + 100_000_000,) * 2)\n"
         "regression.cli.main(['fit', 'wide.csv'])"

@@ -1,6 +1,7 @@
 import io
 import json
 import os
+import pkgutil
 import stat
 from dataclasses import fields, is_dataclass
 
@@ -136,7 +137,7 @@ def test_the_kept_files_pin_the_schema_and_the_schema_holds_all_of_a_fit(tmp_pat
     assert kinds == set(SCHEMA)
     exported = (getattr(regression, name) for name in regression.__all__)
     assert {each for each in exported if hasattr(each, "fit")} <= {
-        record.cls for record in SCHEMA.values()
+        pkgutil.resolve_name(f"regression.{record.place}") for record in SCHEMA.values()
     }
 
 

@@ -1,4 +1,4 @@
-"""What `AdditiveRegression` and `AdditiveClassifier` share: reading tables, describing a fit."""
+"""What `Regressor` and `Classifier` share: reading tables, and describing a fit."""
 
 import copy
 from typing import Any, NamedTuple
@@ -6,9 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy import special
-from sklearn.base import BaseEstimator
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted
 
 from regression.additive import finishing
 from regression.additive.criticism import Checks, criticise
@@ -17,14 +14,13 @@ from regression.additive.model import Model, Scale
 from regression.additive.problem import Problem, Settings
 from regression.additive.report import FitSummary, NoiseSummary, summarise_terms
 from regression.additive.reweighting import Weighted
-from regression.checks import Array, positive_pair
-from regression.estimators.base import NoiseWarning, check_level, warn
-from regression.estimators.seeds import Seed, generator
+from regression.checks import Array, Seed, check_level, generator, one_of, positive_pair
 from regression.terms.groups import Group
 from regression.terms.indicators import from_matrix
 from regression.terms.parser import parse
 from regression.terms.table import Indices, Table, as_dates, column_names, named_columns, read_table
 from regression.terms.variables import Data
+from regression.warnings import NoiseWarning, warn, warn_unconverged
 
 
 class Effect(NamedTuple):
@@ -37,12 +33,7 @@ class Effect(NamedTuple):
     high: Array
 
 
-def one_of(name: str, value: Any, choices: Any) -> None:
-    if value not in tuple(choices):
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; not {value!r}")
-
-
-class AdditiveEstimator(BaseEstimator):
+class Estimator:
     """An estimator whose fit is a `Model`, its `Coefficients` and its `Checks`."""
 
     terms: str | None
@@ -56,6 +47,12 @@ class AdditiveEstimator(BaseEstimator):
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "terms_")
+
+    def _check_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            from sklearn.exceptions import NotFittedError
+
+            raise NotFittedError(f"this {type(self).__name__} is not fitted yet; call fit first")
 
     def _forget(self) -> None:
         """Drop an earlier fit, so that a fit that fails cannot leave parts of two."""
@@ -97,7 +94,7 @@ class AdditiveEstimator(BaseEstimator):
         return columns
 
     def _data(self, X: Any) -> tuple[Data, int]:
-        check_is_fitted(self)
+        self._check_fitted()
         if isinstance(X, np.ndarray) and not X.dtype.names and hasattr(self, "feature_names_in_"):
             X = from_matrix(X, [*self.feature_names_in_], self._model.design.variables.values())
         table, rows = read_table(self._columns(X), self.columns_)
@@ -137,19 +134,19 @@ class AdditiveEstimator(BaseEstimator):
             )
         if not self.converged_:
             advice = 'use solver="evidence"' if self.solver != "evidence" else "try fewer terms"
-            warn(f"{type(self).__name__} did not converge; {advice}", ConvergenceWarning)
+            warn_unconverged(f"the additive model did not converge; {advice}")
 
     @property
     def columns_(self) -> list[str]:
         """The columns of X that the model reads."""
-        check_is_fitted(self)
+        self._check_fitted()
         return parse(self.terms_).columns()
 
     def _lazily(self, method: str, X: Any, outputs: int, **options: Any) -> Any:
         """Apply a method to each block of a Dask array, as the model stands now."""
         from regression.reduction.blockwise import predict_blocks
 
-        check_is_fitted(self)
+        self._check_fitted()
         self._columns(np.zeros((1, X.shape[-1])))
         apply = getattr(copy.copy(self), method)
         return predict_blocks(lambda block, y_std: apply(block, **options), X, None, outputs)
@@ -179,7 +176,7 @@ class AdditiveEstimator(BaseEstimator):
         >>> [round(value, 2) for value in model.coefficients()["x"]]
         [0.99, 0.06, 0.8, 1.18]
         """
-        check_is_fitted(self)
+        self._check_fitted()
         return self._coefficients.table(check_level(level))
 
     def summary(self, level: float = 0.95) -> FitSummary:
@@ -268,7 +265,7 @@ class AdditiveEstimator(BaseEstimator):
         >>> model.partial_effect("s(x)", {"x": [-1.5, 1.5]}).mean.round(1)
         array([-1.,  1.])
         """
-        check_is_fitted(self)
+        self._check_fitted()
         design = self._model.design
         names = [each.name for each in design.terms]
         one_of("term", term, names)
@@ -290,7 +287,7 @@ class AdditiveEstimator(BaseEstimator):
         if len(term.variables) > 1 or len(variable.columns) > 1:
             raise ValueError(f"{term.name} reads several columns; give the rows as X")
         if isinstance(term, Group) or variable.levels:
-            return {variable.columns[0]: list(variable.levels)}
+            return {variable.columns[0]: np.array(variable.levels)}
         high = variable.high
         if getattr(term, "periodic", False):
             high = variable.low + term.size * term.step  # type: ignore[union-attr]

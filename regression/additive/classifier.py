@@ -5,56 +5,18 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
-from sklearn.base import ClassifierMixin
-from sklearn.utils import Tags
-from sklearn.utils.multiclass import check_classification_targets
 
 from mrf.plumbing.blas import one_blas_thread
 from regression.additive.building import Builder
 from regression.additive.classifying import Guess, fit_logistic, maximise_evidence
-from regression.checks import Array
-from regression.estimators.additive_base import AdditiveEstimator, one_of
-from regression.estimators.base import check_level, is_dask_array
+from regression.additive.estimator import Estimator
+from regression.checks import Array, check_level, is_dask_array, one_of
 from regression.noise import logistic
 from regression.terms.table import one_column, read_column
 
 
-class AdditiveClassifier(ClassifierMixin, AdditiveEstimator):
-    """The log odds of the second of two classes is a sum of terms, as in `AdditiveRegression`.
-
-    Each standardised slope has a Cauchy prior of scale 2.5. The fit therefore stays finite where an
-    input separates the classes, and a strong effect is hardly shrunk.
-
-    Parameters
-    ----------
-    terms : str, optional
-        As in `AdditiveRegression`. The default is the automatic model.
-    solver : {"evidence", "em", "variational"}
-        The first two use Laplace's approximation (PRML 4.5). "variational" uses the bound of
-        Jaakkola and Jordan (PRML 10.6), whose intervals are narrower than they should be.
-    prior : {"weak", "flat"}
-        "flat" removes the priors on the slopes and on the log precisions, as mgcv's REML does.
-    init : (float, float), optional
-        As in `AdditiveRegression`; β is not used. With it, "evidence" runs MacKay's updates, which
-        like EM take the rows' weights as known, and so end a little short of the maximum.
-
-    Attributes
-    ----------
-    classes_ : ndarray of shape (2,)
-        The labels, sorted. The other attributes are those of `AdditiveRegression`.
-
-    References
-    ----------
-    Bishop, *Pattern Recognition and Machine Learning* (2006), 4.5 and 10.6.
-
-    Examples
-    --------
-    >>> from regression import AdditiveClassifier
-    >>> X, y = {"dose": [1, 2, 3, 4, 5, 6]}, ["no", "no", "yes", "no", "yes", "yes"]
-    >>> model = AdditiveClassifier("dose").fit(X, y)
-    >>> model.predict({"dose": [1, 6]}).tolist()
-    ['no', 'yes']
-    """
+class Classifier(Estimator):
+    """`regression.AdditiveClassifier`, which documents it, less scikit-learn's protocol."""
 
     def __init__(
         self,
@@ -68,11 +30,6 @@ class AdditiveClassifier(ClassifierMixin, AdditiveEstimator):
         self.solver = solver
         self.prior = prior
         self.init = init
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        return tags
 
     def fit(self, X: Any, y: ArrayLike) -> Self:
         """Fit to a table.
@@ -94,9 +51,11 @@ class AdditiveClassifier(ClassifierMixin, AdditiveEstimator):
         table, rows = self._training_table(X)
         labels = one_column(y, rows)
         read_column("y", labels)
-        check_classification_targets(labels)
         classes, codes = np.unique(labels, return_inverse=True)
         if len(classes) != 2:
+            from sklearn.utils.multiclass import check_classification_targets
+
+            check_classification_targets(labels)  # It has its own message for a continuous target.
             raise ValueError(
                 f"Only binary classification is supported, but y has {len(classes)} "
                 f"class{'es' * (len(classes) > 1)}: {', '.join(map(str, classes[:5]))}"

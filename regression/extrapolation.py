@@ -1,7 +1,7 @@
 """Uncertainty beyond the range of the training inputs, for models whose form the data chose.
 
-A few basis functions can fit the data well and still say nothing about what lies outside them,
-while their own posterior stays narrow there. A Gaussian process has no fixed form, so it serves as
+A few basis functions, or one length scale, can fit the data well and still say nothing about what
+lies outside them, while their own posterior stays narrow there. A rough Gaussian process serves as
 a second opinion. With m the model's mean, μ and v the process's mean and variance, and x₀ the
 nearest point to x inside the range, the variance of the function at x gains
 
@@ -12,13 +12,15 @@ share of v that is due to leaving the range, so it is zero inside.
 """
 
 import functools
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from regression.checks import Array
 from regression.kernels import Kernel
 from regression.kernels.factor import Factor
-from regression.kernels.rows import Rows
+from regression.kernels.rows import Rows, distinct_rows
 from regression.kernels.scales import default_lengths, robust_scales
 from regression.solvers import length_scales
 from regression.threads import block_height
@@ -89,3 +91,9 @@ class Extrapolation:
     def draw(self, X: Array, mean: Array, n: int, rng: np.random.Generator) -> Array:
         """n smooth curves with that variance, each a random multiple of its square root."""
         return np.outer(rng.standard_normal(n), np.sqrt(self.variance(X, mean)))
+
+
+def extrapolation_of(X: ArrayLike, y: ArrayLike, sample_weight: Any, y_std: Any) -> Extrapolation:
+    """The `Extrapolation` of a table that an estimator has already checked."""
+    table = np.asarray(X, np.float64), np.asarray(y, np.float64).ravel()
+    return Extrapolation.of(distinct_rows(*table, sample_weight, y_std, has_intercept=True)[0])
