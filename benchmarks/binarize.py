@@ -19,7 +19,7 @@ from benchmarks.harness import Row, duration, python, race, scaling, seconds
 from mrf.fields.trained.inputs import Scaling
 from mrf.fields.trained.network import WEIGHTS, trained_network
 from mrf.inference.methods import METHODS
-from mrf.jobs.binarize.score import f_measure
+from mrf.jobs.scores import f_measure
 from mrf.runtime.threads import limit_threads
 
 TINY, A4, TENFOLD = (200, 320), (3508, 2480), (11093, 7843)

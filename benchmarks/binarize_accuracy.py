@@ -20,7 +20,7 @@ import mrf
 from benchmarks.binarize import our_ink, peer_ink, rescaled
 from benchmarks.harness import Row
 from mrf.inference.methods import METHODS
-from mrf.jobs.binarize.score import f_measure
+from mrf.jobs.scores import f_measure
 
 LEFT_OUT = ("DIBCO2011", "DIBCO2012", "MCSset2019")
 CROP = 200

@@ -21,7 +21,6 @@ from mrf.cli.common.options import (
 from mrf.cli.common.task import Task
 from mrf.images.frames import Frame, read_matching
 from mrf.inference.methods import METHODS, WITHOUT_MARGINALS
-from mrf.jobs.binarize.score import f_measure, otsu_ink
 
 
 @batch_command
@@ -66,7 +65,7 @@ def binarize(
 
     def work(task: Task) -> Iterator[dict[str, Any]]:
         bitmaps = task.derived(batch.output, "output", bool)
-        chances = task.probabilities(probability, "probability") if probability else None
+        probabilities = task.probabilities(probability, "probability") if probability else None
         drawing = task.figure(figure) if figure else None
         truths = read_matching(truth, task.frames) if truth else None
         for number, frame in enumerate(task.frames):
@@ -80,11 +79,11 @@ def binarize(
                 progress=task.progress,
             )
             bitmaps.add(frame, result.labels.view(bool))
-            if chances and result.marginals is not None:
-                chances.add(frame, result.marginals)
+            if probabilities and result.marginals is not None:
+                probabilities.add(frame, result.marginals)
             if drawing:
                 drawing.add(partial(_figure, result, page, task.path.name))
-            scores = _scores(result.labels, page, truths[number]) if truths else {}
+            scores = result.score(_pixels(truths[number])) if truths else {}
             yield result.summary() | scores
 
     replace(batch, volume=False).run(work)
@@ -95,17 +94,6 @@ def _pixels(frame: Frame) -> Array:
     if not page.colour and page.channels > 1 + page.has_alpha:
         raise ValueError(f"a page must be grey or RGB, and this has {page.channels} other channels")
     return real_array(page.pixels, "page")
-
-
-def _scores(labels: Array, page: Array, truth: Frame) -> dict[str, float]:
-    from mrf.jobs.binarize.page import brightness  # loads Numba, which --help must not
-
-    true, _ = brightness(_pixels(truth))
-    ink = true <= true.max() / 2
-    return {
-        "f_measure": f_measure(labels == 0, ink),
-        "otsu_f_measure": f_measure(otsu_ink(brightness(page)[0]), ink),
-    }
 
 
 def _figure(result: Any, page: Array, title: str) -> Any:

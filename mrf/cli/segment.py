@@ -157,8 +157,10 @@ def segment(
         count = max(2, len(np.unique(hints[0].labels)) - 1) if hints[0] else count
         labelled = task.labels(batch.output)
         channels = count if count > 2 else 1
-        chances = task.probabilities(probability, "probability", channels) if probability else None
-        doubts = task.probabilities(uncertainty, "uncertainty") if uncertainty else None
+        probabilities = (
+            task.probabilities(probability, "probability", channels) if probability else None
+        )
+        uncertainties = task.probabilities(uncertainty, "uncertainty") if uncertainty else None
         drawing = task.figure(figure) if figure else None
         cut = task.derived(cutout, "cutout", *_cutout_form(frames[0])) if cutout else None
         insides = read_masks(masks.of(task.path), frames)
@@ -169,11 +171,11 @@ def segment(
                 given |= {"scribbles": hint and hint.labels, "box": box and _slices(box, frame)}
             result = _segmented(segmenter, frame, given, **options)
             labelled.add(frame, *label_image(result, class_colours(result, hint)))
-            if chances and result.marginals is not None:
+            if probabilities and result.marginals is not None:
                 many = len(result.classes) > 2
-                chances.add(frame, result.marginals if many else result.marginals[..., 1])
-            if doubts and result.marginals is not None:
-                doubts.add(frame, uncertainty_map(result.marginals, result.labels))
+                probabilities.add(frame, result.marginals if many else result.marginals[..., 1])
+            if uncertainties and result.marginals is not None:
+                uncertainties.add(frame, uncertainty_map(result.marginals, result.labels))
             if cut:
                 cut.add(frame, result.cut_out(keep))
             if drawing:

@@ -161,15 +161,15 @@ def run(tmp_path, monkeypatch):
 
 def test_the_command_writes_a_bitmap_and_scores_it(run):
     report = json.loads(run("page.png -o out.png --truth truth.png --figure f.png --json").stdout)
-    labels = mrf.binarize(PAGE).labels
+    result = mrf.binarize(mrf.read_image("page.png"))
+    labels = result.labels
+    assert report == report | result.summary() | result.score(mrf.read_image("truth.png"))
     with Image.open("out.png") as written:
         assert written.mode == "1"
         assert written.info["dpi"] == pytest.approx((300, 300), abs=0.1)
         assert np.array_equal(written, labels)
     assert report["f_measure"] == pytest.approx(f_measure(labels, INK))
-    assert report["otsu_f_measure"] == pytest.approx(
-        f_measure(threshold_otsu(PAGE) < PAGE, INK), abs=1
-    )
+    assert report["otsu_f_measure"] == pytest.approx(f_measure(threshold_otsu(PAGE) < PAGE, INK))
     assert mrf.read_image("f.png").std() > 0
 
 

@@ -58,6 +58,26 @@ def test_every_output_and_the_score():
     assert report["score"]["dice"] > 0.97 > 0.6 > report["otsu_score"]["dice"]
 
 
+@pytest.mark.parametrize(
+    ("line", "options"),
+    [
+        ("", {}),
+        ("--labels 3 --seed 4 --sweeps 5", {"n_labels": 3, "rng": 4, "sweeps": 5}),
+        ("--box 10 30 78 98", {"box": np.s_[30:98, 10:78]}),
+        ("--strokes strokes.png", {"scribbles": STROKES}),
+    ],
+)
+def test_the_command_gives_what_python_gives(line, options):
+    alpha = np.where(ACROSS < 0.9, 255, 0).astype(np.uint8)
+    Image.fromarray(np.dstack([PHOTO, alpha])).save("clear.png", dpi=(72, 72))
+    Image.fromarray(STROKES).save("strokes.png")
+    report = run(f"clear.png {line} -o a.npy --cutout c.png --truth truth.png")
+    result = mrf.segment(**mrf.read_arguments("clear.png"), **options)
+    np.testing.assert_array_equal(np.load("a.npy"), result.labels.astype(np.uint8))
+    np.testing.assert_array_equal(mrf.read_image("c.png"), result.cut_out())
+    assert report == report | result.summary() | result.score(TRUTH)
+
+
 def test_the_model_s_options_reach_the_job():
     report = run("cells.png -o a.png --no-bias-field --method mean_field --sweeps 2 --figure f.png")
     assert (report["likelihood"], report["uneven_light"], report["sweeps"]) == (

@@ -74,6 +74,14 @@ def test_heavy_noise_under_light_that_outweighs_the_contrast(count, seed):
     assert error(segment(noisy(truth + light, 0.75, seed), count), truth) < 0.03
 
 
+@pytest.mark.parametrize("count", [2, 3, 4])
+@pytest.mark.parametrize("corner", [(0, 0), (0.1, 0.9), (1, 0.5)])
+def test_heavy_noise_does_not_hide_strong_shading(count, corner):
+    truth = cells(count, seed=count)
+    light = 3 * np.exp(-3 * ((ACROSS - corner[0]) ** 2 + (DOWN - corner[1]) ** 2))
+    assert error(segment(noisy(truth + light, 0.75), count, sweeps=10), truth) < 0.05
+
+
 def test_fine_shapes_in_heavy_noise_are_not_smoothed_away():
     truth = ndimage.gaussian_filter(noisy(0.0 * LARGE, 1, 1), 4) > 0
     result = segment(noisy(truth, 1.0))

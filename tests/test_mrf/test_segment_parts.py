@@ -9,7 +9,7 @@ from mrf import grids
 from mrf.fields.cut_out.geodesic import distance, edge_exists, squared_steps
 from mrf.imaging import filters
 from mrf.imaging.crop import Crop
-from mrf.jobs.segment.scores import scores_beside_otsu
+from mrf.jobs.scores import scores_beside_otsu
 from mrf.lattice import edge_ends
 from mrf.learning.clusters import k_means, squared_distances
 from mrf.learning.mixtures import Mixture

@@ -93,6 +93,7 @@ def test_the_classes_and_the_background_are_measured():
     even = mrf.segment(noisy(100 + 50 * SPOTS, 5))
     np.testing.assert_allclose(even.means, [100, 150], atol=1.5)
     assert even.background is None
+    assert mrf.segment(mrf.read_image(mrf.sample("nuclei"))).summary()["uneven_light"]
     light = 40 * ACROSS * DOWN
     result = mrf.segment(noisy(100 + 50 * SPOTS + light, 5))
     np.testing.assert_allclose(result.background, 100 + light, atol=4)
@@ -157,4 +158,6 @@ def test_sweeps_and_the_coupling_can_be_set():
 def test_a_drawing_with_no_noise_comes_back_exactly():
     horse = data.horse()
     np.testing.assert_array_equal(mrf.segment(horse).labels, horse)
+    soft = ndimage.uniform_filter(255 * horse.astype(np.uint8), 3)
+    assert error(mrf.segment(soft), soft > 127) < 0.002
     assert mrf.segment(np.random.default_rng(0).poisson(0.05 + 0.5 * horse)).likelihood == "trained"

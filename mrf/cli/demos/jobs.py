@@ -70,12 +70,11 @@ def segment_gaussian(progress: Progress) -> Demo:
 
 
 def _nuclei(likelihood: str, model: str, lesson: str, progress: Progress) -> Demo:
-    from mrf.jobs.segment.scores import scores_beside_otsu
     from mrf.plots.segmentation import overlay
 
     image = _read("nuclei")
     result = mrf.segment(image, likelihood=likelihood, progress=progress)
-    scores = scores_beside_otsu(result.indices, 2, image, _read("nuclei_truth"))
+    scores = result.score(_read("nuclei_truth"))
     return Demo(overlay(result, image, f"Unevenly lit nuclei: {model}"), scores, lesson)
 
 
@@ -100,11 +99,11 @@ def segment_coffee(progress: Progress) -> Demo:
 
 def binarize_page(progress: Progress) -> Demo:
     from mrf.jobs.binarize.page import brightness
-    from mrf.jobs.binarize.score import f_measure, otsu_ink
+    from mrf.jobs.scores import f_measure, otsu_labels
 
     page = _read("page")
     inks = {
-        "otsu": otsu_ink(brightness(page)[0]),
+        "otsu": otsu_labels(brightness(page)[0], 2) == 0,
         "binarize": mrf.binarize(page, progress=progress).labels == 0,
     }
     scores = {key: f_measure(found, ~_read("page_truth")) for key, found in inks.items()}

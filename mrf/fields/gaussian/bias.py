@@ -16,7 +16,6 @@ from mrf.arrays import Window, box_sum, sides
 from mrf.checks import Array
 from mrf.fields.gaussian.classes import Classes
 from mrf.grids import factors_leaving
-from mrf.imaging.crop import Crop
 from mrf.imaging.filters import local_mean
 from mrf.imaging.prepare import Sample
 from mrf.lattice import axis_offsets, edge_ends
@@ -64,10 +63,6 @@ class BiasField:
     def removed(self, values: Array, field: Array) -> Array:
         """The levels, from the values and b at the same pixels."""
         return (values - field) / self.factor(field)
-
-    def corrected(self, sample: Sample) -> Crop:
-        """A sample's pixels with b taken out."""
-        return replace(sample.crop, values=self.removed(sample.crop.values, self.on_grid(sample.places)))
 
     def levels(self, values: Array, design: Array) -> Array:
         """`removed`, for points with these rows of the design matrix."""

@@ -69,7 +69,10 @@ class GaussianField:
 
     def corrected(self, sample: Sample) -> Crop:
         """The pixels with the bias field taken out."""
-        return sample.crop if self.bias is None else self.bias.corrected(sample)
+        if self.bias is None:
+            return sample.crop
+        levels = self.bias.removed(sample.crop.values, self.bias.on_grid(sample.places))
+        return replace(sample.crop, values=levels)
 
     def posterior(self, crop: Crop) -> Model:
         scores = self.classes.log_likelihoods(crop.values)

@@ -19,7 +19,7 @@ from mrf.learning.clusters import k_means, nearest, one_hot
 _POINTS = 6000
 _ROUNDS = 3
 _TAIL = 0.01  # the share at each end that may be specks or a scale bar
-_GAP = 10  # between classes, in standard deviations of the noise that smoothing leaves
+_GAP = 14  # between classes, in standard deviations of the noise that smoothing leaves
 _LARGEST_SIGMA = 4.0
 _KUWAHARA_SHIFT = 1.2  # in standard deviations of the smoothing
 _MERGES_TRIED = 4
@@ -35,10 +35,7 @@ class Start(NamedTuple):
 
 def first_classes(sample: Sample, bounds: Window, count: int, bias_field: bool | None) -> Start:
     """A strong bias field would ruin the clusters, so it is fitted first, without them."""
-    flat = BiasField.flat(bounds, len(sample.crop.values))
-    bias = flat if bias_field is False else flat.fitted_to_gradients(sample)
-    # Shading widens the range of the values, and would make the classes seem farther apart.
-    sigma = _smoothing_sigma(bias.corrected(sample), noise_level(sample), count)
+    sigma = _smoothing_sigma(sample, count)
     sites, positions = sample.scattered(_POINTS)
     points = _smoothed_within_regions(sample.crop, sites, sigma)
     plain = _clustered(points, count)
@@ -46,7 +43,9 @@ def first_classes(sample: Sample, bounds: Window, count: int, bias_field: bool |
     if bias_field is False or not (fitting := blocks < 0).any():
         return Start(plain, None, sigma)
 
+    flat = BiasField.flat(bounds, len(points))
     design = flat.design(positions)
+    bias = flat.fitted_to_gradients(sample)
     own, rows = points[:, fitting], design[fitting]
     classes = _clustered(bias.levels(points, design), count)
     for _ in range(_ROUNDS):
@@ -82,8 +81,9 @@ def _smoothed_within_regions(crop: Crop, sites: Array, sigma: float) -> Array:
     return means[:, variances.argmin(axis=0), np.arange(sites.shape[1])]
 
 
-def _smoothing_sigma(crop: Crop, noise: Array, count: int) -> float:
+def _smoothing_sigma(sample: Sample, count: int) -> float:
     """Enough to part evenly spaced classes. A Gaussian divides white noise by (2√π·σ)^(d/2)."""
+    crop, noise = sample.crop, noise_level(sample)
     ranges = np.ptp(np.quantile(crop.points[:, ::5], [_TAIL, 1 - _TAIL], axis=1), axis=0)
     gap = np.maximum(ranges - 3 * noise, noise / 2 + 1e-9) / (count - 1)
     reduction = float(np.min(_GAP * noise / gap))

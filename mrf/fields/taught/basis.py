@@ -34,9 +34,7 @@ class Basis:
         sources = np.repeat(np.arange(len(features)), counts)
         ranks = np.concatenate([np.arange(count) for count in counts])
         centres = low[sources] + (ranks + 0.5) * gaps[sources]
-        return cls(
-            sources, centres.astype(np.float32), gaps[sources].astype(np.float32)
-        )
+        return cls(sources, centres.astype(np.float32), gaps[sources].astype(np.float32))
 
     def at(self, features: Array) -> Array:
         """Functions by pixels, from features by pixels."""

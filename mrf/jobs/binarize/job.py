@@ -3,17 +3,20 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mrf.checks import Seed, real_array
+from mrf.checks import Array, Seed, real_array
 from mrf.fields.trained.field import black_level, page_field
 from mrf.fields.trained.network import MAX_COUPLING
-from mrf.fields.two_level_page import TwoLevelPage, two_level_paper
-from mrf.imaging.prepare import prepare
+from mrf.fields.two_level_page import TwoLevelPage
+from mrf.imaging.prepare import PreparedImage, prepare
 from mrf.imaging.solve import Field, Inference, checked_coupling
 from mrf.inference.methods import METHODS, WITHOUT_MARGINALS
 from mrf.jobs.binarize.page import brightness
 from mrf.jobs.binarize.result import Binarized
 from mrf.jobs.binarize.strokes import Stroke, typical_stroke
+from mrf.jobs.denoise.palette import few_colours
 from mrf.result import Progress, Result
+
+_LEAST_CONTRAST = 0.05  # two closer levels are flat paper, rounded either way; a round value
 
 
 def binarize(
@@ -72,7 +75,7 @@ def binarize(
     del grey  # the prepared image has its own copy, and a scan may be large
 
     field: Field
-    if (paper := two_level_paper(image)) is not None:
+    if (paper := _two_level_paper(image)) is not None:
         field, kind, stroke = TwoLevelPage(paper, largest_coupling), "two-level", Stroke()
         marginals = None if method in WITHOUT_MARGINALS else paper.astype(np.float32)
         result = Result(labels=paper.astype(np.int8), marginals=marginals, converged=True)
@@ -94,5 +97,19 @@ def binarize(
         inverted=inverted and not is_blank,
         coupling=largest_coupling,
         _field=field,
+        _grey=image.planes[0],
         **stroke._asdict(),
     )
+
+
+def _two_level_paper(image: PreparedImage) -> Array | None:
+    """For a page of one or two values, True where it is paper; otherwise None."""
+    (grey,) = image.planes
+    if grey.dtype == bool:
+        return grey
+    if (levels := few_colours(grey[..., None], image.mask)) is None:
+        return None
+    (dark,), (bright,) = levels[0], levels[-1]
+    if dark == bright or float(dark) > max((1 - _LEAST_CONTRAST) * float(bright), 0):
+        return np.ones(grey.shape, bool)
+    return grey != dark

@@ -1,10 +1,13 @@
 """What `binarize` returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from mrf.checks import Array, real_array
+from mrf.jobs.binarize.page import brightness
 from mrf.jobs.result import JobResult
 
 
@@ -44,6 +47,7 @@ class Binarized(JobResult):
     contrast: float | None
     blur: float | None
     coupling: float
+    _grey: Array = field(repr=False)
 
     def summary(self) -> dict[str, Any]:
         names = ("kind", "inverted", "stroke_width", "contrast", "blur", "coupling")
@@ -51,3 +55,34 @@ class Binarized(JobResult):
         return (
             {name: getattr(self, name) for name in names} | super().summary() | {"ink_share": ink}
         )
+
+    def score(self, truth: ArrayLike) -> dict[str, float]:
+        """The F-measure of the ink, from 0 to 100, beside that of Otsu's threshold.
+
+        Parameters
+        ----------
+        truth : array
+            The same page with black ink on white paper.
+
+        Returns
+        -------
+        dict
+            ``f_measure`` and ``otsu_f_measure``.
+
+        Examples
+        --------
+        >>> import mrf
+        >>> page, truth = (mrf.read_image(mrf.sample(name)) for name in ("page", "page_truth"))
+        >>> mrf.binarize(page).score(truth)["f_measure"] > 85
+        True
+        """
+        from mrf.jobs.scores import f_measure, otsu_labels
+
+        true, _ = brightness(real_array(truth, "truth"))
+        if true.shape != self.labels.shape:
+            raise ValueError(f"truth has shape {true.shape}, but the page has {self.labels.shape}")
+        ink = true <= np.nanmax(true) / 2
+        return {
+            "f_measure": f_measure(self.labels == 0, ink),
+            "otsu_f_measure": f_measure(otsu_labels(self._grey, 2) == 0, ink),
+        }

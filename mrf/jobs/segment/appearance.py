@@ -42,7 +42,7 @@ def measured(
 
 
 def _bias_of_largest_class(image: PreparedImage, labels: Array, count: int) -> BiasField | None:
-    """That is the background as a rule. Objects differ in brightness, which would hide the field."""
+    """That is usually the background. Objects differ in brightness, which hides the field."""
     largest = np.argmax([np.count_nonzero(labels == label) for label in range(count)])
     positions = _some_of(labels, int(largest), _BIAS_POINTS)
     values = image.crop(tuple(positions)).values

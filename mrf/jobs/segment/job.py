@@ -176,7 +176,10 @@ def _chosen(
 
 
 def _is_two_flat_levels(image: PreparedImage) -> bool:
-    """As in a mask or a drawing. Gaussian classes give it back exactly; the network does not."""
+    """As in a mask or a drawing. Gaussian classes give it back exactly; the network does not.
+
+    A drawing's outlines are often anti-aliased, so a few pixels may have other values.
+    """
     crop = image.sample(1 << 18, 32).crop
     grey = np.where(crop.inside, crop.values.sum(axis=0), np.nan)
     is_flat = grey[..., 1:] == grey[..., :-1]

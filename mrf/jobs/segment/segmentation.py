@@ -130,7 +130,7 @@ class Segmentation(JobResult):
         >>> mrf.segment(image).score(truth)["score"]["dice"] > 0.9
         True
         """
-        from mrf.jobs.segment.scores import scores_beside_otsu
+        from mrf.jobs.scores import scores_beside_otsu
 
         true, shape = real_array(truth, "truth"), self.labels.shape
         if shape not in (true.shape, true.shape[:-1]):

@@ -1,4 +1,4 @@
-"""A segmentation and Otsu's threshold, scored against true labels."""
+"""The jobs' answers and Otsu's threshold, scored against true labels."""
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -35,11 +35,24 @@ def scores_beside_otsu(
     }
 
 
+def f_measure(found: Array, truth: Array) -> float:
+    """The harmonic mean of the ink's precision and recall, in percent. Two blank pages agree.
+
+    Examples
+    --------
+    >>> f_measure(np.array([True, True, False]), np.array([True, False, True]))
+    50.0
+    """
+    total = int(np.count_nonzero(found)) + int(np.count_nonzero(truth))
+    return 200 * int(np.count_nonzero(found & truth)) / total if total else 100.0
+
+
 def otsu_labels(grey: Array, count: int) -> Array:
     """For more than two classes Otsu's criterion is met by k-means, which scales to any number."""
     values = grey.astype(np.uint8) if grey.dtype == bool else grey
     if count == 2:
-        return (values > threshold_otsu(values)).astype(np.int8)
+        # NaN has no say in the threshold, and takes label 1, which is paper on a page.
+        return (~(values <= threshold_otsu(values[values == values]))).view(np.int8)
     points = (values - values.mean())[None]
     return nearest(
         points, np.sort(k_means(points[:, :: 1 + values.size // 100_000], count), axis=0)
