@@ -61,14 +61,19 @@ class Lattice:
     @property
     def is_attractive(self) -> bool:
         """Whether no edge has a negative coupling."""
-        return all(np.min(each) >= 0 for each in self.couplings) or all(
+        return all(low >= 0 for low, _ in self.coupling_ranges) or all(
             np.min(edges.coupling) >= 0 for edges in self.edges()
         )
 
     @functools.cached_property
+    def coupling_ranges(self) -> list[tuple[float, float]]:
+        """The least and the greatest coupling along each offset."""
+        return [(float(np.min(each)), float(np.max(each))) for each in self.couplings]
+
+    @property
     def coupling_bound(self) -> float:
         """A bound on the sum of the sizes of any one site's couplings."""
-        return 2 * sum(float(max(np.max(each), -np.min(each))) for each in self.couplings)
+        return 2 * sum(max(high, -low) for low, high in self.coupling_ranges)
 
     def edges(self) -> Iterator[Edges]:
         """The edges of each direction that has any on this grid."""

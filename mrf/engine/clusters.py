@@ -14,7 +14,7 @@ from mrf.engine.layout import TILE
 from mrf.engine.sweeper import Sweeper
 from mrf.models import Ising
 from mrf.runtime.jit import at, kernel
-from mrf.runtime.philox import fill_uniforms, room_for_bits
+from mrf.runtime.random import bits_buffer, fill_uniforms
 from mrf.runtime.threads import parallel_map
 from mrf.runtime.union_find import root_of
 
@@ -83,7 +83,7 @@ def _bond(
     """``bonds[edge, place]``: whether a site is bonded to the one ahead."""
     period, plane, margin = line
     uniform = np.empty(TILE, np.float32)
-    bits = room_for_bits(TILE)
+    bits = bits_buffer(TILE)
     for first in range(low, high, TILE):
         count = min(TILE, high - first)
         for colour in range(period):
@@ -168,7 +168,7 @@ def _choose(fields: Array, chosen: Array, key: np.uint64, turn: int) -> None:
     """Draw each cluster's state, and turn its fields into probabilities."""
     channels, count = fields.shape
     uniform = np.empty(count, np.float32)
-    fill_uniforms(uniform, key, room_for_bits(count), turn, 0, count)
+    fill_uniforms(uniform, key, bits_buffer(count), turn, 0, count)
     for label in range(channels):
         fields[label, 0] = chosen[label, 0] = 0
     for number in range(1, count):

@@ -8,7 +8,7 @@ from mrf.checks import Array
 from mrf.engine.graph import Graph, local_fields
 from mrf.engine.layout import TILE
 from mrf.runtime.jit import Jitted, at, borrowing_kernel, inline, kernel
-from mrf.runtime.philox import Bits, room_for_bits
+from mrf.runtime.random import Bits, bits_buffer
 
 _STAGGER = 80  # places between two buffers, so that they do not share sets of the cache
 
@@ -30,7 +30,7 @@ class Workspace(NamedTuple):
         narrow = TILE + _STAGGER
         block = aligned(2 * wide + 3 * narrow, graph.field.dtype)
         one, two, three = block[2 * wide :].reshape(3, narrow)
-        return cls(block[:wide], block[wide : 2 * wide], (one, two, three), room_for_bits(TILE))
+        return cls(block[:wide], block[wide : 2 * wide], (one, two, three), bits_buffer(TILE))
 
 
 class Batch(NamedTuple):

@@ -1,6 +1,6 @@
 """What each method does to one spin, given its local field.
 
-A place that takes no part has a state of 0 and keeps it: its field, NaN, fails every comparison.
+A place that takes no part has a field of NaN and a state of 0, which every rule leaves at 0.
 """
 
 import numpy as np
@@ -23,7 +23,20 @@ def mean_spin(local: np.float32) -> np.float32:
 
 
 @inline
-def drawn_spin(local: np.float32, uniform: np.float32) -> tuple[np.int8, np.float32]:
-    """Gibbs: a spin drawn with a uniform number in (-1, 1), and its expected value."""
-    mean = tanh32(local)
-    return np.int8(1) if uniform < mean else np.int8(-1) if uniform >= mean else np.int8(0), mean
+def up_probability(local: np.float32) -> np.float32:
+    """Gibbs: P(spin = +1) = σ(2·local). It is exactly 0 or 1 at a pinned site."""
+    return np.float32(0.5) + np.float32(0.5) * tanh32(local)
+
+
+@inline
+def leading_bits(probability: np.float32) -> np.int16:
+    """The first 16 binary digits of a probability, less 2^15 so that they compare as int16."""
+    # Between 1 and 2, a number's mantissa holds those digits. A probability of 1 stays below 2.
+    bits = np.float32(probability * np.float32(1 - 2.0**-23) + np.float32(1)).view(np.int32)
+    return np.int16((bits >> 7) ^ 0x8000)
+
+
+@inline
+def drawn_spin(is_up: bool, spin: np.int8) -> np.int8:
+    """Gibbs: the spin that replaces ``spin``."""
+    return np.int8(0) if spin == 0 else np.int8(1) if is_up else np.int8(-1)

@@ -28,7 +28,7 @@ from mrf.inference.gibbs import Draws, draw_labels, draw_spins
 from mrf.inference.swendsen_wang import NEVER, ClusterChain
 from mrf.models import Ising, Model, Potts
 from mrf.runtime.jit import at, inline, reducing_kernel
-from mrf.runtime.philox import new_key
+from mrf.runtime.random import new_key
 
 _HELD = 0.01  # the share of the shift that remains until the cluster moves
 
@@ -170,8 +170,17 @@ def _tempered_update(tile: Tile, run: _Run, gibbs_rule: Any) -> bool:
 
 
 @inline
+def _draw_spins_from_zero(tile: Tile, draws: Draws) -> bool:
+    """A run starts with every spin at 0, which `draw_spins` would take for an empty place."""
+    local = tile.workspace.local
+    for i in range(tile.count if tile.sweep == 0 else 0):
+        tile.state[0, at(tile.start + i)] = local[i] == local[i]
+    return draw_spins(tile, draws)
+
+
+@inline
 def _temper_spins(tile: Tile, run: _Run) -> bool:
-    return _tempered_update(tile, run, draw_spins)
+    return _tempered_update(tile, run, _draw_spins_from_zero)
 
 
 @inline

@@ -9,14 +9,15 @@ from mrf.checks import Array, Seed, generator
 from mrf.engine.label_rules import exponentiate
 from mrf.engine.layout import TILE
 from mrf.engine.loop import Tile, sweep_kernel
-from mrf.engine.site_rules import drawn_spin
+from mrf.engine.site_rules import drawn_spin, leading_bits, up_probability
 from mrf.engine.sweeper import Sweeper
 from mrf.inference.common.chains import Chain, sample
 from mrf.inference.common.dispatch import any_model
 from mrf.models import Ising, Model
 from mrf.result import Callback, SamplerResult
 from mrf.runtime.jit import at, inline
-from mrf.runtime.philox import ROUGHNESS, fill_uniforms, refine_uniforms, rough_uniforms
+from mrf.runtime.loops import wide_loop
+from mrf.runtime.random import fill_quarters, fill_uniforms, splitmix
 
 
 @any_model
@@ -102,22 +103,37 @@ class Draws(NamedTuple):
 
 
 @inline
+def _to_probability(i: int, unused: np.int32, local: Array) -> np.int32:
+    local[at(i)] = up_probability(local[at(i)])
+    return unused
+
+
+@inline
+def _draw_spin(
+    i: int, ties: np.int16, up: Array, bits: Array, spins: Array, totals: Array, kept: np.float32
+) -> np.int16:
+    i = at(i)
+    threshold = leading_bits(up[i])
+    spins[i] = drawn_spin(bits[i] < threshold, spins[i])
+    totals[i] += kept * up[i]
+    return np.int16(ties + (bits[i] == threshold))
+
+
+@inline
 def draw_spins(tile: Tile, draws: Draws) -> bool:
-    local, spins, start, count = tile.workspace.local, tile.state, tile.start, tile.count
-    uniform = tile.workspace.scratch[0]
-    totals = draws.totals
-    kept = tile.sweep >= draws.first_kept
-    rough_uniforms(uniform, draws.key, tile.workspace.bits, tile.sweep, start, count)
-    too_close = False
-    for i in range(count):
-        spins[0, at(start + i)], mean = drawn_spin(local[i], uniform[i])
-        too_close |= abs(mean - uniform[i]) < ROUGHNESS
-        if kept:
-            totals[0, at(start + i)] += np.float32(0.5) + np.float32(0.5) * mean
-    if too_close:  # one tile in 64
-        refine_uniforms(uniform, draws.key, tile.workspace.bits, tile.sweep, start, count)
-        for i in range(count):
-            spins[0, at(start + i)], _ = drawn_spin(local[i], uniform[i])
+    """A spin is up if a uniform number is below its probability. 16 bits nearly always decide."""
+    up, bits, start, count = tile.workspace.local, tile.workspace.bits, tile.start, tile.count
+    spins = tile.state[0, start:]
+    kept = np.float32(tile.sweep >= draws.first_kept)
+    wide_loop(_to_probability, count, np.int32(0), (up,))
+    fill_quarters(bits, draws.key, 2 * tile.sweep, start, count)
+    arguments = up, bits.quarters, spins, draws.totals[0, start:], kept
+    ties = wide_loop(_draw_spin, count, np.int16(0), arguments)
+    for i in range(count if ties else 0):  # one tile in 64
+        if bits.quarters[i] == leading_bits(up[i]):
+            trailing = splitmix(splitmix(draws.key, 2 * tile.sweep + 1), start + i) >> np.uint64(32)
+            uniform = (bits.quarters[i] + 2**15 + trailing * 2.0**-32) * 2.0**-16
+            spins[i] = drawn_spin(uniform < up[i], spins[i])
     return True
 
 

@@ -17,6 +17,7 @@ from mrf.inference.common.watching import Watcher
 from mrf.models import Ising, Model
 from mrf.result import Callback, Result
 from mrf.runtime.jit import at, inline
+from mrf.runtime.loops import wide_loop
 
 
 @any_model
@@ -26,6 +27,7 @@ def mean_field(
     sweeps: int = 2000,
     tol: float = 1e-4,
     init: ArrayLike | None = None,
+    log_z: bool = True,
     trace: bool = False,
     callback: Callback | None = None,
 ) -> Result:
@@ -55,6 +57,8 @@ def mean_field(
         Labels, spins, or probabilities shaped like a result's marginals. The default start
         favours no label, so with no field at all it stays symmetric: start from equal labels to
         reach an ordered solution, whose bound is higher at strong coupling.
+    log_z : bool
+        Work out the final bound, which costs about as much as five sweeps. A trace always does.
     trace : bool
         Keep the bound at the start and after each sweep. It never falls beyond rounding. It starts
         at −inf if the start gives some probability to a forbidden label.
@@ -98,7 +102,7 @@ def mean_field(
     return Result(
         labels=sweeper.labels(),
         marginals=final,
-        log_z=mean_field_bound(model, final),
+        log_z=mean_field_bound(model, final) if log_z or trace else None,
         sweeps=sweeper.sweeps_done,
         converged=converged,
         trace=watcher.trace,
@@ -117,14 +121,16 @@ def _starting_bound(model: Model, marginals: Array, is_uniform: bool) -> float:
 
 
 @inline
+def _update_spin(i: int, moved: int, local: Array, means: Array, start: int, tol: float) -> int:
+    old = means[0, at(start + i)]
+    means[0, at(start + i)] = new = mean_spin(local[at(i)])
+    return np.int32(moved + (abs(new - old) > tol + tol))  # m = 2p − 1
+
+
+@inline
 def _update_spins(tile: Tile, tol: np.float32) -> bool:
-    local, means, start = tile.workspace.local, tile.state, tile.start
-    moved = False
-    for i in range(tile.count):
-        new = mean_spin(local[i])
-        moved |= abs(new - means[0, at(start + i)]) > tol + tol  # m = 2p − 1
-        means[0, at(start + i)] = new
-    return moved
+    arguments = tile.workspace.local, tile.state, tile.start, tol
+    return bool(wide_loop(_update_spin, tile.count, np.int32(0), arguments) > 0)
 
 
 @inline

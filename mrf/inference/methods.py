@@ -15,7 +15,7 @@ ATTRACTIVE_ONLY = ("swendsen_wang", "graph_cut", "perturb_and_map")
 # Every option that some method takes. They are listed so that `solve` need load only one method.
 OPTIONS = (
     *("burn_in", "callback", "chains", "damping", "deviation", "init"),
-    *("length", "rng", "sweeps", "tol", "trace"),
+    *("length", "log_z", "rng", "sweeps", "tol", "trace"),
 )
 
 

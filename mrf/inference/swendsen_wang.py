@@ -12,7 +12,7 @@ from mrf.inference.gibbs import GibbsChain
 from mrf.inference.graph_cut import graph_cut
 from mrf.models import Model
 from mrf.result import Callback, SamplerResult
-from mrf.runtime.philox import new_key
+from mrf.runtime.random import new_key
 
 NEVER = 1 << 62  # given as the first sweep to keep, it keeps none
 

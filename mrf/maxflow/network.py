@@ -46,7 +46,7 @@ def lattice_network(lattice: Lattice, preferences: Array) -> Network:
     # An odd number of cache lines keeps the capacities of one node out of one cache set.
     length = 16 * ((size + 2 * margin + 16) // 16 | 1)
 
-    strongest = max([0.0, *(float(np.max(coupling)) for coupling in lattice.couplings)])
+    strongest = max([0.0, *(high for _, high in lattice.coupling_ranges)])
     dtype = _precision(strongest, preferences)
     network = Network(
         excess=np.zeros(length, dtype),

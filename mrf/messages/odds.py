@@ -90,12 +90,15 @@ def _update(tile: Tile, wiring: Wiring) -> bool:
 @inline
 def _move(message: Array, cavity: Array, scale: Array, one: float, step: float, tol: float) -> bool:
     """Damp one label's messages toward their new values. Padding, which is NaN, keeps its own."""
-    moved = False
+    moved = np.int32(0)
     for i in range(len(message)):
-        old, new = message[i], one + scale[i] * cavity[i]
-        moved |= abs(new - old) > tol * old
-        message[i] = (one - step) * old + step * new if new == new else old
-    return moved
+        old = message[i]
+        new = one + scale[i] * cavity[i]
+        # A store under a condition would be a masked one, which takes AMD's processors 20 cycles.
+        new = new if new == new else old
+        moved = np.int32(moved + (abs(new - old) > tol * old))
+        message[i] = (one - step) * old + step * new
+    return bool(moved > 0)
 
 
 _kernel = sweep_kernel(_update)

@@ -53,8 +53,9 @@ class Limits(NamedTuple):
     """The least tolerance."""
 
     def admit(self, model: Model, tol: float) -> bool:
+        ranges = model.lattice.coupling_ranges
         return (
-            all(self.lowest <= np.min(j) and np.max(j) <= self.highest for j in model.coupling)
+            all(self.lowest <= low and high <= self.highest for low, high in ranges)
             and model.lattice.coupling_bound <= self.summed
             and not 0 < tol < self.finest
         )

@@ -22,6 +22,7 @@ from mrf.messages.passing import (
 )
 from mrf.models import Ising
 from mrf.runtime.jit import at, inline, reducing_kernel
+from mrf.runtime.loops import wide_loop
 from mrf.runtime.threads import parallel_spans
 from mrf.runtime.vector_math import log64
 
@@ -32,7 +33,13 @@ class SpinMessages(Messages):
     def __init__(self, model: Ising, dtype: type, damping: float, tol: float) -> None:
         super().__init__(model, dtype, 1, damping, tol)
         self.kernel, self._offset = _kernel, summed_sizes(model.field)
-        np.tanh(self.wiring.strengths, out=self.wiring.strengths)
+        strengths = self.wiring.strengths
+
+        def to_tanh(start: int, stop: int) -> None:
+            odds = np.exp(2 * strengths[start:stop])  # `np.tanh` takes twice as long
+            np.divide(odds - 1, odds + 1, out=strengths[start:stop])
+
+        parallel_spans(to_tanh, len(strengths), 64 * TILE)
         # Past this, a site is as sure as the type can say, whatever its neighbours tell it.
         decisive = model.lattice.coupling_bound - float(np.log(np.finfo(dtype).eps)) / 2 + 1
         field = self.sweeper.graph.field[0]
@@ -50,33 +57,56 @@ class SpinMessages(Messages):
 
 
 @inline
+def _send(
+    i: int,
+    moved: int,
+    weights: tuple[Array, Array],
+    received: Array,
+    strengths: Array,
+    message: Array,
+    step: float,
+    tol: float,
+) -> np.int32:
+    """Move one message toward its new value, and count it if that is far."""
+    site = at(i)
+    plus = weights[0][site]
+    minus = weights[1][site]
+    up = plus - plus * received[site]
+    down = minus + minus * received[site]
+    change = strengths[site] * ((up - down) / (up + down)) - message[site]
+    change = change if change == change else np.float32(0)  # padding, which is NaN, never moves
+    message[site] += step * change
+    return np.int32(moved + (abs(change) > tol))
+
+
+@inline
 def _update(tile: Tile, wiring: Wiring) -> bool:
     plus, minus = tile.workspace.local, tile.workspace.scratch[0]
     sent, start, count = tile.state, tile.start, tile.count
-    shifts, strengths, real = wiring.shifts, wiring.strengths, sent.dtype.type
-    one, step, colour = real(1), real(wiring.step), start // wiring.plane
+    shifts = wiring.shifts
+    real = sent.dtype.type
+    colour = start // wiring.plane
     for i in range(count):
-        minus[i] = one
+        minus[i] = 1
     for edge in range(shifts.shape[1]):
-        ahead, behind = start + shifts[colour, edge, 0], start + shifts[colour, edge, 1]
+        ahead = start + shifts[colour, edge, 0]
+        behind = start + shifts[colour, edge, 1]
         for i in range(count):
-            t, u = sent[at(2 * edge + 1), at(ahead + i)], sent[at(2 * edge), at(behind + i)]
-            plus[i] *= (one + t) * (one + u)
-            minus[i] *= (one - t) * (one - u)
-    moved, tol = False, real(2 * wiring.tol)  # t spans 2
-    for index in range(len(wiring.order)):
-        row = wiring.order[index]
-        edge, side = row >> 1, row & 1
+            t = sent[at(2 * edge + 1), at(ahead + i)]
+            u = sent[at(2 * edge), at(behind + i)]
+            up = plus[i] + plus[i] * t
+            down = minus[i] - minus[i] * t
+            plus[i] = up + up * u
+            minus[i] = down - down * u
+    moved = np.int32(0)
+    for row in range(2 * shifts.shape[1]):
+        edge, side = divmod(row, 2)
         other = start + shifts[colour, edge, side]
-        strength = strength_at(wiring, edge, other if side else start)
-        for i in range(count):
-            t = sent[at(row ^ 1), at(other + i)]
-            up, down = plus[i] * (one - t), minus[i] * (one + t)
-            old = sent[at(row), at(start + i)]
-            change = strengths[at(strength + i)] * (up - down) / (up + down) - old
-            moved |= abs(change) > tol
-            sent[at(row), at(start + i)] = old + step * change if up == up else old
-    return moved
+        strengths = wiring.strengths[strength_at(wiring, edge, other if side else start) :]
+        arrays = (plus, minus), sent[row ^ 1, other:], strengths, sent[row, start:]
+        settings = real(wiring.step), real(2 * wiring.tol)  # t spans 2
+        moved = wide_loop(_send, count, moved, arrays + settings)
+    return bool(moved > 0)
 
 
 _kernel = sweep_kernel(_update)

@@ -13,7 +13,7 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.extending import register_jitable
+from numba.extending import intrinsic, register_jitable
 
 from mrf.runtime.cache import cache_for
 
@@ -45,6 +45,11 @@ def borrowing_kernel(function: Jitted) -> Jitted:
 def inline(function: Jitted) -> Jitted:
     """Let kernels call a function, at no cost. From Python it stays plain Python."""
     return register_jitable(forceinline=True, **_EXACT)(function)
+
+
+def instruction(definition: Jitted) -> Jitted:
+    """Numba's ``intrinsic``, typed as kernels call it: without the first argument."""
+    return intrinsic(definition)
 
 
 @inline

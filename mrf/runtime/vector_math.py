@@ -12,7 +12,10 @@ _LOG2_E = f32(1 / math.log(2))
 _LN2_HIGH = f32(round(math.log(2) * 512) / 512)  # few bits, so that its multiples are exact
 _LN2_LOW = f32(math.log(2) - float(_LN2_HIGH))
 _ROUNDER = f32(1.5 * 2**23 + 127)  # adding it leaves a biased exponent in the low bits
-_PADE = f32(10 / math.log(2) ** 2), f32(5 / math.log(2)), f32(math.log(2) / 12)
+_HALF_LN2 = f32(math.log(2) / 2)
+_WHOLE = f32(1.5 * 2**23)  # adding it leaves the nearest whole number in the low bits
+# tanh(r) ≈ b·r / (r² + a) is Padé's form at a = b = 3. These have the least error for |r| ≤ ¼·ln 2.
+_A, _B = f32(3.0075060), f32(3.0074873)
 _LOG2_E_64 = 1 / math.log(2)
 _LN2_HIGH_64 = round(math.log(2) * 2**32) / 2**32
 _LN2_LOW_64 = math.log(2) - _LN2_HIGH_64
@@ -40,14 +43,14 @@ def exp32(x: np.float32) -> np.float32:
 
 @inline
 def tanh32(x: np.float32) -> np.float32:
-    """tanh(x) to an absolute 2e-7; exactly ±1 far out, and NaN stays NaN."""
-    x = f32(10) if x > f32(10) else x
-    x = f32(-10) if x < f32(-10) else x
-    # exp(2x) is a power of two times (even + odd) / (even - odd), which shares tanh's division.
-    shifted = f32(x * (_LOG2_E + _LOG2_E) + _ROUNDER)
-    r = x * (_LOG2_E + _LOG2_E) - (shifted - _ROUNDER)
-    even, odd = _PADE[0] + r * r, r * (_PADE[1] + _PADE[2] * (r * r))
-    above, below = _power_of_two(shifted) * (even + odd), even - odd
+    """tanh(x) to an absolute 4e-7; exactly ±1 far out, and NaN stays NaN."""
+    x = max(min(x, f32(10)), f32(-10))
+    shifted = f32(x * (_LOG2_E + _LOG2_E) + _WHOLE)
+    r = x - (shifted - _WHOLE) * _HALF_LN2
+    # exp(2x) = 2^k · exp(2r) = 2^k · above / below, which shares tanh's one division.
+    above = f32(r * (r + _B) + _A)
+    below = r * (r - _B) + _A
+    above = np.int32(above.view(np.int32) + np.int32(shifted.view(np.int32) << 23)).view(f32)
     return (above - below) / (above + below)
 
 

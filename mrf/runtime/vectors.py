@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from mrf.arrays import aligned
 from mrf.checks import Array
-from mrf.runtime.jit import Jitted
+from mrf.runtime.jit import instruction
 
 LANES = 16
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
@@ -33,11 +33,6 @@ _lanes = _Lanes("lanes")
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: _Lanes) -> None:
         super().__init__(manager, numba_type, _VECTOR)
-
-
-def _instruction(definition: Callable[..., Any]) -> Jitted:
-    """Numba's ``intrinsic``, typed as kernels call it: without the first argument."""
-    return intrinsic(definition)
 
 
 def whole_lanes(count: int) -> int:
@@ -75,7 +70,7 @@ def _repeat(builder: Any, scalar: Any) -> Any:
     return builder.shuffle_vector(vector, vector, ir.VectorType(ir.IntType(32), LANES)(None))
 
 
-@_instruction
+@instruction
 def load(typing: Any, array: Any, index: Any) -> Any:
     """The values of a C-ordered float32 array from a flat index on.
 
@@ -89,7 +84,7 @@ def load(typing: Any, array: Any, index: Any) -> Any:
     return _lanes(array, types.intp), generate
 
 
-@_instruction
+@instruction
 def store(typing: Any, array: Any, index: Any, values: Any) -> Any:
     """The reverse of `load`."""
 
@@ -100,7 +95,7 @@ def store(typing: Any, array: Any, index: Any, values: Any) -> Any:
     return types.none(array, types.intp, _lanes), generate
 
 
-@_instruction
+@instruction
 def spread(typing: Any, array: Any, index: Any) -> Any:
     """The value at a flat index, in every lane."""
 
@@ -110,7 +105,7 @@ def spread(typing: Any, array: Any, index: Any) -> Any:
     return _lanes(array, types.intp), generate
 
 
-@_instruction
+@instruction
 def splat(typing: Any, value: Any) -> Any:
     """A number in every lane."""
 
@@ -120,7 +115,7 @@ def splat(typing: Any, value: Any) -> Any:
     return _lanes(types.float32), generate
 
 
-@_instruction
+@instruction
 def maximum(typing: Any, left: Any, right: Any) -> Any:
     """The larger value in each lane."""
 
@@ -130,9 +125,9 @@ def maximum(typing: Any, left: Any, right: Any) -> Any:
     return _lanes(_lanes, _lanes), generate
 
 
-def _define(operation: Callable[[Any, Any], Any], instruction: str) -> None:
+def _define(operation: Callable[[Any, Any], Any], opcode: str) -> None:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return getattr(builder, instruction)(*arguments, flags=("contract",))
+        return getattr(builder, opcode)(*arguments, flags=("contract",))
 
     @type_callable(operation)
     def typer(context: Any) -> Any:

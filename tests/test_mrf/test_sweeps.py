@@ -80,7 +80,7 @@ def test_icm_on_ranks_moves_as_it_does_on_the_field_itself(seed):
 
 @pytest.mark.parametrize("odds", [2.0**-19, 3 * 2.0**-17])
 @pytest.mark.parametrize("side", [1, -1])
-def test_gibbs_draws_events_finer_than_its_rough_random_numbers(odds, side):
+def test_gibbs_draws_events_finer_than_its_16_leading_random_bits(odds, side):
     """With 16 bits alone the first would never happen, and the second a third too seldom."""
     model, rare = mrf.Ising(np.full(1 << 20, side * np.log(odds) / 2), 0.0), []
     count = lambda sweep: rare.append(np.count_nonzero(sweep.labels == (side > 0)))  # noqa: E731
@@ -218,3 +218,10 @@ def test_packing_round_trips_and_parts_every_edge(seed):
 def test_bad_options_are_named(call, message):
     with pytest.raises((TypeError, ValueError), match=message):
         call(mrf.Ising(np.zeros((2, 2)), 1.0))
+
+
+def test_mean_field_can_leave_out_its_bound():
+    model = mrf.Ising([1.0, -0.5, 1.0], 0.4)
+    short = mrf.mean_field(model, log_z=False)
+    assert short.log_z is None
+    assert np.array_equal(short.marginals, mrf.mean_field(model).marginals)

@@ -13,7 +13,7 @@ from mrf.inference.common.diagnostics import FEWEST_SWEEPS, MOST_R_HAT, Diagnost
 from mrf.inference.common.watching import Watcher
 from mrf.models import Model
 from mrf.result import Callback, SamplerResult
-from mrf.runtime.philox import new_key
+from mrf.runtime.random import new_key
 
 _SWEEPS_PER_TOTAL = 256  # single-precision totals move to double precision this often
 _MOST_RECORDS = 2048  # of each half of a chain; a longer one is thinned
