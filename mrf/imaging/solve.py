@@ -25,7 +25,7 @@ _NEED_NO_START = ("belief_propagation", "perturb_and_map")
 _EFFORT: dict[str, dict[str, float]] = {
     "gibbs": {"sweeps": 60, "burn_in": 20},
     "swendsen_wang": {"sweeps": 60, "burn_in": 20},
-    "mean_field": {"sweeps": 200, "tol": 1e-3},
+    "mean_field": {"sweeps": 200, "tol": 1e-3, "log_z": False},
     "belief_propagation": {"sweeps": 200, "tol": 1e-3, "damping": 0.0},
 }
 
