@@ -19,7 +19,7 @@ from mrf.learning.clusters import k_means, nearest, one_hot
 _POINTS = 6000
 _ROUNDS = 3
 _TAIL = 0.01  # the share at each end that may be specks or a scale bar
-_GAP = 14  # between classes, in standard deviations of the noise that smoothing leaves
+_GAP = 10  # between classes, in standard deviations of the noise that smoothing leaves
 _LARGEST_SIGMA = 4.0
 _KUWAHARA_SHIFT = 1.2  # in standard deviations of the smoothing
 _MERGES_TRIED = 4
@@ -46,11 +46,13 @@ def first_classes(sample: Sample, bounds: Window, count: int, bias_field: bool |
     flat = BiasField.flat(bounds, len(points))
     design = flat.design(positions)
     bias = flat.fitted_to_gradients(sample)
-    own, rows = points[:, fitting], design[fitting]
     classes = _clustered(bias.levels(points, design), count)
-    for _ in range(_ROUNDS):
-        bias = bias.refitted(rows, own, classes, classes.posterior(bias.levels(own, rows))[0])
-        classes = classes.after_em_step(bias.levels(own, rows))
+    own, rows = points[:, fitting], design[fitting]
+    # One EM step finds any gain. With more, and no prior, the field would drift until a noisy
+    # region lay between two classes.
+    members, _ = classes.posterior(bias.levels(own, rows))
+    bias = bias.refitted(rows, own, classes, members)
+    classes = classes.refitted(bias.levels(own, rows), members)
 
     def predictions(classes: Classes, bias: BiasField) -> Array:
         """ln p(a smoothed value | its class). The noise of single pixels would hide the gain."""
@@ -83,7 +85,8 @@ def _smoothed_within_regions(crop: Crop, sites: Array, sigma: float) -> Array:
 
 def _smoothing_sigma(sample: Sample, count: int) -> float:
     """Enough to part evenly spaced classes. A Gaussian divides white noise by (2√π·σ)^(d/2)."""
-    crop, noise = sample.crop, noise_level(sample)
+    crop = sample.crop
+    noise = noise_level(sample, share=0.5)  # which is 0 for sparse counts, whose values are classes
     ranges = np.ptp(np.quantile(crop.points[:, ::5], [_TAIL, 1 - _TAIL], axis=1), axis=0)
     gap = np.maximum(ranges - 3 * noise, noise / 2 + 1e-9) / (count - 1)
     reduction = float(np.min(_GAP * noise / gap))
