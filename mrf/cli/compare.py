@@ -16,7 +16,7 @@ from mrf.cli.common.options import (
 )
 from mrf.cli.common.report import Report
 from mrf.cli.common.terminal import in_words, progress_bar
-from mrf.images.frames import read_frames, read_masks, read_matching
+from mrf.images.frames import read_frame, read_masks, read_matching
 
 _LEARNED = ("job", "shape", "labels", "rate", "bright_rate", "sigma", "couplings", "coupling")
 
@@ -55,18 +55,13 @@ def compare(
     """
     names = ["images", "time", "crop"] + ["calibration"] * (truth is not None)
     report = Report(folder, "compare.json", names)
-    _, frames = read_frames(image, volume=None if image.suffix.lower() == ".npy" else True)
-    if len(frames) > 1:
-        raise ValueError(f"{image} holds {len(frames)} images or volumes, and compare takes one")
-    clean = None
+    frame = read_frame(image)
+    options |= frame.arguments(read_masks(mask, [frame])[0])
     if truth is not None:
-        (given,) = read_matching(truth, frames)
-        # The indices of a label image are its labels, whatever colours they were given.
-        is_label_image = options["n_labels"] is not None and given.indices is not None
-        clean = given.indices if is_label_image else given.pixels
+        (given,) = read_matching(truth, [frame])
+        options["truth"] = given.pixels if options["n_labels"] is None else given.labels
     with progress_bar(quiet) as bar:
-        options |= {"mask": read_masks(mask, frames)[0], "channel_axis": frames[0].channel_axis}
-        found = mrf.compare(frames[0].pixels, clean, rng=seed, progress=bar, **options)
+        found = mrf.compare(rng=seed, progress=bar, **options)
 
     from mrf.plots.comparison import FIGURES
 

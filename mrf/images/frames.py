@@ -62,7 +62,7 @@ class Frame:
         first = self.pages[0]
         if not first.colour or first.channels < 3:
             return -1 if first.pixels.ndim == 3 and not first.has_alpha else None
-        for step in (64, 1):  # a glance settles it for most colour pictures
+        for step in (64, 1):  # every 64th row is enough to find colour in most pictures
             for page in self.pages:
                 red, green, blue = (page.pixels[::step, :, index] for index in range(3))
                 if not (np.array_equal(red, green) and np.array_equal(red, blue)):
@@ -88,7 +88,7 @@ class Frame:
         if (alpha := self.alpha) is not None and not alpha.all():
             mask = (alpha != 0) & (True if mask is None else mask)
         own = self.spacing
-        # Dots per inch are seldom the size of anything, and a taught model would scale by them.
+        # Dots per inch are usually a printer's setting, by which a taught model must not scale.
         if own and len(set(own)) == 1 and len(own) == 2 and self.pages[0].unit in _PRINT_UNITS:
             own = None
         return {
@@ -171,8 +171,16 @@ def read_frames(path: Path, volume: bool | None = None) -> tuple[Picture, list[F
     return picture, [Frame(each, True, picture.slice_spacing, affine) for each in volumes]
 
 
+def read_frame(path: Path) -> Frame:
+    """A file that must be one image or one volume, so that any pages are slices."""
+    _, frames = read_frames(path, volume=None if path.suffix.lower() == ".npy" else True)
+    if len(frames) > 1:
+        raise ValueError(f"{path} holds {len(frames)} volumes, and must hold one")
+    return frames[0]
+
+
 def read_arguments(path: str | os.PathLike[str], *, volume: bool | None = None) -> dict[str, Any]:
-    """An image file as the commands pass it to `mrf.segment`, `mrf.train` or a `Segmenter`.
+    """An image file as the commands pass it to `segment`, `train`, `compare` or a `Segmenter`.
 
     Alpha becomes the mask, and grey that was saved as RGB becomes grey again.
 
@@ -201,7 +209,10 @@ def read_arguments(path: str | os.PathLike[str], *, volume: bool | None = None) 
 
 
 def read_matching(path: Path, frames: list[Frame], *, shared: bool = True) -> list[Frame]:
-    """A mask, a truth or strokes, with a frame for each of an image's. If shared, one may do."""
+    """A mask, a truth or strokes, with a frame for each of an image's.
+
+    If ``shared``, a single page or a single volume serves them all.
+    """
     _, found = read_frames(path, frames[0].is_volume)
     pages = tuple(_unmarked_gaps(page) for frame in found for page in frame.pages)
     wanted = [page for frame in frames for page in frame.pages]

@@ -51,12 +51,12 @@ def holding(stored: Array, no_data: float) -> Array:
     return found | (stored == extreme) if no_data / extreme > 1 - _PRINTED else found
 
 
-def filled(stored: Array, missing: Array, no_data: float, *, step_aside: bool) -> Array:
+def filled(stored: Array, missing: Array, no_data: float, *, keep_data: bool) -> Array:
     """Values for a file, with its no-data value where they are missing.
 
-    With ``step_aside``, data that happen to equal that value become the next one, and stay data.
+    With ``keep_data``, a value that is present but equals it becomes the next value towards 0.
     """
-    if step_aside:
+    if keep_data:
         if stored.dtype.kind == "f":
             beside = np.nextafter(stored.dtype.type(no_data), -1 if no_data > 0 else 1)
         else:

@@ -88,7 +88,7 @@ class Page:
     palette, indices : arrays or None
         Where ``pixels`` is ``palette[indices]``.
     icc_profile, gamma
-        How a viewer is to light the values. They are passed on, never applied.
+        How a viewer is to display the values. They are passed on, never applied.
     no_data : number or None
         The value that the file stores for a missing one.
     calibration : dict
@@ -223,7 +223,7 @@ class Picture:
 
     @property
     def array(self) -> Array:
-        """Pages first and channels last. Unlike pages come as an object array of arrays."""
+        """Pages first and channels last. Pages that differ come as an object array of arrays."""
         pages = [page.pixels for page in self.pages]
         if not self.uniform:
             return np.fromiter(pages, dtype=object)

@@ -73,20 +73,26 @@ def looked_up(pages: Sequence[Page]) -> list[Page]:
     palettes = {
         page: _long_enough(page.palette, page.pixels) for page in pages if page.palette is not None
     }
-    grey = opaque = True
+    in_use = []
     for page, palette in palettes.items():
         present = np.zeros(len(palette), bool)
         present[page.pixels] = True
-        used = palette[present]
-        grey &= bool((used[:, :3] == used[:, :1]).all())
-        opaque &= bool((used[:, 3:] == white(used.dtype)).all())
-    kept = ([0] if grey else [0, 1, 2]) + ([] if opaque else [3])
+        in_use.append(palette[present])
+    channels = needed_channels(in_use)
 
     def shown(page: Page) -> Page:
-        palette = palettes[page][:, kept if len(kept) > 1 else 0]
+        palette = palettes[page][:, channels]
         return replace(page, pixels=palette[page.pixels], palette=palette, indices=page.pixels)
 
     return [shown(page) if page in palettes else page for page in pages]
+
+
+def needed_channels(colours: Sequence[Array]) -> int | list[int]:
+    """An index into RGB or RGBA that leaves out colour if all are grey, and alpha if opaque."""
+    is_grey = all((each[..., :3] == each[..., :1]).all() for each in colours)
+    is_opaque = all((each[..., 3:] == white(each.dtype)).all() for each in colours)
+    kept = ([0] if is_grey else [0, 1, 2]) + ([] if is_opaque else [3])
+    return kept if len(kept) > 1 else 0
 
 
 def _long_enough(palette: Array, indices: Array) -> Array:
@@ -150,17 +156,15 @@ def from_cmyk(inks: Array, icc_profile: bytes | None) -> Array:
         rgb = np.asarray(shown) * np.float32(full / 255)
     else:
         rgb = (full - inks[..., :3]) * ((full - inks[..., 3:4]) / np.float32(full))
-    return np.concatenate([_like(rgb, inks), inks[..., 4:5]], axis=-1)
+    return np.concatenate([_rounded(rgb, inks.dtype), inks[..., 4:5]], axis=-1)
 
 
 def unmultiplied(pixels: Array) -> Array:
     """Colours that were stored multiplied by their alpha, on their own again."""
     full, alpha = white(pixels.dtype), pixels[..., -1:]
     colours = pixels[..., :-1] * (full / np.where(alpha > 0, alpha, full))
-    return np.concatenate([_like(colours, pixels), alpha], axis=-1)
+    return np.concatenate([_rounded(colours, pixels.dtype), alpha], axis=-1)
 
 
-def _like(values: Array, model: Array) -> Array:
-    if model.dtype.kind != "f":
-        values = np.rint(values).clip(0, white(model.dtype))
-    return values.astype(model.dtype)
+def _rounded(values: Array, dtype: np.dtype) -> Array:
+    return (values if dtype.kind == "f" else np.rint(values).clip(0, white(dtype))).astype(dtype)

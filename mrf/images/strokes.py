@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mrf.checks import Array
-from mrf.images.frames import Frame, read_frames, read_matching
+from mrf.images.frames import Frame, read_frame, read_matching
+from mrf.images.pixels import white
 
 _SAME_COLOUR = 40  # of 255: brushes and compression shift a colour by less
 _MOST_COLOURS = 127  # labels are signed bytes
-_MOST_PAINTED = 0.3  # of a layer; where more differs from its plain colour, it is a picture
+_JPEG_ROUNDING = 1  # of 255: how far a flat area can stray from its colour
 
 
 class Strokes(NamedTuple):
@@ -25,8 +26,9 @@ class Strokes(NamedTuple):
 def read_strokes(path: str | os.PathLike[str] | Sequence[str | os.PathLike[str]]) -> Any:
     """A file of strokes as the commands read it: a label where it is marked, and 0 elsewhere.
 
-    Palette indices and grey values are the labels. Colours that were painted on an empty layer are
-    numbered from 1: reds, then greens, then blues.
+    Palette indices and grey values are the labels, so this also reads the label images that
+    ``mrf segment`` writes. Colours that were painted on an empty layer are numbered from 1: reds,
+    then greens, then blues.
 
     Parameters
     ----------
@@ -44,12 +46,7 @@ def read_strokes(path: str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
     array([0, 1, 2], dtype=uint8)
     """
     paths = [path] if isinstance(path, str | os.PathLike) else path
-    layers = []
-    for each in map(Path, paths):
-        volumes = read_frames(each, None if each.suffix.lower() == ".npy" else True)[1]
-        if len(volumes) > 1:
-            raise ValueError(f"{each} holds {len(volumes)} volumes, and strokes must be one")
-        layers.append(strokes_in(volumes[0]))
+    layers = [_strokes(read_frame(Path(each))) for each in paths]
     labels = [layer.labels for layer in numbered_alike(layers)]
     return labels if paths is path else labels[0]
 
@@ -58,29 +55,29 @@ def matching_strokes(path: Path, frames: list[Frame], is_full: bool = False) -> 
     """Strokes for each of an image's frames. Those of one page never stand for another's."""
     layers = read_matching(path, frames, shared=False)
     try:
-        found = numbered_alike([(_full_mask if is_full else strokes_in)(each) for each in layers])
+        return numbered_alike([(_full_mask if is_full else _strokes)(each) for each in layers])
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
-    return found
 
 
-def strokes_in(frame: Frame) -> Strokes:
+def _strokes(frame: Frame) -> Strokes:
     alpha, indices, pixels = frame.alpha, frame.indices, frame.pixels
     painted = None if alpha is None or alpha.all() else alpha >= max(alpha.max() / 2, 1e-9)
     if indices is not None and (painted is None or np.array_equal(painted, indices > 0)):
         return Strokes(indices, {})
     if painted is None and frame.channel_axis is None:
         return Strokes(pixels, {})
-    return _from_paint(_rgb(pixels, frame.shape), painted)
+    rgb = _rgb(pixels, frame.shape)
+    return _from_paint(rgb, _off_the_background(rgb) if painted is None else painted)
 
 
 def numbered_alike(layers: list[Strokes]) -> list[Strokes]:
-    """The same number for the same paint in every layer, though some may lack a colour."""
+    """Number the colours by `_rank`, alike in every layer, though some may lack a colour."""
     colours: list[Array] = []
     for colour in (each for layer in layers for each in layer.colours.values()):
         if not any(_is_same(colour, each) for each in colours):
             colours.append(colour)
-    if len(layers) == 1 or not colours:
+    if not colours:
         return layers
     if any(layer.labels.any() and not layer.colours for layer in layers):
         raise ValueError("some strokes are numbers and some are colours; use one kind throughout")
@@ -123,42 +120,45 @@ def _rgb(pixels: Array, shape: tuple[int, ...]) -> Array:
     channels = pixels.reshape(*shape, -1)
     if channels.shape[-1] not in (1, 3):
         raise ValueError(f"strokes must be grey or RGB, not {channels.shape[-1]} channels")
-    top = np.iinfo(pixels.dtype).max if pixels.dtype.kind in "iu" else max(float(pixels.max()), 1)
+    top = max(white(pixels.dtype), float(pixels.max()))
     levels = np.rint(channels * np.float32(255 / top)).clip(0, 255).astype(np.uint8)
     return np.broadcast_to(levels, (*shape, 3))
 
 
-def _from_paint(rgb: Array, painted: Array | None) -> Strokes:
+def _off_the_background(rgb: Array) -> Array:
+    """Where an opaque layer is painted. Over half of it must be one colour, as no photograph is."""
+    background = np.median(rgb.reshape(-1, 3), axis=0).astype(np.int16)
+    distance = np.abs(rgb - background).max(axis=-1)
+    if np.median(distance) > _JPEG_ROUNDING:
+        raise ValueError("the strokes must be painted on an empty layer, not on the image")
+    return distance > _SAME_COLOUR
+
+
+def _from_paint(rgb: Array, painted: Array) -> Strokes:
+    """The commonest colour left takes all that are like it, until every pixel is taken."""
     from scipy import ndimage
 
-    if painted is None:  # an opaque layer, whose plain colour stands for unmarked
-        plain = np.median(rgb.reshape(-1, 3), axis=0).astype(np.int16)
-        painted = np.abs(rgb - plain).max(axis=-1) > _SAME_COLOUR
-        if painted.mean() > _MOST_PAINTED:
-            raise ValueError("the strokes must be painted on an empty layer, not on the image")
-    paint, owners = rgb[painted].astype(np.int16), np.zeros(np.count_nonzero(painted), np.int16)
-    beside = np.zeros(painted.shape, bool)
-    colours: list[Array] = []
-    for _ in range(4 * _MOST_COLOURS):
-        if owners.all():
+    paint = rgb[painted].astype(np.int16)
+    numbers = np.zeros(len(paint), np.int16)  # 0 until a pixel is taken, and -1 on a rim
+    beside_a_stroke = np.zeros(painted.shape, bool)
+    colours: dict[int, Array] = {}
+    for _ in range(4 * _MOST_COLOURS):  # rims take turns too
+        if numbers.all():
             break
-        shades, counts = np.unique(paint[owners == 0] @ [1 << 16, 1 << 8, 1], return_counts=True)
-        colour = shades[counts.argmax()] >> np.array([16, 8, 0]) & 255
-        members = (owners == 0) & (np.abs(paint - colour).max(axis=-1) <= _SAME_COLOUR)
+        codes, counts = np.unique(paint[numbers == 0] @ [1 << 16, 1 << 8, 1], return_counts=True)
+        colour = codes[counts.argmax()] >> np.array([16, 8, 0]) & 255
+        members = (numbers == 0) & (np.abs(paint - colour).max(axis=-1) <= _SAME_COLOUR)
         # A soft brush blends colours along a stroke's rim, and those pixels mark nothing.
-        if beside[painted][members].mean() > 0.5:
-            owners[members] = -1
+        if beside_a_stroke[painted][members].mean() > 0.5:
+            numbers[members] = -1
             continue
-        colours.append(colour)
-        owners[members] = len(colours)
-        own = np.zeros(painted.shape, bool)
-        own[painted] = members
-        beside |= ndimage.maximum_filter(own, 3)
-    if not owners.all() or len(colours) > _MOST_COLOURS:
+        colours[len(colours) + 1] = colour
+        numbers[members] = len(colours)
+        stroke = np.zeros(painted.shape, bool)
+        stroke[painted] = members
+        beside_a_stroke |= ndimage.maximum_filter(stroke, 3)
+    if not numbers.all() or len(colours) > _MOST_COLOURS:
         raise ValueError(f"the strokes have more than {_MOST_COLOURS} colours")
-    order = sorted(range(len(colours)), key=lambda i: _rank(colours[i]))
-    numbers = np.zeros(len(colours) + 2, np.uint8)
-    numbers[np.array(order, int) + 1] = np.arange(len(colours)) + 1
     labels = np.zeros(painted.shape, np.uint8)
-    labels[painted] = numbers[owners]
-    return Strokes(labels, {number + 1: colours[i] for number, i in enumerate(order)})
+    labels[painted] = numbers.clip(0)
+    return Strokes(labels, colours)

@@ -104,10 +104,10 @@ def format_fault(suffix: str, picture: Picture) -> str | None:
     suffix = suffix.lower()
     if suffix not in WRITABLE:
         return f"{suffix} is not among the formats written" if suffix else "the name has no ending"
-    if suffix == ".npy":
-        return None if picture.uniform else ".npy cannot hold pages that differ in size or depth"
-    if WRITABLE[suffix] is _NIFTI and not picture.uniform:
+    if WRITABLE[suffix] is not _TIFF and WRITABLE[suffix].pages and not picture.uniform:
         return f"{suffix} cannot hold pages that differ in size or depth"
+    if suffix == ".npy":
+        return None
     if len(picture.pages) > 1 and not WRITABLE[suffix].pages:
         return f"{suffix} cannot hold {len(picture.pages)} pages"
     lacks = next(filter(None, (_lack(suffix, page) for page in picture.pages)), None)

@@ -11,6 +11,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from mrf.checks import Array, finite_number
+from mrf.models import MAX_LABELS
 from mrf.plots.maps import label_colours
 from mrf.plumbing.files import atomic_write, check_writable
 from mrf.result import Sweep
@@ -96,7 +97,7 @@ def animate(
         raise ValueError("animate takes a list of Sweep; collect one with callback=sweeps.append")
     if len({frame.labels.shape for frame in frames}) > 1:
         raise ValueError("the sweeps have different shapes, so they come from different models")
-    count = max(2, 1 + max(int(frame.labels.max()) for frame in frames))
+    count = max(map(_label_count, frames))
     palette = np.zeros((256, 3), np.uint8)
     if count == 2:
         palette[:_OUTSIDE] = np.linspace(0, 255, _OUTSIDE).round()[:, None]
@@ -112,6 +113,18 @@ def animate(
     if path is not None:
         animation.save(path)
     return animation
+
+
+def _label_count(sweep: Sweep) -> int:
+    """A caller's own loop may have made the sweep, so its values are checked."""
+    labels, marginals = sweep.labels, sweep.marginals
+    if not -1 <= labels.min() <= labels.max() < MAX_LABELS:
+        raise ValueError(f"a Sweep's labels must lie from 0 to {MAX_LABELS - 1}, or be -1")
+    if marginals is not None and not -0.001 < marginals.min() <= marginals.max() < 1.001:
+        raise ValueError("a Sweep's marginals must be probabilities; for means m, give (1 + m) / 2")
+    if marginals is not None and marginals.ndim > labels.ndim:
+        return marginals.shape[-1]
+    return max(2, int(labels.max()) + 1)
 
 
 def _picture(sweep: Sweep, count: int, palette: Array) -> Image.Image:

@@ -102,7 +102,7 @@ def against_time(found: Comparison, title: str = "") -> Figure:
             style = line_style(name, found.scores) | {
                 "linestyle": "-" if len(score.stages) > 1 else ""
             }
-            # A shorter run is part of a longer one, so a higher time is another program's doing.
+            # A shorter run cannot take longer, unless another program slowed it.
             times = np.minimum.accumulate([stage.seconds for stage in score.stages][::-1])[::-1]
             energies.plot(times, [stage.energy - lowest for stage in score.stages], **style)
             for axes in errors:

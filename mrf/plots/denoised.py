@@ -13,14 +13,15 @@ from mrf.plots.results import draw, uncertainty_panel
 @draw.register
 def before_and_after(result: Denoised, noisy: Array | None, title: str = "") -> Figure:
     """The input, the restored image, and the uncertainty or else the noise that was removed."""
-    restored, axis = np.asarray(result.image), _channel_axis(result)
+    restored = np.asarray(result.image)
+    axis = _channel_axis(result)
     if noisy is not None and noisy.shape != restored.shape:
         raise ValueError(f"image has shape {noisy.shape}, but the result has {restored.shape}")
     if axis is not None:
         restored = np.moveaxis(restored, axis, -1)
         noisy = None if noisy is None else np.moveaxis(noisy, axis, -1)
     shape = restored.shape if axis is None else restored.shape[:-1]
-    # One scale for both, which the noise must not wash out.
+    # Both take the restored image's range, since the noise would widen it and lower the contrast.
     limits = display_limits(restored)
     panels = [] if noisy is None else [Panel("before", noisy, limits=limits)]
     panels.append(Panel("after", restored, limits=limits))
@@ -28,8 +29,8 @@ def before_and_after(result: Denoised, noisy: Array | None, title: str = "") -> 
         panels.append(uncertainty_panel(np.asarray(result.marginals), np.asarray(result.labels)))
     elif noisy is not None:
         removed = np.subtract(noisy, restored, dtype=np.float32)
-        reach = max(map(abs, display_limits(removed)))
-        panels.append(Panel("taken out", removed, limits=(-reach, reach)))
+        largest = max(map(abs, display_limits(removed)))
+        panels.append(Panel("taken out", removed, limits=(-largest, largest)))
     if len(shape) != 2:
         return sheet(panels, shape, title)
     return with_close_up(panels, restored, title)

@@ -14,7 +14,7 @@ from mrf.plots.maps import COLOURS, label_colours
 from mrf.plots.style import chart, literal, new_figure
 
 _MOST_PIXELS = 1500  # along a panel's side; a larger image is averaged down first
-_OUTSIDE = "#b8b8b8"
+OUTSIDE = "#b8b8b8"
 _SCALES = {"probability": "cividis", "uncertainty": "Reds"}
 
 
@@ -55,7 +55,7 @@ class Panel:
 
 
 def display_limits(image: Array) -> tuple[float, float]:
-    """The values to show as black and white: the image's range, less a few stray pixels."""
+    """The values to show as black and white: the image's range, less its 0.1% tails."""
     some = image.flat[:: max(1, image.size // 100_000) | 1].astype(float)
     some = some[np.isfinite(some)]
     if some.size == 0:
@@ -73,14 +73,14 @@ def draw_panel(axes: Axes, panel: Panel, colour_bar: bool = True) -> None:
     """Draw a panel of a 2-D lattice."""
     panel = panel._with_scale()
     values = panel.values
-    (rows, columns) = panel.values.shape[:2]
+    rows, columns = values.shape[:2]
     place: dict[str, Any] = {
         "extent": (-0.5, columns - 0.5, rows - 0.5, -0.5),
         "aspect": "equal" if 0.05 < rows / columns < 20 else "auto",
     }
     if panel.colours is not None:
         step = -(-max(rows, columns) // _MOST_PIXELS)
-        table = ListedColormap(panel.colours / 255).with_extremes(under=_OUTSIDE)
+        table = ListedColormap(panel.colours / 255).with_extremes(under=OUTSIDE)
         axes.imshow(values[::step, ::step], table, vmin=-0.5, vmax=table.N - 0.5, **place)
     elif panel.limits is not None:
         axes.imshow(_normalised(_reduced(values), *panel.limits), "gray", vmin=0, vmax=1, **place)
@@ -91,8 +91,8 @@ def draw_panel(axes: Axes, panel: Panel, colour_bar: bool = True) -> None:
             axes.figure.colorbar(shown, cax=bar, ticks=[0, 0.5, 1])
             bar.tick_params(labelsize=8)
     axes.set_title(literal(panel.title), fontsize=10)
-    axes.set(xticks=[], yticks=[], facecolor=_OUTSIDE)
-    axes.spines[:].set_color(_OUTSIDE)
+    axes.set(xticks=[], yticks=[], facecolor=OUTSIDE)
+    axes.spines[:].set_color(OUTSIDE)
 
 
 def _reduced(values: Array) -> Array:

@@ -1,13 +1,14 @@
 """A segmentation drawn over its image."""
 
 import numpy as np
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from mrf.checks import Array
 from mrf.jobs.segment.segmentation import Segmentation
 from mrf.plots.maps import label_colours
-from mrf.plots.panels import Panel, display_limits, sheet
+from mrf.plots.panels import OUTSIDE, Panel, display_limits, sheet
 from mrf.plots.results import draw, input_panel, uncertainty_panel
 
 _TINT = 0.3
@@ -24,7 +25,8 @@ def overlay(
     colours: Array | None = None,
 ) -> Figure:
     """The input with any strokes, the classes tinted and outlined on it, and the uncertainty."""
-    indices, classes = result.indices, result.classes.tolist()
+    indices = result.indices
+    classes = result.classes.tolist()
     colours = label_colours(len(classes) + 1)[1:] if colours is None else colours
     # Tinting a whole scan would take more memory than labelling it did.
     step = 1 + int((indices.size / _MOST_PIXELS) ** 0.5) * (indices.ndim == 2)
@@ -57,13 +59,15 @@ def _rgb(image: Array, shape: tuple[int, ...]) -> Array:
     channels = image.reshape(*shape, -1)
     shown = channels[..., :3] if channels.shape[-1] >= 3 else channels[..., [0, 0, 0]]
     black, white = display_limits(shown)
-    scaled = np.nan_to_num((shown.astype(float) - black) * (255 / (white - black)))
-    return scaled.clip(0, 255).astype(np.float32)
+    scaled = ((shown.astype(float) - black) / (white - black)).clip(0, 1)
+    scaled[np.isnan(scaled).any(axis=-1)] = to_rgb(OUTSIDE)
+    return 255 * scaled.astype(np.float32)
 
 
 def _outlines(indices: Array) -> Array:
     """Each region's side of its boundaries, wide enough to survive being drawn small."""
-    lines, width = np.zeros(indices.shape, bool), 1 + max(indices.shape) // 700
+    lines = np.zeros(indices.shape, bool)
+    width = 1 + max(indices.shape) // 700
     for axis in range(indices.ndim):
         labels, marked = np.moveaxis(indices, axis, 0), np.moveaxis(lines, axis, 0)
         differs = labels[width:] != labels[:-width]

@@ -21,8 +21,8 @@ class Program(click.Group):
 
     def main(self, args: Sequence[str] | None = None, *more: Any, **options: Any) -> Any:
         if args is None and options.get("standalone_mode", True):
-            # Imports and Numba make many lasting objects and little garbage. Searching them was a
-            # quarter of a short run.
+            # Imports and Numba make many lasting objects and little garbage. At the default
+            # threshold, the collector takes a quarter of a short run.
             gc.set_threshold(100_000)
             atexit.register(gc.freeze)
         with _unwinding_on_signals(), _escaping_stdout():
@@ -31,7 +31,7 @@ class Program(click.Group):
 
 @contextmanager
 def _unwinding_on_signals() -> Iterator[None]:
-    """Let a polite stop unwind the stack, as Ctrl-C does, so that no partial file is left.
+    """Let SIGTERM and SIGHUP unwind the stack, as Ctrl-C does, so that no partial file is left.
 
     A signal that is ignored, as under ``nohup``, or that the caller handles, is left alone.
     """

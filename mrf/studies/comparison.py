@@ -1,12 +1,10 @@
 """Every method on one model: its time, its errors and the calibration of its probabilities."""
 
 import itertools
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
-from functools import partial
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from mrf.arrays import UNSTATED
@@ -15,15 +13,12 @@ from mrf.learning.noise import Noise
 from mrf.models import Model
 from mrf.result import Progress, Result
 from mrf.studies import subject as subjects
-from mrf.studies.baselines import filters, independent_labels, true_labels
-from mrf.studies.crop import COUPLINGS, CropStudy, cropped, most_uncertain_window, study_crop
-from mrf.studies.effort import quick_options, short_runs
+from mrf.studies.baselines import filters, true_labels
+from mrf.studies.crop import COUPLINGS, CropStudy, most_uncertain_window, study_crop
 from mrf.studies.own_methods import Method, checked_methods
-from mrf.studies.runs import METHODS, TITLES, run, timed
-from mrf.studies.scores import Calibration, Score, Stage, table
-
-_WARM_UP_SITES = 1 << 18  # enough for a cut to reach all its kernels
-_OWN_WARM_UP_SITES = 64
+from mrf.studies.runs import METHODS, TITLES
+from mrf.studies.scorer import Scorer
+from mrf.studies.scores import Score, table
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -92,6 +87,7 @@ def compare(
     coupling: float | None = None,
     mask: ArrayLike | None = None,
     channel_axis: int | None = UNSTATED,
+    spacing: ArrayLike | None = None,
     rng: Seed = 0,
     progress: Progress | None = None,
 ) -> Comparison:
@@ -114,6 +110,8 @@ def compare(
         Compare on the model that `segment` learns with this many labels instead.
     noise, coupling, mask, channel_axis
         As for `denoise` or `segment`.
+    spacing : sequence of numbers, optional
+        As for `segment`. The two-level model has no need of it: it learns a coupling for each axis.
     rng : int or numpy.random.Generator
         A seed repeats every number but the times.
     progress : function, optional
@@ -145,14 +143,14 @@ def compare(
         subject = subjects.denoising(pixels, noise, coupling, mask, random)
     elif noise is None:
         pixels = subjects.channels_last(image, channel_axis)
-        subject = subjects.segmenting(pixels, n_labels, coupling, mask, random)
+        subject = subjects.segmenting(pixels, n_labels, coupling, mask, spacing, random)
     else:
         raise ValueError("noise is for two-level images; a segmentation learns its own")
     model = subject.model
     seed = int(random.integers(2**63))
     if model.lattice.n_sites == 0:
         raise ValueError("mask leaves no pixel to compare the methods on")
-    scorer = _Scorer(model, None if truth is None else true_labels(truth, model), seed)
+    scorer = Scorer(model, None if truth is None else true_labels(truth, model), seed)
     steps = itertools.count(1)
     total = len(methods) + len(METHODS) + len(COUPLINGS)
 
@@ -168,7 +166,7 @@ def compare(
     for name in METHODS:
         scorer.add_method(name)
         step()
-    window = most_uncertain_window(model, scorer.uncertainty())
+    window = most_uncertain_window(model, scorer.results["gibbs"])
     crop = study_crop(model, window, seed, methods, step)
     scores = {name: scorer.scores[name] for name in (*TITLES, *methods) if name in scorer.scores}
     for name, errors in crop.errors.items():
@@ -181,85 +179,3 @@ def compare(
     return Comparison(
         scores, scorer.results, crop, model, subject.learned, subject.grey, scorer.truth
     )
-
-
-class _Scorer:
-    """Runs methods on the whole model, and keeps their results and scores."""
-
-    def __init__(self, model: Model, truth: Array | None, seed: int) -> None:
-        self.model = model
-        self.truth = truth
-        self._seed = seed
-        self.scores: dict[str, Score] = {}
-        self.results: dict[str, Result] = {}
-
-    def add_filter(self, name: str, labels_of: Callable[[], Array]) -> None:
-        labels, seconds = timed(labels_of)
-        stage = self._stage(labels, seconds)
-        self.results[name] = Result(labels=labels)
-        self.scores[name] = Score(**asdict(stage), stages=[stage])
-
-    def add_method(self, name: str) -> None:
-        model = self.model
-        options = quick_options(name, self.model)
-        result = None
-        if options is not None:
-            # Its own start is a graph cut, which would hide what the sampler does.
-            start = independent_labels(model) if name == "swendsen_wang" else None
-            solve = partial(run, name, model, rng=self._seed, init=start)
-            self._warm_up(name)
-            result, seconds = timed(partial(solve, **options))
-        if result is None:
-            self.scores[name] = Score()
-            return
-        stages = []
-        for shorter in short_runs(name, model, result.sweeps):
-            short, taken = timed(partial(solve, **shorter))
-            assert short is not None
-            stages.append(self._stage(short.labels, taken))
-        self._add_result(name, result, seconds, stages)
-
-    def add_own_method(self, name: str, method: Method) -> None:
-        method(self._corner(_OWN_WARM_UP_SITES))  # it may compile on its first call
-        self._add_result(name, *timed(partial(method, self.model)), stages=[])
-
-    def _add_result(self, name: str, result: Result, seconds: float, stages: list[Stage]) -> None:
-        last = self._stage(result.labels, seconds)
-        calibration = None
-        if self.truth is not None and result.marginals is not None:
-            calibration = Calibration.of(result.labels, result.marginals, self.truth)
-        self.results[name] = result
-        self.scores[name] = Score(
-            **asdict(last),
-            sweeps=None if name == "graph_cut" else result.sweeps or None,
-            converged=result.converged,
-            log_z=result.log_z,
-            log_z_standard_error=getattr(result, "standard_error", None),
-            calibration=calibration,
-            stages=[*stages, last],
-        )
-
-    def _warm_up(self, name: str) -> None:
-        """Compiling must not be timed."""
-        sites = _WARM_UP_SITES if name == "graph_cut" else 2 ** len(self.model.shape)
-        run(name, self._corner(sites), sweeps=2)
-
-    def _corner(self, sites: int) -> Model:
-        axes = len(self.model.shape)
-        return cropped(self.model, (slice(round(sites ** (1 / axes))),) * axes)
-
-    def uncertainty(self) -> Array:
-        probabilities = self.results["gibbs"].marginals
-        assert probabilities is not None
-        is_ising = probabilities.ndim == len(self.model.shape)
-        return (
-            np.minimum(probabilities, 1 - probabilities)
-            if is_ising
-            else 1 - probabilities.max(axis=-1)
-        )
-
-    def _stage(self, labels: Array, seconds: float) -> Stage:
-        wrong = None
-        if self.truth is not None:
-            wrong = int(np.count_nonzero(labels != self.truth)) / self.model.lattice.n_sites
-        return Stage(seconds, self.model.energy(labels), wrong)

@@ -12,7 +12,7 @@ from mrf.arrays import Window, box_shape, box_sum
 from mrf.checks import Array
 from mrf.inference.methods import ATTRACTIVE_ONLY
 from mrf.models import Ising, Model, Potts
-from mrf.result import Result
+from mrf.result import Result, label_probabilities
 from mrf.studies.own_methods import Method
 from mrf.studies.runs import SAMPLERS, run
 
@@ -54,15 +54,16 @@ class CropStudy:
     """For some couplings and each sampler, the error in the marginals after so many sweeps."""
 
 
-def most_uncertain_window(model: Model, uncertainty: Array) -> Window:
+def most_uncertain_window(model: Model, result: Result) -> Window:
     """The narrow box with the most uncertainty, since all methods agree where there is none."""
     reach = int(np.abs(model.offsets).max(initial=1))
     width = max(1, int(_SIDE / math.log2(model.n_labels) / reach))
     longest = int(np.argmax(model.shape))
     sides = list(box_shape(width, model.shape[:longest] + model.shape[longest + 1 :]))
     sides.insert(longest, min(_SIDE, model.shape[longest]))
-    taking_part = 1 if model.mask is None else model.mask
-    weights = box_sum((uncertainty + np.float32(1e-3)) * taking_part, tuple(sides))
+    error = 1 - label_probabilities(result).max(axis=-1)
+    # The 0.001 keeps the box inside the mask where every label is certain.
+    weights = box_sum((error + np.float32(1e-3)) * (result.labels >= 0), tuple(sides))
     middle = np.unravel_index(weights.argmax(), model.shape)
     starts = np.clip(np.subtract(middle, np.array(sides) // 2), 0, np.subtract(model.shape, sides))
     return tuple(slice(at, at + side) for at, side in zip(starts.tolist(), sides, strict=True))
@@ -150,6 +151,6 @@ def _errors(result: Result, truth: Result) -> Errors:
 
 
 def _marginal_error(result: Result, truth: Result) -> float:
-    assert result.marginals is not None and truth.marginals is not None
-    gaps = np.abs(result.marginals - truth.marginals)[truth.labels >= 0]
-    return float(gaps.mean() if gaps.ndim == 1 else gaps.sum(axis=1).mean() / 2)
+    """The total variation distance between the marginals, as a mean over the sites."""
+    gaps = np.abs(label_probabilities(result) - label_probabilities(truth))[truth.labels >= 0]
+    return float(gaps.sum(axis=1).mean() / 2)

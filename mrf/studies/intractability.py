@@ -25,7 +25,7 @@ SWEEPS = 20
 _APPROXIMATIONS = ("mean_field", "belief_propagation", "gibbs")
 _FLIP = 0.1
 _COUPLING = 0.4
-_FITTED = 6  # the largest sums, in which the cost of the call no longer shows
+_FITTED = 6  # how many of the largest sums are fitted; in smaller ones the call's own cost shows
 
 
 @dataclass(frozen=True)
@@ -124,9 +124,8 @@ class Intractability:
 
     def __repr__(self) -> str:
         facts = self.summary()
-        (brute, exact) = (self.timings[n] for n in ("brute_force", "exact"))
+        brute, exact, gibbs = (self.timings[name] for name in ("brute_force", "exact", "gibbs"))
         width = math.isqrt(exact.pixels[-1])
-        gibbs = self.timings["gibbs"]
         return (
             f"Summing p(y) over all 2^{brute.pixels[-1]} images of {brute.pixels[-1]} pixels took "
             f"{brute.seconds[-1]:.2g} s.\n"
@@ -172,7 +171,7 @@ def intractable(*, seconds: float = 0.8, progress: Progress | None = None) -> In
     ) -> Timings:
         found = Timings([], [])
         steps = list(sizes)
-        prepare(steps[0])()  # compiling is no part of the time
+        prepare(steps[0])()  # compiling must not be timed
         for done, size in enumerate(steps, 1):
             found.seconds.append(timed(prepare(size))[1])
             found.pixels.append(int(np.prod(size)))
@@ -198,7 +197,7 @@ def intractable(*, seconds: float = 0.8, progress: Progress | None = None) -> In
 
 
 def _digits(bits: int) -> int:
-    """Of 2 to this power."""
+    """The number of decimal digits in 2 to this power."""
     return math.floor(bits * math.log10(2)) + 1
 
 

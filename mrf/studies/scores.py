@@ -8,11 +8,11 @@ import numpy as np
 
 from mrf.checks import Array
 from mrf.plumbing.text import printable
+from mrf.result import Result, label_probabilities
 from mrf.studies.runs import TITLES
 
 _CONFIDENCES = (0.55, 0.65, 0.75, 0.85, 0.95, 0.99)  # the edges of the bins
 _NINETY = 4  # the bin from 0.85 to 0.95
-_DASH = "-"
 
 
 @dataclass(frozen=True)
@@ -26,18 +26,13 @@ class Calibration:
     """The share whose label is right."""
 
     @classmethod
-    def of(cls, labels: Array, marginals: Array, truth: Array) -> "Calibration":
-        inside = labels >= 0
-        probabilities = marginals[inside]
-        confidence = (
-            np.maximum(probabilities, 1 - probabilities)
-            if probabilities.ndim == 1
-            else probabilities.max(axis=1)
-        )
+    def of(cls, result: Result, truth: Array) -> "Calibration":
+        inside = result.labels >= 0
+        confidence = label_probabilities(result).max(axis=-1)[inside]
         bins = np.digitize(confidence, _CONFIDENCES)
         pixels, stated, right = (
             np.bincount(bins, weights, len(_CONFIDENCES) + 1).tolist()
-            for weights in (None, confidence, (labels == truth)[inside])
+            for weights in (None, confidence, (result.labels == truth)[inside])
         )
         means = [
             [total / count if count else None for total, count in zip(sums, pixels, strict=True)]
@@ -48,7 +43,7 @@ class Calibration:
 
 @dataclass(frozen=True)
 class Stage:
-    """Where a method stands if it is given only so long."""
+    """The labels of one call, which may have been cut short: its time, energy and error."""
 
     seconds: float
     energy: float
@@ -124,7 +119,7 @@ def table(scores: Mapping[str, Score]) -> str:
     for key, (above, heading, shown) in _COLUMNS.items():
         values = [getattr(score, key) for score in scores.values()]
         if any(value is not None for value in values):
-            cells = [above, heading, *(_DASH if each is None else shown(each) for each in values)]
+            cells = [above, heading, *("-" if each is None else shown(each) for each in values)]
             columns.append([cell.rjust(max(map(len, cells))) for cell in cells])
     lines = ["  ".join(row).rstrip() for row in zip(*columns, strict=True)]
     if left_out:

@@ -52,9 +52,10 @@ def segmenting(
     n_labels: int,
     coupling: float | None,
     mask: ArrayLike | None,
+    spacing: ArrayLike | None,
     rng: np.random.Generator,
 ) -> Subject:
-    given: dict[str, Any] = {"coupling": coupling, "mask": mask, "rng": rng}
+    given: dict[str, Any] = {"coupling": coupling, "mask": mask, "spacing": spacing, "rng": rng}
     found = mrf.segment(pixels, n_labels, likelihood="gaussian", channel_axis=-1, **given)
     grey = pixels.mean(axis=-1, dtype=np.float32)
     grey[np.isnan(grey)] = np.nanmedian(grey)

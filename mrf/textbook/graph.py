@@ -47,6 +47,10 @@ class Graph:
     """
 
     def __init__(self, model: Model) -> None:
+        if not isinstance(model, Model):
+            raise TypeError(
+                f"Graph takes an mrf.Ising or mrf.Potts model, not {type(model).__name__}"
+            )
         self.model = model
         self.has_spins = isinstance(model, Ising)
         self.inside = np.ones(model.shape, bool) if model.mask is None else model.mask
@@ -67,15 +71,15 @@ class Graph:
             self.neighbours[2 * d + 1, j] = i
             self.couplings[2 * d, i] = self.couplings[2 * d + 1, j] = coupling
 
-    def local_field(self, x: Array, i: Array) -> Array:
+    def local_field(self, x: Array, i: Array | int) -> Array:
         """The local field a[i] = field[i] + Σ J·x[j], summed over the neighbours j of i.
 
         Parameters
         ----------
         x : array
             The state.
-        i : array of int
-            Some sites.
+        i : int or array of int
+            A site, or several.
 
         Returns
         -------
@@ -84,7 +88,8 @@ class Graph:
         """
         neighbours = self.neighbours.take(i, axis=1)
         couplings = self.couplings.take(i, axis=1)
-        return self.field[i] + np.einsum("di,di...->i...", couplings, x[neighbours])
+        sum_over_directions = "d...,d...->..." if self.has_spins else "d...,d...k->...k"
+        return self.field[i] + np.einsum(sum_over_directions, couplings, x[neighbours])
 
     def visit(self, order: str, rng: Seed = None) -> list[Array]:
         """The sites of one sweep, in groups that can each be updated with one NumPy operation.

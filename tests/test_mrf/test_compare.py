@@ -164,11 +164,11 @@ def test_calibration_tells_honest_probabilities_from_overconfident_ones():
         rng.random(len(probabilities)) < probabilities,
         (probabilities > 0.5).astype(np.int8),
     )
-    honest = Calibration.of(labels, np.stack([1 - probabilities, probabilities], -1), truth)
+    both = np.stack([1 - probabilities, probabilities], -1)
+    honest = Calibration.of(mrf.Result(labels=labels, marginals=both), truth)
     np.testing.assert_allclose(honest.right, honest.stated, atol=4 * 0.5 / np.sqrt(20_000))
-    overconfident = Calibration.of(
-        labels, probabilities**2 / (probabilities**2 + (1 - probabilities) ** 2), truth
-    )
+    sharpened = probabilities**2 / (both**2).sum(axis=-1)
+    overconfident = Calibration.of(mrf.Result(labels=labels, marginals=sharpened), truth)
     assert overconfident.right[4] < 0.8 < 0.89 < overconfident.stated[4]
 
 
@@ -183,6 +183,16 @@ def test_the_command_gives_the_function_s_numbers(tmp_path, quickly):
     for name, expected in mrf.compare(NOISY, CLEAN).summary()["methods"].items():
         for key in expected.keys() - {"seconds", "stages"}:
             assert printed["methods"][name][key] == expected[key]
+
+
+def test_the_command_leaves_transparent_pixels_out_as_python_does(tmp_path, quickly):
+    alpha = np.where(np.arange(44) < 30, 255, 0).astype(np.uint8) * np.ones((40, 1), np.uint8)
+    mrf.write_image(tmp_path / "a.png", np.dstack([NOISY, NOISY, NOISY, alpha]))
+    words = ["compare", str(tmp_path / "a.png"), "--json", "-o", str(tmp_path / "out")]
+    printed = json.loads(CliRunner().invoke(main, words).stdout)
+    found = mrf.compare(**mrf.read_arguments(tmp_path / "a.png"))
+    assert found.model.lattice.n_sites == 40 * 30
+    assert printed["methods"]["icm"]["energy"] == found.scores["icm"].energy
 
 
 def test_the_command_never_overwrites_its_input(tmp_path):

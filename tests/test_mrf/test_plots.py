@@ -112,6 +112,10 @@ def test_what_cannot_be_animated_is_refused(tmp_path):
     for wrong in ([], [np.eye(2)], result_on((2, 2))):
         with pytest.raises(ValueError, match=r"callback=sweeps\.append"):
             mrf.plots.animate(wrong)
+    with pytest.raises(ValueError, match="labels must lie"):
+        mrf.plots.animate([mrf.Sweep(1, 1, [0, 255])])
+    with pytest.raises(ValueError, match=r"\(1 \+ m\) / 2"):
+        mrf.plots.animate([mrf.Sweep(1, 1, [0, 1], [-0.8, 0.8])])
     with pytest.raises(ValueError, match=r"\.gif"):
         mrf.plots.animate([mrf.Sweep(1, 1, [0, 1])], path=tmp_path / "a.mp4")
 

@@ -113,6 +113,16 @@ def test_objectives_move_one_way_and_annealing_ends_lower(order, n_labels):
     assert cooled.trace[-1] - lowest < 0.4 * (descent.trace[-1] - lowest)
 
 
+@pytest.mark.parametrize("n_labels", [None, 3])
+def test_a_loop_of_one_s_own_can_take_single_sites(n_labels):
+    graph = textbook.Graph(grid(n_labels))
+    x = graph.start()
+    singly = [graph.local_field(x, i) for i in graph.sites]
+    np.testing.assert_allclose(singly, graph.local_field(x, graph.sites))
+    with pytest.raises(TypeError, match="not ndarray"):
+        textbook.Graph(x)
+
+
 def test_synchronous_icm_can_oscillate():
     model, start = mrf.Ising(np.zeros((4, 4)), 1.0), np.indices((4, 4)).sum(axis=0) % 2
     found = textbook.icm(model, order="synchronous", init=start, sweeps=10)

@@ -6,8 +6,10 @@ import mrf
 from mrf.checks import Array
 from mrf.cli.demos import Demo
 from mrf.cli.demos.restoration import BETA, ETA, book_model
+from mrf.jobs.binarize.score import f_measure, otsu_ink
 from mrf.plots.close_up import with_close_up
 from mrf.plots.panels import Panel, panel_grid
+from mrf.plots.segmentation import overlay
 from mrf.result import Progress
 
 
@@ -70,41 +72,29 @@ def segment_gaussian(progress: Progress) -> Demo:
 
 
 def _nuclei(likelihood: str, model: str, lesson: str, progress: Progress) -> Demo:
-    from mrf.jobs.segment.scores import scores_beside_otsu
-    from mrf.plots.segmentation import overlay
-
     image = _read("nuclei")
     result = mrf.segment(image, likelihood=likelihood, progress=progress)
-    scores = scores_beside_otsu(result.indices, 2, image, _read("nuclei_truth"))
-    return Demo(overlay(result, image, f"Unevenly lit nuclei: {model}"), scores, lesson)
+    figure = overlay(result, image, f"Unevenly lit nuclei: {model}")
+    return Demo(figure, result.score(_read("nuclei_truth")), lesson)
 
 
 def segment_coffee(progress: Progress) -> Demo:
-    from mrf.images.frames import read_frames
-    from mrf.images.strokes import strokes_in
-    from mrf.plots.segmentation import overlay
-
     image = _read("coffee")
-    (layer,) = read_frames(mrf.sample("coffee_strokes"))[1]
-    strokes, paints = strokes_in(layer)
+    strokes = mrf.read_strokes(mrf.sample("coffee_strokes"))
     result = mrf.segment(image, scribbles=strokes, channel_axis=-1, progress=progress)
-    colours = np.array(list(paints.values()), np.uint8)
     title = "A cup cut out from strokes: colour mixtures under a contrast-sensitive Ising prior"
     percent = {"marked": 100 * np.mean(strokes > 0), "cup": 100 * np.mean(result.labels == 1)}
     lesson = (
         "The strokes give each label its colours. The coupling is weak where the picture has an "
         "edge, so the outline is cheapest there."
     )
-    return Demo(overlay(result, image, title, strokes, colours), {"percent": percent}, lesson)
+    return Demo(overlay(result, image, title, strokes), {"percent": percent}, lesson)
 
 
 def binarize_page(progress: Progress) -> Demo:
-    from mrf.jobs.binarize.page import brightness
-    from mrf.jobs.binarize.score import f_measure, otsu_ink
-
     page = _read("page")
     inks = {
-        "otsu": otsu_ink(brightness(page)[0]),
+        "otsu": otsu_ink(page),
         "binarize": mrf.binarize(page, progress=progress).labels == 0,
     }
     scores = {key: f_measure(found, ~_read("page_truth")) for key, found in inks.items()}

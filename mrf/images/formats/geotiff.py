@@ -19,7 +19,7 @@ def georeference(header: Any) -> tuple[Tag, ...]:
 
 
 def gdal_metadata(header: Any) -> bytes | None:
-    """The bands' scale, offset, unit and names, less the statistics that new values would belie."""
+    """The bands' scale, offset, unit and names, without the statistics of the old values."""
     if _GDAL_METADATA not in header.tags:
         return None
     return _STATISTICS.sub(b"", _text(header, _GDAL_METADATA))

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import ExifTags, Image, ImageSequence
 
 from mrf.images.picture import Page, Picture, UnreadableError, check_size
-from mrf.images.pixels import as_bytes, from_cmyk, looked_up, palette_form, upright
+from mrf.images.pixels import as_bytes, from_cmyk, looked_up, needed_channels, palette_form, upright
 from mrf.images.unread import unusual_jpeg
 
 _PLUGINS = {b"\xff": "Jpeg", b"G": "Gif", b"B": "Bmp", b"R": "WebP"}  # by the first byte
@@ -49,10 +49,7 @@ def _frames(path: Path, plugin: str) -> Picture:
         frames = ImageSequence.Iterator(image)
         pages = [described(_decoded(frame, "RGBA"), frame) for frame in frames]
     # The frames of an animation differ in mode, so all were read as RGBA. Keep what they use.
-    grey = all((page.pixels[..., :3] == page.pixels[..., :1]).all() for page in pages)
-    clear = any(page.pixels[..., 3].min() < 255 for page in pages)
-    kept = ([0] if grey else [0, 1, 2]) + ([3] if clear else [])
-    channels = kept if len(kept) > 1 else 0
+    channels = needed_channels([page.pixels for page in pages])
     return Picture(tuple(page.with_pixels(page.pixels[..., channels].copy()) for page in pages))
 
 

@@ -18,7 +18,7 @@ _DEPTH_AT, _AFTER_HEADER = 24, 33
 _GREY, _PALETTE = 0, 3
 
 
-# libpng remarks on every interlaced file and on many a colour profile, and decodes them rightly.
+# libpng warns of every interlaced file and of many colour profiles, but decodes them correctly.
 @quiet("imagecodecs")
 def read(path: Path) -> Picture:
     with pillow.open_image(path, "Png") as image:
@@ -67,7 +67,7 @@ def write(file: BinaryIO, picture: Picture, suffix: str) -> None:
 
 
 def _encoded(pixels: Array) -> tuple[bytes, bytes]:
-    """A file cut in two after its header. Run lengths are quick, and suit noise and flat areas."""
+    """The header and the rest. Run-length coding is quick, and suits both noise and flat areas."""
     options = {"strategy": imagecodecs.PNG.STRATEGY.RLE, "filter": imagecodecs.PNG.FILTER.UP}
     data = imagecodecs.png_encode(np.ascontiguousarray(pixels), 1, **options)
     return bytes(data[:_AFTER_HEADER]), bytes(data[_AFTER_HEADER:])

@@ -1,4 +1,4 @@
-"""Keeping a decoder's remarks out of the caller's log while we read."""
+"""Keeping a decoder's warnings out of the caller's log while we read."""
 
 import logging
 import threading

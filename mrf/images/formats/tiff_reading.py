@@ -108,7 +108,7 @@ def _shown_pages(tiff: tifffile.TiffFile, previews: set[int]) -> list[Any]:
 
 
 def _check_whole(tiff: tifffile.TiffFile, headers: list[Any], end: int) -> None:
-    """tifffile salvages what it can of a broken file, which would lose pages without a word."""
+    """tifffile reads what it can of a broken file, and would silently lose the other pages."""
     if end > tiff.filehandle.size or any(_has_lost_tags(tiff, header) for header in headers):
         raise UnreadableError("is damaged or cut short")
 

@@ -70,7 +70,7 @@ def _grid_description(grid: tuple[int, ...], channels: list[int], plane: tuple[i
 
 def _storage(page: Page, form: tuple[Array, Array] | None, in_stack: bool) -> dict[str, Any]:
     if page.packed_bits and page.packed_bits < 8 and page.no_data is None:
-        page = replace(page, stored_white=None)  # shades, which must fill a byte to be seen
+        page = replace(page, stored_white=None)  # stretched to a byte, or they would look black
     plain = replace(page, pixels=np.ma.getdata(page.pixels))
     tags = _indexed(*form) if form else _direct(plain)
     data = tags["data"]
@@ -114,11 +114,11 @@ def _direct(page: Page) -> dict[str, Any]:
 
 
 def _with_no_data(stored: Array, page: Page) -> Array:
-    """A masked array says exactly what is missing. In a plain one the value itself may say so."""
+    """Of a masked array only the masked values are missing; of a plain one, any equal to no-data."""
     if page.no_data is None:
         return stored
     missing = missing_sites(page.pixels, stored.shape)
-    result = filled(stored, missing, page.no_data, step_aside=np.ma.isMaskedArray(page.pixels))
+    result = filled(stored, missing, page.no_data, keep_data=np.ma.isMaskedArray(page.pixels))
     if page.has_alpha:
         result[..., -1] = stored[..., -1]
     return result
