@@ -13,7 +13,12 @@ from mrf.images.pixels import white
 
 _SAME_COLOUR = 40  # of 255: brushes and compression shift a colour by less
 _MOST_COLOURS = 127  # labels are signed bytes
+_MOST_PAINTED = 0.3  # of an opaque layer; a round value that was not tuned
 _JPEG_ROUNDING = 1  # of 255: how far a flat area can stray from its colour
+# How many pixels from a stroke its colour is blended with others. An opaque layer may be a JPEG: of
+# 24 drawn ones at quality 95, 23 gained a false colour with a rim of 1, and one with a rim of 3.
+_BRUSH_RIM = 1
+_JPEG_RIM = 3
 
 
 class Strokes(NamedTuple):
@@ -68,7 +73,9 @@ def _strokes(frame: Frame) -> Strokes:
     if painted is None and frame.channel_axis is None:
         return Strokes(pixels, {})
     rgb = _rgb(pixels, frame.shape)
-    return _from_paint(rgb, _off_the_background(rgb) if painted is None else painted)
+    if painted is None:
+        return _from_paint(rgb, _off_the_background(rgb), _JPEG_RIM)
+    return _from_paint(rgb, painted, _BRUSH_RIM)
 
 
 def numbered_alike(layers: list[Strokes]) -> list[Strokes]:
@@ -126,15 +133,16 @@ def _rgb(pixels: Array, shape: tuple[int, ...]) -> Array:
 
 
 def _off_the_background(rgb: Array) -> Array:
-    """Where an opaque layer is painted. Over half of it must be one colour, as no photograph is."""
+    """Where an opaque layer is painted. Its background must be flat, unlike a photograph's."""
     background = np.median(rgb.reshape(-1, 3), axis=0).astype(np.int16)
     distance = np.abs(rgb - background).max(axis=-1)
-    if np.median(distance) > _JPEG_ROUNDING:
+    painted = distance > _SAME_COLOUR
+    if painted.mean() > _MOST_PAINTED or np.median(distance) > _JPEG_ROUNDING:
         raise ValueError("the strokes must be painted on an empty layer, not on the image")
-    return distance > _SAME_COLOUR
+    return painted
 
 
-def _from_paint(rgb: Array, painted: Array) -> Strokes:
+def _from_paint(rgb: Array, painted: Array, rim: int) -> Strokes:
     """The commonest colour left takes all that are like it, until every pixel is taken."""
     from scipy import ndimage
 
@@ -148,7 +156,7 @@ def _from_paint(rgb: Array, painted: Array) -> Strokes:
         codes, counts = np.unique(paint[numbers == 0] @ [1 << 16, 1 << 8, 1], return_counts=True)
         colour = codes[counts.argmax()] >> np.array([16, 8, 0]) & 255
         members = (numbers == 0) & (np.abs(paint - colour).max(axis=-1) <= _SAME_COLOUR)
-        # A soft brush blends colours along a stroke's rim, and those pixels mark nothing.
+        # A colour that lies mostly on the rims of other strokes is a blend, and marks nothing.
         if beside_a_stroke[painted][members].mean() > 0.5:
             numbers[members] = -1
             continue
@@ -156,7 +164,7 @@ def _from_paint(rgb: Array, painted: Array) -> Strokes:
         numbers[members] = len(colours)
         stroke = np.zeros(painted.shape, bool)
         stroke[painted] = members
-        beside_a_stroke |= ndimage.maximum_filter(stroke, 3)
+        beside_a_stroke |= ndimage.maximum_filter(stroke, 2 * rim + 1, axes=(-2, -1))
     if not numbers.all() or len(colours) > _MOST_COLOURS:
         raise ValueError(f"the strokes have more than {_MOST_COLOURS} colours")
     labels = np.zeros(painted.shape, np.uint8)

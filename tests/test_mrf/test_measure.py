@@ -75,3 +75,10 @@ def test_no_objects_and_an_object_beside_missing_pixels():
     assert mrf.measure(labels)["touches_border"].tolist() == [True, False]
     with pytest.raises(ValueError, match="whole numbers"):
         mrf.measure(labels / 7)
+
+
+def test_a_palette_s_colours_are_not_measured_as_a_volume():
+    colours = np.ones((5, 6, 3), np.uint8)
+    with pytest.raises(ValueError, match="read_strokes"):
+        mrf.measure(colours)
+    assert mrf.measure(colours, spacing=(1, 1, 1))["pixels"].tolist() == [90]

@@ -114,7 +114,7 @@ def _direct(page: Page) -> dict[str, Any]:
 
 
 def _with_no_data(stored: Array, page: Page) -> Array:
-    """Of a masked array only the masked values are missing; of a plain one, any equal to no-data."""
+    """In a masked array only masked values are missing; in a plain one, any equal to no-data."""
     if page.no_data is None:
         return stored
     missing = missing_sites(page.pixels, stored.shape)
