@@ -26,8 +26,9 @@ def found():
 
 @pytest.fixture
 def quickly(monkeypatch):
-    """One coupling on the crop, and brief annealing."""
+    """One coupling on the crop, short chains there, and brief annealing."""
     monkeypatch.setattr(crop, "COUPLINGS", (0.6,))
+    monkeypatch.setattr(crop, "_DRAWS", dict.fromkeys(crop._DRAWS, (10, 30)))
     monkeypatch.setattr(effort, "_MOST_STEPS", 64)
 
 

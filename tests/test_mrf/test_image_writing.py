@@ -193,6 +193,7 @@ def test_the_old_file_outlives_a_full_disk_and_a_kill(tmp_path):
         (tmp_path / name).write_bytes(b"old")
     script = """
 import os, resource, sys, numpy as np, mrf.images
+sys.dont_write_bytecode = True  # under the limit, Python would leave .pyc files cut short
 resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500))
 for name in sys.argv[1:]:
     try:

@@ -170,6 +170,7 @@ def test_a_write_that_fails_neither_stops_the_job_nor_leaves_the_wrong_code(tmp_
     assert triple(2) == ("6", True)
     next(tmp_path.rglob("*.nbi")).unlink()
     no_room = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000))"
+    no_room += "; sys.dont_write_bytecode = True"  # or .pyc files would be left cut short
     assert triple(0.5, no_room) == ("1.5", True)
     assert list(tmp_path.rglob("*.nbi"))  # it now names the file that holds the integers' code
     assert triple(0.5) == ("1.5", True)

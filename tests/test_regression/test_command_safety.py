@@ -103,9 +103,10 @@ def test_an_interrupt_leaves_the_old_output(monkeypatch):
 
 
 @linux_only
-def test_a_full_disk_leaves_the_old_output():
+def test_a_full_disk_leaves_the_old_output(monkeypatch):
     import resource
 
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)  # or .pyc files would be left cut short
     before, limits = contents(), resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (500, limits[1]))
     try:
