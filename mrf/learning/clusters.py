@@ -47,16 +47,7 @@ def split(points: Array, count: int) -> Array:
     This is the colour quantiser of Orchard and Bouman (1991).
     """
     labels = np.zeros(points.shape[1], np.int16)
-    halves = [_upper_half(points, np.arange(len(labels)))]
-    while len(halves) < count:
-        scatters = [scatter for scatter, _ in halves]
-        if not max(scatters):
-            break
-        widest = int(np.argmax(scatters))
-        upper = halves[widest][1]
-        labels[upper] = len(halves)
-        halves[widest] = _upper_half(points, np.flatnonzero(labels == widest))
-        halves.append(_upper_half(points, upper))
+    _split(np.ascontiguousarray(points, np.float32), count, labels)
     return labels
 
 
@@ -92,15 +83,6 @@ def _sizes_and_means(points: Array, labels: Array) -> tuple[Array, Array]:
     return sizes[sizes > 0], sums[sizes > 0] / sizes[sizes > 0, None]
 
 
-def _upper_half(points: Array, members: Array) -> tuple[float, Array]:
-    """A cluster's scatter along its principal axis, and the members beyond its mean."""
-    residuals = points.take(members, axis=1).astype(float)
-    residuals -= residuals.mean(axis=1, keepdims=True)
-    scatters, axes = np.linalg.eigh(residuals @ residuals.T)
-    upper = members[np.dot(axes[:, -1], residuals) > 0]
-    return (scatters[-1] if 0 < len(upper) < len(members) else 0.0), upper
-
-
 @kernel
 def _add_squares(points: Array, centres: Array, whitening: Array, distances: Array) -> None:
     white = np.empty(_TILE, np.float32)
@@ -120,3 +102,53 @@ def _add_squares(points: Array, centres: Array, whitening: Array, distances: Arr
                         white[i] += weight * (channel[at(start + i)] - centre)
                 for i in range(count):
                     total[at(start + i)] += white[i] * white[i]
+
+
+@kernel
+def _split(points: Array, count: int, labels: Array) -> None:
+    """Compiled, since in NumPy this took a sixth of a cut-out's time."""
+    channels, size = points.shape
+    centres, scatter = np.zeros((count, channels)), np.zeros(count)
+    axes, members = np.zeros((count, channels)), np.zeros(size, np.int64)
+    axis, turned = np.zeros(channels), np.zeros(channels)
+    widest = 0
+    for new in range(1, count):
+        for label in (widest, new - 1):  # the two halves of the last cut
+            found = 0
+            for i in range(size):
+                members[at(found)] = i
+                found += labels[i] == label
+            for c in range(channels):
+                total = 0.0
+                for j in range(found):
+                    total += points[c, at(members[j])]
+                centres[label, c] = total / found
+                axis[c] = 1 + np.sqrt(c + 0.5)  # unlikely to be orthogonal to the principal axis
+            for _ in range(4 if channels > 1 else 1):  # power iteration
+                for c in range(channels):
+                    turned[c] = 0
+                for j in range(found):
+                    along = 0.0
+                    for c in range(channels):
+                        along += axis[c] * (points[c, at(members[j])] - centres[label, c])
+                    for c in range(channels):
+                        turned[c] += along * (points[c, at(members[j])] - centres[label, c])
+                square = norm = 0.0
+                for c in range(channels):
+                    square += turned[c] ** 2
+                    norm += axis[c] ** 2
+                scatter[label] = np.sqrt(square / norm) if square > 0 else 0.0
+                for c in range(channels):
+                    axes[label, c] = axis[c] = turned[c] / np.sqrt(square) if square > 0 else 0.0
+        for label in range(new):
+            if scatter[label] > scatter[widest]:
+                widest = label
+        if scatter[widest] == 0:
+            return
+        for i in range(size):
+            if labels[i] == widest:
+                along = 0.0
+                for c in range(channels):
+                    along += axes[widest, c] * (points[c, i] - centres[widest, c])
+                if along > 0:
+                    labels[i] = new

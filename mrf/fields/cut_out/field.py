@@ -104,7 +104,7 @@ def learn_cut_out(
     terms, small = fit.terms, fit.terms.paths.crop
     support = local_mean(terms.regions, small.inside, _SUPPORT_WIDTH, small.spacing)
     distances = np.minimum(terms.paths.distances(terms.regions) / max(small.shape), 1)
-    prior = np.log(support + _LEAST_SUPPORT) + terms.pull * terms.nearness
+    prior = np.log(support + _LEAST_SUPPORT)
     prior -= _DISTANCE_COST * distances
     cores = [tile.core for tile in tiles(image.shape, _ONE_PIECE, 0)]
     parts = (fit.space.convert(image.crop(core)) for core in cores)
