@@ -29,18 +29,22 @@ def filters(subject: Subject) -> dict[str, Callable[[], Array]]:
         values = values[:, *nearest]
 
     def filtered(function: Callable[..., Array], size: float) -> Array:
-        labels = classify(np.stack([function(channel, size) for channel in values]))
-        return np.where(True if model.mask is None else model.mask, labels, np.int8(-1))
+        return masked(classify(np.stack([function(channel, size) for channel in values])), model)
 
-    found["median"] = lambda: filtered(ndimage.median_filter, 3).astype(np.int8)
-    found["blur"] = lambda: filtered(ndimage.gaussian_filter, 1.0).astype(np.int8)
+    found["median"] = lambda: filtered(ndimage.median_filter, 3)
+    found["blur"] = lambda: filtered(ndimage.gaussian_filter, 1.0)
     return found
 
 
 def independent_labels(model: Model) -> Array:
     """Each site's best label, with its neighbours ignored."""
     best = model.field > 0 if isinstance(model, Ising) else model.log_likelihood.argmax(axis=-1)
-    return np.where(True if model.mask is None else model.mask, best, -1).astype(np.int8)
+    return masked(best, model)
+
+
+def masked(labels: Array, model: Model) -> Array:
+    """As a `Result` holds them: bytes, with -1 outside the mask."""
+    return np.where(True if model.mask is None else model.mask, labels.astype(np.int8), np.int8(-1))
 
 
 def true_labels(truth: ArrayLike, model: Model) -> Array:

@@ -9,6 +9,7 @@ import numpy as np
 from mrf.checks import Array, finite_number, float_type, real_array
 from mrf.models import Ising, Model
 from mrf.result import Result
+from mrf.studies.baselines import masked
 from mrf.studies.runs import TITLES
 
 Method = Callable[[Model], Result]
@@ -41,7 +42,7 @@ def _answer(name: str, method: Method, model: Model) -> Result:
     log_z = result.log_z
     return replace(
         result,
-        labels=labels if model.mask is None else np.where(model.mask, labels, np.int8(-1)),
+        labels=masked(labels, model),
         marginals=None if marginals is None else _marginals(marginals, name, model),
         log_z=None if log_z is None else finite_number(log_z, f"the log_z of method {name!r}"),
     )

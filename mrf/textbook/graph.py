@@ -193,7 +193,7 @@ class Graph:
                 j = neighbours[ready]
                 waiting[j] -= 1  # sites that are done fall below 0, and never come up again
                 following.append(j[waiting[j] == 0])
-            ready = np.concatenate(following)
+            ready = np.sort(np.concatenate(following))  # so that memory is read in order
 
 
 def watch(graph: Graph, x: Array, total: int, trace: bool, callback: Callback | None) -> Watcher:

@@ -39,9 +39,13 @@ def test_the_book_s_experiment_gives_the_book_s_scores(report):
 
 
 def test_the_prior_s_draws_match_onsager_s_solution(report):
-    """The values are an infinite lattice's. Free borders lower them by about a point."""
-    exact = {"below": 67.6, "critical": 85.4, "above": 96.3}
-    assert report["prior"]["percent_agreeing"] == pytest.approx(exact, abs=2)
+    """The values are an infinite lattice's. Free borders lower them by about a point.
+
+    One draw has a standard deviation of about 0.7 at the critical coupling, and 0.3 away from it.
+    """
+    found = report["prior"]["percent_agreeing"]
+    assert [found["below"], found["above"]] == pytest.approx([67.6, 96.3], abs=2)
+    assert found["critical"] == pytest.approx(85.4 - 1, abs=3)
     assert report["prior"]["percent_majority"]["below"] < 55
 
 
