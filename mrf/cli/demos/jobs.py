@@ -6,7 +6,7 @@ import mrf
 from mrf.checks import Array
 from mrf.cli.demos import Demo
 from mrf.cli.demos.restoration import BETA, ETA, book_model
-from mrf.jobs.binarize.score import f_measure, otsu_ink
+from mrf.jobs.scores import f_measure, otsu_labels
 from mrf.plots.close_up import with_close_up
 from mrf.plots.panels import Panel, panel_grid
 from mrf.plots.segmentation import overlay
@@ -94,7 +94,7 @@ def segment_coffee(progress: Progress) -> Demo:
 def binarize_page(progress: Progress) -> Demo:
     page = _read("page")
     inks = {
-        "otsu": otsu_ink(page),
+        "otsu": otsu_labels(page, 2) == 0,
         "binarize": mrf.binarize(page, progress=progress).labels == 0,
     }
     scores = {key: f_measure(found, ~_read("page_truth")) for key, found in inks.items()}
