@@ -8,11 +8,12 @@ import numpy as np
 
 import mrf
 from mrf.cli.common.batch import Batch
-from mrf.cli.common.coding import decoded
 from mrf.cli.common.noise import noise_options
 from mrf.cli.common.options import batch_command, seed_option
 from mrf.cli.common.task import Task
+from mrf.images.false_colours import decoded
 from mrf.images.pixels import as_bytes
+from mrf.imaging.channels import ink_colours
 
 
 @batch_command
@@ -37,7 +38,13 @@ def corrupt(batch: Batch, noise: Any, seed: int) -> None:
         flips = isinstance(noise, mrf.Flip)
         for frame in map(decoded, task.frames) if flips else task.frames:
             clean = as_bytes(frame.pixels) if deepen else frame.pixels
-            noisy = mrf.corrupt(clean, noise, channel_axis=frame.channel_axis, rng=rng)
+            axis = frame.channel_axis
+            if flips and frame.alpha is not None:
+                layers = frame.pixels_with_alpha
+                if ink_colours(np.moveaxis(layers, -1, 0)):
+                    clean = layers
+                    axis = -1
+            noisy = mrf.corrupt(clean, noise, channel_axis=axis, rng=rng)
             output.add(frame, noisy)
             changed = np.count_nonzero((noisy != clean) & (clean == clean)) / clean.size
             yield {"noise": repr(noise), "seed": seed, "changed": changed}

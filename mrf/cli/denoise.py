@@ -11,7 +11,6 @@ import numpy as np
 import mrf
 from mrf.checks import Array, real_array
 from mrf.cli.common.batch import Batch, agreed
-from mrf.cli.common.coding import decoded
 from mrf.cli.common.noise import noise_options
 from mrf.cli.common.options import (
     batch_command,
@@ -22,6 +21,7 @@ from mrf.cli.common.options import (
 )
 from mrf.cli.common.photographs import add_restored, add_std
 from mrf.cli.common.task import Task
+from mrf.images.false_colours import decoded
 from mrf.images.frames import Frame, read_masks
 from mrf.inference.methods import METHODS, WITHOUT_MARGINALS
 from mrf.plots.maps import uncertainty as uncertainty_map
@@ -92,8 +92,6 @@ def denoise(
         raise click.UsageError("--probability is for two-level images")
 
     def work(task: Task) -> Iterator[dict[str, Any]]:
-        from mrf.jobs.denoise.channels import without_filler
-
         restored = task.restored(batch.output)
         uncertainties = task.probabilities(uncertainty, "uncertainty") if uncertainty else None
         probabilities = task.probabilities(probability, "probability") if probability else None
@@ -102,13 +100,14 @@ def denoise(
         for frame, inside in zip(map(decoded, task.frames), masks, strict=True):
             parts, axis = _parts(frame)
             given: dict[str, Any] = options | {
-                "mask": without_filler(frame.pixels.reshape(*frame.shape, -1), frame.alpha, inside),
+                "mask": inside,
                 "rng": seed,
                 "progress": task.progress,
             }
             results = [mrf.denoise(part, channel_axis=axis, **given) for part in parts]
-            first, images = results[0], [result.image for result in results]
-            image = first.image if axis == frame.channel_axis else np.stack(images, -1)
+            first = results[0]
+            is_split = axis is None and frame.channel_axis is not None
+            image = np.stack([each.image for each in results], -1) if is_split else first.image
             notes: dict[str, Any] = add_restored(restored, frame, image)
             stds = [result.std for result in results if result.std is not None]
             if uncertainties and len(stds) == len(results):
@@ -127,6 +126,8 @@ def denoise(
 
 def _parts(frame: Frame) -> tuple[list[Array], int | None]:
     """Colours are restored together. A microscope's channels each have their own noise."""
+    if frame.alpha is not None:
+        return [frame.pixels_with_alpha], -1
     if frame.channel_axis is None or frame.pages[0].colour:
         return [frame.pixels], frame.channel_axis
     return list(np.moveaxis(frame.pixels, -1, 0)), None

@@ -35,6 +35,10 @@ class Frame:
         return self._stacked([self._values(page) for page in self.pages])
 
     @property
+    def pixels_with_alpha(self) -> Array:
+        return self._stacked([page.pixels for page in self.pages])
+
+    @property
     def missing(self) -> Array:
         """True at the sites where any channel is NaN or masked."""
         return missing_sites(self.pixels, self.shape)

@@ -8,7 +8,7 @@ import itertools
 
 import numpy as np
 
-from mrf.arrays import Window, box_sum
+from mrf.arrays import Window, box_sum, dimensions, sides, whole
 from mrf.checks import Array
 
 _SHORTEST_SIDE = 16  # a shorter line can be constant by chance
@@ -16,6 +16,7 @@ _LEAST_FRAMED = 0.1  # of the image, for a rectangle; anything smaller is an obj
 _LEAST_FIELD_OF_VIEW = 1 / 3
 _LEAST_CHANGES = 0.2  # the share of neighbours that differ in a noisy line
 _COARSE_PIXELS = 1 << 16
+_LEAST_SIDE = 32  # of what margins leave; in less, fine print cannot be told from flips
 
 
 def without_padding(planes: Array) -> Array | None:
@@ -23,7 +24,7 @@ def without_padding(planes: Array) -> Array | None:
     shape = planes.shape[1:]
     if sum(side >= _SHORTEST_SIDE for side in shape) < 2:
         return None
-    window = _within_margins(planes)
+    window = _within_frame(planes)
     framed = planes[:, *window]
     view = _field_of_view(framed)
     if view is None and framed.shape == planes.shape:
@@ -33,7 +34,27 @@ def without_padding(planes: Array) -> Array | None:
     return inside
 
 
-def within_constant_lines(planes: Array) -> Window:
+def within_margins(planes: Array) -> Array | None:
+    """True on what is left once no side is a constant line; None if that is all, or too little.
+
+    Rare flips are too quiet to mark a margin as padding, but it must not dilute their rate.
+    """
+    shape = planes.shape[1:]
+    if dimensions(shape) < 2:
+        return None
+    inside = left = np.zeros(shape, bool)
+    while (cut := _within_constant_lines(planes)) != whole(left.shape):
+        if any(side < min(n, _LEAST_SIDE) for side, n in zip(sides(cut), shape, strict=True)):
+            return None
+        planes = planes[:, *cut]
+        left = left[cut]
+    if left is inside or left.size < _LEAST_SIDE**2:
+        return None
+    left[...] = True
+    return inside
+
+
+def _within_constant_lines(planes: Array) -> Window:
     """What is left of an image, channels first, when each side's constant lines are cut off."""
     window = []
     for axis, side in enumerate(planes.shape[1:]):
@@ -47,9 +68,9 @@ def _constant_width(lines: Array) -> int:
     return next((index for index, line in enumerate(lines) if (line != value).any()), len(lines))
 
 
-def _within_margins(planes: Array) -> Window:
+def _within_frame(planes: Array) -> Window:
     """What is left when the constant lines that border on noisy data are cut off."""
-    cut = within_constant_lines(planes)
+    cut = _within_constant_lines(planes)
     data, window = planes[:, *cut], [slice(0, side) for side in planes.shape[1:]]
     if any(side.start >= side.stop for side in cut) or data.size < _LEAST_FRAMED * planes.size:
         return tuple(window)

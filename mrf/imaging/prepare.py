@@ -11,7 +11,7 @@ from mrf.arrays import Shape, Window, bounding_box, sides, whole
 from mrf.checks import Array, boolean_mask, float_type, real_array
 from mrf.imaging.crop import Crop
 from mrf.imaging.padding import without_padding
-from mrf.imaging.sample import grids
+from mrf.imaging.sample import Piece, grids
 
 _FARTHEST = 1e4  # of a normalised value, so that its square is safe in single precision
 _SCATTERED_PIXELS = 1 << 16
@@ -120,7 +120,7 @@ class PreparedImage:
         """A sparse mask gets a larger grid. However thin it is, one of its pixels is drawn."""
         first = () if self.mask is None else np.unravel_index(self.mask.argmax(), self.shape)
         larger = int(pixels / self._filled_share)
-        return next(grids(self.bounds, larger, block, tuple(map(int, first)))).places
+        return next(grids(self.bounds, larger, block, tuple(map(int, first))))
 
     @cached_property
     def _filled_share(self) -> float:
@@ -134,15 +134,20 @@ def prepare(
     channel_axis: int | None = None,
     mask: ArrayLike | None = None,
     spacing: ArrayLike | None = None,
+    *,
+    fills_missing: bool = False,
 ) -> PreparedImage:
-    """NaN pixels take no part, and nor does padding. A ``mask`` replaces the search for padding."""
+    """Padding takes no part, and nor do NaN pixels unless the job ``fills_missing`` ones in.
+
+    A ``mask`` replaces the search for padding.
+    """
     planes = image[None] if channel_axis is None else np.moveaxis(image, channel_axis, 0)
     planes = np.array(planes, planes.dtype.newbyteorder("="), order="C")
     inside = boolean_mask(mask, planes.shape[1:])
     if planes.dtype.kind == "f" and not np.isfinite([planes.min(), planes.max()]).all():
-        present = np.asarray(~np.isnan(planes).any(axis=0))
-        inside = present if inside is None else inside & present
-        if (np.isinf(planes).any(axis=0) & inside).any():
+        if not fills_missing:
+            inside = Piece(planes, inside).present
+        if np.isinf(planes).any(where=True if inside is None else inside):
             raise ValueError("image holds infinity; mark missing pixels with NaN")
     if inside is not None and not inside.any():
         raise ValueError("no pixel is left: each is NaN or lies outside the mask")

@@ -16,46 +16,42 @@ from mrf.checks import Array, is_lazy
 _GAP = 4  # pixels between stacked pieces, which is longer than any edge of a field
 
 
-class Grid(NamedTuple):
-    """Blocks of one shape, at every combination of their starts along each axis."""
+def grids(
+    bounds: Window, pixels: int, block: int, through: Shape = ()
+) -> Iterator[tuple[Array, ...]]:
+    """Grids of about this many pixels in blocks of this side, as the indices along each axis.
 
-    starts: tuple[Array, ...]
-    block: Shape
-
-    @property
-    def places(self) -> tuple[Array, ...]:
-        """For each axis, the indices that the blocks cover."""
-        axes = zip(self.starts, self.block, strict=True)
-        return tuple(np.unique(starts[:, None] + np.arange(side)) for starts, side in axes)
-
-    @property
-    def windows(self) -> list[Window]:
-        axes = zip(self.starts, self.block, strict=True)
-        spans = ([slice(at, at + side) for at in starts.tolist()] for starts, side in axes)
-        return list(itertools.product(*spans))
-
-
-def grids(bounds: Window, pixels: int, block: int | Shape, through: Shape = ()) -> Iterator[Grid]:
-    """Grids of about this many pixels, each of which is spread over all of the bounds.
-
-    The first covers the pixel ``through``, if one is given.
+    Each is spread over all of the bounds. The first covers the pixel ``through``, if one is given.
     """
-    shape = sides(bounds)
-    block = tuple(np.minimum(block, shape).tolist())
     rng = np.random.default_rng(0)
-    axes = itertools.zip_longest(bounds, box_shape(pixels, shape), block, through)
-    for starts in itertools.product(*(_starts(*axis, rng) for axis in axes)):
-        yield Grid(starts, block)
+    axes = itertools.zip_longest(bounds, box_shape(pixels, sides(bounds)), through)
+    return itertools.product(*(_places(span, wanted, block, at, rng) for span, wanted, at in axes))
 
 
-def _starts(
+def window_grids(shape: Shape, count: int, pixels: int) -> Iterator[list[Window]]:
+    """Grids of about ``count`` equal windows of up to this many pixels, each in a random order.
+
+    They start at multiples of their side, so that few straddle the chunks of a Dask array.
+    """
+    rng = np.random.default_rng(0)
+    window = np.array(box_shape(pixels, shape))
+    cells = tuple(np.ceil(shape / window).astype(int).tolist())
+    for places in grids(whole(cells), count, 1):
+        corners = np.minimum(list(itertools.product(*places)) * window, shape - window)
+        yield [
+            tuple(map(slice, at.tolist(), (at + window).tolist()))
+            for at in rng.permutation(corners)
+        ]
+
+
+def _places(
     span: slice, wanted: int, side: int, through: int | None, rng: np.random.Generator
 ) -> list[Array]:
-    """Along one axis, the starts of blocks that cover about ``wanted`` pixels, turn by turn."""
+    """Along one axis, the indices of about ``wanted`` pixels in blocks of this side, turn by turn."""
     length = span.stop - span.start
     count = max(round(wanted / side), 1)
     if wanted == length or count * side >= length:
-        return [np.append(np.arange(span.start, span.stop - side, side), span.stop - side)]
+        return [np.arange(span.start, span.stop)]
     cuts = span.start + length * np.arange(count + 1) // count
     lows, highs = cuts[:-1], cuts[1:] - side
     first = rng.integers(lows, highs + 1)
@@ -64,10 +60,11 @@ def _starts(
         first[stretch] = min(through, highs[stretch])
     before, after = (np.ceil(room / side).astype(int) for room in (first - lows, highs - first))
     turns = before + 1 + after
-    return [
+    starts = [
         (first + side * ((before + turn) % turns - before)).clip(lows, highs)[turn < turns]
         for turn in range(turns.max())
     ]
+    return [(each[:, None] + np.arange(side)).ravel() for each in starts]
 
 
 class Piece(NamedTuple):
@@ -89,26 +86,31 @@ class Piece(NamedTuple):
     @property
     def has_data(self) -> bool:
         """Whether any channel has a value inside the mask."""
-        seen = ~np.isnan(self.planes) if self._has_floats else True
-        return bool(np.any(seen if self.mask is None else seen & self.mask))
+        inside = True if self.mask is None else self.mask
+        if not self._has_floats:
+            return bool(np.any(inside))
+        return not np.isnan(np.fmax.reduce(self.planes, None, where=inside, initial=np.nan))
 
     @property
     def _has_floats(self) -> bool:
         return self.planes.dtype.kind == "f"
+
+    def within(self, region: Array | None) -> "Piece":
+        """With no pixel outside a region taking part."""
+        if region is None:
+            return self
+        return Piece(self.planes, region if self.mask is None else self.mask & region)
 
     def cut(self, window: Window) -> "Piece":
         return Piece(self.planes[:, *window], None if self.mask is None else self.mask[window])
 
 
 def pieces_with_data(image: Piece, count: int, pixels: int) -> Iterator[tuple[Window, Piece]]:
-    """Windows of up to this many pixels, of which each ``count`` are spread over the whole image.
+    """Those of the `window_grids` that hold data.
 
     A Dask array is read one grid at a time, and only as far as the caller goes.
     """
-    rng = np.random.default_rng(0)
-    for grid in grids(whole(image.shape), count * pixels, box_shape(pixels, image.shape)):
-        windows = grid.windows
-        windows = [windows[index] for index in rng.permutation(len(windows))]
+    for windows in window_grids(image.shape, count, pixels):
         pieces = [image.cut(window) for window in windows]
         if is_lazy(image.planes):
             import dask

@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike
 
 from mrf.arrays import checked_channel_axis
 from mrf.checks import Array, Seed, generator, real_array
-from mrf.jobs.denoise.palette import differs, few_colours, is_present
+from mrf.imaging.channels import differs, few_colours, ink_colours
+from mrf.imaging.sample import Piece
 from mrf.learning.noise import Flip, Gaussian, Noise, checked_noise
 
 _RUN = 1 << 16  # values at a time, since the draws of a whole scan would take gigabytes
@@ -48,11 +49,13 @@ def corrupt(
     random = generator(rng)
     axis = None if channel_axis is None else checked_channel_axis(clean.shape, channel_axis)
     if axis is not None and isinstance(noise, Flip):
-        pixels = np.moveaxis(clean, axis, -1)
-        if len(colours := few_colours(pixels, None) or []) == 2:
-            is_bright = corrupt(differs(pixels, colours[0]), noise, rng=random)
+        picture = Piece(np.moveaxis(clean, axis, 0), None)
+        has_alpha = axis == clean.ndim - 1 and clean.shape[-1] in (2, 4)
+        colours = (has_alpha and ink_colours(picture.planes)) or few_colours(picture) or []
+        if len(colours) == 2:
+            is_bright = corrupt(differs(picture.planes, colours[0]), noise, rng=random)
             swapped = np.where(is_bright[..., None], colours[1], colours[0])
-            swapped = np.where(is_present(pixels, None)[..., None], swapped, pixels)
+            swapped = np.where(picture.present[..., None], swapped, np.moveaxis(clean, axis, -1))
             return np.moveaxis(swapped, -1, axis)
     if isinstance(noise, Gaussian) and noise.sigma and clean.dtype == bool:
         raise ValueError("a boolean image cannot hold Gaussian noise; convert it to floats first")

@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from mrf.arrays import Shape, tiles
-from mrf.checks import Array, Seed, finite_number
+from mrf.arrays import Shape, Window, tiles
+from mrf.checks import Array, Seed, float_type
 from mrf.imaging.sample import Piece
+from mrf.imaging.tiling import over_tiles
+from mrf.learning.noise import Gaussian
 from mrf.photo.channel_set import AREAS, PASSES, ChannelSet, learn_channel_set
 from mrf.photo.noise.model import learn_noise
 from mrf.photo.noise.sensor import Sensor
@@ -45,26 +47,23 @@ class PatchField:
         return sigmas[0] if len(set(sigmas)) == 1 else math.hypot(*sigmas) / math.sqrt(len(sigmas))
 
     @property
-    def reach(self) -> int:
-        """How many pixels of overlap a tile needs for a seamless result."""
-        return max(self._margins)
+    def noise(self) -> Gaussian:
+        """The white noise of the same root mean square."""
+        return Gaussian(self.sigma, min(1.0, self.summary()["impulse_rate"]))
+
+    @property
+    def margins(self) -> Shape:
+        """The overlap that tiles need along each axis, for a seamless result."""
+        return tuple(np.max([each.margins for each in self.channel_sets], axis=0).tolist())
 
     @property
     def _sensors(self) -> list[Sensor]:
         return [sensor for each in self.channel_sets for sensor in each.noise.sensors]
 
-    @property
-    def _margins(self) -> Shape:
-        return tuple(np.max([each.margins for each in self.channel_sets], axis=0).tolist())
-
-    @staticmethod
-    def std_dtype(dtype: np.dtype) -> np.dtype:
-        """The narrowest floats, of at least 32 bits, that hold every value of a dtype."""
-        return np.promote_types(dtype, np.float32)
-
-    def image_dtype(self, dtype: np.dtype) -> np.dtype:
-        """The dtype in which an image of this dtype is restored."""
-        return self.std_dtype(dtype) if self.needs_floats and dtype.kind != "f" else dtype
+    def dtypes(self, planes: Array) -> tuple[np.dtype, np.dtype]:
+        """Of the restored image, and of its standard deviation."""
+        floats = np.dtype(float_type(planes))
+        return floats if self.needs_floats else planes.dtype, floats
 
     def summary(self) -> dict[str, Any]:
         """What was learned, in types that JSON can hold."""
@@ -85,116 +84,57 @@ class PatchField:
             f"PatchField(sigma={self.sigma:.4g}, patch={patch}, components={learned['components']})"
         )
 
-    def restore(
-        self,
-        image: Array,
-        *,
-        mask: Array | None = None,
-        progress: Progress | None = None,
-        std: Array | None = None,
-    ) -> Array:
-        """Denoise an image, or a block of one, and fill in its missing pixels.
+    def restore(self, image: Piece, progress: Progress | None = None) -> list[Array]:
+        """The estimate and its standard deviation, channels last. Missing pixels are filled in.
 
-        Parameters
-        ----------
-        image : array
-            With the axes and channels of the image that the field was learned from.
-        mask : array of bool, optional
-            Pixels outside it are neither used nor changed.
-        progress : callable, optional
-            Told of each pass over each tile.
-        std : array of floats, optional
-            Of the image's shape. It is filled with the posterior standard deviation of each value,
-            and with 0 outside the mask.
-
-        Returns
-        -------
-        array
-            Of the image's shape and of `image_dtype`. Integers are rounded and clipped to it.
+        Outside the mask they are the image itself and 0. Integers are rounded and clipped.
         """
-        _check(image, mask)
-        channels = np.cumsum([0, *(len(each.noise.sensors) for each in self.channel_sets)])
-        if (image.ndim - 1, image.shape[-1]) != (len(self._margins), channels[-1]):
-            raise ValueError(
-                f"image has shape {image.shape}, but the field was learned on "
-                f"{len(self._margins)} spatial axes and {channels[-1]} channels"
-            )
-        restored = np.array(image, self.image_dtype(image.dtype))
-        if std is not None:
-            std[...] = 0
-        pieces = tiles(image.shape[:-1], _TILE, self._margins)
-        jobs = list(itertools.product(pieces, zip(self.channel_sets, channels, strict=False)))
+        pieces = tiles(image.shape, _TILE, self.margins)
+        steps = len(pieces) * len(self.channel_sets) * PASSES
 
-        def tell(job: int, passes: int) -> None:
+        def tell(earlier_sets: int, passes: int) -> None:
             if progress:
-                progress("denoising", job * PASSES + passes, len(jobs) * PASSES)
+                progress("denoising", earlier_sets * PASSES + passes, steps)
 
-        for job, ((core, outer, inner), (channel_set, first)) in enumerate(jobs):
-            tell(job, 0)
-            wanted = None if mask is None else mask[outer] != 0
-            inside = None if wanted is None else wanted[inner]
-            if inside is not None and not inside.any():
-                continue
-            last = first + len(channel_set.noise.sensors)
-            block = as_floats(Piece(np.moveaxis(image[..., first:last], -1, 0), mask).cut(outer))
-            means, stds = channel_set.restore(block, wanted, functools.partial(tell, job))
-            for channel, before, mean, deviation in zip(
-                range(first, last), block, means, stds, strict=True
-            ):
-                _write(mean[inner], before[inner], restored[core][..., channel], inside)
-                if std is not None:
-                    _write(deviation[inner], 0, std[core][..., channel], inside)
-        tell(len(jobs), 0)
-        return restored
+        def restore_tile(number: int, window: Window) -> tuple[Array, Array]:
+            planes, mask = image.cut(window)
+            image_dtype, std_dtype = self.dtypes(planes)
+            restored = planes.astype(image_dtype)
+            std = np.zeros(planes.shape, std_dtype)
+            own = slice(0, 0)
+            for done, channel_set in enumerate(self.channel_sets, number * len(self.channel_sets)):
+                tell(done, 0)
+                own = slice(own.stop, own.stop + len(channel_set.noise.sensors))
+                if mask is None or mask.any():
+                    block = as_floats(Piece(planes[own], mask))
+                    means, stds = channel_set.restore(block, mask, functools.partial(tell, done))
+                    _write(means, block, restored[own], mask)
+                    _write(stds, 0, std[own], mask)
+            return np.moveaxis(restored, 0, -1), np.moveaxis(std, 0, -1)
+
+        answers = over_tiles(restore_tile, image.shape, pieces, at_once=1)
+        tell(0, steps)
+        return answers
 
 
 def learn_patch_field(
-    image: Array,
-    *,
-    sigma: float | None = None,
-    strength: float = 1.0,
-    mask: Array | None = None,
-    rng: Seed = 0,
+    image: Piece, *, sigma: float | None = None, strength: float = 1.0, rng: Seed = 0
 ) -> PatchField:
-    """Learn the noise and a prior over patches from a noisy image, or from a sample of a large one.
+    """Learn the noise and a prior over patches from a sample of a noisy image.
 
-    Parameters
-    ----------
-    image : array
-        One to three spatial axes, then one of channels. NaN and ±inf are missing pixels.
-    sigma : float, optional
-        The noise's standard deviation, in the image's units. It is estimated if not given.
-    strength : float
-        A positive factor on the noise that the filters assume. More than 1 smooths more.
-    mask : array of bool, optional
-        Of the spatial shape, True where a pixel takes part.
-    rng : int, Generator or None
-        Seeds the choice of patches. The result does not depend on the number of threads.
-
-    Examples
-    --------
-    >>> clean = 100 * np.sin(np.arange(96) / 8)[:, None, None] * np.ones((96, 96, 1))
-    >>> noisy = clean + np.random.default_rng(0).normal(0, 20, clean.shape)
-    >>> field = learn_patch_field(noisy)
-    >>> round(field.sigma, -1)
-    20.0
-    >>> bool(np.std(field.restore(noisy) - clean) < 4)
-    True
+    A given ``sigma`` is the standard deviation of white noise, in the image's units.
     """
-    _check(image, mask)
-    if sigma is not None:
-        sigma = finite_number(sigma, "sigma", least=0)
     generator = np.random.default_rng(rng)
-    channels = image.shape[-1]
+    channels = len(image.planes)
     count = -(-channels // max(AREAS))
     channel_sets = []
     needs_floats = False
     for start, stop in itertools.pairwise(channels * i // count for i in range(count + 1)):
-        sample, windows = draw_sample(Piece(np.moveaxis(image[..., start:stop], -1, 0), mask))
+        sample, windows = draw_sample(Piece(image.planes[start:stop], image.mask))
         noise = learn_noise(sample, windows, sigma, generator)
         assumed = noise.correlation.assumed(strength)
         channel_sets.append(learn_channel_set(sample, windows, noise, assumed, generator))
-        if image.dtype.kind in "iu":
+        if image.planes.dtype.kind in "iu":
             needs_floats = needs_floats or _rounding_costs(channel_sets[-1], sample)
     return PatchField(tuple(channel_sets), strength, needs_floats)
 
@@ -209,17 +149,6 @@ def _rounding_costs(channel_set: ChannelSet, sample: Array) -> bool:
         return False
     std = channel_set.restore(sample)[1][~np.isnan(sample)]
     return bool((10**0.05 - 1) * np.mean(np.square(std)) < 1 / 12)
-
-
-def _check(image: Array, mask: Array | None) -> None:
-    if image.dtype.kind not in "biuf":
-        raise TypeError(f"image must hold real numbers, not {image.dtype}")
-    if not 2 <= image.ndim <= 4 or image.size == 0:
-        raise ValueError(
-            f"image must have 1 to 3 spatial axes and then channels, not shape {image.shape}"
-        )
-    if mask is not None and mask.shape != image.shape[:-1]:
-        raise ValueError(f"mask has shape {mask.shape}, but the image has {image.shape[:-1]}")
 
 
 def _write(estimate: Array, before: Array | float, target: Array, inside: Array | None) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mrf.arrays import Shape, box_sum
+from mrf.arrays import Shape, box_shape, box_sum, whole
 from mrf.checks import Array
 from mrf.imaging.sample import Piece, pieces_with_data
 from mrf.photo.binning import binned
@@ -60,4 +60,6 @@ def draw_sample(image: Piece) -> tuple[Array, Windows]:
         return as_floats(image), Windows(image.shape, 1)
     found = itertools.islice(pieces_with_data(image, _COUNT, _WINDOW), _COUNT)
     blocks = [as_floats(piece) for _, piece in found]
+    if not blocks:  # as for a channel that is missing everywhere
+        blocks = [as_floats(image.cut(whole(box_shape(_WINDOW, image.shape))))]
     return np.concatenate(blocks, axis=1), Windows(blocks[0].shape[1:], len(blocks))

@@ -11,8 +11,8 @@ import mrf
 from mrf.arrays import checked_channel_axis
 from mrf.checks import Array, real_array
 from mrf.fields.gaussian_classes import GaussianField
+from mrf.fields.two_level.field import TwoLevelField
 from mrf.imaging.prepare import Sample
-from mrf.jobs.denoise.two_levels import TwoLevelField
 from mrf.learning.noise import Noise
 from mrf.models import Model
 
@@ -41,8 +41,8 @@ def denoising(
     model = learned.model(pixels, None if mask is None else np.asarray(mask))
     colours = learned.colours
     line = learned.palette
-    middle = float(line.values(colours).mean())
-    grey = np.nan_to_num(line.values(pixels[..., : colours.shape[1]]), nan=middle)
+    middle = float(line.values(colours.T).mean())
+    grey = np.nan_to_num(line.values(np.moveaxis(pixels, -1, 0)), nan=middle)
     summary = {"job": "denoise", **learned.summary()}
     return Subject(model, summary, grey, grey[None], lambda values: values[0] > middle)
 

@@ -296,7 +296,7 @@ def test_one_small_mark_on_a_large_page_is_found():
         (FLIPPED, {"channel_axis": 2}, "channel_axis is 2"),
         (np.zeros((0, 4)), {}, "empty"),
         ("picture.png", {}, "real numbers"),
-        (np.full((4, 4), np.nan), {}, "has a NaN"),
+        (np.full((4, 4), np.nan), {}, "each is NaN"),
         ([[0, np.inf]], {}, "infinity"),
         (FLIPPED, {"kind": "grey"}, "kind must be"),
         (FLIPPED, {"method": "exact"}, "method must be one of"),

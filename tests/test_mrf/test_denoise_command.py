@@ -86,6 +86,7 @@ def test_the_prior_and_the_sweeps_reach_the_job():
 def test_each_channel_of_a_microscope_is_restored():
     tifffile.imwrite("two.tif", np.stack([BYTES, ~BYTES]), imagej=True, metadata={"axes": "CYX"})
     assert len(run("denoise two.tif -o a.tif")["channels"]) == 2
+    assert np.array_equal(tifffile.imread("a.tif")[1], mrf.denoise(~BYTES).image)
     assert np.mean((tifffile.imread("a.tif") > 0) != [CLEAN, ~CLEAN]) < 0.01
 
 
@@ -174,9 +175,31 @@ def test_ink_on_a_transparent_ground_is_restored_as_it_shows(form):
         (image.convert("P") if form == "a palette" else image).save("in.png", transparency=255)
     run("denoise in.png -o out.png")
     assert np.array_equal(mrf.read_image("out.png")[..., -1] == 0, mrf.denoise(NOISY).image)
+    rgba = mrf.read_image("in.png")
+    assert np.array_equal(mrf.read_image("out.png"), mrf.denoise(rgba, channel_axis=-1).image)
     run("corrupt in.png -o worse.png --flip 0.2")
+    worse = mrf.corrupt(rgba, mrf.Flip(0.2), channel_axis=-1)
+    assert np.array_equal(mrf.read_image("worse.png"), worse)
     flipped = (mrf.read_image("worse.png")[..., -1] == 0) != NOISY
     assert flipped.mean() == pytest.approx(0.2, abs=4 * np.sqrt(0.16 / NOISY.size))
+
+
+@pytest.mark.parametrize(
+    "channels", [[0], [0, 0, 0], [0, 3], [0, 1, 2], [0, 1, 2, 3], [0, 0, 0, 3]]
+)
+@pytest.mark.parametrize("kind", ["binary", "photo"])
+def test_every_layout_of_channels_gives_the_answer_of_the_function(kind, channels):
+    picture = mrf.read_image(mrf.sample("coffee"))[100:164, 200:264]
+    if kind == "binary":
+        picture = np.uint8([[20, 40, 160], [230, 200, 40]])[CLEAN[:64, :64] * 1]
+    layers = np.dstack([mrf.corrupt(picture, mrf.Gaussian(20)), np.full((64, 64), 200, np.uint8)])
+    layers[:, :10] = 0
+    Image.fromarray(layers[..., channels].squeeze()).save("in.png")
+    report = run("denoise in.png -o out.png")
+    expected = mrf.denoise(mrf.read_image("in.png"), channel_axis=-1 if channels[1:] else None)
+    assert np.array_equal(mrf.read_image("out.png"), expected.image)
+    assert expected.summary().items() <= report.items()
+    assert expected.kind == kind
 
 
 def test_the_filler_under_transparent_pixels_is_no_third_level():

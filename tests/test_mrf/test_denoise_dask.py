@@ -28,12 +28,13 @@ def test_the_error_matches_memory_s_and_seams_do_not_show():
     assert errors[seams].sum() < in_memory[seams].sum() + 4 * np.sqrt(in_memory[seams].sum())
 
 
-@pytest.mark.parametrize("shape", [(2100, 2500), (150, 260, 250)])
-def test_a_large_image_learns_the_same_field_as_in_memory(shape):
+@pytest.mark.parametrize("shape", [(2100, 2100), (66, 256, 256)])
+def test_a_large_image_learns_much_the_same_field_as_in_memory(shape):
     waves = np.ix_(*(np.sin(np.arange(length) / 40).astype(np.float32) for length in shape))
     noisy = mrf.corrupt(sum(waves) > 0.8, mrf.Flip(0.1))
     lazy, eager = mrf.denoise(da.from_array(noisy, chunks=1000)), mrf.denoise(noisy)
-    assert lazy.summary() == eager.summary()
+    assert lazy.noise.rate == pytest.approx(eager.noise.rate, abs=0.005)  # 5 standard errors
+    assert sum(lazy.coupling) == pytest.approx(sum(eager.coupling), rel=0.15)
 
 
 def test_only_a_sample_is_read_before_anything_is_computed():

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from mrf.arrays import tiles, whole
+from mrf.arrays import tiles
 from mrf.imaging.lazy import prepare_lazily
 from mrf.imaging.noise_level import noise_level
 from mrf.imaging.prepare import prepare
-from mrf.imaging.sample import Piece, grids, pieces_with_data
+from mrf.imaging.sample import Piece, grids, pieces_with_data, window_grids
 from mrf.imaging.tiling import over_blocks, over_tiles
 
 
@@ -18,13 +18,13 @@ def test_grids_cover_the_bounds_and_nothing_else(seed):
     bounds = tuple(slice(3, 3 + n) for n in rng.integers(1, 40, rng.integers(1, 4)).tolist())
     seen = np.zeros((45,) * len(bounds), bool)
     for grid in grids(bounds, int(rng.integers(200, 900)), int(rng.integers(1, 8))):
-        seen[np.ix_(*grid.places)] = True
+        seen[np.ix_(*grid)] = True
     assert seen[bounds].all()
     assert seen.sum() == seen[bounds].size
 
 
 def test_a_grid_reaches_every_part_of_the_image():
-    windows = next(grids(whole((800, 800)), 80**2, 10)).windows
+    windows = next(window_grids((800, 800), 64, 100))
     cells = [(rows.start // 100, columns.start // 100) for rows, columns in windows]
     assert sorted(cells) == list(np.ndindex(8, 8))
 

@@ -14,6 +14,7 @@ from mrf.photo.field import learn_patch_field
 from mrf.photo.noise.model import learn_noise
 from mrf.photo.noise.variance import clipped_variance
 from mrf.photo.sample import draw_sample
+from tests.test_mrf.test_patch_field import denoised, piece
 
 CAMERA = data.camera()[::2, ::2].astype(float)
 RAMP = np.linspace(0, 255, 256) * np.ones((256, 1))
@@ -108,14 +109,14 @@ def lettering(size):
 @pytest.mark.parametrize(("ink", "paper"), [(0, 255), (230, 40)])
 def test_clean_lettering_comes_back_as_it_was(size, ink, paper):
     page = as_bytes(ink + (paper - ink) / 255 * lettering(size))[..., None]
-    np.testing.assert_array_equal(learn_patch_field(page).restore(page), page)
+    np.testing.assert_array_equal(denoised(page), page)
 
 
 @pytest.mark.parametrize("size", [10, 12, 20])
 @pytest.mark.parametrize("sigma", [3, 10])
 def test_small_print_is_not_taken_for_noise(size, sigma):
     for clean in (lettering(size), 50 + 0.6 * lettering(size)):
-        field = learn_patch_field(as_bytes(with_noise(clean, sigma))[..., None])
+        field = learn_patch_field(piece(as_bytes(with_noise(clean, sigma))[..., None]))
         assert field.sigma == pytest.approx(sigma, rel=0.35)
 
 
@@ -144,7 +145,7 @@ def four_labels():
 )
 def test_a_clean_drawing_comes_back_as_it_was(make):
     drawing = make()[..., None]
-    np.testing.assert_array_equal(learn_patch_field(drawing).restore(drawing), drawing)
+    np.testing.assert_array_equal(denoised(drawing), drawing)
 
 
 def test_noise_is_measured_between_crowded_lines():

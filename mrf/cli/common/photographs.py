@@ -44,6 +44,7 @@ def add_restored(output: ImageOutput, frame: Frame, image: Array) -> dict[str, s
 def add_std(output: ImageOutput, frame: Frame, stds: list[Array]) -> dict[str, float]:
     """Write the root mean square over channels: as floats, or else with the greatest as white."""
     channels = np.concatenate([each.reshape(*frame.shape, -1) for each in stds], axis=-1)
+    channels = channels if frame.alpha is None else channels[..., :-1]
     std = np.sqrt(np.square(channels).mean(axis=-1))
     if _holds_floats(output):
         output.add(frame, std)

@@ -1,38 +1,20 @@
 """The public `denoise`."""
 
-import copy
-from typing import TYPE_CHECKING
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mrf.arrays import UNSTATED, checked_channel_axis
-from mrf.checks import Array, Seed, boolean_mask, generator, is_lazy, real_array
-from mrf.jobs.denoise import blocks
-from mrf.jobs.denoise.channels import (
-    both,
-    hides_filler,
-    is_grey,
-    refuse_infinity,
-    within_margins,
-    within_padding,
-    without_filler,
-)
-from mrf.jobs.denoise.fitting import fit_two_levels
-from mrf.jobs.denoise.options import Options
-from mrf.jobs.denoise.palette import differs, few_colours
-from mrf.jobs.denoise.posterior import Posterior
-from mrf.jobs.denoise.restoring import Restored, restore
+from mrf.checks import Array, Seed, finite_number, generator, is_lazy, real_array
+from mrf.fields.two_level.settings import Settings
+from mrf.imaging.channels import Channels
+from mrf.imaging.lazy import prepare_lazily
+from mrf.jobs.denoise.lazy import run_lazily
 from mrf.jobs.denoise.result import Denoised
-from mrf.jobs.denoise.sample import Regions
-from mrf.jobs.denoise.start import CoarseField, thumbnail_step
-from mrf.jobs.denoise.two_levels import TwoLevelField
-from mrf.learning.noise import Gaussian, Noise
-from mrf.plumbing.blas import one_blas_thread
+from mrf.jobs.denoise.steps import Job
+from mrf.learning.noise import Flip, Noise
 from mrf.result import Progress
 
-if TYPE_CHECKING:
-    from mrf.jobs.denoise.restoring import Learned
+KINDS = ("auto", "binary", "photo")
 
 
 def denoise(
@@ -96,7 +78,7 @@ def denoise(
     channel_axis : int or None
         The axis of the colours. It is needed where the last of three axes has length 3 or 4, and
         None then says that the array is a volume. Of 2 or 4 channels along the last axis, the last
-        is alpha, and is kept as it is.
+        is alpha, and is kept as it is unless the image is two colours that differ in it.
     rng : int or numpy.random.Generator
         The seed. The number of threads does not change the result.
     progress : function, optional
@@ -130,157 +112,55 @@ def denoise(
     >>> result.kind, round(result.noise.sigma, -1), bool(np.std(result.image - waves) < 4)
     ('photo', 20.0, True)
     """
-    lazy = is_lazy(image)
-    array: Array = blocks.unmasked(image) if lazy else real_array(image, "image")
-    axis = checked_channel_axis(array.shape, channel_axis)
-    everything = array[..., None] if axis is None else np.moveaxis(array, axis, -1)
-    has_alpha = axis == array.ndim - 1 and array.shape[-1] in (2, 4)
-    channels = used = everything.shape[-1] - has_alpha
-    if not lazy and np.ndim(levels) < 2 and is_grey(everything[..., :channels]):  # type: ignore[arg-type]
-        used = 1
-    options = Options.checked(
-        kind=kind,
-        method=method,
-        prior=prior,
-        sweeps=sweeps,
-        noise=noise,
-        strength=strength,
-        levels=levels,
-        coupling=coupling,
-        neighbours=neighbours,
-        channels=used,
-        dtype=array.dtype,
-    )
-    run = _denoise_lazily if lazy else _denoise_in_memory
-    learned, restored, posterior = run(
-        everything, used, has_alpha, mask, options, generator(rng), progress
-    )
+    for_two_levels = {
+        "method": method,
+        "prior": None if prior == "auto" else prior,
+        "sweeps": sweeps,
+        "levels": levels,
+        "coupling": coupling,
+        "neighbours": neighbours,
+        "Flip": noise if isinstance(noise, Flip) else None,
+    }
+    given = [name for name, value in for_two_levels.items() if value is not None]
+    kind = _implied_kind(kind, given, strength is not None)
+    strength = 1 if strength is None else finite_number(strength, "strength", 0.01, 100)
 
-    parts = [restored.image] * (channels // used) + [everything[..., -1:]] * has_alpha
-    whole = np.concatenate(parts, axis=-1).astype(parts[0].dtype) if len(parts) > 1 else parts[0]
-    if (std := restored.std) is not None:
-        parts = [std] * (channels // used) + [np.zeros_like(std[..., :1])] * has_alpha
-        std = np.concatenate(parts, axis=-1) if len(parts) > 1 else std
-        std = std[..., 0] if axis is None else np.moveaxis(std, -1, axis)
+    if is_lazy(image):
+        axis = checked_channel_axis(np.shape(image), channel_axis)
+        planes, mask = prepare_lazily(image, axis, mask)
+    else:
+        array: Array = real_array(image, "image")
+        axis = checked_channel_axis(array.shape, channel_axis)
+        planes = array[None] if axis is None else np.moveaxis(array, axis, 0)
+    channels = Channels.of(planes, axis, may_merge=np.ndim(levels) < 2)  # type: ignore[arg-type]
+    settings = Settings.checked(
+        channels.picture, method, prior, sweeps, noise, levels, coupling, neighbours
+    )
+    job = Job(kind, settings, strength, generator(rng), progress)
+    found = run_lazily(job, channels, mask) if is_lazy(image) else job.run(channels, mask)
+
     return Denoised(
-        image=whole[..., 0] if axis is None else np.moveaxis(whole, -1, axis),
-        kind="binary" if isinstance(learned, TwoLevelField) else "photo",
-        noise=options.noise or _learned_noise(learned),
-        learned=learned,
-        method=_method(learned, options),
-        labels=restored.labels,
-        marginals=restored.marginals,
-        sweeps=restored.sweeps,
-        converged=restored.converged,
-        std=std,
-        _field=posterior,
+        image=channels.joined(found.image),
+        std=None if found.std is None else channels.joined(found.std, is_std=True),
+        kind="photo" if found.posterior is None else "binary",
+        noise=noise or found.learned.noise,
+        learned=found.learned,
+        method=found.posterior and found.posterior.method,
+        labels=found.labels,
+        marginals=found.marginals,
+        sweeps=found.sweeps,
+        converged=found.converged,
+        _field=found.posterior,
     )
 
 
-def _denoise_in_memory(
-    everything: Array,
-    channels: int,
-    has_alpha: bool,
-    mask: ArrayLike | None,
-    options: Options,
-    rng: np.random.Generator,
-    progress: Progress | None,
-) -> "tuple[Learned, Restored, Posterior | None]":
-    pixels = everything[..., :channels]
-    alpha = everything[..., -1] if has_alpha else None
-    inside = without_filler(pixels, alpha, boolean_mask(mask, pixels.shape[:-1]))
-    within = None
-    if inside is None:
-        inside = within_padding(pixels)
-        within = within_margins(pixels)
-    learned = _learn(pixels, inside, within, Regions.of(pixels.shape[:-1]), options, rng, progress)
-    if within is not None and isinstance(learned, TwoLevelField) and options.levels is None:
-        # A margin of neither level is padding.
-        dark, bright = (differs(pixels, colour) for colour in learned.colours)
-        if (padding := dark & bright & ~within).any():
-            inside = both(inside, ~padding)
-    thin = (slice(None, None, thumbnail_step(pixels.shape[:-1])),) * (pixels.ndim - 1)
-    coarse = _coarse_field(learned, pixels, pixels[thin], None if inside is None else inside[thin])
-    restored = restore(learned, pixels, inside, options, coarse, rng, progress)
-    return learned, restored, _kept(learned, pixels, inside)
-
-
-def _denoise_lazily(
-    everything: Array,
-    channels: int,
-    has_alpha: bool,
-    mask: ArrayLike | None,
-    options: Options,
-    rng: np.random.Generator,
-    progress: Progress | None,
-) -> "tuple[Learned, Restored, Posterior | None]":
-    everything, inside = blocks.aligned(everything, mask)
-    pixels = everything[..., :channels]
-    within = None
-    if mask is None:
-        inside, within = blocks.searched(pixels, within_padding, within_margins)
-    (fetched, in_sample), regions, thumbnail = blocks.fetch_sample(everything, both(inside, within))
-    sample = fetched[..., :channels]
-    if has_alpha and hides_filler(sample, fetched[..., -1], in_sample):
-        inside = both(inside, everything[..., -1] != 0)
-        in_sample = both(in_sample, fetched[..., -1] != 0)
-    learned = _learn(sample, in_sample, None, regions, options, rng, progress)
-    two_valued = options.levels is None and few_colours(sample, in_sample) is not None
-    coarse = _coarse_field(learned, pixels, thumbnail, None)
-    restored = blocks.restore_lazily(learned, pixels, inside, options, coarse, two_valued, rng)
-    return learned, restored, _kept(learned, pixels, inside)
-
-
-def _kept(learned: "Learned", pixels: Array, mask: Array | None) -> Posterior | None:
-    """What the result builds its model from: copies, since the caller may change the originals."""
-    if not isinstance(learned, TwoLevelField):
-        return None
-    return Posterior(learned, pixels.copy(), None if mask is None else mask.copy())
-
-
-@one_blas_thread()
-def _learn(
-    pixels: Array,
-    mask: Array | None,
-    within: Array | None,
-    regions: Regions,
-    options: Options,
-    rng: np.random.Generator,
-    progress: Progress | None,
-) -> "Learned":
-    refuse_infinity(pixels, mask)
-    # Learning draws from a copy, so that what follows gets the caller's seed unused.
-    own = copy.deepcopy(rng)
-    if options.kind != "photo" and (
-        found := fit_two_levels(pixels, both(mask, within), regions, options, own, progress)
-    ):
-        return found
-    from mrf.photo.field import learn_patch_field
-
-    sigma = options.noise.sigma if isinstance(options.noise, Gaussian) else None
-    return learn_patch_field(pixels, sigma=sigma, strength=options.strength, mask=mask, rng=rng)
-
-
-def _coarse_field(
-    learned: "Learned", pixels: Array, thumbnail: Array, mask: Array | None
-) -> CoarseField | None:
-    """None where there are no holes to fill."""
-    if not isinstance(learned, TwoLevelField) or pixels.dtype.kind != "f":
-        return None
-    if not np.isnan(thumbnail).any():
-        return None
-    field = learned.likelihood_field(thumbnail)
-    field = field if mask is None else np.where(mask, field, 0)
-    return CoarseField.of(field, thumbnail_step(pixels.shape[:-1]))
-
-
-def _method(learned: "Learned", options: Options) -> str | None:
-    if not isinstance(learned, TwoLevelField):
-        return None
-    return options.method if learned.patterns is None or learned.patterns.exact else "adaptive_scan"
-
-
-def _learned_noise(learned: "Learned") -> Noise:
-    if isinstance(learned, TwoLevelField):
-        return learned.noise
-    return Gaussian(learned.sigma, min(1.0, learned.summary()["impulse_rate"]))
+def _implied_kind(kind: str, for_two_levels: list[str], has_strength: bool) -> str:
+    """``for_two_levels`` names the options given that a photograph has no use for."""
+    if kind not in KINDS:
+        raise ValueError(f"kind must be one of {', '.join(KINDS)}; got {kind!r}")
+    if for_two_levels and kind == "photo":
+        raise ValueError(f"{for_two_levels[0]} is for two-level images, but kind is 'photo'")
+    if has_strength and (for_two_levels or kind == "binary"):
+        other = for_two_levels[0] if for_two_levels else "kind='binary'"
+        raise ValueError(f"strength is for photographs, but {other} is for two levels")
+    return "photo" if has_strength else "binary" if for_two_levels else kind

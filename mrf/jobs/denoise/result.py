@@ -4,17 +4,16 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
+from mrf.arrays import whole
 from mrf.checks import Array
-from mrf.jobs.denoise.posterior import Posterior
+from mrf.fields.two_level.posterior import Posterior
 from mrf.jobs.result import JobResult
 from mrf.lattice import Offset
 from mrf.learning.noise import Noise
 from mrf.models import Ising
 
 if TYPE_CHECKING:
-    from mrf.jobs.denoise.restoring import Learned
+    from mrf.jobs.denoise.steps import Learned
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -79,10 +78,7 @@ class Denoised(JobResult):
 
     @cached_property
     def model(self) -> Ising | None:  # type: ignore[override]
-        if (posterior := self._field) is None:
-            return None
-        mask = None if posterior.mask is None else np.asarray(posterior.mask)
-        return posterior.learned.model(np.asarray(posterior.pixels), mask)
+        return self._field and self._field.model(whole(self._field.shape))
 
     @property
     def levels(self) -> tuple[Any, Any] | None:

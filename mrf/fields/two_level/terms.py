@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mrf.checks import Array
+from mrf.fields.two_level.field import DataTerm
+from mrf.fields.two_level.settings import Settings
 from mrf.inference.methods import solve
-from mrf.jobs.denoise.options import Options
-from mrf.jobs.denoise.two_levels import DataTerm
 from mrf.lattice import Offset
 from mrf.learning.stencil import StencilPrior
 from mrf.models import Ising
@@ -33,13 +33,13 @@ class Terms:
 
     @classmethod
     def starting(
-        cls, values: Array, mask: Array | None, term: DataTerm, labels: Array, options: Options
+        cls, values: Array, mask: Array | None, term: DataTerm, labels: Array, settings: Settings
     ) -> "Terms":
-        offsets, prior = options.stencil(term.field(values))
+        offsets, prior = settings.stencil(term.field(values))
         if not isinstance(prior, StencilPrior):
-            return cls(values, mask, options.method, term, offsets, (prior,), None)
+            return cls(values, mask, settings.method, term, offsets, (prior,), None)
         start = prior.refit(prior.bounded.mean, np.where(np.isnan(values), -1, labels))
-        return cls(values, mask, options.method, term, offsets, (start,), prior)
+        return cls(values, mask, settings.method, term, offsets, (start,), prior)
 
     def model(self) -> Ising:
         field, couplings = self.term.field(self.values), list(self.history[-1])

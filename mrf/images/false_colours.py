@@ -1,13 +1,13 @@
-"""Files whose colours only stand for something else, and pixels that nobody sees."""
+"""Files whose colours only stand for a measurement."""
 
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from mrf.checks import Array
-from mrf.images import Page
 from mrf.images.frames import Frame, as_integers, with_same_gaps
 from mrf.images.missing import marked
+from mrf.images.picture import Page
 from mrf.images.pixels import white
 
 _RAMP_STEP = 0.05  # of white: the most that a false-colour table changes from entry to entry
@@ -28,10 +28,6 @@ class _CodedFrame(Frame):
         return marked(self.codes, Frame(self.pages, self.is_volume).missing)
 
     @property
-    def alpha(self) -> None:
-        return None
-
-    @property
     def channel_axis(self) -> None:
         return None
 
@@ -40,15 +36,15 @@ class _CodedFrame(Frame):
         return [
             replace(
                 with_same_gaps(page, self.table[plane]),
-                indices=None if page.indices is None or page.has_alpha else plane,
+                indices=plane,
             )
             for page, plane in zip(self.pages, self._planes(pixels), strict=True)
         ]
 
 
 def decoded(frame: Frame) -> Frame:
-    """A frame whose pixels are what the noise struck, where that is not the colour on show."""
-    found = _false_colours(frame) or _ink_on_glass(frame)
+    """A frame whose pixels are the measurement, if the file shows it in false colours."""
+    found = _false_colours(frame)
     if found is None:
         return frame
     return _CodedFrame(frame.pages, frame.is_volume, codes=found[0], table=found[1])
@@ -67,20 +63,3 @@ def _false_colours(frame: Frame) -> tuple[Array, Array] | None:
     is_ramp = smooth and np.count_nonzero(steps) >= _RAMP_SHADES - 1 and indices.max() > 1
     shared = all(np.array_equal(table, np.asarray(page.palette)) for page in frame.pages)
     return (indices, table) if is_ramp and shared else None
-
-
-def _ink_on_glass(frame: Frame) -> tuple[Array, Array] | None:
-    """Two colours that differ in opacity, so that the noise lies in the alpha channel too."""
-    if (alpha := frame.alpha) is None or alpha.min() == alpha.max():
-        return None
-    from mrf.jobs.denoise.palette import few_colours
-
-    pixels = np.concatenate([frame.pixels.reshape(*frame.shape, -1), alpha[..., None]], axis=-1)
-    if (colours := few_colours(pixels, None)) is None or len(colours) != 2:
-        return None
-    full = white(alpha.dtype)
-    # The darker on a white page comes first; white ink is the brighter by its opacity.
-    dark, bright = sorted(colours, key=lambda c: ((c[:-1].mean() - full) * c[-1], c[-1]))
-    table = np.empty((2, frame.pages[0].channels), alpha.dtype)
-    table[:, :-1], table[:, -1] = [dark[:-1], bright[:-1]], [dark[-1], bright[-1]]
-    return (alpha == bright[-1]) * np.uint8(255), table.repeat(128, axis=0)

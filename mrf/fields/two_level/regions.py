@@ -14,7 +14,8 @@ import numpy as np
 
 from mrf.arrays import Tile, box_sum, tiles
 from mrf.checks import Array
-from mrf.jobs.denoise.palette import Palette, is_present
+from mrf.fields.two_level.palette import Palette
+from mrf.imaging.sample import Piece
 from mrf.lattice import box_offsets
 from mrf.runtime.threads import parallel_map
 
@@ -61,7 +62,7 @@ class Residual:
         index: int,
         palette: Palette,
         levels: tuple[float, float],
-        pixels: Array,
+        planes: Array,
         present: Array,
         bright: Array,
     ) -> "Residual":
@@ -70,7 +71,7 @@ class Residual:
         Picture must not pass for noise, so pixels beside a large residual are left out. That biases
         nothing, since noise does not depend on its neighbours.
         """
-        raw, is_above = (each.ravel() for each in _raw(index, palette, levels, pixels))
+        raw, is_above = (each.ravel() for each in _raw(index, palette, levels, planes))
         raw[~present.ravel()] = 0
         marginals = np.stack([1 - bright.ravel(), bright.ravel()]) + np.float32(1e-12)
         least = max(_INVISIBLE_STEP * (levels[1] - levels[0]), 1e-6)
@@ -92,17 +93,19 @@ class Residual:
         cumulants = _cumulants(centred / std, weights, int(np.count_nonzero(counted)))
         return cls(index, palette, levels, centres, std, cumulants)
 
-    def log_odds(self, pixels: Array, mask: Array | None) -> float:
+    def log_odds(self, image: Piece) -> float:
         """The greatest log-likelihood ratio of any line or box, plus that window's log prior."""
-        shape = pixels.shape[:-1]
+        shape = image.shape
         shapes = len(box_offsets(len(shape), 1)) * len(_LENGTHS)
-        windows = 2 * math.prod(shape) * shapes * residual_count(pixels.shape[-1])
+        windows = 2 * math.prod(shape) * shapes * residual_count(len(image.planes))
 
         def search(tile: Tile) -> float:
-            block = pixels[tile.outer]
-            cells = _centred(*_raw(self.index, self.palette, self.levels, block), self.centres)
+            block = image.cut(tile.outer)
+            cells = _centred(
+                *_raw(self.index, self.palette, self.levels, block.planes), self.centres
+            )
             cells /= np.float32(self.std)
-            cells[~is_present(block, None if mask is None else mask[tile.outer])] = 0
+            cells[~block.present] = 0
             return self._best_ratio(cells.clip(-_LARGEST, _LARGEST))
 
         with np.errstate(over="ignore", invalid="ignore"):
@@ -132,12 +135,12 @@ class Residual:
 
 
 def _raw(
-    index: int, palette: Palette, levels: tuple[float, float], pixels: Array
+    index: int, palette: Palette, levels: tuple[float, float], planes: Array
 ) -> tuple[Array, Array]:
     """A residual before it is centred, and which pixels lie above the middle."""
-    values = palette.values(pixels)
+    values = palette.values(planes)
     from_middle = values - np.float32(sum(levels) / 2)
-    raw = palette.remainder(pixels, values, index - 1) if index else np.abs(from_middle)
+    raw = palette.remainder(planes, values, index - 1) if index else np.abs(from_middle)
     return raw, from_middle > 0
 
 

@@ -1,12 +1,16 @@
-"""The way from pixels of any dtype, scale and colour to one float32 grey value, and back."""
+"""The way from pixels of any dtype, scale and colour to one float32 grey value, and back.
+
+Planes have their channels first.
+"""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from mrf.arrays import box_sum, tiles
-from mrf.checks import Array
+from mrf.arrays import box_sum
+from mrf.checks import Array, float_type
+from mrf.imaging.channels import brightness
 
 _EXTREMES = 16  # of n pixels, √n over this many at each end may be hot
 
@@ -19,9 +23,8 @@ class Palette:
     bright: Array
 
     @classmethod
-    def spanning(cls, pixels: Array, present: Array) -> "Palette":
+    def spanning(cls, planes: Array, present: Array) -> "Palette":
         """The line along which the picture, rather than its noise, varies most."""
-        planes = np.moveaxis(pixels, -1, 0)
         seen = np.array([plane[present] for plane in planes])
         if len(seen) == 1:
             return cls(seen.min(axis=1), seen.max(axis=1))
@@ -45,19 +48,19 @@ class Palette:
     def _step(self) -> Array:
         return np.subtract(self.bright, self.dark, dtype=np.float64)
 
-    def values(self, pixels: Array) -> Array:
+    def values(self, planes: Array) -> Array:
         """Each pixel's place on the line; NaN where any channel is missing."""
-        precision = np.result_type(pixels.dtype, np.float32)
+        precision = float_type(planes)
         weights = (self._step / self.unit / self.unit).astype(precision)
-        along = np.subtract(pixels[..., 0], self.dark[0], dtype=precision) * weights[0]
+        along = np.subtract(planes[0], self.dark[0], dtype=precision) * weights[0]
         for c in range(1, len(weights)):
-            along += np.subtract(pixels[..., c], self.dark[c], dtype=precision) * weights[c]
+            along += np.subtract(planes[c], self.dark[c], dtype=precision) * weights[c]
         return along.astype(np.float32, copy=False)
 
-    def remainder(self, pixels: Array, values: Array, channel: int) -> Array:
+    def remainder(self, planes: Array, values: Array, channel: int) -> Array:
         """The part of a channel that the line does not give, as a share of the line's length."""
-        precision = np.result_type(pixels.dtype, np.float32)
-        shifted = np.subtract(pixels[..., channel], self.dark[channel], dtype=precision)
+        precision = float_type(planes)
+        shifted = np.subtract(planes[channel], self.dark[channel], dtype=precision)
         along = values * float(self._step[channel] / self.unit)
         return np.asarray(shifted / self.unit - along, np.float32)
 
@@ -72,52 +75,12 @@ class Palette:
         return colours
 
 
-def brightness(colour: Array) -> float:
-    """Luminance for red, green and blue; the sum for other channels."""
-    return float(colour @ ([0.299, 0.587, 0.114] if len(colour) == 3 else np.ones(len(colour))))
-
-
-def few_colours(pixels: Array, mask: Array | None) -> list[Array] | None:
-    """The image's colours, dark first, if it has at most two besides NaN; else None."""
-    found: list[Array] = []
-    for tile in tiles(pixels.shape[:-1], 1 << 17, 0):
-        block = pixels[tile.core]
-        unmatched = is_present(block, None if mask is None else mask[tile.core])
-        for index in range(3):
-            if index == len(found):
-                if not unmatched.any():
-                    break
-                if index == 2:
-                    return None
-                found.append(block[np.unravel_index(unmatched.argmax(), unmatched.shape)].copy())
-            unmatched &= differs(block, found[index])
-    return sorted(found, key=brightness)
-
-
-def hot_pixels(pixels: Array, present: Array) -> Array:
+def hot_pixels(planes: Array, present: Array) -> Array:
     """The lone pixels among each channel's few highest and lowest. They would stretch the line."""
     extreme = np.zeros_like(present)
-    for plane in np.moveaxis(pixels, -1, 0):
+    for plane in planes:
         seen = plane[present]
         few = math.isqrt(len(seen)) // _EXTREMES
         ends = np.partition(seen, [few, -1 - few])
         extreme |= present & ((plane < ends[few]) | (plane > ends[-1 - few]))
     return extreme & (box_sum(extreme, (3,) * extreme.ndim) == 1)
-
-
-def is_present(pixels: Array, mask: Array | None) -> Array:
-    """Where a pixel is inside the mask and has no NaN."""
-    present = np.ones(pixels.shape[:-1], bool) if mask is None else mask.copy()
-    return present & ~_any_channel(np.isnan(pixels)) if pixels.dtype.kind == "f" else present
-
-
-def differs(pixels: Array, colour: Array) -> Array:
-    return _any_channel(pixels != colour)
-
-
-def _any_channel(flags: Array) -> Array:
-    """Many times faster than ``any`` along a short last axis."""
-    found = flags[..., 0]
-    for channel in range(1, flags.shape[-1]):
-        found = found | flags[..., channel]
-    return found

@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mrf.checks import Array, real_array
-from mrf.jobs.denoise.palette import Palette
+from mrf.fields.two_level.palette import Palette
+from mrf.imaging.channels import differs
+from mrf.imaging.sample import Piece
 from mrf.lattice import Offset
 from mrf.learning.flip_term import FlipTerm
 from mrf.learning.gaussian_term import GaussianTerm
@@ -59,14 +61,21 @@ class TwoLevelField:
         dark, bright = (self.colours[:, 0] if len(self.colours[0]) == 1 else self.colours).tolist()
         return dark, bright
 
-    def model(self, image: ArrayLike, mask: Array | None = None) -> Ising:
+    def model(self, image: ArrayLike, mask: ArrayLike | None = None) -> Ising:
         """The posterior under the Ising prior. Any channels of ``image`` come last."""
         field = self.term.field(self._values(image))
         return Ising(field, list(self.couplings), offsets=self.offsets, mask=mask)
 
-    def likelihood_field(self, image: ArrayLike) -> Array:
-        """Half of each pixel's log-likelihood ratio."""
-        return self.term.plain.field(self._values(image))
+    def likelihood_field(self, image: Piece) -> Array:
+        """Half of each pixel's log-likelihood ratio, and 0 outside the mask."""
+        field = self.term.plain.field(self.palette.values(image.planes))
+        if image.mask is not None:
+            field[~image.mask] = 0
+        return field
+
+    def is_neither_level(self, image: Piece) -> Array:
+        dark, bright = self.colours
+        return differs(image.planes, dark) & differs(image.planes, bright) & image.present
 
     def log_likelihoods(self, image: ArrayLike) -> Array:
         """ln p(pixel | label), with the two labels on a new last axis; 0 for a missing pixel."""
@@ -93,5 +102,5 @@ class TwoLevelField:
 
     def _values(self, image: ArrayLike) -> Array:
         pixels = real_array(image, "image")
-        pixels = pixels[..., None] if pixels.ndim == len(self.offsets[0]) else pixels
-        return self.palette.values(pixels[..., : len(self.palette.dark)])
+        is_grey = pixels.ndim == len(self.offsets[0])
+        return self.palette.values(pixels[None] if is_grey else np.moveaxis(pixels, -1, 0))

@@ -4,21 +4,19 @@ The rival has greys of its own in one region, and agrees with the two-level fiel
 image is a photograph if the rival's log odds are not negative for some region.
 
 Over the whole image, each pixel is held out and predicted from all the others by both models. A
-small patch or a thin line is lost in that sum, so `windows` gives the log odds of small regions.
+small patch or a thin line is lost in that sum, so `regions` gives the log odds of small regions.
 """
 
 import math
-from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
 from mrf.arrays import neighbourhood
 from mrf.checks import Array, Seed
+from mrf.fields.two_level.field import TwoLevelField
+from mrf.fields.two_level.regions import Residual, residual_count
+from mrf.imaging.sample import Piece
 from mrf.inference.gibbs import gibbs
-from mrf.jobs.denoise.sample import Piece
-from mrf.jobs.denoise.two_levels import TwoLevelField
-from mrf.jobs.denoise.windows import Residual, residual_count
 from mrf.learning.flip_term import FlipTerm
 from mrf.models import Ising
 
@@ -26,55 +24,33 @@ _OPTIMISM = 0.5  # in nats: what the rival gains by fitting a group's variance (
 _LEAK = 1e-3  # what an uncertain pixel gains because a slow chain still remembers its value
 _STRONGEST = 5.0  # a stronger field could not be divided out of single-precision marginals
 _SITE_UPDATES = 4e6
-_LEAST_SWEEPS, _MOST_SWEEPS = 16, 60
+_LEAST_SWEEPS = 16
+_MOST_SWEEPS = 60
 _BLURS = 3, 5, 9, 17, 33, 129
 _GROUPS = 0.03, 0.5, 0.97  # of P(bright): flat areas and outlines, on either side
 _SURE = 1e-4  # the least probability of a label
 _MOST_GAIN = 12.0  # of one pixel, so that no outlier decides
 
 
-class Sample(NamedTuple):
-    """The pixels that the field was learned from, their mask, and their values on its palette."""
-
-    pixels: Array
-    mask: Array | None
-    values: Array
-    """NaN where a pixel is missing, masked or hot."""
-
-    @property
-    def present(self) -> Array:
-        return ~np.isnan(self.values)
-
-
-def is_photograph(
-    field: TwoLevelField,
-    sample: Sample,
-    image: Piece,
-    bright: Array,
-    draw: Array | None = None,
-    rng: Seed = 0,
+def has_odd_region(
+    field: TwoLevelField, sample: Piece, values: Array, bright: Array, image: Piece
 ) -> bool:
-    """``bright`` is the sample's marginals, and ``draw`` is labels from the field, once learned."""
-    return any(each >= 0 for each in _log_odds(field, sample, image, bright, draw, rng))
+    """Whether the rival wins in some line or box of the image.
+
+    ``values`` are the sample's, with NaN where a pixel is not used, and ``bright`` its marginals.
+    """
+    present = ~np.isnan(values)
+    residuals = (
+        Residual.fitted(index, field.palette, field.term.levels, sample.planes, present, bright)
+        for index in range(residual_count(len(sample.planes)))
+    )
+    return any(each.log_odds(image) >= 0 for each in residuals)
 
 
-def _log_odds(
-    field: TwoLevelField, sample: Sample, image: Piece, bright: Array, draw: Array | None, rng: Seed
-) -> Iterator[float]:
-    """For each kind of region, the cheapest first."""
-    for index in range(residual_count(sample.pixels.shape[-1])):
-        fitted = Residual.fitted(
-            index, field.palette, field.term.levels, sample.pixels, sample.present, bright
-        )
-        yield fitted.log_odds(*image)
-    if draw is not None:
-        yield _held_out_log_odds(field, sample.values, sample.mask, draw, rng)
-
-
-def _held_out_log_odds(
+def held_out_log_odds(
     field: TwoLevelField, values: Array, mask: Array | None, labels: Array, rng: Seed
 ) -> float:
-    """For the whole image. ``values`` are NaN where missing or masked."""
+    """The rival's, over the whole sample. ``labels`` are a draw from the field."""
     present = ~np.isnan(values)
     seen = values[present]
     bright = _held_out_probabilities(field, values, mask, labels, rng)[present]

@@ -1,4 +1,4 @@
-"""The caller's choices, checked once, and the defaults that follow from them."""
+"""The caller's choices for two levels, checked once, and the defaults that follow from them."""
 
 from dataclasses import dataclass
 
@@ -6,13 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mrf.checks import Array, finite_number, real_array, whole_number
+from mrf.imaging.channels import brightness
 from mrf.inference.methods import ATTRACTIVE_ONLY, method_named
-from mrf.jobs.denoise.palette import brightness
 from mrf.lattice import Offset, box_offsets
-from mrf.learning.noise import Flip, Noise, checked_noise
+from mrf.learning.noise import Noise, checked_noise
 from mrf.learning.stencil import StencilPrior
 
-KINDS = ("auto", "binary", "photo")
 PRIORS = ("auto", "pairwise", "patterns")
 
 # For each number of neighbours in a plane, the longest edge's squared length in 1-D, 2-D and 3-D.
@@ -23,8 +22,7 @@ _FEWER_NEIGHBOURS = {"graph_cut": 8, "swendsen_wang": 4, "belief_propagation": 4
 
 
 @dataclass(frozen=True, eq=False)
-class Options:
-    kind: str
+class Settings:
     method: str
     names_method: bool
     noise: Noise | None
@@ -35,48 +33,24 @@ class Options:
     prior: str
     """It stays "auto" only where the image decides: patterns, for a plane with enough outline."""
     sweeps: int | None
-    strength: float
 
     @classmethod
     def checked(
         cls,
-        *,
-        kind: str,
+        planes: Array,
         method: str | None,
         prior: str,
         sweeps: int | None,
         noise: Noise | None,
-        strength: float | None,
         levels: ArrayLike | None,
         coupling: float | None,
         neighbours: int | None,
-        channels: int,
-        dtype: np.dtype,
-    ) -> "Options":
+    ) -> "Settings":
         if prior not in PRIORS:
             raise ValueError(f"prior must be one of {', '.join(PRIORS)}; got {prior!r}")
-        if kind not in KINDS:
-            raise ValueError(f"kind must be one of {', '.join(KINDS)}; got {kind!r}")
-        flips = noise if noise is not None and isinstance(checked_noise(noise), Flip) else None
-        for_two_levels = {
-            "method": method,
-            "prior": None if prior == "auto" else prior,
-            "sweeps": sweeps,
-            "levels": levels,
-            "coupling": coupling,
-            "neighbours": neighbours,
-            "Flip": flips,
-        }
-        given = [name for name, value in for_two_levels.items() if value is not None]
-        if given and kind == "photo":
-            raise ValueError(f"{given[0]} is for two-level images, but kind is 'photo'")
-        if strength is not None:
-            if given or kind == "binary":
-                other = given[0] if given else "kind='binary'"
-                raise ValueError(f"strength is for photographs, but {other} is for two levels")
-            strength = finite_number(strength, "strength", 0.01, 100)
-            kind = "photo"
-        if prior == "auto" and {"method", "coupling", "neighbours"} & set(given):
+        noise = None if noise is None else checked_noise(noise)
+        is_named = method is not None
+        if prior == "auto" and (is_named or coupling is not None or neighbours is not None):
             prior = "pairwise"
         method_named(method := "gibbs" if method is None else method)
         if prior == "patterns" and method != "gibbs":
@@ -93,12 +67,8 @@ class Options:
             neighbours = _FEWER_NEIGHBOURS.get(method, 44) if coupling is None else 4
         if neighbours not in tuple(_REACH):
             raise ValueError(f"neighbours must be 4, 8, 24 or 44; got {neighbours!r}")
-        rows = None if levels is None else _checked_levels(levels, channels, dtype)
-        kind = "binary" if given else kind
-        named = "method" in given
-        return cls(
-            kind, method, named, noise, rows, coupling, neighbours, prior, sweeps, strength or 1
-        )
+        rows = None if levels is None else _checked_levels(levels, len(planes), planes.dtype)
+        return cls(method, is_named, noise, rows, coupling, neighbours, prior, sweeps)
 
     @property
     def describes_model(self) -> bool:

@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mrf.arrays import Shape, Window, interpolate
+from mrf.arrays import Shape, Window, dimensions, interpolate
 from mrf.checks import Array
+from mrf.fields.two_level.field import TwoLevelField
+from mrf.imaging.sample import Piece
 from mrf.runtime.jit import at, kernel
 
 _THUMBNAIL = 1 << 16  # pixels; holes that matter are wider than a tile's margin
@@ -15,12 +17,6 @@ _THUMBNAIL = 1 << 16  # pixels; holes that matter are wider than a tile's margin
 def first_guess(field: Array, far: Array | None = None) -> Array:
     """The signs of `local_fields`. Where a hole meets the border, ``far`` says what is beyond."""
     return (local_fields(field, far) > 0).view(np.int8)
-
-
-def thumbnail_step(shape: Shape) -> int:
-    """Every this many pixels along each axis make a `CoarseField`."""
-    sides = [length for length in shape if length > 1] or [1]
-    return math.ceil((math.prod(sides) / _THUMBNAIL) ** (1 / len(sides)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,12 +29,26 @@ class CoarseField:
     """Where the array that is being restored lies in the whole image."""
 
     @classmethod
-    def of(cls, thumbnail: Array, step: int) -> "CoarseField":
-        """From the field of every ``step``-th pixel, with 0 where it is unknown."""
-        return cls(np.tanh(local_fields(thumbnail, None)), step, (0,) * thumbnail.ndim)
+    def of(
+        cls, learned: TwoLevelField, shape: Shape, parts: list[tuple[Window, Piece]]
+    ) -> "CoarseField | None":
+        """From those parts of an image that have been read; None if it can have no holes."""
+        if learned.dtype.kind != "f":
+            return None
+        step = math.ceil((math.prod(shape) / _THUMBNAIL) ** (1 / dimensions(shape)))
+        field = np.zeros([math.ceil(length / step) for length in shape], np.float32)
+        for window, piece in parts:
+            cells = (
+                slice(math.ceil(each.start / step), math.ceil(each.stop / step)) for each in window
+            )
+            picks = tuple(slice(-each.start % step, None, step) for each in window)
+            field[*cells] = learned.likelihood_field(piece.cut(picks))
+        if field.all():
+            return None
+        return cls(np.tanh(local_fields(field)), step, (0,) * len(shape))
 
-    def moved(self, origin: Shape) -> "CoarseField":
-        return replace(self, origin=origin)
+    def moved_to(self, window: Window) -> "CoarseField":
+        return replace(self, origin=tuple(span.start for span in window))
 
     def behind(self, window: Window) -> Array:
         spans = zip(window, self.origin, strict=True)
