@@ -1,13 +1,18 @@
 """What each special case of `mrf.denoise` earns: its score with the case on, and with it off.
 
-Each row uses the kind of input that the case is for, drawn on pictures that it was not written for:
+A case for one kind of input is scored on that kind, drawn on pictures that it was not written for:
 random blobs, and photographs that come with scikit-image or held-out images of the `jpeg` set. Two
 levels are scored by their wrong pixels, the choice of kind by how often it is right, and
 photographs by their mean PSNR.
+
+The limits on the two-level prior apply to every image. They are scored on 20 crops of 224² from
+MPEG-7 shapes and pages of text, under 1% to 20% of flips or unit Gaussian noise, by the errors
+without the limit over those with it, after adding 5 pixels to each.
 """
 
 import math
 from collections.abc import Callable, Iterator
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -18,10 +23,12 @@ from skimage import color, draw
 from skimage import data as bundled
 
 import mrf
+from benchmarks import denoise_cases
 from benchmarks.harness import Row
 from benchmarks.photo_crops import as_bytes, as_jpeg, demosaiced, enlarged
 from benchmarks.photos import psnr, with_noise
 from mrf.checks import Array
+from mrf.learning import patterns, textures
 
 Pairs = list[tuple[Array, Any]]
 """Noisy images, each with its truth."""
@@ -96,7 +103,7 @@ def two_level_rows() -> Iterator[Row]:
     holed = [
         (with_value(y, np.s_[80:-80, 80:-80], np.nan), x) for y, x in noisy([ring], mrf.Flip(0.05))
     ]
-    fitting = "jobs.denoise.fitting"
+    fitting = "fields.two_level.learning"
     for case, target, off, pairs, options in (
         ("hot pixels", f"{fitting}.hot_pixels", lambda _, seen: ~seen & seen, hot, {}),
         ("flips in a JPEG", f"{fitting}._are_compressed_flips", returning(False), saved, {}),
@@ -116,15 +123,52 @@ def two_level_rows() -> Iterator[Row]:
             island,
             {},
         ),
-        ("constant margins", "jobs.denoise.job.within_margins", returning(None), framed, {}),
+        ("constant margins", "jobs.denoise.steps.within_margins", returning(None), framed, {}),
         ("no patterns from little outline", "learning.patterns._LEAST_OUTLINE", 0, small, {}),
         ("patterns from all of 0.5 MP", f"{fitting}._WHOLE_FOR_PATTERNS", 0, large, {}),
-        ("a thumbnail for holes", "jobs.denoise.job._coarse_field", returning(None), holed, {}),
+        ("a thumbnail for holes", "jobs.denoise.steps.CoarseField.of", returning(None), holed, {}),
     ):
         yield ablation(case, target, off, lambda p=pairs, o=options: wrong(p, **o))
     wide = noisy([np.kron(blobs(150, 50, 1)[0], np.ones((8, 8), np.uint8))], mrf.Flip(0.1))
     exact = wrong(wide, prior="patterns", method="gibbs")
     yield Row("the adaptive scan, on wide flat areas", wrong(wide), f"without it {exact}")
+
+
+def limit_rows(data: Path) -> Iterator[Row]:
+    every = list(denoise_cases.clean_images(data))
+    rng = np.random.default_rng(1)
+    pairs = []
+    for (*_, page), rate in zip(every[1:24:3] + every[25::6], cycle((0.01, 0.05, 0.1, 0.2, None))):
+        truth = denoise_cases.busiest_crop(page, 224)
+        pairs.append((denoise_cases.with_noise(truth, rate, rng)[0], truth))
+
+    def errors(prior: str, seed: int = 0) -> Array:
+        patterns._prior.cache_clear()
+        results = [(run(y, kind="binary", prior=prior, rng=seed), x) for y, x in pairs]
+        patterns._prior.cache_clear()
+        return np.array([5 + np.count_nonzero(result.labels != x) for result, x in results])
+
+    def row(case: str, ratios: Array) -> Row:
+        return Row(
+            case, "", "", f"{np.exp(np.log(ratios).mean()):.2f}, at worst {ratios.max():.2f}"
+        )
+
+    usual = {prior: errors(prior) for prior in ("auto", "pairwise")}
+    yield row("no change but the seed", errors("auto", 1) / usual["auto"])
+    free_edges = {"edge_costs": lambda offsets: 0 * textures.edge_costs(offsets)[:1]}
+    free_windows = {"window_costs": lambda kinds: 0 * textures.window_costs(kinds)[:1]}
+    for case, prior, module, off in (
+        ("couplings favour no stripes", "pairwise", "learning.stencil", free_edges),
+        ("outlines cost something", "pairwise", "learning.stencil", {"_LEAST_TENSION": -1e3}),
+        ("nor too much", "pairwise", "learning.stencil", {"most_tension": returning(1e3)}),
+        ("patterns favour no stripes", "auto", "learning.patterns", free_edges | free_windows),
+        ("nor costly outlines", "auto", "learning.patterns", {"most_tension": returning(1e3)}),
+        ("short Newton steps", "auto", "learning.newton", {"_LONGEST_STEP": 1e3}),
+        ("flat areas cap flip rates", "auto", "learning.flip_term._FlatRate", {"ceiling": 0.49}),
+    ):
+        with mock.patch.multiple(f"mrf.{module}", **off):
+            ratios = errors(prior) / usual[prior]
+        yield row(case, ratios)
 
 
 def kind_rows(greys: list[Array]) -> Iterator[Row]:
@@ -137,11 +181,11 @@ def kind_rows(greys: list[Array]) -> Iterator[Row]:
     for case, target, off, images in (
         (
             "small regions",
-            "jobs.denoise.windows.Residual.log_odds",
+            "fields.two_level.regions.Residual.log_odds",
             never,
             [with_noise(m, 20) for m in marked],
         ),
-        ("the whole image", "jobs.denoise.kind._held_out_log_odds", never, faint),
+        ("the whole image", "fields.two_level.learning.held_out_log_odds", never, faint),
         (
             "no negative level",
             "learning.gaussian_term.GaussianTerm.as_reported",
@@ -155,10 +199,10 @@ def kind_rows(greys: list[Array]) -> Iterator[Row]:
 
 def photograph_rows(colours: list[Array], greys: list[Array], data: Path | None) -> Iterator[Row]:
     saved = [(as_jpeg(with_noise(x, 20)), x) for x in greys]
-    textures = [f()[:200, :200] * 1.0 for f in (bundled.grass, bundled.gravel, bundled.brick)]
-    tinted = [np.dstack([texture, texture, 0.8 * texture]) for texture in textures]
+    grains = [f()[:200, :200] * 1.0 for f in (bundled.grass, bundled.gravel, bundled.brick)]
+    tinted = [np.dstack([texture, texture, 0.8 * texture]) for texture in grains]
     mosaics = [(as_bytes(demosaiced(with_noise(x, 10))), demosaiced(x)) for x in tinted]
-    zooms = [(as_bytes(enlarged(with_noise(x, 5))), enlarged(x)) for x in textures]
+    zooms = [(as_bytes(enlarged(with_noise(x, 5))), enlarged(x)) for x in grains]
     crowded = [(with_noise(x, 10), x) for x in (lines(150, 0), grid(7), grid(9))]
     waves = [
         128 + 60 * np.sin(np.add.outer(np.arange(160) * k, np.arange(160) * 0.6))
@@ -206,6 +250,8 @@ def rows(data: Path | None) -> Iterator[Row]:
     pictures = bundled.chelsea(), bundled.rocket(), bundled.immunohistochemistry()
     colours = [picture[90:290, 120:320] for picture in pictures]
     greys = [255 * color.rgb2gray(picture) for picture in colours]
+    if data:
+        yield from limit_rows(data)
     yield from two_level_rows()
     yield from kind_rows(greys)
     yield from photograph_rows(colours, greys, data)

@@ -31,11 +31,11 @@ def read_two_level(path: Path) -> np.ndarray:
     return image > image.max() / 2
 
 
-def busiest_crop(page: np.ndarray) -> np.ndarray:
-    """The window, on a coarse grid, with the most ink."""
-    corners = [range(0, max(1, size - CROP), CROP // 2) for size in page.shape]
-    crops = (page[y : y + CROP, x : x + CROP] for y in corners[0] for x in corners[1])
-    return min(crops, key=np.mean)
+def busiest_crop(page: np.ndarray, side: int = CROP) -> np.ndarray:
+    """The window, on a coarse grid, that is nearest to half ink."""
+    corners = [range(0, max(1, size - side), side // 2) for size in page.shape]
+    crops = (page[y : y + side, x : x + side] for y in corners[0] for x in corners[1])
+    return min(crops, key=lambda crop: abs(crop.mean() - 0.5))
 
 
 def clean_images(data: Path) -> Iterator[tuple[str, str, np.ndarray]]:

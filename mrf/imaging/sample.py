@@ -38,10 +38,8 @@ def window_grids(shape: Shape, count: int, pixels: int) -> Iterator[list[Window]
     cells = tuple(np.ceil(shape / window).astype(int).tolist())
     for places in grids(whole(cells), count, 1):
         corners = np.minimum(list(itertools.product(*places)) * window, shape - window)
-        yield [
-            tuple(map(slice, at.tolist(), (at + window).tolist()))
-            for at in rng.permutation(corners)
-        ]
+        rng.shuffle(corners)
+        yield [tuple(map(slice, at.tolist(), (at + window).tolist())) for at in corners]
 
 
 def _places(
