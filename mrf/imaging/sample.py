@@ -45,7 +45,7 @@ def window_grids(shape: Shape, count: int, pixels: int) -> Iterator[list[Window]
 def _places(
     span: slice, wanted: int, side: int, through: int | None, rng: np.random.Generator
 ) -> list[Array]:
-    """Along one axis, the indices of about ``wanted`` pixels in blocks of this side, turn by turn."""
+    """Along one axis, about ``wanted`` indices in blocks of this side, turn by turn."""
     length = span.stop - span.start
     count = max(round(wanted / side), 1)
     if wanted == length or count * side >= length:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from mrf.arrays import border
 from mrf.checks import Array, real_array
-from mrf.fields.bias import BiasField
+from mrf.fields.gaussian.bias import BiasField
 from mrf.imaging.prepare import PreparedImage
 from mrf.jobs.result import JobResult
 
@@ -130,7 +130,7 @@ class Segmentation(JobResult):
         >>> mrf.segment(image).score(truth)["score"]["dice"] > 0.9
         True
         """
-        from mrf.jobs.segment.scores import scores_beside_otsu
+        from mrf.jobs.scores import scores_beside_otsu
 
         true, shape = real_array(truth, "truth"), self.labels.shape
         if shape not in (true.shape, true.shape[:-1]):

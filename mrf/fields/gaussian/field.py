@@ -16,20 +16,22 @@ import numpy as np
 
 from mrf.arrays import Window, dimensions
 from mrf.checks import Array
-from mrf.fields.bias import BiasField, supported_bias
-from mrf.fields.classes import Classes, one_hot
-from mrf.fields.first_classes import first_classes
-from mrf.grids import smooth
+from mrf.fields.gaussian.bias import BiasField, supported_bias
+from mrf.fields.gaussian.classes import Classes
+from mrf.fields.gaussian.start import first_classes
 from mrf.imaging.crop import Crop
+from mrf.imaging.filters import local_mean
 from mrf.imaging.prepare import PreparedImage, Sample
 from mrf.imaging.solve import Inference
+from mrf.learning.clusters import best_labels, one_hot
 from mrf.learning.loop import learn
 from mrf.learning.potts_scale import potts_scale
 from mrf.models import Model
 from mrf.result import Result, SamplerResult, label_probabilities
 
+# These were chosen with the benchmark's sets of several classes in view.
 _ROUNDS = 8
-_SWEEPS = 4
+_SWEEPS = 4  # of each E step
 _SAMPLE_PIXELS = 100_000
 _BLOCK = {1: 256, 2: 20, 3: 14}  # the side of the sample's blocks, by the number of axes
 _BIAS_TEST_STEP = 5  # M steps before a weak bias field is looked for
@@ -46,13 +48,18 @@ class GaussianField:
     """Fewer than ``n_labels`` if the image has too few distinct values."""
     bias: BiasField | None
     coupling: float
-    width: float
+    sigma: float
     """Of the smoothing under which a pixel's nearest class is a fair first guess."""
-    log_shares: Array
+    correlation: float = 0
+    """ρ, between the residuals of neighbours."""
 
     @property
     def shape(self) -> tuple[int, ...]:
         return self.image.shape
+
+    @property
+    def neighbour_weight(self) -> float:
+        return (1 - self.correlation) / (1 + self.correlation)
 
     def model(self, window: Window) -> Model:
         return self.posterior(self._levels(window))
@@ -69,14 +76,18 @@ class GaussianField:
 
     def posterior(self, crop: Crop) -> Model:
         scores = self.classes.log_likelihoods(crop.values)
-        scores += self.log_shares.reshape(-1, *(1,) * len(crop.shape))
+        log_shares = (1 - self.neighbour_weight) * np.log(self.classes.weights + _LEAST_SHARE)
+        scores += log_shares.reshape(-1, *(1,) * len(crop.shape))
         if empty := self.n_labels - len(scores):
             scores = np.concatenate([scores, np.full((empty, *crop.shape), -np.inf, np.float32)])
         return crop.model(scores, [self.coupling / length for length in crop.lengths])
 
     def first_labels(self, crop: Crop) -> Array:
-        smoothed = smooth(crop.values, crop.inside, self.width, crop.spacing)
-        return self.classes.nearest(smoothed)
+        smoothed = local_mean(crop.values, crop.inside, self.sigma, crop.spacing)
+        return self.nearest_class(smoothed)
+
+    def nearest_class(self, values: Array) -> Array:
+        return best_labels(-self.classes.distances(values))
 
     def _levels(self, window: Window) -> Crop:
         places = tuple(np.arange(side.start, side.stop) for side in window)
@@ -114,17 +125,14 @@ class _Learner:
         return replace(self.field, bias=bias, classes=classes.refitted(levels, members))
 
     def _with_prior(self, field: GaussianField, members: Array) -> GaussianField:
-        crop, correlation = self.sample.crop, _correlation(field, self.sample, members)
-        weight = (1 - correlation) / (1 + correlation)
-        shares = members[:, *self.sites].mean(axis=1) + _LEAST_SHARE
-        coupling = field.coupling
-        if self.learns_coupling:
-            edges = {step: 2 / size for step, size in zip(crop.offsets, crop.lengths, strict=True)}
-            coupling = potts_scale(
-                members, self.sites[:, ::3], edges, _MOST_COUPLING[dimensions(crop.shape)]
-            )
-            coupling *= weight
-        return replace(field, coupling=coupling, log_shares=(1 - weight) * np.log(shares))
+        field = replace(field, correlation=_correlation(field, self.sample, members))
+        if not self.learns_coupling:
+            return field
+        crop = self.sample.crop
+        edges = {step: 2 / size for step, size in zip(crop.offsets, crop.lengths, strict=True)}
+        most = _MOST_COUPLING[dimensions(crop.shape)]
+        coupling = potts_scale(members, self.sites[:, ::3], edges, most)
+        return replace(field, coupling=coupling * field.neighbour_weight)
 
 
 def _responsibilities(result: Result, count: int) -> Array:
@@ -140,11 +148,11 @@ def _correlation(field: GaussianField, sample: Sample, members: Array) -> float:
     """Of the residuals of neighbours, from 0 for white noise to 1 for blur and texture."""
     crop = field.corrected(sample)
     expected = np.tensordot(field.classes.means.T.astype(np.float32), members, 1)
-    reach = 3 * np.sqrt(np.diag(field.classes.covariance), dtype=np.float32)
-    misses = ((crop.values - expected).T / reach).T.clip(-1, 1) * crop.inside
+    reach = 3 * np.sqrt(np.diag(field.classes.covariances), dtype=np.float32)
+    residuals = ((crop.values - expected).T / reach).T.clip(-1, 1) * crop.inside
     axis = 1 + int(np.argmax(crop.shape))
-    ahead, behind = np.moveaxis(misses, axis, 0)[1:], np.moveaxis(misses, axis, 0)[:-1]
-    return float(np.clip(np.sum(ahead * behind) / (np.vdot(misses, misses) + 1e-12), 0, 1))
+    ahead, behind = np.moveaxis(residuals, axis, 0)[1:], np.moveaxis(residuals, axis, 0)[:-1]
+    return float(np.clip(np.sum(ahead * behind) / (np.vdot(residuals, residuals) + 1e-12), 0, 1))
 
 
 def learn_gaussian_classes(
@@ -156,12 +164,10 @@ def learn_gaussian_classes(
 ) -> GaussianField:
     """``bias_field`` and ``coupling`` are learned where they are None."""
     sample = image.sample(_SAMPLE_PIXELS, _BLOCK[dimensions(image.shape)])
-    classes, bias, width = first_classes(sample, image.bounds, n_labels, bias_field)
+    classes, bias, sigma = first_classes(sample, image.bounds, n_labels, bias_field)
     if bias_field and bias is None:
         bias = BiasField.flat(image.bounds, len(image.planes))
-    field = GaussianField(
-        image, n_labels, classes, bias, coupling or 0.0, width, np.zeros(len(classes.means))
-    )
+    field = GaussianField(image, n_labels, classes, bias, coupling or 0.0, sigma)
     sites, positions = sample.scattered(_FITTED_SITES)
     design = BiasField.flat(image.bounds, 1).design(positions)
     labels = field.first_labels(field.corrected(sample))
@@ -177,10 +183,7 @@ def learn_gaussian_classes(
         rng=inference.rng,
         progress=inference.progress,
     )
-    means, covariance = learner.field.classes.means, learner.field.classes.covariance
-    dark_to_bright = np.argsort(image.restored(means).sum(axis=1), kind="stable")
-    return replace(
-        learner.field,
-        classes=Classes(means[dark_to_bright], covariance),
-        log_shares=learner.field.log_shares[dark_to_bright],
-    )
+    classes = learner.field.classes
+    dark_to_bright = np.argsort(image.restored(classes.means).sum(axis=1), kind="stable")
+    weights, means = classes.weights[dark_to_bright], classes.means[dark_to_bright]
+    return replace(learner.field, classes=replace(classes, weights=weights, means=means))
