@@ -1,18 +1,18 @@
-"""Honesty and accuracy of the regression estimators, with default settings.
+"""Honesty and accuracy of the textbook's estimators, with default settings.
 
 Coverage is the share of new points inside the 95% intervals, over 400 tables (100 for Gibbs and
-the kernel estimators) with standard normal X and weights and R² uniform from 0.2 to 0.9; ± is one
-standard error. Digits are those of the worst least-squares weight against NIST's certified values.
-The log score is the mean held-out log density under `predict(return_std=True)`, over 50 random
-90/10 splits and over every row left out in turn, which no seed affects; higher is better. On real
-tables, whose noise is neither Gaussian nor even, each row is predicted from the other two thirds;
-the error is a share of the target's spread. The thirds are random, except for digits in order,
-which hold different writers. The real tables are scikit-learn's copies.
+the kernel estimators) with standard normal X and weights and R² uniform from 0.2 to 0.9. Its
+standard error is at most 1.1%. EM has the evidence's intervals. On scikit-learn's real tables, each
+row is predicted from a random two thirds of the others, and the error is a share of the target's
+standard deviation. The figures follow the order diabetes, iris, wine, breast cancer and 600 digits.
 
 Beyond the data, a model is fitted to 30 to 500 rows in the unit interval or square, with noise of
-3% to 30% of the function's standard deviation, and predicts up to half that range further. Each
-family has 20 random functions, none of which took part in the design. Width is the median over
-functions of the mean width, in standard deviations of y.
+3% to 30% of the function's standard deviation, and predicts up to half that range further. Each of
+seven families has 20 random functions, none of which took part in the design. Width is the median
+over functions of the mean width, in standard deviations of y.
+
+Digits are those of the worst least-squares weight against NIST's certified values. The log score is
+the mean log density of each row left out in turn, under `predict(return_std=True)`.
 """
 
 import itertools
@@ -24,10 +24,18 @@ from pathlib import Path
 import numpy as np
 from scipy import stats
 from sklearn import datasets, linear_model
-from sklearn.model_selection import KFold, LeaveOneOut, ShuffleSplit
+from sklearn.model_selection import KFold, LeaveOneOut
 
 import regression
 from benchmarks.harness import Row
+
+
+def estimator(name):
+    return getattr(regression, f"{name}Regression")()
+
+
+def listed(values, spec):
+    return ", ".join(format(value, spec) for value in values)
 
 
 def interval(model, X):
@@ -44,49 +52,50 @@ def coverage(model, shape, trials, relevant=None):
         y = X[:, : len(weights)] @ weights + noise * rng.normal(size=len(X))
         low, high = interval(model.fit(X[:rows], y[:rows]), X[rows:])
         shares.append(np.mean((low < y[rows:]) & (y[rows:] < high)))
-    return f"{100 * np.mean(shares):.1f} ± {100 * stats.sem(shares):.1f}%"
+    return f"{np.mean(shares):.1%}"
 
 
 def coverages():
-    for shape in ((6, 1), (25, 60), (200, 8)):
-        size = "{} × {}".format(*shape)
-        peer = f"BayesianRidge {coverage(linear_model.BayesianRidge(), shape, 400)}"
-        for name in ("Evidence", "EM", "Variational", "Gibbs"):
-            model, trials = (
-                getattr(regression, f"{name}Regression")(),
-                100 if name == "Gibbs" else 400,
-            )
-            yield Row(f"coverage, {name}, {size}", coverage(model, shape, trials), peer)
-    for relevant in (3, 50):
-        case = f"20 × 50, {relevant} columns matter"
-        peer = f"scikit-learn {coverage(linear_model.ARDRegression(), (20, 50), 40, relevant)}"
-        ours = coverage(regression.ARDRegression(), (20, 50), 400, relevant)
-        yield Row(f"coverage, ARD, {case}", ours, peer)
-        for name in ("RelevanceVector", "GaussianProcess"):
-            model = getattr(regression, f"{name}Regression")()
-            yield Row(f"coverage, {name}, {case}", coverage(model, (20, 50), 100, relevant))
+    def each_shape(model, trials=400):
+        return ", ".join(coverage(model, shape, trials) for shape in ((6, 1), (25, 60), (200, 8)))
+
+    def each_sparsity(model, trials):
+        return ", ".join(coverage(model, (20, 50), trials, relevant) for relevant in (3, 50))
+
+    peer = f"BayesianRidge {each_shape(linear_model.BayesianRidge())}"
+    for name, trials in (("Evidence", 400), ("Variational", 400), ("Gibbs", 100)):
+        ours = each_shape(estimator(name), trials)
+        yield Row(f"coverage, {name}; 6 × 1, 25 × 60, 200 × 8", ours, peer)
+    peer = f"scikit-learn's ARD {each_sparsity(linear_model.ARDRegression(), 40)}"
+    for name, trials in (("ARD", 400), ("RelevanceVector", 100), ("GaussianProcess", 100)):
+        ours = each_sparsity(estimator(name), trials)
+        yield Row(f"coverage, {name}; 20 × 50, of which 3 or 50 matter", ours, peer)
+
+
+def held_out(model, X, y):
+    """The error, and the share inside the intervals."""
+    found = np.empty((3, len(y)))
+    for train, test in KFold(3, shuffle=True, random_state=0).split(X):
+        model.fit(X[train], y[train])
+        found[:, test] = model.predict(X[test]), *model.predict_interval(X[test])
+    return np.sqrt(np.mean((found[0] - y) ** 2)) / y.std(), np.mean((found[1] < y) & (y < found[2]))
 
 
 def real_tables():
     wine, iris = datasets.load_wine().data, datasets.load_iris().data
     pixels, numbers = datasets.load_digits(return_X_y=True)
     cancer = datasets.load_breast_cancer().data
-    for name, (X, y) in {
-        "diabetes": datasets.load_diabetes(return_X_y=True),
-        "iris, petal width": (iris[:, :-1], iris[:, -1]),
-        "wine, alcohol": (wine[:, 1:], wine[:, 0]),
-        "breast cancer, radius": (cancer[:, 10:], cancer[:, 0]),
-        "600 digits, the number": (pixels[:600], numbers[:600]),
-        "600 digits in order": (pixels[:600], numbers[:600]),
-    }.items():
-        thirds = KFold(3) if name.endswith("in order") else KFold(3, shuffle=True, random_state=0)
-        for kind in ("Evidence", "ARD", "GaussianProcess", "RelevanceVector"):
-            found = np.empty((3, len(y)))
-            for train, test in thirds.split(X):
-                model = getattr(regression, f"{kind}Regression")().fit(X[train], y[train])
-                found[:, test] = model.predict(X[test]), *model.predict_interval(X[test])
-            error, inside = np.sqrt(np.mean((found[0] - y) ** 2)), (found[1] < y) & (y < found[2])
-            yield Row(f"{name}, {kind}", f"error {error / y.std():.3f}, covers {inside.mean():.1%}")
+    tables = [
+        datasets.load_diabetes(return_X_y=True),
+        (iris[:, :-1], iris[:, -1]),
+        (wine[:, 1:], wine[:, 0]),
+        (cancer[:, 10:], cancer[:, 0]),
+        (pixels[:600], numbers[:600]),
+    ]
+    for name in ("Evidence", "ARD", "GaussianProcess", "RelevanceVector"):
+        errors, shares = np.transpose([held_out(estimator(name), *each) for each in tables])
+        found = f"errors {listed(errors, '.3f')}; covers {shares.min():.0%} to {shares.max():.0%}"
+        yield Row(f"real tables, {name}", found)
 
 
 def families(rng):
@@ -106,24 +115,25 @@ def families(rng):
 
 def beyond_the_data(trials=20):
     rng = np.random.default_rng(2)
-    for family in families(rng):
-        found = {"rank_bases": [], "RelevanceVector": []}
-        for _ in range(trials):
-            function, columns = families(rng)[family], 1 + (family == "two inputs")
-            X, new = rng.random((rng.choice([30, 100, 500]), columns)), rng.random((50, columns))
-            new[:, 0] = 1 + new[:, 0] / 2
-            noise = function(X).std() * rng.uniform(0.03, 0.3)
-            y, truth = (function(each) + rng.normal(0, noise, len(each)) for each in (X, new))
-            best = regression.rank_bases(X, y)[0].model
-            vectors = regression.RelevanceVectorRegression().fit(X, y)
-            ends = best[-1].predict_interval(best[0].transform(new)), vectors.predict_interval(new)
-            for scores, (low, high) in zip(found.values(), ends, strict=True):
-                inside = (low < truth) & (truth < high)
-                scores.append((inside.mean(), np.mean(high - low) / y.std()))
+    found = {"rank_bases": [], "RelevanceVector": [], "GaussianProcess": []}
+    for family, _ in itertools.product(families(rng), range(trials)):
+        function, columns = families(rng)[family], 1 + (family == "two inputs")
+        X, new = rng.random((rng.choice([30, 100, 500]), columns)), rng.random((50, columns))
+        new[:, 0] = 1 + new[:, 0] / 2
+        noise = function(X).std() * rng.uniform(0.03, 0.3)
+        y, truth = (function(each) + rng.normal(0, noise, len(each)) for each in (X, new))
         for name, scores in found.items():
-            shares, widths = np.transpose(scores)
-            result = f"covers {shares.mean():.0%}, width {np.median(widths):.1f}"
-            yield Row(f"beyond the data, {family}, {name}", result)
+            if name == "rank_bases":
+                best = regression.rank_bases(X, y)[0].model
+                low, high = best[-1].predict_interval(best[0].transform(new))
+            else:
+                low, high = estimator(name).fit(X, y).predict_interval(new)
+            scores.append((np.mean((low < truth) & (truth < high)), np.mean(high - low) / y.std()))
+    for name, scores in found.items():
+        shares, widths = np.transpose(scores)
+        worst = shares.reshape(-1, trials).mean(axis=1).min()
+        result = f"covers {shares.mean():.0%}, {worst:.0%} in the worst family"
+        yield Row(f"beyond the data, {name}", f"{result}; width {np.median(widths):.1f}")
 
 
 def digits(path):
@@ -137,18 +147,26 @@ def digits(path):
     def correct(model):
         model.set_params(fit_intercept=intercept).fit(X, y[:, 0])
         found = np.append(model.intercept_, model.coef_)[-len(truth) :]
-        return f"{max(0, -np.log10(max(np.abs(found / truth - 1).max(), 1e-15))):.1f}"
+        return max(0, -np.log10(max(np.abs(found / truth - 1).max(), 1e-15)))
 
-    peer = f"LinearRegression {correct(linear_model.LinearRegression())}"
-    return Row(f"digits, {path.stem}", correct(regression.ConjugateRegression(0)), peer)
+    return correct(regression.ConjugateRegression(0)), correct(linear_model.LinearRegression())
 
 
-def log_score(model, X, y, splits):
+def log_score(model, path):
+    X, y = np.split(np.loadtxt(path, delimiter=",", skiprows=1), [-1], axis=1)
     scores = []
-    for train, test in splits.split(X):
-        mean, std = model.fit(X[train], y[train]).predict(X[test], return_std=True)
-        scores.append(stats.norm.logpdf(y[test], mean, std).mean())
-    return np.array(scores)
+    for train, test in LeaveOneOut().split(X):
+        mean, std = model.fit(X[train], y[train, 0]).predict(X[test], return_std=True)
+        scores.append(stats.norm.logpdf(y[test, 0], mean, std))
+    return np.mean(scores)
+
+
+def co2(path):
+    time, _, y = np.loadtxt(path, delimiter=",", skiprows=1).T
+    model = estimator("GaussianProcess").fit(time[:-60, None], y[:-60])
+    low, high = model.predict_interval(time[-60:, None])
+    covered, half = np.mean((low < y[-60:]) & (y[-60:] < high)), np.mean(high - low) / 2
+    return Row("five years beyond co2, GaussianProcess", f"covers {covered:.0%} at ±{half:.0f} ppm")
 
 
 def rows(data: Path | None) -> Iterator[Row]:
@@ -158,16 +176,13 @@ def rows(data: Path | None) -> Iterator[Row]:
     yield from beyond_the_data()
     if data is None:
         return
-    yield from map(digits, sorted((data / "strd").glob("*.dat")))
-    splits = {"90/10": ShuffleSplit(50, test_size=0.1, random_state=0), "one out": LeaveOneOut()}
-    for path, split in itertools.product(
-        (data / "tables" / f"{name}.csv" for name in ("concrete", "energy", "yacht")), splits
-    ):
-        cells = np.loadtxt(path, delimiter=",", skiprows=1)
-        ours, peer = (
-            log_score(model, cells[:, :-1], cells[:, -1], splits[split])
-            for model in (regression.EvidenceRegression(), linear_model.BayesianRidge())
-        )
-        gain = f"{(ours - peer).mean():+.5f} ± {stats.sem(ours - peer):.5f}"
-        case = f"log score, {path.stem}, {split}"
-        yield Row(case, f"{ours.mean():.4f}", f"BayesianRidge {peer.mean():.4f}", gain)
+    yield co2(data / "tables" / "co2.csv")
+    found = np.transpose([digits(path) for path in sorted((data / "strd").glob("*.dat"))])
+    ours, peer = (f"least {each.min():.1f}, median {np.median(each):.1f}" for each in found)
+    yield Row(f"digits, {found.shape[1]} NIST tables", ours, f"LinearRegression {peer}")
+    names = ("concrete", "energy", "yacht")
+    ours, peer = (
+        listed([log_score(model, data / "tables" / f"{name}.csv") for name in names], ".4f")
+        for model in (estimator("Evidence"), linear_model.BayesianRidge())
+    )
+    yield Row(f"log score, {', '.join(names)}", ours, f"BayesianRidge {peer}")

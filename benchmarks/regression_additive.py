@@ -1,27 +1,29 @@
-"""Speed and prediction of the additive model, on one thread.
+"""Speed of the additive model, on one thread.
 
-The million rows have eight uniform inputs, a sine of each, and Gaussian noise; both programs use
-ten B-splines for each input. Our time includes the fit's checks. R's time is that of the fitting
+The inputs are eight uniform columns, and the target is the sum of a sine of each, with Gaussian
+noise or as two labels. Three times are for 100, 100,000 and 1,000,000 rows. We and mgcv's `bam` use
+ten B-splines for each input. Our times include the fit's checks. R's time is that of the fitting
 call alone, after a small fit has loaded its libraries, and a peer is left out if `Rscript` or its
-package is absent. The log density is the mean over the test rows of the five standard splits (one
-for naval and protein), under the automatic model; higher is better. The forecast is of the last
-five years of `co2`. The classifier is trained on four rows in five of the Wisconsin breast cancer
-table, which comes with scikit-learn, and scored on the others.
+package is absent. scikit-learn's `LogisticRegression` gives no intervals and makes no checks.
 """
 
 import shutil
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.datasets import load_breast_cancer
+from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
-from benchmarks.harness import Row, duration, peak_bytes, race, seconds
+from benchmarks.harness import Row, duration, growth, peak_bytes, race, seconds
 from regression import AdditiveClassifier, AdditiveRegression
 
+#: The rows, and the seconds for which a call on them is repeated.
+SIZES = ((100, 0.1), (100_000, 0.3), (1_000_000, 0))
 SMOOTHS = " + ".join(f"s(x{column}, k=10)" for column in range(8))
 BAM = """
 library(mgcv); d <- as.data.frame(matrix(runif(8e6), ncol=8)); d$y <- rowSums(sin(6*d)) + rnorm(1e6)
@@ -44,17 +46,30 @@ def against_r(case: str, ours: float, name: str, setup: str) -> Row:
     return Row(case, duration(ours))
 
 
-def million_rows() -> Iterator[Row]:
-    rng = np.random.default_rng(0)
-    X = rng.random((1_000_000, 8))
-    y = np.sin(6 * X).sum(axis=1) + rng.normal(size=len(X))
+def sized(case: str, call: Callable[..., object], X: np.ndarray, y: np.ndarray) -> Row:
+    times = (seconds(partial(call, X[:size], y[:size]), budget) for size, budget in SIZES)
+    return growth(case, *times)
+
+
+def smooths(X: np.ndarray, y: np.ndarray) -> Iterator[Row]:
     model = AdditiveRegression(SMOOTHS, noise="gaussian")
-    yield Row("8 smooths, 1,000 rows", duration(seconds(lambda: model.fit(X[:1000], y[:1000]))))
     memory = peak_bytes(lambda: model.fit(X, y))
     yield against_r("8 smooths, a million rows", seconds(lambda: model.fit(X, y)), "bam", BAM)
     yield Row("its memory beyond the input", f"{memory / 1e6:.0f} MB")
-    model = AdditiveRegression(SMOOTHS)
-    yield Row('the same with `noise="auto"`', duration(seconds(lambda: model.fit(X, y), 0)))
+    yield sized("`fit`, 8 smooths, default noise", AdditiveRegression(SMOOTHS).fit, X, y)
+    yield sized("`partial_fit`", lambda *rows: clone(model).partial_fit(*rows), X, y)
+    yield sized("`predict`", lambda X, _: model.predict(X), X, y)
+    yield sized("`predict_interval`", lambda X, _: model.predict_interval(X), X, y)
+    yield sized("`log_density`", model.log_density, X, y)
+    yield sized("`partial_effect`", lambda X, _: model.partial_effect("s(x0)", X), X, y)
+
+
+def classifier(X: np.ndarray, labels: np.ndarray) -> Iterator[Row]:
+    model, some = AdditiveClassifier("."), (X[:100_000], labels[:100_000])
+    ours, peer = (seconds(partial(each.fit, *some)) for each in (model, LogisticRegression()))
+    yield race("classifier, 8 slopes, 100,000 rows", ours, "LogisticRegression", peer)
+    yield sized("its `fit`", model.fit, X, labels)
+    yield sized("its `predict_proba`", lambda X, _: model.predict_proba(X), X, labels)
 
 
 def insteval(folder: Path) -> Row:
@@ -63,40 +78,20 @@ def insteval(folder: Path) -> Row:
     return against_r("insteval", seconds(lambda: model.fit(table, table.y)), "lmer", LMER)
 
 
-def forecast(folder: Path) -> Row:
-    y = pd.read_csv(folder / "co2.csv").co2.to_numpy()
-    dates = pd.date_range("1959", periods=len(y), freq="MS")
-    model, new = AdditiveRegression().fit({"date": dates[:-60]}, y[:-60]), {"date": dates[-60:]}
-    low, high = model.predict_interval(new)
-    error = np.sqrt(np.mean((model.predict(new) - y[-60:]) ** 2))
-    covered = np.mean((low < y[-60:]) & (y[-60:] < high))
-    return Row("co2 forecast", f"error {error:.2f} ppm, {covered:.0%} inside the 95% intervals")
-
-
-def uci(path: Path) -> Row:
-    table, scores, times = pd.read_csv(path), [], []
-    X, model = table.filter(regex="^x"), AdditiveRegression()
-    for split in range(5 if len(table) < 10_000 else 1):
-        test = table[f"test{split}"] == 1
-        times.append(seconds(lambda rows=~test: model.fit(X[rows], table.y[rows]), 0))
-        scores.append(model.log_density(X[test], table.y[test]).mean())
-    found = f"log density {np.mean(scores):.2f} in {duration(np.mean(times))}"
-    return Row(f"{path.stem}, {len(table):,} rows", found)
-
-
-def classifier(terms: str | None) -> Row:
-    X, y = load_breast_cancer(return_X_y=True)
-    model, test = AdditiveClassifier(terms), np.arange(len(y)) % 5 == 0
-    time = seconds(lambda: model.fit(X[~test], y[~test]), 0)
-    found = f"log density {model.log_density(X[test], y[test]).mean():.3f} in {duration(time)}"
-    return Row(f"classifier of 30 columns, {'slopes' if terms else 'automatic'}", found)
+def automatic(path: Path) -> Row:
+    table = pd.read_csv(path).query("test0 == 0")
+    taken = seconds(lambda: AdditiveRegression().fit(table.filter(regex="^x"), table.y), 0)
+    return Row(f"the automatic model, UCI {path.stem}, {len(table):,} rows", duration(taken))
 
 
 def rows(data: Path | None) -> Iterator[Row]:
+    rng = np.random.default_rng(0)
+    X = rng.random((1_000_000, 8))
+    y = np.sin(6 * X).sum(axis=1) + rng.normal(size=len(X))
     with threadpool_limits(1):
-        yield from million_rows()
-        yield from map(classifier, (".", None))
+        yield from smooths(X, y)
+        yield from classifier(X, y > 0)
         if data:
             yield insteval(data / "tables")
-            yield forecast(data / "tables")
-            yield from map(uci, sorted((data / "tables" / "uci").glob("*.csv")))
+            for name in ("concrete", "protein"):
+                yield automatic(data / "tables" / "uci" / f"{name}.csv")

@@ -1,6 +1,6 @@
 """Agreement of the additive estimators with lme4 and mgcv, under `prior="flat"`.
 
-Each row is one REML fit in `tables/reference.json`, repeated with the same basis. The figure is
+Each REML fit in `tables/reference.json` is repeated with the same basis. The figure is
 the largest difference among its coefficients, its fitted values and their standard errors, as a
 share of the standard error. The thin-plate and tensor-product fits use bases that are not offered.
 """
@@ -61,6 +61,7 @@ def difference(name: str, folder: Path) -> float:
 
 
 def rows(data: Path | None) -> Iterator[Row]:
-    for name, (_, terms) in FITS.items() if data else ():
-        case = f"{name}: `{terms}`".replace("|", "\\|")
-        yield Row(case, f"{difference(name, data / 'tables'):.1g}")
+    for case, grouped in (("random effects", True), ("smooths", False)) if data else ():
+        names = [name for name, (_, terms) in FITS.items() if ("|" in terms) == grouped]
+        worst = max(difference(name, data / "tables") for name in names)
+        yield Row(f"{case}, the worst of {len(names)} fits", f"{worst:.1g}")

@@ -1,13 +1,12 @@
 """The `regression` command and its table reader.
 
-Commands are timed from start to exit, imports included, with Python's bytecode cached. The tiny
-table is the 60-row sample; the usual and ten-times ones have 100,000 and 1,000,000 rows of 20
-inputs, with five decimals. The peers of `fit` and `predict` are scripts that call `pandas.read_csv`
-and scikit-learn's `BayesianRidge`; the second writes a mean and a standard deviation, but no
-interval. `fit` is the default additive model, which also tests for outliers and checks its
-residuals. Reading alone is timed within one process, from the file to a float64 matrix. Both sides
-use all cores, but pandas is told the delimiter and the decimal mark, and looks for no titles,
-totals or stray cells. Memory is the command's peak.
+Commands are timed from start to exit, imports included, with Python's bytecode cached. Three times
+are for 100, 100,000 and 1,000,000 rows of 20 inputs, with five decimals. The peers of `fit` and
+`predict` are scripts that call `pandas.read_csv` and scikit-learn's `BayesianRidge`; the second
+writes a mean and a standard deviation, but no interval. Our default `fit` also tests for outliers
+and checks its residuals. `-m` and `compare` import scikit-learn, which is most of their time on a
+small table. Reading alone is timed within one process, from the file to a float64 matrix. Both
+sides use all cores, but pandas looks for no titles, totals or stray cells. Memory is the peak.
 """
 
 import sys
@@ -21,8 +20,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from benchmarks.harness import Call, Row, duration, python, race, scaling, seconds
-from regression.tables import SAMPLE, Dataset
+from benchmarks.harness import Call, Row, duration, growth, python, race, seconds
+from regression.tables import Dataset
 
 PEER = """
 import sys, pandas
@@ -84,10 +83,6 @@ def reading(folder: Path, table: pd.DataFrame) -> Iterator[Row]:
 
     plain = write_csv(table, folder / "plain.csv")
     yield against("CSV, 100,000 × 21", plain, pd.read_csv)
-    (path := folder / "european.csv").write_text(plain.read_text().translate({44: ";", 46: ","}))
-    yield against("the same with decimal commas", path, pd.read_csv, sep=";", decimal=",")
-    (path := folder / "spaced.txt").write_text(plain.read_text().replace(",", "  "))
-    yield against("the same with spaces", path, pd.read_csv, sep=r"\s+")
     table.to_parquet(path := folder / "table.parquet")
     yield against("the same as Parquet", path, pd.read_parquet)
     table[:5000].to_excel(path := folder / "table.xlsx", index=False)
@@ -96,40 +91,48 @@ def reading(folder: Path, table: pd.DataFrame) -> Iterator[Row]:
     yield against("CSV, 500 × 5,001", path, pd.read_csv, 3)
 
 
-def commands(folder: Path, sizes: tuple[Path, Path, Path]) -> Iterator[Row]:
-    peer, output = "pandas + BayesianRidge", folder / "out.csv"
-    models = {path: folder / f"{path.stem}.npz" for path in sizes}
-    yield scaling("`fit`", *(command("fit", path, "-o", models[path]) for path in sizes))
+def sized(case: str, calls: list[Call]) -> Row:
+    """The best of two runs on each of the three tables."""
+    return growth(case, *(seconds(call, 1e-9) for call in calls))
+
+
+def commands(folder: Path, sizes: list[Path]) -> Iterator[Row]:
+    peer, model, output = "pandas + BayesianRidge", folder / "model.npz", folder / "out.csv"
+    yield sized("`fit`", [command("fit", path, "-o", model) for path in sizes])
     for case, path in (("100,000", sizes[1]), ("1,000,000", sizes[2])):
         theirs = process("-c", PEER, path)
-        yield in_turns(f"`fit`, {case} rows", command("fit", path), peer, theirs, 3)
-    yield scaling("`fit -m evidence`", *(command("fit", path, "-m", "evidence") for path in sizes))
-    smooths = ("--terms", "s(c0) + s(c1) + .")
-    for case, options in (
-        ("two smooths", smooths),
-        ("`-b auto` on 3 inputs", ("-b", "auto", "-c", "1,2,3")),
-    ):
-        taken = seconds(command("fit", sizes[1], *options), 0)
-        yield Row(f"`fit`, 100,000 rows, {case}", duration(taken))
-    yield scaling("`compare`", *(command("compare", path) for path in sizes))
-    predictions = [command("predict", models[path], path, "-o", output) for path in sizes]
-    yield scaling("`predict`", *predictions)
+        yield in_turns(f"`fit`, {case} rows", command("fit", path), peer, theirs, 2)
+    predictions = [command("predict", model, path, "-o", output) for path in sizes]
+    yield sized("`predict`", predictions)
     theirs = process("-c", PEER_PREDICT, sizes[1], output)
     yield in_turns("`predict`, 100,000 rows", predictions[1], peer, theirs, 2)
+    for case, name, *options in (
+        ("`fit --terms`, two smooths", "fit", "--terms", "s(c0) + s(c1) + ."),
+        ("`fit -b auto`, 3 inputs", "fit", "-b", "auto", "-c", "1,2,3"),
+        ("`fit -m evidence`", "fit", "-m", "evidence"),
+        ("`compare`", "compare"),
+    ):
+        yield growth(case, *(seconds(command(name, path, *options), 0) for path in sizes))
     yield Row("`demo`, all of them", duration(seconds(command("demo", "-o", folder), 0)))
-    yield Row("`--help`", duration(seconds(command("--help"))))
+
+
+def write_sizes(table: pd.DataFrame, folder: Path) -> list[Path]:
+    tiny = write_csv(table[:100], folder / "tiny.csv")
+    return [tiny, *(write_csv(table, folder / f"{n}.csv", n) for n in (1, 10))]
 
 
 def rows(data: Path | None) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as name:
         folder, table = Path(name), made_up(100_000, 20)
         yield from reading(folder, table)
-        usual, tenfold = (write_csv(table, folder / f"{n}.csv", n) for n in (1, 10))
-        sizes = (SAMPLE, usual, tenfold)
-        yield scaling("`Dataset.load`", *(lambda p=path: Dataset(p).load() for path in sizes))
+        sizes = write_sizes(table, folder)
         yield from commands(folder, sizes)
         if sys.platform == "linux":
-            for path in (usual, tenfold, write_csv(table, folder / "50.csv", 50)):
-                peak = int(python("-c", PEAK, "fit", str(path)).split()[-1]) / 1000
-                size = path.stat().st_size / 1e6
-                yield Row(f"memory of `fit`, {size:.0f} MB file", f"{peak:.0f} MB")
+            paths = [*sizes[1:], write_csv(table, folder / "30.csv", 30)]
+            for options in ([], ["-m", "evidence"]):
+                lines = (python("-c", PEAK, "fit", str(path), *options) for path in paths)
+                peaks = " / ".join(f"{int(each.split()[-1]) / 1000:.0f}" for each in lines)
+                case = f"memory of `{' '.join(['fit', *options])}`, 0.1, 1 and 3 million rows"
+                yield Row(case, f"{peaks} MB")
+        labelled = write_sizes(table.assign(c20=np.where(table.c20 > 0, "yes", "no")), folder)
+        yield growth("`fit`, two labels", *(seconds(command("fit", each), 0) for each in labelled))

@@ -3,12 +3,13 @@
 Each case gives the root mean square error on held-out noisy rows: ours, then the peer's. The sinc
 has noise 0.1 and Friedman's 10-D surface noise 1. scikit-learn's Gaussian process has the kernel
 constant · RBF + white. fastrvm runs in its own process, with its AVX-512 kernels switched on and a
-fixed length scale; ours learns its lengths, except in the rows that give it fastrvm's. Our Gaussian
-process factorises its kernel matrix again for the first spreads, so one row includes 500 spreads on
-both sides. The ARD tables are standard normal with unit noise.
+fixed length scale; ours learns its lengths. A Gaussian
+process's time includes 500 predictive standard deviations on both sides.
+The ARD tables are standard normal with unit noise.
 
-Rows with three times are for 50, 200 and 2,000 rows of Friedman's surface, unless they say
-otherwise. An exact fit with an RBF or Matérn kernel cannot be linear in the rows: it forms N²
+Three times are for 50, 200 and 2,000 rows of Friedman's surface, unless the row says otherwise.
+A row for several functions shows the one that is slowest on the largest input.
+An exact fit with an RBF or Matérn kernel cannot be linear in the rows: it forms N²
 kernel values and factorises them in N³ steps, so ten times the rows cost 100 to 1,000 times as much
 once N is large. A linear kernel needs no such matrix, and relevance vectors are chosen among at
 most about 2,000 candidates, so those fits are linear, as predictions are in the new rows.
@@ -52,7 +53,7 @@ def plane(rows, columns, relevant):
 
 
 def measure(model, table, budget=0.8):
-    """The time of a fit, its held-out error, and the time of the first 500 spreads after it."""
+    """The time of a fit, its held-out error, and the time of 500 standard deviations after it."""
     (new, X), (truth, y) = (np.split(each, [HELD_OUT]) for each in table)
     taken = rested(lambda: model.fit(X, y), budget)
     error = float(np.sqrt(np.mean((model.predict(new) - truth) ** 2)))
@@ -70,35 +71,27 @@ def contest(case, ours, peer_name, peer):
 
 
 def widths():
-    tables = [friedman(rows) for rows in (50, 200, 2000)]
-    for model in (
-        regression.DualRegression(),
-        regression.DualRegression("rbf"),
-        regression.GaussianProcessRegression("matern"),
-        regression.GaussianProcessRegression(per_input=True),
-        regression.RelevanceVectorRegression(),
-    ):
-        yield grow(f"`{model}.fit`", model.fit, tables)
-    longer = [friedman(rows) for rows in (50, 2000, 20_000)]
-    yield grow("the same, 50, 2,000 and 20,000 rows", model.fit, longer)
-    for kind in (regression.GaussianProcessRegression, regression.RelevanceVectorRegression):
-        model = kind().fit(*tables[1])
-        for name, call in (
-            ("`predict` with spreads", partial(model.predict, return_std=True)),
-            ("`predict_interval`", model.predict_interval),
-        ):
-            case = f"{name} of a `{kind.__name__}`, 50, 2,000 and 20,000 new rows"
-            yield grow(case, call, [each[:1] for each in longer])
+    tables, longer = ([friedman(rows) for rows in (50, n, 10 * n)] for n in (200, 2000))
+    process = regression.GaussianProcessRegression(per_input=True)
+    vectors = regression.RelevanceVectorRegression()
+    yield grow("`fit`, a length for each input", [process.fit], tables)
+    yield grow("`fit` of `DualRegression`, RBF", [regression.DualRegression("rbf").fit], tables)
+    calls = [vectors.fit, regression.DualRegression().fit]
+    yield grow("`fit`, relevance vectors or a linear kernel, up to 20,000 rows", calls, longer)
+    calls = []
+    for model in (process.fit(*tables[1]), vectors.fit(*tables[1])):
+        calls += [partial(model.predict, return_std=True), model.predict_interval]
+    case = "`return_std` and `predict_interval` of either, up to 20,000 new rows"
+    yield grow(case, calls, [each[:1] for each in longer])
+    calls = [regression.beta_bernoulli, regression.beta_bernoulli_log_evidence]
     coins = [(np.arange(size) % 2,) for size in (10, 100_000, 1_000_000)]
-    for update in (regression.beta_bernoulli, regression.beta_bernoulli_log_evidence):
-        yield grow(f"`{update.__name__}`, 10, 100,000 and 1,000,000 tosses", update, coins)
+    yield grow("`beta_bernoulli` and its evidence, up to 1,000,000 tosses", calls, coins)
+    calls = [
+        partial(regression.gaussian_marginal, keep=[0]),
+        partial(regression.gaussian_conditional, given={0: 1.0}),
+    ]
     joints = [(np.zeros(size), np.eye(size) + 1) for size in (2, 100, 316)]
-    for update, known in (
-        (regression.gaussian_marginal, {"keep": [0]}),
-        (regression.gaussian_conditional, {"given": {0: 1.0}}),
-    ):
-        case = f"`{update.__name__}`, 2, 100 and 316 variables"
-        yield grow(case, partial(update, **known), joints)
+    yield grow("`gaussian_marginal` and `_conditional`; 2, 100 and 316 variables", calls, joints)
 
 
 def rows(data: Path | None) -> Iterator[Row]:
@@ -107,22 +100,13 @@ def rows(data: Path | None) -> Iterator[Row]:
         table, kernel = draw(2000 + HELD_OUT), 1.0 * kernels.RBF() + kernels.WhiteKernel()
         ours = measure(regression.GaussianProcessRegression(), table)
         peer = measure(GaussianProcessRegressor(kernel, normalize_y=True), table, 0)
+        ours, peer = ((fit + stds, error) for fit, error, stds in (ours, peer))
         yield contest(f"Gaussian process, {name}, 2,000 rows", ours, "scikit-learn", peer)
-        yield race("the same with spreads", ours[0] + ours[2], "scikit-learn", peer[0] + peer[2])
         if find_spec("fastrvm"):
             peer = apart(measure_fastrvm, name)
             ours = measure(regression.RelevanceVectorRegression(), table)
             yield contest(f"relevance vectors, {name}, 2,000 rows", ours, "fastrvm", peer)
-            X = table[0][HELD_OUT:]
-            length = np.sqrt(X.shape[1] * X.var() / 2)  # its default, gamma="scale"
-            ours = measure(regression.RelevanceVectorRegression(length_scale=length), table)
-            yield contest("the same at fastrvm's length", ours, "fastrvm", peer)
-    for size, columns, relevant in (
-        (100_000, 500, 20),
-        (100_000, 500, 500),
-        (500, 5000, 20),
-        (500, 5000, 70),
-    ):
+    for size, columns, relevant in ((100_000, 500, 20), (500, 5000, 70)):
         table = plane(size + HELD_OUT, columns, relevant)
         ours = measure(regression.ARDRegression(), table)
         peer = measure(linear_model.ARDRegression(), table, 0)

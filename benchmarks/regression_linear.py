@@ -1,11 +1,10 @@
 """Linear regression with default settings, on standard normal X and weights with unit noise.
 
-The floor is NumPy's Gram product of the smaller side and its `eigh`. Times are the best of repeated
-calls on all cores; a peer that takes seconds runs once, as do `rank_bases` and the figures.
-mlpack runs in a process of its own, with its AVX-512 kernels switched on. Rows with three times are
-for 100, 100,000 and 1,000,000 rows of 10 columns, unless they say otherwise. The middle table fits
-in this machine's cache and the large one does not, which shows in work as light as `predict`:
-NumPy's bare product stands beside it.
+A fit's time is the slowest of the evidence, EM and variational estimators. The floor is NumPy's
+Gram product of the smaller side and its `eigh`. Times are the best of repeated calls on all cores,
+but a call that takes seconds runs once. mlpack runs in a process of its own, with its AVX-512
+kernels switched on. Three times are for 100, 100,000 and 1,000,000 rows of 10 columns, unless the
+row says otherwise. A row for several functions shows the one that is slowest on the largest input.
 """
 
 import ast
@@ -30,6 +29,7 @@ SOLVERS = {
     "EM": regression.EMRegression,
     "variational": regression.VariationalRegression,
 }
+BASES = ("Polynomial", "Gaussian", "Sigmoid", "Fourier")
 SIZES = (100, 100_000, 1_000_000)
 
 
@@ -46,12 +46,10 @@ def rested(call, budget=0.3):
 
 
 def time_mlpack(rows, columns):
-    """With an intercept and without."""
     import mlpack
 
     X, y = table(rows, columns)
-    kinds = (partial(mlpack.BayesianLinearRegression, center=each) for each in (True, False))
-    return [rested(lambda kind=kind: kind().fit(X, y)) for kind in kinds]
+    return rested(lambda: mlpack.BayesianLinearRegression(center=True).fit(X, y))
 
 
 @cache
@@ -70,33 +68,26 @@ def apart(function, *arguments):
 
 
 def races(rows, columns):
-    (X, y), size = table(rows, columns), f"{rows:,} × {columns:,}"
-    ours = {name: rested(lambda k=kind: k().fit(X, y), 0.5) for name, kind in SOLVERS.items()}
-    floor = rested(lambda: np.linalg.eigh(X.T @ X if rows > columns else X @ X.T), 0.5)
+    (X, y), case = table(rows, columns), f"fit, {rows:,} × {columns:,}"
+    ours = max(rested(lambda kind=kind: kind().fit(X, y)) for kind in SOLVERS.values())
     peer = rested(lambda: BayesianRidge().fit(X, y), 0.3 if rows == 100 else 0)
-    for name, taken in ours.items():
-        yield race(f"{name} fit, {size}", taken, "BayesianRidge", peer)
+    yield race(case, ours, "BayesianRidge", peer)
     if rows == 100:
         return
-    name, slowest = max(ours.items(), key=lambda each: each[1])
-    case = f"slowest of those, {size}"
-    yield Row(case, duration(slowest), f"floor {duration(floor)}", f"{slowest / floor:.2f}x floor")
-    if rows > columns:
-        if find_spec("mlpack"):
-            centred, plain = apart(time_mlpack, rows, columns)
-            yield race(case, slowest, "mlpack", centred)
-            yield race(case, slowest, "mlpack with no intercept", plain)
-        tracemalloc.start()
-        SOLVERS[name]().fit(X, y)
-        extra = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        yield Row(
-            f"extra memory, {size}", f"{extra / 1e6:.1f} MB", "", f"{extra / X.nbytes:.1%} of X"
-        )
+    if rows > columns and find_spec("mlpack"):
+        yield race("the same", ours, "mlpack", apart(time_mlpack, rows, columns))
+    floor = rested(lambda: np.linalg.eigh(X.T @ X if rows > columns else X @ X.T))
+    tracemalloc.start()
+    regression.EvidenceRegression().fit(X, y)
+    extra = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    case = f"the same, with {extra / 1e6:.0f} MB of extra memory"
+    yield Row(case, duration(ours), f"floor {duration(floor)}", f"{ours / floor:.2f}x floor")
 
 
-def grow(case, call, inputs):
-    """A row for a call on each of a tiny, a usual and a ten-times tuple of arguments."""
+def grow(case, calls, inputs):
+    """A row for the slowest of some calls, on a tiny, a usual and a ten-times tuple of inputs."""
+    call = max(calls, key=lambda each: seconds(partial(each, *inputs[-1]), 1e-9))
     return scaling(case, *(partial(call, *each) for each in inputs))
 
 
@@ -116,41 +107,33 @@ def widths():
 
 
 def fits(tables):
-    for name in ("Conjugate", "Evidence", "EM", "Variational", "Gibbs", "ARD"):
-        kind = getattr(regression, f"{name}Regression")
-        yield grow(f"`{kind.__name__}.fit`", kind().fit, tables)
-    barred = [(X, y, None, 1 + X[:, 0] ** 2) for X, y in tables]
-    yield grow("fit with error bars", SOLVERS["EM"]().fit, barred)
-    repeated = [(np.column_stack([X, X[:, 0]]), y) for X, y in tables]
-    yield grow("fit with a repeated column", SOLVERS["EM"]().fit, repeated)
-    yield grow("`partial_fit`", SOLVERS["EM"]().partial_fit, tables)
-    yield grow("`Summary.of`", regression.Summary.of, tables)
+    kinds = [*SOLVERS.values(), regression.ConjugateRegression, regression.ARDRegression]
+    calls = [*(kind().fit for kind in kinds), kinds[0]().partial_fit, regression.Summary.of]
+    yield grow("`fit` of the deterministic estimators, `partial_fit`, `Summary.of`", calls, tables)
+    yield grow("`GibbsRegression.fit`", [regression.GibbsRegression().fit], tables)
 
 
 def predictions(tables):
-    small, large = (regression.EvidenceRegression().fit(*each) for each in tables[:2])
-    inputs = [each[:1] for each in tables]
-    yield grow("`predict`", large.predict, inputs)
-    yield grow("NumPy's `X @ w`, which checks nothing", lambda X: X @ large.coef_, inputs)
-    yield grow("`predict` with spreads", partial(large.predict, return_std=True), inputs)
-    yield grow("`predict_interval`", large.predict_interval, inputs)
-    yield grow("`predict_interval` of a 100-row fit", small.predict_interval, inputs)
+    model, inputs = regression.EvidenceRegression().fit(*tables[1]), [each[:1] for each in tables]
+    yield grow("`predict`", [model.predict], inputs)
+    calls = [partial(model.predict, return_std=True), partial(model.draw_functions, n=10)]
+    yield grow(
+        "`return_std`, `predict_interval`, 10 `draw_functions`",
+        [*calls, model.predict_interval],
+        inputs,
+    )
     few = regression.EvidenceRegression().fit(*table(15, 10))
     case = "`predict_interval` of a 15-row fit, up to 10,000 rows"
-    yield grow(case, few.predict_interval, [table(rows, 10)[:1] for rows in (10, 1000, 10_000)])
-    yield grow("`draw_functions`, 10 draws", partial(large.draw_functions, n=10), inputs)
-    yield grow("`draw_weights`, up to 1,000,000 draws", large.draw_weights, [(n,) for n in SIZES])
-    grids = [(np.geomspace(0.1, 10, size), 1.0) for size in SIZES]
-    yield grow("`log_evidence`, up to 1,000,000 precisions", large.log_evidence, grids)
+    yield grow(case, [few.predict_interval], [table(rows, 10)[:1] for rows in (10, 1000, 10_000)])
+    calls = [model.draw_weights, lambda n: model.log_evidence(np.linspace(0.1, 10, n), 1.0)]
+    yield grow("so many `draw_weights`, or `log_evidence`", calls, [(n,) for n in SIZES])
 
 
 def bases(tables):
     curves = [(X[:, :1], np.sin(X[:, 0]) + X[:, 1]) for X, _ in tables]
-    for name in ("Polynomial", "Gaussian", "Sigmoid", "Fourier"):
-        basis = getattr(regression, f"{name}Basis")(9)
-        yield grow(f"`{name}Basis(9)` on one column", basis.fit_transform, curves)
-    cubic = regression.PartialBasis(regression.PolynomialBasis(3))
-    yield grow("`PartialBasis`, a cubic in one column", cubic.fit_transform, tables)
+    kinds = [getattr(regression, f"{name}Basis")(9) for name in BASES]
+    calls = [each.fit_transform for each in (*kinds, regression.PartialBasis(kinds[0]))]
+    yield grow("each basis, of size 9, on one column", calls, curves)
     short = [(curves[1][0][:rows], curves[1][1][:rows]) for rows in (100, 10_000, 100_000)]
     yield grow_once("`rank_bases` on one column, up to 100,000 rows", regression.rank_bases, short)
 
@@ -160,18 +143,13 @@ def weights():
     models = [(SOLVERS["EM"]().fit(*table(2 * m, m)),) for m in (5, 100, 316)]
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.npz")
-        for name, call in {
-            "`fit_summary`": lambda model: SOLVERS["EM"]().fit_summary(model.summary_),
-            "`covariance_`": lambda model: model.covariance_,
-            "`coef_interval`": lambda model: model.coef_interval(),
-            "`intercept_interval`": lambda model: model.intercept_interval(),
-            "`save`, `load` and `load_metadata`": lambda model: (
-                regression.save(model, path),
-                regression.load(path),
-                regression.load_metadata(path),
-            ),
-        }.items():
-            yield grow(f"{name}, 5, 100 and 316 columns", call, models)
+        calls = [
+            lambda model: SOLVERS["EM"]().fit_summary(model.summary_),
+            lambda model: (model.covariance_, model.coef_interval(), model.intercept_interval()),
+            lambda model: (regression.save(model, path), regression.load(path)),
+        ]
+        case = "`fit_summary`, the weights' intervals, `save` and `load`; 5, 100 and 316 columns"
+        yield grow(case, calls, models)
 
 
 def figures(whole):

@@ -130,3 +130,9 @@ def generator(seed: Seed) -> np.random.Generator:
     if isinstance(seed, np.random.RandomState):
         return np.random.default_rng(seed.randint(2**32, size=4, dtype=np.uint32))
     return np.random.default_rng(seed)
+
+
+def forget_fit(estimator: object) -> None:
+    """Drop an earlier fit, so that a fit that fails cannot leave parts of two."""
+    for name in [name for name in vars(estimator) if name.endswith("_")]:
+        delattr(estimator, name)

@@ -18,8 +18,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from regression.checks import Array
-from regression.kernels import Kernel
 from regression.kernels.factor import Factor
+from regression.kernels.kernel import Kernel
 from regression.kernels.rows import Rows, distinct_rows
 from regression.kernels.scales import default_lengths, robust_scales
 from regression.solvers import length_scales

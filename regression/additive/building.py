@@ -52,6 +52,10 @@ class Builder:
 
     def build(self, terms: str | None, log: bool | None) -> Built:
         """Without terms, the automatic model. A `log` of None is chosen by the evidence."""
+        built = self._choose(terms, log)
+        return replace(built, fit=reweighting.for_means(built.problem, self.noise, built.fit))
+
+    def _choose(self, terms: str | None, log: bool | None) -> Built:
         if terms is not None:
             terms = expand_dot(terms, self.table, self.sample)
             return self._with_noise(self._with_processes(terms, bool(log)))

@@ -10,7 +10,7 @@ from mrf.plumbing.blas import one_blas_thread
 from regression.additive.building import Builder
 from regression.additive.classifying import Guess, fit_logistic, maximise_evidence
 from regression.additive.estimator import Estimator
-from regression.checks import Array, check_level, is_dask_array, one_of
+from regression.checks import Array, check_level, forget_fit, is_dask_array, one_of
 from regression.noise import logistic
 from regression.terms.table import one_column, read_column
 
@@ -44,7 +44,7 @@ class Classifier(Estimator):
         -------
         self
         """
-        self._forget()
+        forget_fit(self)
         one_of("solver", self.solver, ("evidence", "em", "variational"))
         if is_dask_array(X):
             raise TypeError("AdditiveClassifier passes over its rows many times; give X.compute()")

@@ -70,8 +70,8 @@ def fit_logistic(
         # Both are squared moves of the weights in standard deviations: this one, and the next
         # one that the slopes' new priors will cause.
         moved = float(weights @ change**2)
-        pull = (found.factors - factors) * precisions * at.mean[: len(factors)]
-        if settled := max(moved, float(pull**2 @ at.fixed_variances)) < tol:
+        prior_change = (found.factors - factors) * precisions * at.mean[: len(factors)]
+        if settled := max(moved, float(prior_change**2 @ at.fixed_variances)) < tol:
             break
         share = relaxation.share(change, weights)
         if not bound:  # a full Newton step can overshoot where the classes separate

@@ -54,11 +54,6 @@ class Estimator:
 
             raise NotFittedError(f"this {type(self).__name__} is not fitted yet; call fit first")
 
-    def _forget(self) -> None:
-        """Drop an earlier fit, so that a fit that fails cannot leave parts of two."""
-        for name in [name for name in vars(self) if name.endswith("_")]:
-            delattr(self, name)
-
     def _settings(self, logistic: bool) -> Settings:
         one_of("prior", self.prior, ("weak", "flat"))
         return Settings(logistic, self.prior == "flat")
@@ -167,7 +162,7 @@ class Estimator:
         dict
             Under names such as ``"dose"``, ``"sex=M"`` and ``"dose:sex=M"``, rows that have
             ``mean``, ``std``, ``low`` and ``high``. A category's first level is its baseline,
-            and the slope of a date is for one day.
+            and the slope of a date is for one day. Slopes within ``ridge(...)`` are shrunk.
 
         Examples
         --------

@@ -14,6 +14,7 @@ from regression.posterior.conditional import Conditional, matrix_function
 from regression.solvers import em, evidence, gibbs, peak, variational
 from regression.solvers.priors import TermPrior
 from regression.terms.design import Design
+from regression.terms.linear import Linear, Ridge
 
 _ITERATIVE = {"evidence": evidence, "em": em, "variational": variational}
 SOLVERS = (*_ITERATIVE, "gibbs")
@@ -102,9 +103,9 @@ def finish(
         level_covariances=weights.level_covariances * wider,
     )
     noise = None
+    residual_dof = max(at.equations.count - at.gamma, 1.0) / (1 + 3 / fit.tails)
     if not at.equations.known_noise:
-        dof = max(at.equations.count - at.gamma, 1.0) / (1 + 3 / fit.tails)
-        dof = dof if fit.curves is None else min(dof, fit.curves.dof)
+        dof = residual_dof if fit.curves is None else min(residual_dof, fit.curves.dof)
         noise = Noise(1 / at.beta, max(dof, 1.0), fit.tails, fit.curves)
     covariances = [matrix_function(np.reciprocal, precision) for precision in at.precisions]
     determined = [float(np.trace(gamma)) for gamma in at.determined]
@@ -116,24 +117,28 @@ def finish(
     stds = scale.unit * np.sqrt(weights.variances(contrasts[: len(weights.root)]))
     dofs = peak.degrees_of_freedom(at, root, contrasts)
     if noise is not None and (fit.curves is not None or fit.tails < math.inf):
-        dofs = np.minimum(dofs, max(at.equations.count - at.gamma, 1.0) / (1 + 3 / fit.tails)).clip(
-            1
-        )
+        dofs = np.minimum(dofs, residual_dof).clip(1)
     return model, Coefficients(names, values, stds, dofs)
 
 
 def _contrasts(design: Design, means: Array, size: int) -> tuple[list[str], Array]:
     """Each coefficient as a column over the weights. The intercept has smooths at their means."""
-    linear, slopes = design.linear, design.linear.to_user_units()
-    intercept = np.append(slopes[0], means[linear.size :])
-    hidden = []
+    linear = design.linear
+    columns, places = list(linear.columns), list(range(linear.size))
+    for curve, span in zip(design.curves, design.spans[1:], strict=True):
+        if isinstance(curve, Ridge):
+            columns += curve.inputs.columns
+            places += range(span.start, span.stop)
+    slopes = Linear([], columns)
+    functions = np.zeros((slopes.size, design.n_functions))
+    functions[0] = means
+    functions[:, places] = slopes.to_user_units()
+    shown = np.ones(slopes.size, bool)
     for name in design.implied:
         place, factor = linear.slope_of(name)
-        intercept[: linear.size] += slopes[place] * (factor.centre + factor.scale * means[place])
-        hidden.append(place)
-    contrasts, rotated = np.zeros((size, linear.size)), design.rotate(intercept)
-    contrasts[: linear.size] = slopes.T
-    contrasts[: len(rotated), 0] = rotated
-    shown = [place for place in range(linear.size) if place not in hidden]
-    labels = linear.labels(design.variables)
-    return [labels[place] for place in shown], contrasts[:, shown]
+        functions[0] += functions[place] * (factor.centre + factor.scale * means[place])
+        shown[place] = False
+    # A slope that is also in a ridge is the sum of the two, and is kept under its later place.
+    rows = {label: row for row, label in enumerate(slopes.labels(design.variables)) if shown[row]}
+    contrasts = design.rotate(functions[list(rows.values())].T)
+    return list(rows), np.pad(contrasts, ((0, size - len(contrasts)), (0, 0)))

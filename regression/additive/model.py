@@ -89,7 +89,7 @@ class Model:
     def predictive(self, data: Data, rows: int, with_noise: bool = True) -> Predictive:
         """The degrees of freedom of the sum of the variances are Satterthwaite's."""
         design, blocks = self.design, self.design.blocks
-        mean, variance, new, doubts = np.zeros((4, rows))
+        mean, variance, unexplained, squares_per_dof = np.zeros((4, rows))
         for part in design.parts(rows):
             some = rows_of(data, part)
             columns, eliminated = design.columns(some, part.stop - part.start)
@@ -97,15 +97,15 @@ class Model:
             variance[part] = self.weights.variances(columns, eliminated)
             for j in range(len(blocks)):
                 own = self._prior_variance(j, some, columns[blocks[j].span])
-                new[part] += own
-                doubts[part] += own**2 / max(self.determined[j] / blocks[j].size, 3.0)
+                unexplained[part] += own
+                squares_per_dof[part] += own**2 / max(self.determined[j] / blocks[j].size, 3.0)
         noise = self.noise or Noise(0.0, 1e12)
         noises = noise.variances(data, mean) * with_noise
         # Rows that go to determine a term's weights still show the scale of the whole.
-        doubts += noises**2 / noise.dof
-        doubts += variance * (2 * noises + variance) / (noise.dof + sum(self.determined))
-        total = (noises + variance + new).clip(1e-150)
-        dof = (total**2 / doubts.clip(1e-300)).clip(1, 1e12)
+        squares_per_dof += noises**2 / noise.dof
+        squares_per_dof += variance * (2 * noises + variance) / (noise.dof + sum(self.determined))
+        total = (noises + variance + unexplained).clip(1e-150)
+        dof = (total**2 / squares_per_dof.clip(1e-300)).clip(1, 1e12)
         return Predictive(mean, total - noises, noises, noise.tails, dof)
 
     def _mean_of(self, columns: Array, eliminated: Array | None) -> Array:

@@ -13,7 +13,7 @@ from regression.additive.estimator import Estimator
 from regression.additive.finishing import SOLVERS
 from regression.additive.model import Scale
 from regression.additive.problem import Problem, Settings
-from regression.checks import Array, Seed, check_level, is_dask_array, one_of
+from regression.checks import Array, Seed, check_level, forget_fit, is_dask_array, one_of
 from regression.reduction.duplicates import Duplicates
 from regression.solvers.peak import peak
 from regression.terms.parser import parse
@@ -85,7 +85,7 @@ class Regressor(Estimator):
         -------
         self
         """
-        self._forget()
+        forget_fit(self)
         self._held: tuple[Table, Array] | None = None
         self._sums: Sums | None = None
         if is_dask_array(X):

@@ -26,6 +26,14 @@ class TermSummary(NamedTuple):
     stds: dict[str, float]
     correlations: dict[tuple[str, str], float]
 
+    def __str__(self) -> str:
+        parts = [f"{self.effective_parameters:.1f} effective parameters"]
+        if stds := ", ".join(f"{name} {std:.3g}" for name, std in self.stds.items()):
+            parts.append(f"standard deviation between groups: {stds}")
+        if correlations := ", ".join(f"{each:.2f}" for each in self.correlations.values()):
+            parts.append(f"correlation {correlations}")
+        return "; ".join(parts)
+
 
 class NoiseSummary(NamedTuple):
     """The typical scale of y or ln y, ν (infinite if Gaussian), and whether the scale varies."""
@@ -103,12 +111,10 @@ class FitSummary:
         for name, row in self.coefficients.items():
             lines.append(f"{name:{width}} " + " ".join(f"{_rounded(x, row.std):>10}" for x in row))
         lines += [""] * bool(self.terms)
-        lines += [f"{name:{width}}  {_describe(term)}" for name, term in self.terms.items()]
+        lines += [f"{name:{width}}  {term}" for name, term in self.terms.items()]
         lines += ["", *([f"Noise: {self.noise}."] if self.noise else [])]
-        checks, error = (
-            self.checks,
-            "root mean square error" if self.noise else "share misclassified",
-        )
+        checks = self.checks
+        error = "root mean square error" if self.noise else "share misclassified"
         lines.append(f"R² {checks.r_squared:.3f}; log evidence {self.log_evidence:.1f}.")
         lines.append(
             f"Leaving one row out: {error} {checks.loo_error:.3g}, "
@@ -126,13 +132,3 @@ def _rounded(value: float, std: float) -> str:
     decimals = 2 - math.floor(math.log10(std)) if std > 0 else 0
     text = f"{value:.{max(decimals, 0)}f}"
     return text if len(text) <= 10 else f"{value:.4g}"
-
-
-def _describe(term: TermSummary) -> str:
-    parts = [f"{term.effective_parameters:.1f} effective parameters"]
-    if term.stds:
-        stds = ", ".join(f"{name} {std:.3g}" for name, std in term.stds.items())
-        parts.append(f"standard deviation between groups: {stds}")
-    if term.correlations:
-        parts.append("correlation " + ", ".join(f"{x:.2f}" for x in term.correlations.values()))
-    return "; ".join(parts)

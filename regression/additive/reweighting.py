@@ -7,16 +7,23 @@ import numpy as np
 
 from regression.additive.problem import Problem
 from regression.checks import Array
-from regression.noise import student, ties
+from regression.noise import skewed, student, ties
 from regression.noise.varying import VarianceCurves, VarianceModel
 from regression.posterior.conditional import Conditional
 from regression.solvers.iteration import TermPrecisions, TermSolution
 from regression.solvers.peak import peak
-from regression.terms.table import evenly
+from regression.terms.table import Indices, evenly
 from regression.terms.variables import rows_of
 
 #: The nats of log evidence by which a richer model must win: a Bayes factor of 20.
 CLEARLY = 3.0
+#: The probability that each check raises a false alarm on a model that is right.
+FALSE_ALARM = 0.01
+#: The nats by which skewed noise must win. It has one more parameter, so this is Akaike's rule.
+_SKEW_MARGIN = 1.0
+#: Typical values within this many standard deviations of the means may stand for them. It is a
+#: round value. Without it, Gaussian noise costs the UCI energy table 0.17 in log density.
+NEGLIGIBLE_SHIFT = 0.1
 NOISES = ("auto", "robust", "gaussian", "student", "varying")
 #: With more rows than this, a few outliers cannot hide each other from a Gaussian fit.
 _FEW_ROWS = 2_000
@@ -30,18 +37,22 @@ _ROUGHLY = 30.0
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Weighted:
-    """A fit under the rows' `weights`. `offset` turns the solver's objective into the evidence."""
+    """A fit under the rows' `weights`. `offset` turns the solver's objective into the evidence.
+
+    Only a fit to skewed noise has `outliers`: the rows that it set aside, the farthest first.
+    """
 
     solution: TermSolution
     weights: Array | float = 1.0
     offset: float = 0.0
     tails: float = math.inf
     curves: VarianceCurves | None = None
+    outliers: Indices | None = None
 
     @property
     def reweighted(self) -> bool:
-        """Whether the noise is Student-t or varying."""
-        return self.tails < math.inf or self.curves is not None
+        """Whether the rows have weights of their own."""
+        return np.ndim(self.weights) > 0
 
     @property
     def log_evidence(self) -> float:
@@ -88,6 +99,34 @@ def fit_noise(problem: Problem, noise: str, plain: Weighted) -> Weighted:
     return best
 
 
+def for_means(problem: Problem, noise: str, fit: Weighted) -> Weighted:
+    """A fit whose Student-t noise was chosen, and turns out to be skewed, made again for the means.
+
+    Least squares estimates means whatever the shape of the noise. A row that even the skewed noise
+    cannot explain is an outlier, and gets its squared residual as its variance.
+    """
+    if noise == "student" or fit.tails == math.inf:
+        return fit
+    fitted = problem.fitted(fit.solution.top)
+    weights = 1.0 if fit.curves is None else 1 / fit.curves(problem.data, fitted)
+    residuals = (problem.target - fitted) * np.sqrt(fit.solution.top.beta * weights)
+    sample = residuals[evenly(problem.order, _FEW_ROWS)]
+    probabilities = skewed.tail_probabilities(sample, residuals, _SKEW_MARGIN)
+    if probabilities is None:
+        return fit
+    outliers = probabilities < FALSE_ALARM / len(residuals)
+    bulk = residuals[~outliers]
+    if abs(bulk.mean()) < NEGLIGIBLE_SHIFT * bulk.std():
+        return fit
+    factors = np.where(outliers, 1 / (1 + residuals**2 / np.mean(bulk**2)), 1.0)
+    weights = weights * factors
+    found = Weighted(solve(problem, fit, weights), weights, float(np.log(weights).sum()) / 2)
+    if fit.curves is not None:
+        passes = _Passes(problem, found, factors)
+        found = passes.run(found, passes.variance_model())
+    return replace(found, outliers=np.argsort(factors)[: outliers.sum()])
+
+
 def _better(simple: Weighted, rich: Weighted) -> Weighted:
     return rich if rich.log_evidence > simple.log_evidence + CLEARLY else simple
 
@@ -95,8 +134,10 @@ def _better(simple: Weighted, rich: Weighted) -> Weighted:
 class _Passes:
     """The loop for a real target."""
 
-    def __init__(self, problem: Problem, plain: Weighted) -> None:
+    def __init__(self, problem: Problem, plain: Weighted, factors: Array | float = 1.0) -> None:
         self.problem = problem
+        #: Below 1 for the rows that are already known to be outliers.
+        self.factors = factors
         self.sample = evenly(problem.order, _VARIANCE_ROWS)
         target, variance = problem.target, 1 / plain.solution.top.beta
         self.floor = ties.least_squared_errors(target, target[self.sample], variance)
@@ -106,7 +147,7 @@ class _Passes:
 
     def _sizes(self, fitted: Array) -> Array:
         """The sizes of the residuals."""
-        return np.sqrt((self.problem.target - fitted) ** 2 + self.floor)
+        return np.sqrt((self.problem.target - fitted) ** 2 * self.factors + self.floor)
 
     def shows_tails(self, plain: Weighted) -> bool:
         """Whether the Gaussian fit's standardised residuals have heavy tails."""
@@ -143,7 +184,7 @@ class _Passes:
                 curves = model.learn(some[0], some[1], some[2], fit.tails if heavy else math.inf)
                 if optional and model.gain < 0:
                     return replace(fit, offset=-math.inf)
-                weights, offset = 1 / curves(problem.data, fitted), -model.complexity
+                weights, offset = self.factors / curves(problem.data, fitted), -model.complexity
             if heavy:
                 squares = (residuals**2 + leverages / (at.beta * fit.weights)) * weights
                 tails = student.learn(squares, hold)

@@ -5,7 +5,7 @@ from scipy import special
 
 from regression.basis.base import Basis
 from regression.checks import MAX_SIDE, Array, positive, whole
-from regression.kernels import LEAST_EXPONENT, squared_distances
+from regression.kernels.kernel import LEAST_EXPONENT, squared_distances
 
 
 class GaussianBasis(Basis):

@@ -166,7 +166,7 @@ def fit_additive(
     checks = replace(checks, outliers=np.concatenate(outliers))
     report = {"method": "additive", **describe_data(data, baselines(model))}
     report |= describe_model(model, level)
-    report |= describe_checks(checks, choice, report, _undetermined(model))
+    report |= describe_checks(checks, choice, report)
     report["basis"] = None if choice.basis.family == "none" else "auto"
     return Fitted(model, data, report, checks, sample)
 
@@ -175,14 +175,6 @@ def _coefficients(data: Dataset) -> int:
     """How many "." makes, with the intercept. A category of many labels is a grouping."""
     sizes = [len(column.labels) for column in data.design.columns]
     return 1 + sum(size - 1 if size else 1 for size in sizes if size <= MOST_LEVELS)
-
-
-def _undetermined(model: Any) -> list[str]:
-    """The coefficients that keep over a hundredth of their wide prior's standard deviation."""
-    weights, design = model._model.weights, model._model.design
-    variances = weights.variances(np.eye(len(weights.root), design.linear.size))
-    labels = design.linear.labels(design.variables)
-    return [labels[place] for place in np.flatnonzero(variances > (WIDE / 100) ** 2) if place]
 
 
 def baselines(model: Any) -> dict[str, str]:

@@ -27,10 +27,13 @@ def advise(kind: str, sentence: str, choice: Choice, report: dict[str, Any]) -> 
     finding, _, remedy = sentence.removesuffix(".").rpartition("; try ")
     textbook = choice.method != "additive"
     linear = choice.terms is None and (textbook or choice.basis.family == "none")
+    if kind == "collinearity":
+        return f"{finding}; leave one out with --exclude."
     if kind == "uneven noise":
         remedy = "--noise varying"
     elif kind == "skew":
-        remedy = "--noise gaussian for averages"
+        remedy = remedy.replace('noise="gaussian"', "--noise gaussian")
+        remedy += ", as with --log-target" * ("scale" in remedy and not report["log_target"])
     elif kind != "curvature":
         remedy = remedy.replace(", or (1|", " in --terms, or (1|")
     elif not remedy.startswith("s("):  # along the fitted value, so no one input is to blame

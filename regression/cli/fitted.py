@@ -7,7 +7,7 @@ from regression.cli.advice import advise
 from regression.cli.choice import Choice
 from regression.tables import Dataset
 from regression.tables.batch import Sample
-from regression.tables.wording import counted, listing
+from regression.tables.wording import counted
 
 PLOTTED_ROWS = 2000
 SAMPLED_CELLS = 5_000_000  # 40 MB
@@ -51,18 +51,14 @@ def describe_data(data: Dataset, baselines: dict[str, str]) -> dict[str, Any]:
     }
 
 
-def describe_checks(
-    checks: Checks, choice: Choice, report: dict[str, Any], undetermined: list[str]
-) -> dict[str, Any]:
+def describe_checks(checks: Checks, choice: Choice, report: dict[str, Any]) -> dict[str, Any]:
     """The outliers of `checks` must be the file's own row numbers."""
     exact = checks.r_squared > 1 - 1e-12  # what is left is rounding, in which patterns mean nothing
-    findings = {} if exact else checks.findings
-    findings = {kind: advise(kind, text, choice, report) for kind, text in findings.items()}
-    if undetermined:
-        findings["collinearity"] = (
-            f"The weights of {listing(undetermined, 6)} cannot be told apart, as one of these "
-            "inputs follows from others; leave one out with --exclude."
-        )
+    findings = {
+        kind: advise(kind, text, choice, report)
+        for kind, text in checks.findings.items()
+        if kind == "collinearity" or not exact
+    }
     return {
         "r_squared": checks.r_squared,
         "loo_error": checks.loo_error,

@@ -4,6 +4,7 @@ import math
 from functools import reduce
 from typing import Any
 
+from regression.additive.report import TermSummary
 from regression.cli.terminal import aligned
 from regression.tables.wording import counted
 
@@ -68,15 +69,10 @@ def show_fit(report: dict[str, Any]) -> str:
 
 def _show_terms(report: dict[str, Any]) -> str:
     """One line for each smooth, process and grouping."""
-    terms, lines = report.get("terms", {}), []
-    for name, term in terms.items():
-        parts = [f"{term['effective_parameters']:.1f} effective parameters"]
-        if stds := ", ".join(f"{effect} {std:.3g}" for effect, std in term["stds"].items()):
-            parts.append(f"standard deviation between groups: {stds}")
-        if correlations := ", ".join(f"{value:.2f}" for value in term["correlations"].values()):
-            parts.append(f"correlation {correlations}")
-        lines.append(f"{name:{min(max(map(len, terms)), 30)}}  {'; '.join(parts)}")
-    return "\n".join(lines)
+    terms = report.get("terms", {})
+    width = min(max(map(len, terms), default=0), 30)
+    summaries = (TermSummary(*map(term.get, TermSummary._fields)) for term in terms.values())
+    return "\n".join(f"{name:{width}}  {each}" for name, each in zip(terms, summaries, strict=True))
 
 
 def _show_kernel(report: dict[str, Any]) -> str:
@@ -148,12 +144,15 @@ def _show_findings(report: dict[str, Any]) -> str:
     if count := len(report["outliers"]):
         listed = ", ".join(map(str, report["outliers"][:SHOWN_ROWS]))
         more = f" and {count - SHOWN_ROWS:,} more" * (count > SHOWN_ROWS)
-        effect = ""
-        if report["noise_std"] is not None:
+        if report["noise_std"] is None:
+            effect = ""
+        elif math.isfinite(report.get("noise_dof", math.inf)):
             effect = " Student-t noise keeps such rows from pulling the fit."
-            if not math.isfinite(report.get("noise_dof", math.inf)):
-                effect = " Such rows pull the fit; try --noise student"
-                effect += "." if report["method"] == "additive" else ", with the default model."
+        elif "skew" in report["findings"]:
+            effect = " Such rows are kept from pulling the fit."
+        else:
+            effect = " Such rows pull the fit; try --noise student"
+            effect += "." if report["method"] == "additive" else ", with the default model."
         lines.append(f"Outlying row{'s' * (count > 1)}: {listed}{more}.{effect}")
     return "\n".join([*lines, *report["findings"].values()])
 

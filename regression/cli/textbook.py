@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from regression import Summary
-from regression.additive.criticism import Checks
+from regression.additive.criticism import Checks, collinear
 from regression.additive.residuals import check_fit
 from regression.checks import check_size
 from regression.cli.bases import choose_basis
@@ -78,7 +78,8 @@ def fit_textbook(open_dataset: Callable[..., Dataset], choice: Choice, level: fl
     report |= chosen.describe() | {"level": level, "shrunk": not _is_flat(estimator)}
     report |= _describe_weights(data, weights, estimator, level) | describe_estimator(estimator)
     unbounded = [name for name, ends in report.get("intervals", {}).items() if np.isinf(ends).any()]
-    report |= describe_checks(checks, choice, report, unbounded)
+    checks.findings.update(collinear(unbounded))
+    report |= describe_checks(checks, choice, report)
     return Fitted(model, data, report, checks, sample)
 
 
@@ -147,7 +148,7 @@ def _describe_weights(
     if hasattr(estimator, "coef_interval"):  # a linear kernel has none
         report |= weights.intervals(estimator, level)
     if hasattr(estimator, "dual_coef_"):
-        from regression.kernels import STATIONARY
+        from regression.kernels.kernel import STATIONARY
 
         lengths = dict(zip(data.names, estimator.length_scale_, strict=True))
         report |= {"kernel": estimator.kernel, "kernels": len(estimator.dual_coef_)}

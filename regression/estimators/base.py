@@ -25,7 +25,7 @@ class BayesianRegressor(RegressorMixin, TableEstimator):
     """A regressor whose fit is a `Spectrum`, the axes that go with it, and the precisions."""
 
     _spectrum: Spectrum
-    #: Has ``project(X)``, which places inputs on the principal axes, and ``level_variance``.
+    #: Has ``project(X)``, which places inputs on the principal axes, and ``target_mean_variance``.
     _axes: Any
     weight_precision_: Any
     fit_intercept: bool
@@ -41,7 +41,7 @@ class BayesianRegressor(RegressorMixin, TableEstimator):
 
     def _outer_variance(self, X: Array, mixture: Mixture) -> Array | float:
         """β times the variance in intervals that is not the weights': at least the intercept's."""
-        return self._axes.level_variance
+        return self._axes.target_mean_variance
 
     def _precisions(self) -> tuple[float, float]:
         """α and β on the spectrum's scale."""
@@ -156,7 +156,7 @@ class BayesianRegressor(RegressorMixin, TableEstimator):
         posterior = self._posterior(full=False)
 
         def std(rows: slice, block: Array) -> Array:
-            return posterior.std(self._project(block), self._axes.level_variance, noise[rows])
+            return posterior.std(self._project(block), self._axes.target_mean_variance, noise[rows])
 
         return self._by_blocks(X, std, width=2 * len(posterior.mixture.ratios))[0]
 

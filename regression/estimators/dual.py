@@ -8,8 +8,8 @@ from sklearn.utils.validation import check_array
 
 from regression.checks import MAX_SIDE, Array, Seed, generator, positive, whole
 from regression.estimators.kernel import KernelRegressor
-from regression.kernels import KernelFunction
 from regression.kernels.axes import KernelAxes, square_root
+from regression.kernels.kernel import KernelFunction
 from regression.kernels.rows import Merged, Rows
 from regression.posterior.mixture import Mixture
 from regression.reduction.axes import Projection
@@ -89,7 +89,7 @@ class DualRegressor(KernelRegressor):
 
     def _draw_prior(self, inputs: Array, n: int, rng: np.random.Generator) -> Array:
         if self.__sklearn_is_fitted__():
-            mean = self._axes.rows.level
+            mean = self._axes.rows.target_mean
             covariance = self._axes.kernel(inputs, inputs) / self.weight_precision_
         else:
             mean = 0.0
@@ -102,9 +102,9 @@ class DualRegressor(KernelRegressor):
         draws, prior_stds, noise_stds = self._posterior(full=True).draw(n, rng)
         coordinates, outside = axes.project_jointly(inputs)
         free = prior_stds[:, None] * rng.standard_normal((n, outside.shape[1])) @ outside.T
-        levels = math.sqrt(axes.level_variance) * noise_stds * rng.standard_normal(n)
+        levels = math.sqrt(axes.target_mean_variance) * noise_stds * rng.standard_normal(n)
         free += self._draw_beyond(inputs, noise_stds, rng)
-        return axes.rows.level + levels[:, None] + draws @ coordinates.T + free
+        return axes.rows.target_mean + levels[:, None] + draws @ coordinates.T + free
 
 
 class DualRegression(DualRegressor):

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone
 
-from regression.checks import Array, Seed, generator
+from regression.checks import Array, Seed, forget_fit, generator
 from regression.estimators.base import BayesianRegressor
 from regression.extrapolation import Extrapolation, extrapolation_of
 from regression.posterior.mixture import Mixture
@@ -43,7 +43,7 @@ class ExtrapolatingRegression(BayesianRegressor):
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: Any = None, y_std: Any = None) -> Self:
         """As the estimator's ``fit``."""
-        self._forget()
+        forget_fit(self)
         design, inputs = self._split(np.asarray(X))
         fitted = clone(self.estimator).fit(design, y, sample_weight, y_std)
         return self.wrap(fitted, extrapolation_of(inputs, y, sample_weight, y_std))
@@ -89,7 +89,7 @@ class ExtrapolatingRegression(BayesianRegressor):
         return self._extrapolation.variance(self._split(X)[1], self._mean(X))
 
     def _outer_variance(self, X: Array, mixture: Mixture) -> Array:
-        return self._axes.level_variance + self._added_variance(X) / mixture.mean_variance
+        return self._axes.target_mean_variance + self._added_variance(X) / mixture.mean_variance
 
     def _std(self, X: NDArray[Any], noise: Array) -> Array:
         added = self._by_blocks(X, lambda _, block: self._added_variance(block))

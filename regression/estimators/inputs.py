@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from regression.checks import Array, check_finite, check_size, check_unmasked
+from regression.checks import Array, check_finite, check_size, check_unmasked, forget_fit
 from regression.threads import block_height, share
 
 #: Starting a thread costs about as much as the lightest work on this many blocks.
@@ -30,15 +30,10 @@ class TableEstimator(BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "noise_precision_")
 
-    def _forget(self) -> None:
-        """Drop an earlier fit, so that a fit that fails cannot leave parts of two."""
-        for name in [name for name in vars(self) if name.endswith("_")]:
-            delattr(self, name)
-
     def _training_data(self, X: Any, y: Any, *, reset: bool) -> tuple[NDArray[Any], NDArray[Any]]:
         """Arrays of matching shapes. Their cells are checked later, in the pass that sums them."""
         if reset:
-            self._forget()
+            forget_fit(self)
         if reset and _is_plain(X) and _is_plain(y, ndim=1) and len(X) == len(y):
             self.n_features_in_ = X.shape[1]
             return X, y

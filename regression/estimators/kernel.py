@@ -11,7 +11,7 @@ from regression.checks import MAX_SIDE, Array, check_finite, whole
 from regression.estimators.base import BayesianRegressor
 from regression.estimators.linear import check_rows
 from regression.extrapolation import Extrapolation
-from regression.kernels import KERNELS, SMOOTHNESS, STATIONARY, Kernel, KernelFunction
+from regression.kernels.kernel import KERNELS, SMOOTHNESS, STATIONARY, Kernel, KernelFunction
 from regression.kernels.rows import Merged, Rows, distinct_rows
 from regression.kernels.scales import column_scales, default_lengths, robust_scales
 from regression.posterior.mixture import Mixture
@@ -49,7 +49,7 @@ class KernelRegressor(BayesianRegressor):
 
     def _outer_variance(self, X: Array, mixture: Mixture) -> Array | float:
         beyond = self._extrapolation.variance(X, self._mean(X)) if self._extrapolation else 0.0
-        return self._axes.level_variance + beyond / mixture.mean_variance
+        return self._axes.target_mean_variance + beyond / mixture.mean_variance
 
     def _draw_beyond(self, X: Array, noise_stds: Array, rng: np.random.Generator) -> Array | float:
         """What that widening adds to functions that were drawn with these levels of noise."""

@@ -7,7 +7,15 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mrf.plumbing.blas import one_blas_thread
-from regression.checks import MAX_SIDE, Array, Seed, check_level, generator, is_dask_array
+from regression.checks import (
+    MAX_SIDE,
+    Array,
+    Seed,
+    check_level,
+    forget_fit,
+    generator,
+    is_dask_array,
+)
 from regression.estimators.base import BayesianRegressor
 from regression.posterior.draws import posterior_weights, prior_weights
 from regression.posterior.weights import Posterior
@@ -87,12 +95,8 @@ class LinearRegressor(BayesianRegressor):
 
         Parameters
         ----------
-        X : array-like of shape (rows, columns)
-        y : array-like of shape (rows,)
-        sample_weight : array-like of shape (rows,), optional
-            How many times each row was observed.
-        y_std : array-like of shape (rows,), optional
-            Error bars. Row i has noise variance ``y_std[i]² / β``.
+        X, y, sample_weight, y_std
+            As in `fit`.
 
         Returns
         -------
@@ -132,7 +136,7 @@ class LinearRegressor(BayesianRegressor):
         >>> EvidenceRegression().fit_summary(summary).coef_.round(2)
         array([0.99])
         """
-        self._forget()
+        forget_fit(self)
         self.n_features_in_ = summary.n_columns
         return self._fit(summary)
 
@@ -142,7 +146,7 @@ class LinearRegressor(BayesianRegressor):
         from regression.reduction.blockwise import summarise_blocks
 
         if reset:
-            self._forget()
+            forget_fit(self)
         validate_data(self, X, reset=reset, skip_check_array=True)
         return summarise_blocks(X, y, sample_weight, y_std)
 
@@ -154,7 +158,7 @@ class LinearRegressor(BayesianRegressor):
         self.summary_ = summary
         self._typical_variance = summary.variance_sum / summary.count
         self.coef_ = self._axes.weights(Posterior(self._spectrum, self._fitted_mixture()).mean())
-        self.intercept_ = self._axes.level - float(self._axes.centre @ self.coef_)
+        self.intercept_ = self._axes.target_mean - float(self._axes.centre @ self.coef_)
         return self
 
     def _mean(self, X: Array) -> Array:
@@ -235,7 +239,7 @@ class LinearRegressor(BayesianRegressor):
         """
         posterior, axes = self._posterior(full=True), self._axes
         origin = axes.project(np.zeros((1, self.n_features_in_)))
-        parts = posterior.components(origin, axes.level_variance)
+        parts = posterior.components(origin, axes.target_mean_variance)
         low, high = posterior.mixture.interval(*parts, check_level(level))
         return float(low[0]), float(high[0])
 

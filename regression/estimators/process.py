@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from regression.checks import Array, positive, whole
 from regression.estimators.dual import DualRegressor
 from regression.extrapolation import Extrapolation
-from regression.kernels import STATIONARY
 from regression.kernels.axes import KernelAxes
+from regression.kernels.kernel import STATIONARY
 from regression.kernels.rows import Merged, Rows
 from regression.solvers import length_scales
 from regression.solvers.iteration import Solution

@@ -13,8 +13,8 @@ from regression.checks import Array, Seed, generator
 from regression.estimators.kernel import KernelRegressor
 from regression.estimators.sparse import SparseRegressor
 from regression.extrapolation import Extrapolation
-from regression.kernels import STATIONARY, Kernel, KernelFunction, squared_distances
 from regression.kernels.axes import KernelAxes
+from regression.kernels.kernel import STATIONARY, Kernel, KernelFunction, squared_distances
 from regression.kernels.rows import Merged, Rows
 from regression.posterior.draws import posterior_weights, prior_weights
 from regression.posterior.mixture import Mixture
@@ -45,8 +45,8 @@ class KernelFeatures:
     axes: Axes
 
     @property
-    def level_variance(self) -> float:
-        return self.axes.level_variance
+    def target_mean_variance(self) -> float:
+        return self.axes.target_mean_variance
 
     def project(self, X: Array) -> Projection:
         return self.axes.project(self.kernel(X, self.centres))
@@ -145,7 +145,7 @@ class RelevanceVectorRegression(SparseRegressor, KernelRegressor):
 
     def _misses_detail(self, rows: Rows) -> bool:
         """Whether neighbours share over half of the residuals' variance, which noise would not."""
-        residuals = rows.targets + (rows.level - self._mean(rows.inputs)) * rows.roots
+        residuals = rows.targets + (rows.target_mean - self._mean(rows.inputs)) * rows.roots
         squares = squared_distances(*[self._axes.kernel.scaled(rows.inputs)] * 2)
         squares[squares == 0] = np.inf
         return bool(residuals @ residuals[squares.argmin(axis=1)] > residuals @ residuals / 2)
@@ -167,7 +167,7 @@ class RelevanceVectorRegression(SparseRegressor, KernelRegressor):
         self.relevance_ = positions[candidates[kept]]
         self._axes = KernelFeatures(kernel, centres, axes)
         self.dual_coef_ = axes.weights(self._spectrum.means(1 / self.noise_precision_))
-        self._constant = axes.level - float(axes.centre @ self.dual_coef_)
+        self._constant = axes.target_mean - float(axes.centre @ self.dual_coef_)
         size = min(max(_SAMPLE_ROWS, 4 * len(kept)), MAX_CANDIDATES)  # a few rows under each bump
         sample = rows.sample(size, also=candidates[kept])
         # With no vector at all, the noise already holds the whole variance of the targets.
@@ -270,7 +270,7 @@ def _candidates(kernel: Kernel, inputs: Array) -> np.ndarray:
 
 def _summarise(rows: Rows, kernel: Kernel, centres: Array) -> Summary:
     """The summary of the kernel's values at the centres, a block of rows at a time."""
-    y, y_std = rows.level + rows.targets / rows.roots, np.sqrt(rows.counts) / rows.roots
+    y, y_std = rows.target_mean + rows.targets / rows.roots, np.sqrt(rows.counts) / rows.roots
     plain = (rows.counts == 1).all() and (rows.roots == 1).all()
 
     def block(start: int) -> Summary:

@@ -35,7 +35,7 @@ class KernelAxes:
     rows: Rows
 
     @property
-    def level_variance(self) -> float:
+    def target_mean_variance(self) -> float:
         return self.rows.has_intercept / self.rows.weight
 
     @property
@@ -88,9 +88,9 @@ class KernelAxes:
         # magnify its rounding error.
         if ratio > 1e6 * floor:
             solution += (rows.targets - vectors @ spectrum.projections) / ratio
-        solution -= rows.roots * (rows.roots @ solution * self.level_variance)
+        solution -= rows.roots * (rows.roots @ solution * self.target_mean_variance)
         coefficients = solution * rows.roots
-        return coefficients, rows.level - float(means @ coefficients)
+        return coefficients, rows.target_mean - float(means @ coefficients)
 
     def _centred(self, X: Array) -> tuple[Array, Array]:
         """Coordinates, and c in the centred kernel: k̃(x, x′) = k(x, x′) − c(x) − c(x′)."""
@@ -107,7 +107,7 @@ class KernelAxes:
         whole = self.kernel.diagonal(X)
         outside = whole - 2 * offsets - np.einsum("ij,ij->i", coordinates, coordinates)
         outside[outside < 64 * EPS * (whole + 2 * np.abs(offsets))] = 0.0
-        return np.full(len(X), self.rows.level), coordinates, outside
+        return np.full(len(X), self.rows.target_mean), coordinates, outside
 
     def project_jointly(self, X: Array) -> tuple[Array, Array]:
         """Coordinates, and a square root of the inner products off the axes."""

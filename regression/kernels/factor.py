@@ -16,7 +16,7 @@ STRIP = 64
 class Factor:
     """C = K + rI = LLᵀ for a stationary kernel on the weighted rows.
 
-    P = C⁻¹ − level·levelᵀ stands in for C⁻¹ once the intercept is integrated out. A C that is not
+    P = C⁻¹ − centring·levelᵀ stands in for C⁻¹ once the intercept is integrated out. A C that is not
     positive definite in float64 raises ``LinAlgError``.
     """
 
@@ -37,27 +37,29 @@ class Factor:
             raise np.linalg.LinAlgError("the kernel matrix has too little noise to be factorised")
         #: ln|I + K/r|, over the contrasts if there is an intercept.
         self.log_determinant = 2 * np.log(self.lower.diagonal()).sum() - size * math.log(ratio)
-        self.level, self.intercept_std = np.zeros(size), 0.0
+        self.centring, self.intercept_std = np.zeros(size), 0.0
         if rows.has_intercept:
             solved = lapack.dpotrs(self.lower, roots, lower=True)[0]
             self.intercept_std = 1 / math.sqrt(roots @ solved)
-            self.level = solved * self.intercept_std
+            self.centring = solved * self.intercept_std
             self.log_determinant += math.log(ratio / self.intercept_std**2 / rows.weight)
+        self.intercept = rows.target_mean + self.intercept_std * float(self.centring @ rows.targets)
 
     def solve(self, vector: Array) -> Array:
         """P times a vector."""
         solved = lapack.dpotrs(self.lower, vector, lower=True)[0]
-        return solved - self.level * (self.level @ vector)
+        return solved - self.centring * (self.centring @ vector)
 
     def means(self, X: Array) -> Array:
         """The posterior mean of the function at each input, PRML (6.66)."""
         rows = self.rows
-        intercept = rows.level + self.intercept_std * float(self.level @ rows.targets)
-        return self.kernel(X, rows.inputs) @ (self.solve(rows.targets) * rows.roots) + intercept
+        return (
+            self.kernel(X, rows.inputs) @ (self.solve(rows.targets) * rows.roots) + self.intercept
+        )
 
     def variances(self, X: Array) -> Array:
         """α times the posterior variance of the function at each input, PRML (6.67)."""
         cross = (self.kernel(X, self.rows.inputs) * self.rows.roots).T
-        of_intercept = (self.intercept_std - blas.dgemv(1.0, cross, self.level, trans=True)) ** 2
+        of_intercept = (self.intercept_std - blas.dgemv(1.0, cross, self.centring, trans=True)) ** 2
         whitened = blas.dtrsm(1.0, self.lower, cross, lower=True, overwrite_b=True)
         return (1 - np.einsum("ij,ij->j", whitened, whitened)).clip(0) + of_intercept

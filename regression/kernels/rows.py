@@ -19,14 +19,14 @@ class Rows:
     """Distinct training rows, sorted so that their order in the table cannot affect a fit.
 
     `roots` are the square roots of the rows' weights, and `counts` the observations that each row
-    stands for. `targets` have had their mean, `level`, subtracted, and are multiplied by `roots`.
+    stands for. `targets` have had `target_mean` subtracted, and are multiplied by `roots`.
     """
 
     inputs: Array
     targets: Array
     roots: Array
     counts: Array
-    level: float
+    target_mean: float
     has_intercept: bool
     log_jacobian: float
     rounding: float
@@ -62,7 +62,7 @@ class Rows:
             targets - shift * roots,
             roots,
             np.maximum(self.counts[index], 1.0),
-            self.level + shift,
+            self.target_mean + shift,
             self.has_intercept,
             0.0,
             self.rounding,
@@ -128,7 +128,7 @@ def distinct_rows(
         counts *= summary.count / counts.sum()
         totals *= share
     roots = np.sqrt(totals)
-    level = float(summary.mean[0]) * design.has_intercept
-    targets = (y[first] - level) * roots * design.target.any()
-    constants = level, design.has_intercept, design.log_jacobian, design.rounding
+    target_mean = float(summary.mean[0]) * design.has_intercept
+    targets = (y[first] - target_mean) * roots * design.target.any()
+    constants = target_mean, design.has_intercept, design.log_jacobian, design.rounding
     return Rows(X[first], targets, roots, counts, *constants), merged

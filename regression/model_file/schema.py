@@ -106,11 +106,7 @@ SCHEMA: dict[str, Record] = {
     ),
     "Axes": Record(
         "reduction.axes:Axes",
-        same(
-            "centre prior_mean scale vectors rows",
-            target_mean="level",
-            target_mean_variance="level_variance",
-        ),
+        same("centre prior_mean scale vectors rows target_mean target_mean_variance"),
     ),
     "Mixture": Record(
         "posterior.mixture:Mixture", same("probabilities ratios variances noise_variances dof")
@@ -119,9 +115,8 @@ SCHEMA: dict[str, Record] = {
     "Rows": Record(
         "kernels.rows:Rows",
         same(
-            "inputs targets counts has_intercept log_jacobian rounding",
+            "inputs targets counts has_intercept log_jacobian rounding target_mean",
             root_weights="roots",
-            target_mean="level",
         ),
     ),
     "Extrapolation": Record("extrapolation:Extrapolation", same("low high rows process")),

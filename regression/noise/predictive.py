@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from regression.checks import Array
-from regression.posterior.mixture import Mixture
+from regression.posterior.mixture import Mixture, gamma_nodes
 
 _NODES = 48
 
@@ -38,11 +38,8 @@ class Predictive:
         """Student-t noise as a mixture of Gaussians: factors on its variance, and their shares."""
         if self.tails == math.inf:
             return np.ones(1), np.ones(1)
-        half = self.tails / 2
-        least, most = special.gammaincinv(half, [1e-9, 1 - 1e-9]) / half
-        precisions = np.geomspace(least, most, _NODES)
-        masses = np.exp(half * (np.log(precisions) - precisions + 1))
-        return 1 / precisions, masses / masses.sum()
+        precisions, probabilities = gamma_nodes(self.tails / 2, 1e-9, _NODES)
+        return 1 / precisions, probabilities
 
     def _half_width(self, level: float) -> Array:
         """Half the central interval, were the variances known."""

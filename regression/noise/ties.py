@@ -18,7 +18,7 @@ def typical_distance(sample: Array) -> float:
 def least_squared_errors(target: Array, sample: Array, variance: float) -> Array | float:
     """The share of other rows with the same target, times the variance of Gaussian noise.
 
-    An outlier can make that variance huge, so it is limited to the bulk's spread.
+    An outlier can make that variance huge, so it is limited to the square of `typical_distance`.
     """
     values, counts = np.unique(sample, return_counts=True)
     values, shares = values[counts > 1], (counts[counts > 1] - 1) / len(sample)

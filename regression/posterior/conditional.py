@@ -78,15 +78,15 @@ class Conditional:
         self.precisions = [root @ root.T for root in roots]
         log_volume = self._factorise()
         self.mean = self.solve(beta * equations.projections)
-        self.pull = self.prior_times(self.mean)
         #: ‖t − Φm‖², weighted.
         self.misfit = self.misfit_of(self.mean)
         log_prior_determinant = np.log(equations.fixed).sum() + sum(
             block.levels * log_determinant(precision)
             for block, precision in zip(equations.blocks, self.precisions, strict=True)
         )
+        penalty = self.mean @ self.prior_times(self.mean)
         #: What the weights cost: minus the log of the Occam factor, PRML (4.137).
-        self.complexity = float(self.mean @ self.pull + log_volume - log_prior_determinant) / 2
+        self.complexity = float(penalty + log_volume - log_prior_determinant) / 2
         normaliser = equations.count * math.log(beta / (2 * math.pi))
         self.log_evidence = (normaliser - beta * self.misfit) / 2 - self.complexity
 

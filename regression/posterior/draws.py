@@ -29,8 +29,8 @@ def posterior_weights(
             free = rng.standard_normal(scaled.shape) * prior_stds[:, None]
             scaled += free - free @ axes.directions @ axes.directions.T
         weights[part] = axes.prior_mean + axes.unscale(scaled)
-        shifts = np.sqrt(axes.level_variance) * noise_stds[part] * rng.standard_normal(size)
-        intercepts[part] = axes.level + shifts - weights[part] @ axes.centre
+        shifts = np.sqrt(axes.target_mean_variance) * noise_stds[part] * rng.standard_normal(size)
+        intercepts[part] = axes.target_mean + shifts - weights[part] @ axes.centre
     return weights, intercepts, noise_stds
 
 
@@ -45,4 +45,4 @@ def prior_weights(
         raise ValueError("cannot draw from the flat prior of least squares; give weight_precision")
     standard = rng.standard_normal((whole("n", n, 1), len(axes.centre)))
     weights = axes.prior_mean + axes.unscale(standard / math.sqrt(alpha))
-    return weights, axes.level - weights @ axes.centre
+    return weights, axes.target_mean - weights @ axes.centre

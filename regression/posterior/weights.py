@@ -60,10 +60,10 @@ class Posterior:
         return means, variances
 
     def std(
-        self, projection: Projection, level_variance: float = 0.0, noise: Array | float = 0.0
+        self, projection: Projection, target_mean_variance: float = 0.0, noise: Array | float = 0.0
     ) -> Array:
         """The standard deviation of each function, for Gaussian components."""
-        means, variances = self.components(projection, level_variance, noise)
+        means, variances = self.components(projection, target_mean_variance, noise)
         shares = self.mixture.probabilities
         return np.sqrt(shares @ (variances + (means - shares @ means) ** 2))
 

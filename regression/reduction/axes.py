@@ -21,8 +21,8 @@ class Axes:
     """
 
     centre: Array
-    level: float
-    level_variance: float
+    target_mean: float
+    target_mean_variance: float
     prior_mean: Array
     scale: Array
     vectors: Array
@@ -54,7 +54,7 @@ class Axes:
     def project(self, X: Array) -> Projection:
         """Each row's prior mean, its coordinates, and its squared length off the axes."""
         base, coordinates, outside = self.project_changes(X - self.centre)
-        return self.level + base, coordinates, outside
+        return self.target_mean + base, coordinates, outside
 
     def project_changes(self, changes: Array) -> Projection:
         """`project` for differences between rows, in which the intercept cancels."""

@@ -19,7 +19,8 @@ def decompose(
 ) -> tuple[Spectrum, Axes]:
     """Diagonalise a design under the prior w ~ N(prior_mean, scale · scaleᵀ / α)."""
     summary, target, live = design.summary, design.target, design.lengths > 0
-    centre, level = summary.mean[:-1] * design.has_intercept, summary.mean[-1]
+    centre = summary.mean[:-1] * design.has_intercept
+    target_mean = float(summary.mean[-1]) if design.has_intercept else 0.0
     if prior_mean is None:
         prior_mean = np.zeros(len(centre))
     else:
@@ -40,8 +41,8 @@ def decompose(
         max(1, int(np.count_nonzero(scale)) if scale.ndim == 1 else len(scale)),
         design.log_jacobian,
     ).above(design.rounding)
-    level, variance = (float(level), 1 / summary.weight) if design.has_intercept else (0.0, 0.0)
-    return spectrum, Axes(centre, level, variance, prior_mean, scale, vectors, rows)
+    variance = design.has_intercept / summary.weight
+    return spectrum, Axes(centre, target_mean, variance, prior_mean, scale, vectors, rows)
 
 
 _Parts = tuple[Array, Array, float, Array, Array | None]

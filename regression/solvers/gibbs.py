@@ -15,7 +15,7 @@ from regression.solvers.priors import Priors, TermPrior
 CHAINS = 4
 #: Enough values of the ratio to stand for all the draws in a prediction.
 _BINS = 32
-#: The best random-walk step for a bell in one dimension, in units of its spread.
+#: The best random-walk step for a bell in one dimension, in units of its standard deviation.
 _JUMP = 2.4
 #: Beyond this, exp(x) times an eigenvalue would leave the range of float64.
 _FURTHEST = 600.0
@@ -41,9 +41,9 @@ def sample(
     values, targets = spectrum.eigenvalues, np.abs(spectrum.projections)
     singular = np.sqrt(values)
     nodes, masses = curve.quadrature()
-    spread = max(np.sqrt(masses @ (nodes - masses @ nodes) ** 2), nodes[1] - nodes[0])
+    std = max(np.sqrt(masses @ (nodes - masses @ nodes) ** 2), nodes[1] - nodes[0])
     if start is None:  # further apart than the posterior's draws, as R-hat assumes
-        ratio = np.exp(masses @ nodes + spread * np.linspace(-2, 2, CHAINS))
+        ratio = np.exp(masses @ nodes + std * np.linspace(-2, 2, CHAINS))
         beta = curve.shape / curve.rate(ratio)
     else:
         ratio, beta = np.full(CHAINS, start[0] / start[1]), np.full(CHAINS, start[1])
@@ -54,7 +54,7 @@ def sample(
     for_ratio = for_alpha / rng.standard_gamma(priors.c + spectrum.n_observations / 2, size)
     for_beta = rng.standard_gamma(curve.shape, size)
     jumps = np.zeros((sweeps, 2, CHAINS))
-    jumps[:, 1] = _JUMP * spread * rng.standard_normal(size)
+    jumps[:, 1] = _JUMP * std * rng.standard_normal(size)
     allowances = rng.standard_exponential(size)
     signal, twice_b, twice_d = singular * targets, 2 * priors.b, 2 * priors.d + spectrum.residual
     path = [(ratio, beta)]

@@ -10,8 +10,8 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from regression.checks import Array
-from regression.kernels import Kernel, squared_distances
 from regression.kernels.factor import STRIP, Factor
+from regression.kernels.kernel import Kernel, squared_distances
 from regression.kernels.rows import Rows
 
 
@@ -33,7 +33,7 @@ class Point:
             self._factor = factor = Factor(self.kernel, rows, self.ratio)
         except np.linalg.LinAlgError:
             return
-        self.intercept = rows.level + factor.intercept_std * float(factor.level @ rows.targets)
+        self.intercept = factor.intercept
         self._a = factor.solve(rows.targets)
         self.coefficients = self._a * rows.roots
         n = rows.n_observations
@@ -57,7 +57,7 @@ class Point:
         """The gradient in x and the average information. This uses up the factor."""
         rows, z, a, roots = self.rows, self._z, self._a, self.rows.roots
         size, n, alpha = len(z), rows.n_observations, self.ratio * self.beta
-        level = self._factor.level
+        centring = self._factor.centring
         inverse = lapack.dpotri(self._factor.lower, lower=True, overwrite_c=True)[0].T
         del self._factor
         # With G the kernel's slope, ∂C/∂xⱼ is G times (zⱼ − zⱼ′)². Expanding that square turns
@@ -70,7 +70,7 @@ class Point:
             slope[:, :STRIP] = np.triu(slope[:, :STRIP], 1)
             with_a[part] += _product(slope, powers[rest] * a[rest, None])
             with_a[rest] += _product(slope.T, powers[part] * a[part, None])
-            slope *= inverse[part, rest] - np.outer(level[part], level[rest])
+            slope *= inverse[part, rest] - np.outer(centring[part], centring[rest])
             with_inverse[part] += _product(slope, powers[rest])
         # The columns of dc_a are (∂C/∂xⱼ)a.
         dc_a, traces = (self._expand(each) for each in (with_a, with_inverse))
@@ -78,12 +78,12 @@ class Point:
             dc_a, traces = dc_a.sum(axis=1, keepdims=True), traces.sum(axis=1, keepdims=True)
         # Rows that were observed several times add to N but not to the size of C.
         repeats = self.beta * self._penalised - (size - rows.has_intercept)
-        noise_trace = self.ratio * (inverse.trace() - level @ level) + repeats
+        noise_trace = self.ratio * (inverse.trace() - centring @ centring) + repeats
         dc_a = np.column_stack([self.ratio * a, dc_a])
         fits = alpha * (a @ dc_a)
         gradient = (fits - np.append(noise_trace, 2 * traces.sum(axis=0))) / 2
         applied = blas.dsymm(1.0, inverse.T, dc_a, lower=True)
-        applied -= np.outer(level, level @ dc_a)
+        applied -= np.outer(centring, centring @ dc_a)
         information = (alpha * dc_a.T @ applied - np.outer(fits, fits) / n) / 2
         prior = self._prior_precision()
         return gradient - prior @ self.x, information + prior

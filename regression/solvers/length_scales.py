@@ -13,7 +13,7 @@ import numpy as np
 
 from mrf.plumbing.blas import one_blas_thread
 from regression.checks import Array
-from regression.kernels import Kernel, squared_distances
+from regression.kernels.kernel import Kernel, squared_distances
 from regression.kernels.rows import Rows
 from regression.solvers.kernel_evidence import Point, along_ratios
 from regression.threads import SMALL_SIDE

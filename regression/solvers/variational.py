@@ -8,7 +8,7 @@ from scipy import special
 
 from regression.checks import Array
 from regression.posterior.conditional import Conditional
-from regression.posterior.mixture import Mixture
+from regression.posterior.mixture import Mixture, gamma_nodes
 from regression.reduction.spectrum import Spectrum
 from regression.solvers.curve import Curve
 from regression.solvers.iteration import (
@@ -57,12 +57,9 @@ def solve(
 
 def mixture(spectrum: Spectrum, priors: Priors, alpha: float, beta: float) -> Mixture:
     """q(w) q(β): one Gaussian over the weights, with the noise on even nodes of ln β."""
-    shape = shapes(spectrum, priors)[1]
-    ends = special.gammaincinv(shape, [1e-8, 1 - 1e-8]) / shape
-    factors = np.geomspace(ends[0], ends[1], max(32, int(2 * math.log(ends[1] / ends[0]))))
-    masses = np.exp(shape * (np.log(factors) - factors + 1))
+    factors, probabilities = gamma_nodes(shapes(spectrum, priors)[1], 1e-8, 32)
     same = np.ones(len(factors))
-    return Mixture(masses / masses.sum(), same * alpha / beta, same / beta, 1 / (beta * factors))
+    return Mixture(probabilities, same * alpha / beta, same / beta, 1 / (beta * factors))
 
 
 def solve_terms(first: Conditional, prior: TermPrior) -> TermSolution:

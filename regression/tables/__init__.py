@@ -7,9 +7,10 @@ A file passes through these modules in order:
 - `reader` turns its cells into floats, through `columns`, `numbers` and `dates`.
 - `checks` refuses summary rows and undeclared codes for missing values.
 - `selection` keeps the useful columns and `design` gives them as a matrix or as a table.
+- `passes` holds a small table's values, and reads a large one again.
 - `dataset` ties those together and yields each `batch`, and `output` writes CSV.
 
-`spelling`, `parallel` and `wording` serve them all.
+`arrays`, `spelling`, `parallel` and `wording` serve them all.
 """
 
 from pathlib import Path

@@ -2,18 +2,16 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from regression.tables.batch import Batch, Records, collect, join, take
-from regression.tables.checks import without_summaries
 from regression.tables.columns import MAX_CATEGORIES, ColumnState
 from regression.tables.design import Column, Design, places_among
 from regression.tables.formats import open_table
+from regression.tables.passes import Chunk, Passes
 from regression.tables.reader import Notation, Reader
 from regression.tables.selection import (
     counts_rows,
@@ -22,16 +20,8 @@ from regression.tables.selection import (
     role_places,
     why_useless,
 )
-from regression.tables.table import Format, block_rows, check_width, empty_rows
+from regression.tables.table import Format, block_rows, check_width
 from regression.tables.wording import counted, listing
-
-HELD_VALUES = 16_000_000  # 128 MB; a larger table is read again rather than kept
-
-
-class Chunk(NamedTuple):
-    rows: np.ndarray
-    values: np.ndarray  # one row for each column
-    progress: float
 
 
 class Dataset:
@@ -107,9 +97,7 @@ class Dataset:
         lists = [part for names in (*columns, *exclude) for part in names.split(",")]
         named = [name for name in (target, weights, sigma, *lists, *required) if name]
         self._table = table = open_table(Path(path), format, named)
-        self._progress = progress
         self._baseline_up_to = baseline_up_to
-        self._most_labels = most_labels
         roles = role_places(table, target, weights, sigma)
         self._roles = {role: ColumnState(table, place, "number") for role, place in roles.items()}
         if target_labels:
@@ -125,11 +113,10 @@ class Dataset:
         self._reader = Reader(table, self._columns)
         self.rows = self._incomplete = 0
         self._gaps: Counter[str] = Counter()
-        self.held = True
-        self._held: list[Chunk] = []
-        self._under_way: Iterator[Chunk] | None = None  # a first pass that is not finished
-        rows, first = self._survey()
-        self._settle_design(rows, None if columns else first)
+        self._passes = Passes(self._reader, most_labels, progress)
+        self.held = bool(self._passes.held)
+        self.expected_rows = self._passes.expected_rows
+        self._settle_design({each.name for each in self._inputs} if columns else set(required))
         self.classes = tuple(sorted(self._roles["y"].codes))
         if lost := set(required) - {column.name for column in self.design.columns}:
             raise self._failure(f"{listing(sorted(lost))} cannot be an input")
@@ -171,11 +158,7 @@ class Dataset:
         """The complete rows in order, a few megabytes at a time, with their numbers."""
         self.rows = self._incomplete = 0
         self._gaps.clear()
-        if self._under_way is not None:
-            chunks, self._under_way = self._under_way, None
-        else:
-            chunks = iter(self._held) if self.held else self._scan()
-        yield from (each for each in map(self._complete_rows, chunks) if len(each.y))
+        yield from (each for each in map(self._complete_rows, self._passes) if len(each.y))
         if not self.rows:
             raise self._failure("no row is complete")
 
@@ -198,40 +181,6 @@ class Dataset:
             else Batch(*collect(self.batches(), self.expected_rows))
         )
 
-    def _scan(self) -> Iterator[Chunk]:
-        blocks = self._reader.blocks(self._reader.floats)
-        filled = (rest for block in blocks for rest in block.without(empty_rows(block.cells)))
-        for block, values in self._reader.scan(without_summaries(self._table, filled)):
-            for column in self._columns:
-                column.check_count(self._table, self._most_labels)
-            self._progress(block.progress)
-            yield Chunk(block.rows, values, block.progress)
-
-    def _survey(self) -> tuple[int, np.ndarray]:
-        """Read until the features are known: to the end, if labels may yet turn up.
-
-        Returns the number of rows that were read, and the values of the first block.
-        """
-        chunks, rows = self._scan(), 0
-        for chunk in chunks:
-            rows += len(chunk.rows)
-            self._held.append(chunk)
-            if rows * len(self._columns) > HELD_VALUES * chunk.progress:  # or it will be by the end
-                self.held = False
-                break
-        if not rows:
-            raise ValueError(f"{self._table.path}: the table has a header but no rows")
-        first = self._held[0].values
-        # Pages that are never written take no memory, so too many costs less than too few.
-        self.expected_rows = rows if self.held else int(1.1 * rows / self._held[-1].progress)
-        if not self.held:
-            start, self._held = self._held, []
-            if all(each.kind in ("number", "date") or each.identifies for each in self._columns):
-                self._under_way = chain(_draining(start), chunks)
-            else:
-                rows += sum(len(chunk.rows) for chunk in chunks)
-        return rows, first
-
     def _check_default_target(self) -> None:
         """A later column was passed over for starting empty, which is right only if it stays so."""
         for column in self._inputs:
@@ -244,13 +193,14 @@ class Dataset:
                     f"so the target may be it or {self.target!r}; pass --target"
                 )
 
-    def _settle_design(self, rows: int, first: np.ndarray | None) -> None:
-        """``first`` holds the first values, unless the inputs were chosen by name."""
+    def _settle_design(self, named: set[str]) -> None:
+        """Leave out the useless columns. One that was `named` may count the rows."""
         useless: dict[str, list[str]] = {}
         self._used = []
         for at, state in enumerate(self._columns):
-            cause = why_useless(state, rows)
-            if first is not None and not state.stated and counts_rows(state, first[at]):
+            cause = why_useless(state, self._passes.rows_read)
+            asked_for = state.stated or state.name in named
+            if not asked_for and counts_rows(state, self._passes.first[at]):
                 cause = "it counts the rows"
             if cause:
                 useless.setdefault(cause, []).append(state.name)
@@ -269,7 +219,7 @@ class Dataset:
         labels = list(state.codes)
         if labels and self.held:  # a label of incomplete rows alone would get a weight from no data
             seen: set[float] = set()
-            for _, values, _ in self._held:
+            for _, values, _ in self._passes.held:
                 seen.update(np.unique(values[at, ~np.isnan(values[self._used]).any(axis=0)]))
             labels = [label for label in labels if state.codes[label] in seen] or labels
         assert state.kind is not None
@@ -295,23 +245,15 @@ class Dataset:
         roles = dict(zip(self._roles, values[-len(self._roles) :], strict=True))
         if self.classes:
             roles["y"] = places_among(self.classes, self._roles["y"], roles["y"])
-        for role, row in roles.items():
-            if role == "sample_weight":
-                self._table.require(
-                    row >= 0, rows, self._roles[role].name, "a weight cannot be negative"
-                )
-            elif role == "y_std":
-                self._table.require(
-                    row > 0, rows, self._roles[role].name, "an error bar must be above 0"
-                )
+        if (weights := roles.get("sample_weight")) is not None:
+            name = self._roles["sample_weight"].name
+            self._table.require(weights >= 0, rows, name, "a weight cannot be negative")
+        if self.sigma:
+            self._table.require(
+                roles["y_std"] > 0, rows, self.sigma, "an error bar must be above 0"
+            )
         inputs = values[: -len(self._roles)].T
-        return Records(inputs, roles["y"], roles.get("sample_weight"), roles.get("y_std"), rows)
+        return Records(inputs, roles["y"], weights, roles.get("y_std"), rows)
 
     def _failure(self, cause: str) -> ValueError:
         return ValueError("; ".join([f"{self._table.path}: {cause}", *self.notes]))
-
-
-def _draining(chunks: list[Chunk]) -> Iterator[Chunk]:
-    """The chunks in order, each freed as it goes."""
-    while chunks:
-        yield chunks.pop(0)

@@ -57,8 +57,8 @@ def proven_mark(columns: Sequence[pa.Array]) -> str | None:
     return "." if point.sum() >= comma.sum() else ","
 
 
-def two_way_error(cells: pa.Array, doubtful: np.ndarray) -> CellError:
-    index = int(doubtful.argmax())
+def two_way_error(cells: pa.Array, ambiguous: np.ndarray) -> CellError:
+    index = int(ambiguous.argmax())
     return CellError(
         index,
         f"the mark in {shown(cells, index)} may stand before decimals or between thousands; "

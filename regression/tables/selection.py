@@ -9,8 +9,10 @@ from regression.tables.columns import ColumnState
 from regression.tables.table import Table
 from regression.tables.wording import listing
 
-# What R, pandas and readr call a column that had no name.
-_ROW_NAMES = re.compile(r"row[._ ]?names?|unnamed: 0(\.\d+)?|\.\.\.1", re.IGNORECASE)
+# What R, pandas and readr call a column that had no name; and names such as sample_id or PatientID.
+_ROW_NAMES = re.compile(
+    r"(?i:row[._ ]?names?|unnamed: 0(\.\d+)?|\.\.\.1|(.*[._ -])?id)|.*[a-z]I[Dd]"
+)
 
 
 def role_places(
@@ -67,7 +69,10 @@ def named_inputs(
 
 
 def counts_rows(column: ColumnState, first: np.ndarray) -> bool:
-    """Whether a column is named as row names are, and starts with different whole numbers."""
+    """Whether a column is named like an identifier, and starts with different whole numbers.
+
+    Rows are often numbered after sorting, and such an input then takes the others' effects.
+    """
     named = column.kind == "number" and _ROW_NAMES.fullmatch(column.name)
     return bool(named and (first % 1 == 0).all() and len(np.unique(first)) == len(first))
 

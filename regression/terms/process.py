@@ -10,7 +10,7 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from regression.checks import Array
-from regression.kernels import Kernel
+from regression.kernels.kernel import Kernel
 from regression.kernels.rows import Rows
 from regression.solvers import length_scales
 from regression.terms.linear import Linear

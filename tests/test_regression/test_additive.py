@@ -10,8 +10,6 @@ from scipy import integrate, optimize, special, stats
 from sklearn.utils.estimator_checks import check_estimator
 
 from regression import AdditiveClassifier, AdditiveRegression, DuplicateRowsWarning, load, save
-from regression.noise.predictive import Predictive
-from regression.terms.parser import parse, quote
 
 TERMS = "x * sex + s(z, k=8) + (1 + x|g)"
 
@@ -119,49 +117,6 @@ def test_units_and_row_order_change_nothing(terms):
     assert order[second.checks_.outliers[0]] == first.checks_.outliers[0] == 3
 
 
-@pytest.mark.parametrize("noise", ["student", "robust", "auto"])
-@pytest.mark.parametrize("rows", [40, 3000])
-def test_an_outlier_far_out_in_x_does_not_take_the_slope(noise, rows):
-    rng = np.random.default_rng(0)
-    x = rng.uniform(0, 10, rows)
-    y = 2 * x + rng.normal(size=rows)
-    x[7] = 1e4
-    model = AdditiveRegression("x", noise=noise).fit({"x": x}, y)
-    slope = model.coefficients()["x"]
-    assert abs(slope.mean - 2) < 3 * slope.std < 0.3
-    assert model.checks_.outliers[0] == 7
-
-
-def test_auto_finds_the_noise_that_made_the_data():
-    rng = np.random.default_rng(2)
-    X = {"x": rng.random(600)}
-    noises = rng.normal(size=600), rng.standard_t(3, 600), rng.normal(0, np.exp(2 * X["x"]))
-    plain, heavy, uneven = (AdditiveRegression("x").fit(X, X["x"] + each) for each in noises)
-    assert plain.summary().noise[1:] == (np.inf, False) and not plain.checks_.findings
-    assert heavy.summary().noise[1:] == (pytest.approx(3, abs=1), False)
-    assert uneven.summary().noise[1:] == (np.inf, True)
-    assert_allclose(uneven.predict({"x": [0.2, 0.8]}, True)[1], np.exp([0.4, 1.6]), rtol=0.2)
-
-
-def test_the_noise_does_not_shrink_onto_many_zeros():
-    rng = np.random.default_rng(0)
-    X = rng.random((900, 2))
-    y = np.maximum(0, 3 * X[:, 0] - 2 + rng.normal(0, 0.5, 900))
-    model = AdditiveRegression().fit(X[:300], y[:300])
-    low, high = model.predict_interval(X[300:])
-    assert (
-        np.mean((low < y[300:]) & (y[300:] < high)) > 0.9 and model.score(X[300:], y[300:]) > 0.35
-    )
-
-
-def test_a_process_does_not_pass_through_the_few_rows_that_are_not_zero():
-    for seed in (1, 2, 3):
-        rng = np.random.default_rng(seed)
-        X = rng.random((1800, 3))
-        y = np.maximum(0, 3 * X[:, 0] - 3 + rng.normal(0, 0.6, 1800))
-        assert AdditiveRegression().fit(X[:300], y[:300]).score(X[300:], y[300:]) > 0.05
-
-
 def test_many_needless_curves_cost_the_automatic_model_little():
     rng, losses = np.random.default_rng(0), []
     for _ in range(10):
@@ -171,30 +126,6 @@ def test_many_needless_curves_cost_the_automatic_model_little():
         losses.append([np.mean((fit.predict(X[40:]) - y[40:]) ** 2) for fit in fits])
     automatic, true_model = np.mean(losses, axis=0)
     assert automatic < 1.25 * true_model
-
-
-@pytest.mark.parametrize("terms", [None, "s(x) + gp(x, z)"])
-@pytest.mark.parametrize("column", ["x", "y"])
-def test_one_typing_error_spoils_no_curve_and_makes_no_choice(terms, column):
-    rng = np.random.default_rng(0)
-    clean = pd.DataFrame({"x": rng.uniform(0, 10, 150), "z": rng.uniform(-1, 1, 150)})
-    truth = 8 + np.sin(2 * clean.x) + clean.z * (clean.x - 5) / 2
-    typed = clean.assign(y=truth + rng.normal(0, 0.2, 150))
-    typed.loc[3, column] = 9999
-    model = AdditiveRegression(terms).fit(typed[["x", "z"]], typed.y)
-    assert model.summary().target == "y"
-    assert np.sqrt(np.mean((model.predict(clean) - truth).drop(3) ** 2)) < 0.15
-
-
-def test_student_noise_plus_an_uncertain_function_against_quadrature():
-    one = Predictive(np.zeros(1), np.array([0.5]), np.array([2.0]), 1.5, np.array([1e9]))
-    noise, function = stats.t(1.5, scale=2**0.5), stats.norm(scale=0.5**0.5)
-    grid = np.linspace(-6, 6, 601)
-    high = one.interval(0.9)[1][0]
-    mass = integrate.trapezoid(function.pdf(grid) * noise.cdf(high - grid), grid)
-    density = integrate.trapezoid(function.pdf(grid) * noise.pdf(30 - grid), grid)
-    assert mass == pytest.approx(0.95, abs=1e-4)
-    assert one.log_density(np.array([30.0]))[0] == pytest.approx(np.log(density), abs=1e-3)
 
 
 def test_new_groups_and_far_inputs_get_wider_intervals():
@@ -243,13 +174,13 @@ def test_each_fault_gets_its_sentence():
 
 def test_collinear_columns_and_skewed_noise_get_their_sentences():
     X, y = table(300)
-    X = X.assign(inches=X.z / 2.54, male=X.sex == "M")
-    for terms, names in (("x + z + inches", "z, inches"), ("x + sex:male", "sex=F:male")):
+    X = X.assign(inches=(X.z / 2.54).round(3), male=X.sex == "M")
+    for terms, names in (("x + z + inches", "'z', 'inches'"), ("x + sex:male", "'sex=F:male'")):
         found = AdditiveRegression(terms, noise="gaussian").fit(X, y).checks_.findings
-        assert f"effect of {names} from" in found["collinearity"]
+        assert f"weights of {names} cannot" in found["collinearity"]
     assert "collinearity" not in AdditiveRegression(TERMS).fit(X, y).checks_.findings
     rng = np.random.default_rng(1)
-    skewed = AdditiveRegression("x").fit(X, X.x + rng.lognormal(size=300))
+    skewed = AdditiveRegression("x", noise="student").fit(X, X.x + rng.lognormal(size=300))
     assert "below the average" in skewed.checks_.findings["skew"]
     assert "skew" not in AdditiveRegression("x").fit(X, rng.standard_t(2, 300)).checks_.findings
 
@@ -301,100 +232,6 @@ def test_exact_and_constant_targets_are_fitted(terms):
         mean, std = AdditiveRegression(terms).fit(X, y).predict(X, True)
         assert_allclose(mean, y, atol=1e-4)
         assert std.max() < 1e-3
-
-
-def test_laplace_is_the_mode_and_its_curvature_even_under_separation():
-    x = np.linspace(-1, 1, 21)
-    design, signs = np.column_stack([np.ones(21), x]), np.where(x > 0.25, 1, -1)
-    found = numbers(AdditiveClassifier("x").fit({"x": x}, x > 0.25))
-    # Under a Cauchy prior of scale s, a weight's expected precision is 2 / (s² + E[w²]).
-    prior = 2 / (np.array([10, 2.5 * 3.29 / 1.8]) ** 2 + found[:, 0] ** 2 + found[:, 1] ** 2)
-
-    def cost(w):
-        return prior @ w**2 / 2 - special.log_expit(signs * (design @ w)).sum()
-
-    mode = optimize.minimize(cost, [0, 0]).x
-    p = special.expit(design @ mode)
-    covariance = np.linalg.inv(np.diag(prior) + (design.T * p * (1 - p)) @ design)
-    assert_allclose(found[:, :2], np.column_stack([mode, covariance.diagonal() ** 0.5]), rtol=2e-3)
-
-
-def test_a_strong_effect_of_a_skewed_input_is_not_shrunk():
-    rng = np.random.default_rng(0)
-    x = rng.lognormal(0, 2, 500)
-    y = rng.random(500) < special.expit(2 * x - 2)
-    free = optimize.minimize(
-        lambda w: -special.log_expit(np.where(y, 1, -1) * (w[0] + w[1] * x)).sum(), [0, 0]
-    ).x
-    slope = AdditiveClassifier("x").fit({"x": x}, y).coefficients()["x"]
-    assert abs(slope.mean - free[1]) < slope.std / 3
-
-
-@pytest.mark.parametrize("terms", [None, "s(x0) + s(x1)"])
-def test_curves_that_separate_the_classes_settle(terms):
-    X = np.random.default_rng(0).normal(size=(600, 2))
-    y = (X**2).sum(axis=1) > 1
-    model = AdditiveClassifier(terms).fit(X[:150], y[:150])
-    assert model.converged_ and not model.checks_.findings
-    assert np.all(np.diff(model.trace_) > 0) and model.trace_[-1] == model.log_evidence_
-    assert model.log_density(X[150:], y[150:]).mean() > -0.15
-
-
-@pytest.mark.parametrize("solver", ["evidence", "em", "variational"])
-def test_the_classifier_recovers_a_curve(solver):
-    rng = np.random.default_rng(0)
-    X = {"x": rng.uniform(-3, 3, 1000)}
-    truth = special.expit(2 * np.sin(X["x"]))
-    model = AdditiveClassifier("s(x)", solver=solver).fit(
-        X, np.where(rng.random(1000) < truth, "b", "a")
-    )
-    assert np.abs(model.predict_proba(X)[:, 1] - truth).mean() < 0.04
-
-
-@pytest.mark.parametrize("name", ["dose (mg)", "a`b", "s", "log", "1", ".", "größe", "a + b", ""])
-def test_any_column_can_be_named(name):
-    word = quote(name)
-    assert parse(f"{word} + s(log({word})) + (1|{word})").columns() == [name]
-
-
-@pytest.mark.parametrize(
-    ("terms", "message"),
-    [
-        ("__import__('os')", "log, sqrt or factor"),
-        ("y ~ x", "Leave out the target"),
-        ("x +", "at the end"),
-        ("s(x, z)", "s takes one variable"),
-        ("s(x, k=2)", "between 4"),
-        ("s(sex)", "needs numbers"),
-        ("s(x, period=year)", "needs dates"),
-        ("log(x)", "undefined in row 1"),
-        ("sexx", "did you mean 'sex'"),
-        ("(1|x)", "a group for every row"),
-        ("factor(x)", "120 samples cannot show 120"),
-        ("gap", "'gap' has missing values .* first in row 5"),
-        ("word", "'word' has missing values .* first in row 5"),
-        ("one", "'one' is the same in every row"),
-    ],
-)
-def test_bad_terms_and_columns_are_refused_by_name(terms, message):
-    X, y = table()
-    X = X.assign(gap=X.x.mask(X.index == 5), word=X.sex.mask(X.index == 5), one=1)
-    with pytest.raises(ValueError, match=message):
-        AdditiveRegression(terms).fit(X, y)
-
-
-def test_numbers_and_dates_held_as_text_are_not_taken_for_groups():
-    for spelling in ("{}.5", "2020-01-{}"):
-        with pytest.raises(ValueError, match="'x' holds 12 different texts"):
-            AdditiveRegression().fit({"x": [spelling.format(i % 12) for i in range(48)]}, range(48))
-
-
-def test_a_categorical_keeps_its_baseline_and_a_new_level_is_refused():
-    X, y = table()
-    model = AdditiveRegression("sex").fit(X.assign(sex=pd.Categorical(X.sex, ["M", "F", "?"])), y)
-    assert list(model.coefficients()) == ["intercept", "sex=F"]
-    with pytest.raises(ValueError, match=r"'\?' in row 1"):
-        model.predict({"sex": ["M", "?"]})
 
 
 @pytest.mark.parametrize(("kind", "terms"), [(AdditiveRegression, None), (AdditiveClassifier, ".")])

@@ -158,7 +158,7 @@ def test_the_automatic_basis_leaves_a_plane_in_its_own_units(plane):
 def test_a_streamed_table_gives_the_fit_of_a_held_one(monkeypatch, options):
     held = report("fit", SAMPLE, *options)
     monkeypatch.setattr("regression.tables.text.block_rows", lambda width: 5)
-    monkeypatch.setattr("regression.tables.dataset.HELD_VALUES", 50)
+    monkeypatch.setattr("regression.tables.passes.HELD_VALUES", 50)
     monkeypatch.setattr("regression.cli.bases.RANKED_ROWS", 10)
     streamed = report("fit", SAMPLE, *options)
     assert streamed["rows"] == 60

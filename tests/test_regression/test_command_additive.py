@@ -202,7 +202,7 @@ def test_a_table_in_pieces_gives_the_fit_of_the_whole(rng, monkeypatch):
     write(x=x, g=rng.choice([*"abc"], 3000), y=y + x)
     whole = report("fit", "t.csv", "--noise", "gaussian")
     monkeypatch.setattr("regression.tables.text.block_rows", lambda width: 300)
-    monkeypatch.setattr("regression.tables.dataset.HELD_VALUES", 50)
+    monkeypatch.setattr("regression.tables.passes.HELD_VALUES", 50)
     monkeypatch.setattr("regression.cli.additive.PIECE_CELLS", 3000)
     monkeypatch.setattr("regression.additive.streaming.HELD_ROWS", 500)
     pieces = report("fit", "t.csv")

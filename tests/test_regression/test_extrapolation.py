@@ -104,3 +104,15 @@ def test_all_candidates_count_duplicate_rows_alike():
         twice = rank_bases(np.tile(x, (2, 1)), np.tile(y, 2), bases)
     once = rank_bases(x, y, bases)
     assert_allclose([each.score for each in twice], [each.score for each in once])
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "matern"])
+def test_a_process_that_follows_a_season_still_covers_the_trend(kernel):
+    years = np.arange(200)[:, None] / 12
+    y = 2 * years + 3 * np.sin(2 * np.pi * years) + np.sin(4 * np.pi * years)
+    y = y.ravel() + np.random.default_rng(0).normal(0, 0.2, 200)
+    model = regression.GaussianProcessRegression(kernel).fit(years[:170], y[:170])
+    low, high = model.predict_interval(years[170:])
+    assert np.mean((low < y[170:]) & (y[170:] < high)) > 0.9
+    draws = model.draw_functions(years[-1:], 4000, random_state=0)
+    assert np.mean((low[-1] < draws) & (draws < high[-1])) == pytest.approx(0.95, abs=0.014)

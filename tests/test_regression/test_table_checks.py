@@ -17,7 +17,7 @@ def load(request, tmp_path, monkeypatch):
     """Writes rows under a header, and gives their `Dataset` and its batch."""
     if request.param == "streamed":
         monkeypatch.setattr("regression.tables.text.block_rows", lambda width: 5)
-        monkeypatch.setattr("regression.tables.dataset.HELD_VALUES", 20)
+        monkeypatch.setattr("regression.tables.passes.HELD_VALUES", 20)
 
     def load(rows, columns=(), **stated):
         (tmp_path / "t.csv").write_text("\n".join(["id,x,y", *rows]) + "\n")

@@ -126,7 +126,7 @@ def assert_clean(path, **options):
 def pieces(request, monkeypatch):
     if request.param == "in pieces":
         monkeypatch.setattr("regression.tables.text.block_rows", lambda width: 4)
-        monkeypatch.setattr("regression.tables.dataset.HELD_VALUES", 10)
+        monkeypatch.setattr("regression.tables.passes.HELD_VALUES", 10)
 
 
 @pytest.mark.parametrize("form", FORMS)

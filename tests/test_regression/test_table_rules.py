@@ -222,7 +222,7 @@ def test_limits(table):
 @pytest.fixture
 def small_blocks(monkeypatch):
     monkeypatch.setattr("regression.tables.table.BLOCK_CELLS", 3000)
-    monkeypatch.setattr("regression.tables.dataset.HELD_VALUES", 5000)
+    monkeypatch.setattr("regression.tables.passes.HELD_VALUES", 5000)
 
 
 def test_what_turns_up_late_in_a_stream_is_not_missed(table, small_blocks):
@@ -347,6 +347,13 @@ def test_rownames_that_do_not_count_the_rows_or_are_asked_for_are_an_input(table
     assert Dataset(table("rownames" + column(1, 2, 3)[1:]), columns=["rownames"]).names == [
         "rownames"
     ]
+
+
+@pytest.mark.parametrize("name", ["id", "Sample ID", "patient_id", "PlotID", "acid", "GRID"])
+def test_an_identifier_is_no_input_unless_it_is_asked_for(table, name):
+    path = table(name + column(1003, 1001, 1007)[1:])
+    assert (name in Dataset(path).names) == (name in ("acid", "GRID"))
+    assert name in Dataset(path, required=[name]).names
 
 
 def test_a_last_column_that_fills_up_late_is_not_passed_over(table):

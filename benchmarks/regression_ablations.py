@@ -1,0 +1,138 @@
+"""What each special case of the additive model earns, on real tables that it was not written for.
+
+The score is the mean log density of held-out rows under the automatic model, and higher is better.
+Each table is split into halves three times, with at most 300 rows in each. A row says how the
+training half was changed, if at all, and gives the mean gain over the same fit without the special
+case, with the range over the tables. The tables are airquality, birthwt, diamonds, dnase, engel,
+radon and toothgrowth from R, and diabetes and wine from scikit-learn. The classifier's tables are
+birthwt, pima, and those two of scikit-learn with the target split at its median.
+"""
+
+import functools
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+import pandas as pd
+from sklearn import datasets
+
+from benchmarks.harness import Row
+from regression import AdditiveClassifier, AdditiveRegression
+
+#: Each table's target, and the columns that repeat it or another input.
+TARGETS = {
+    "airquality": ["Ozone"],
+    "birthwt": ["bwt", "low"],
+    "diamonds": ["price"],
+    "dnase": ["density"],
+    "engel": ["foodexp"],
+    "radon": ["log.radon", "county"],
+    "toothgrowth": ["len"],
+}
+
+
+def tables(folder):
+    for name, (target, *others) in TARGETS.items():
+        table = pd.read_csv(folder / f"{name}.csv").dropna().filter(regex="^(?!rownames$)")
+        yield table.drop(columns=[target, *others]), table[target].to_numpy(float)
+    wine, diabetes = datasets.load_wine(as_frame=True).data, datasets.load_diabetes(as_frame=True)
+    yield wine.iloc[:, 1:], wine.alcohol.to_numpy()
+    yield diabetes.data, diabetes.target.to_numpy()
+
+
+def labelled(folder):
+    pima, (_, births, *_, wine, diabetes) = pd.read_csv(folder / "pima.csv"), tables(folder)
+    yield pima.drop(columns="type"), (pima.type == "Yes").to_numpy()
+    yield from ((X, y > np.median(y)) for X, y in (births, wine, diabetes))
+
+
+def unchanged(X, y, new):
+    return X, y, new
+
+
+def few_rows(X, y, new):
+    return X[:30], y[:30], new
+
+
+def mistyped_target(X, y, new):
+    return X, np.append(1000 * np.abs(y).max(), y[1:]), new
+
+
+def mistyped_input(X, y, new):
+    name = X.select_dtypes("number").nunique().idxmax()
+    return X.assign(**{name: np.append(1000.0 * X[name].abs().max(), X[name][1:])}), y, new
+
+
+def many_ties(X, y, new):
+    floor = np.quantile(y, 0.4)
+    return X, y.clip(floor), new[new > floor]
+
+
+def pasted_twice(X, y, new):
+    return pd.concat([X, X]), np.tile(y, 2), new
+
+
+CHANGES = {
+    unchanged: "",
+    few_rows: ", 30 rows",
+    mistyped_target: ", one target mistyped",
+    mistyped_input: ", one input mistyped",
+    many_ties: ", 40% of targets at a detection limit, scored above it",
+    pasted_twice: ", table pasted twice",
+}
+#: The special case, the change that calls for it, and the attribute and value that switch it off.
+CASES = (
+    ("logs of skewed inputs", unchanged, "additive.automatic._WIDE_RATIO", np.inf),
+    ("curves expected straight", unchanged, "additive.problem.Settings.automatic", lambda s, _: s),
+    ("slopes share a precision", few_rows, "additive.automatic._ROWS_A_SLOPE", 1),
+    (
+        "remote targets make no choice",
+        mistyped_target,
+        "additive.building.Builder._usual",
+        lambda _, r: r,
+    ),
+    ("knots stop short of remote values", mistyped_input, "terms.variables._REMOTE", 1e9),
+    ("far rows start with low weights", mistyped_input, "additive.reweighting._FAR", 1e30),
+    ("ties have a least error", many_ties, "noise.ties.least_squared_errors", lambda *_: 0.0),
+    ("copies count once", pasted_twice, "reduction.duplicates._ROWS_A_WEIGHT", -1),
+)
+
+
+def score(kind, X, y, change, seed):
+    order = np.random.default_rng(seed).permutation(len(y))[:600]
+    train, test = np.array_split(order, 2)
+    inputs, target, kept = change(X.iloc[train], y[train], pd.Series(y[test], test))
+    new = X.iloc[kept.index]
+    seen = np.ones(len(new), bool)  # A label that training did not see has no prediction.
+    for name in X.select_dtypes(exclude="number"):
+        seen &= new[name].isin(inputs[name]).to_numpy()
+    return kind().fit(inputs, target).log_density(new[seen], kept[seen]).mean()
+
+
+def scores(kind, sets, change):
+    return np.array([np.mean([score(kind, *each, change, s) for s in range(3)]) for each in sets])
+
+
+def gain(case, ours, without):
+    gains = ours - without
+    return Row(case, f"{gains.mean():+.3f} ({gains.min():+.2f} to {gains.max():+.2f})")
+
+
+def rows(data: Path | None) -> Iterator[Row]:
+    if data is None:
+        return
+    warnings.simplefilter("ignore")
+    sets = list(tables(data / "tables"))
+    ours = functools.cache(lambda change: scores(AdditiveRegression, sets, change))
+    for case, change, name, value in CASES:
+        with patch(f"regression.{name}", value):
+            without = scores(AdditiveRegression, sets, change)
+        yield gain(case + CHANGES[change], ours(change), without)
+    sets = list(labelled(data / "tables"))
+    with patch("regression.additive.automatic._LOGISTIC_SIZE", 20):
+        without = scores(AdditiveClassifier, sets, unchanged)
+    yield gain(
+        "a classifier's smaller curves", scores(AdditiveClassifier, sets, unchanged), without
+    )
