@@ -109,7 +109,11 @@ def for_means(problem: Problem, noise: str, fit: Weighted) -> Weighted:
         return fit
     fitted = problem.fitted(fit.solution.top)
     weights = 1.0 if fit.curves is None else 1 / fit.curves(problem.data, fitted)
-    residuals = (problem.target - fitted) * np.sqrt(fit.solution.top.beta * weights)
+    # Tied targets are scattered by their least error, or the bulk could shrink onto them.
+    jitter = np.empty(len(fitted))
+    jitter[problem.order] = np.random.default_rng(0).standard_normal(len(fitted))
+    errors = problem.target - fitted + jitter * np.sqrt(_Passes(problem, fit).floor)
+    residuals = errors * np.sqrt(fit.solution.top.beta * weights)
     sample = residuals[evenly(problem.order, _FEW_ROWS)]
     probabilities = skewed.tail_probabilities(sample, residuals, _SKEW_MARGIN)
     if probabilities is None:

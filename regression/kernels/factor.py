@@ -16,8 +16,8 @@ STRIP = 64
 class Factor:
     """C = K + rI = LLᵀ for a stationary kernel on the weighted rows.
 
-    P = C⁻¹ − centring·levelᵀ stands in for C⁻¹ once the intercept is integrated out. A C that is not
-    positive definite in float64 raises ``LinAlgError``.
+    With c the vector `centring`, P = C⁻¹ − ccᵀ stands in for C⁻¹ once the intercept is integrated
+    out. A C that is not positive definite in float64 raises ``LinAlgError``.
     """
 
     def __init__(self, kernel: Kernel, rows: Rows, ratio: float) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.polynomial.chebyshev import chebvander
 
 from regression.checks import Array
-from regression.reduction.equations import Block, Equations
+from regression.reduction.equations import ROUNDING, Block, Equations
 from regression.solvers.iteration import TermPrecisions
 from regression.solvers.peak import peak
 from regression.solvers.priors import TermPrior
@@ -99,6 +99,7 @@ class VarianceModel:
         )
         information = counts / (2 + 6 / dof)
         gram = (columns * information) @ columns.T
+        gram += ROUNDING * np.diag(gram.diagonal())
         nothing = np.empty((0, 1, 1)), np.empty((0, len(gram)))
 
         def working(weights: Array) -> Array:
