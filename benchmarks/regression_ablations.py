@@ -61,7 +61,7 @@ def mistyped_target(X, y, new):
 
 
 def mistyped_input(X, y, new):
-    name = X.select_dtypes("number").nunique().idxmax()
+    name = X.select_dtypes("number").corrwith(pd.Series(y, X.index)).abs().idxmax()
     return X.assign(**{name: np.append(1000.0 * X[name].abs().max(), X[name][1:])}), y, new
 
 
@@ -78,7 +78,7 @@ CHANGES = {
     unchanged: "",
     few_rows: ", 30 rows",
     mistyped_target: ", one target mistyped",
-    mistyped_input: ", one input mistyped",
+    mistyped_input: ", the strongest input mistyped once",
     many_ties: ", 40% of targets at a detection limit, scored above it",
     pasted_twice: ", table pasted twice",
 }
@@ -94,7 +94,6 @@ CASES = (
         lambda _, r: r,
     ),
     ("knots stop short of remote values", mistyped_input, "terms.variables._REMOTE", 1e9),
-    ("far rows start with low weights", mistyped_input, "additive.reweighting._FAR", 1e30),
     ("ties have a least error", many_ties, "noise.ties.least_squared_errors", lambda *_: 0.0),
     ("copies count once", pasted_twice, "reduction.duplicates._ROWS_A_WEIGHT", -1),
 )
@@ -130,6 +129,11 @@ def rows(data: Path | None) -> Iterator[Row]:
         with patch(f"regression.{name}", value):
             without = scores(AdditiveRegression, sets, change)
         yield gain(case + CHANGES[change], ours(change), without)
+    slopes = functools.partial(AdditiveRegression, ".", noise="robust")
+    with patch("regression.additive.reweighting._FAR", 1e30):
+        without = scores(slopes, sets, mistyped_input)
+    case = "far rows start with low weights, slopes only" + CHANGES[mistyped_input]
+    yield gain(case, scores(slopes, sets, mistyped_input), without)
     sets = list(labelled(data / "tables"))
     with patch("regression.additive.automatic._LOGISTIC_SIZE", 20):
         without = scores(AdditiveClassifier, sets, unchanged)

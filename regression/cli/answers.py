@@ -80,7 +80,7 @@ def _marks(outside: dict[str, np.ndarray], rows: int) -> pa.Array:
     if not outside:
         return pa.nulls(rows, pa.string())
     names, masks = np.array([*outside]), np.array([*outside.values()]).T
-    marked = masks.any(axis=1)
+    marked = np.asarray(masks.any(axis=1))
     patterns, which = np.unique(masks[marked], axis=0, return_inverse=True)
     places = np.zeros(rows, np.intp)
     places[marked] = which.ravel()

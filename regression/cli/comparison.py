@@ -67,9 +67,9 @@ def of_terms(open_dataset: Callable[..., Dataset], choice: Choice) -> Comparison
     rows = next(additive.pieces(data, np.inf))
     first, y = additive.estimator_for(data, replace(choice, parameters={}), rows.y)
     start = 1.0, 1.0  # for a target of unit variance
-    names, options = SOLVERS[:-1], {}
-    if isinstance(first, Regressor):
-        names, options = SOLVERS, {"noise": "gaussian", **choice.parameters}
+    regresses = isinstance(first, Regressor)
+    names = SOLVERS if regresses else SOLVERS[:-1]
+    options = {"noise": "gaussian", **choice.parameters} if regresses else {}
     kind = type(first)
     models = {name: kind(first.terms, init=start, **options | {"solver": name}) for name in names}
     solvers = {}
