@@ -59,11 +59,7 @@ def measure(
     """
     result = labels if isinstance(labels, Segmentation) else None
     values = _whole_numbers(result.labels if result else labels)
-<<<<<<< HEAD
-    if not result and values.shape[2:] in ((3,), (4,)) and np.asarray(spacing).size != 3:
-=======
     if not result and values.shape[2:] in ((3,), (4,)) and np.size(np.asarray(spacing)) != 3:
->>>>>>> main
         raise ValueError(
             f"labels of shape {values.shape} could be colours or a volume: read a label file with "
             "mrf.read_strokes, or pass a spacing of three numbers for a volume"
