@@ -16,10 +16,9 @@ from threadpoolctl import threadpool_limits
 
 import mrf
 from benchmarks.harness import Row, duration, python, race, scaling, seconds
+from benchmarks.segment import start_up
 from mrf.fields.trained.inputs import Scaling
 from mrf.fields.trained.network import WEIGHTS, trained_network
-from mrf.inference.methods import METHODS
-from mrf.jobs.scores import f_measure
 from mrf.runtime.threads import limit_threads
 
 TINY, A4, TENFOLD = (200, 320), (3508, 2480), (11093, 7843)
@@ -56,20 +55,12 @@ def sheet(shape: tuple[int, int]) -> np.ndarray:
     return np.pad(page, padding, "symmetric")[: shape[0], : shape[1]].copy()
 
 
-def methods() -> Iterator[Row]:
-    page, truth = (mrf.read_image(mrf.sample(name)) for name in ("page", "page_truth"))
-    for method in METHODS:
-        call = partial(our_ink, page, method=method)
-        score = f_measure(call(), truth == 0)
-        yield Row(f"the sample by {method}", f"F {score:.1f} in {duration(seconds(call, 0.1))}")
-
-
 def speed() -> Iterator[Row]:
     page = sheet(A4)
     ours = seconds(partial(our_ink, page), 1)
-    for name in ("ISauvola", "Sauvola"):
-        peer = seconds(partial(peer_ink, name, page))
-        yield race("A4 at 300 dpi", ours, f"doxapy {name}", peer)
+    yield race(
+        "A4 at 300 dpi", ours, "doxapy ISauvola", seconds(partial(peer_ink, "ISauvola", page))
+    )
     yield scaling("binarize", *(partial(mrf.binarize, sheet(each)) for each in (TINY, A4, TENFOLD)))
 
 
@@ -96,15 +87,15 @@ def command(folder: Path) -> Iterator[Row]:
         mrf.write_image(path, sheet(shape))
         return ["binarize", str(path), "-o", str(folder / "out.png"), "-q"]
 
-    times = (seconds(partial(python, "-m", "mrf", *arguments(shape)), 1e-9) for shape in (TINY, A4))
-    yield Row("mrf binarize, 200×320 and A4", " / ".join(map(duration, times)))
+    yield start_up("binarize", "page", str(folder))
+    call = partial(python, "-m", "mrf", *arguments(A4), PYTHONDONTWRITEBYTECODE="")
+    yield Row("`mrf binarize` of A4", duration(seconds(call, 1e-9)))
     for name, shape in (("A4", A4), ("200 MP", (16_800, 11_900))):
         peak = int(python("-c", PEAK, *arguments(shape)))
         yield Row(f"memory of mrf binarize, {name}", f"{peak / 1e6:.0f} MB")
 
 
 def rows(data: Path | None) -> Iterator[Row]:
-    yield from methods()
     yield from speed()
     yield from convolutions()
     with tempfile.TemporaryDirectory() as folder:

@@ -3,10 +3,9 @@
 The shipped weights were trained on all these pages, so these scores flatter them;
 [training.md](training.md) has those of weights that had not seen three of the collections. Rescaled
 pages are scored against a truth rescaled alike. "Errors" is the number of wrong pixels over the
-number that the marginals expect, for the median page. The scores under each method are on every
-fourth page, in the order: coupling off, ICM, mean field, belief propagation, Gibbs, Swendsen-Wang,
-graph cut. The crops are the 200×200 squares of a grid whose truth has no ink; many hold
-show-through, rules or blots.
+number that the marginals expect, for the median page. The scores by method are on every eighth
+page. The crops are the 200×200 squares of a grid whose truth has no ink; many hold show-through,
+rules or blots.
 """
 
 from collections.abc import Callable, Iterator
@@ -18,8 +17,8 @@ from PIL import Image
 
 import mrf
 from benchmarks.binarize import our_ink, peer_ink, rescaled
+from benchmarks.cut_outs import VARIANTS, by_method
 from benchmarks.harness import Row
-from mrf.inference.methods import METHODS
 from mrf.jobs.scores import f_measure
 
 LEFT_OUT = ("DIBCO2011", "DIBCO2012", "MCSset2019")
@@ -78,9 +77,8 @@ def rows(data: Path | None) -> Iterator[Row]:
     case = "2011, 2012 and MCS"
     yield Row(f"{case} at half, full and double size", ", ".join(f"{each:.1f}" for each in sizes))
     pages = [pair for own in three for pair in own]
-    variants = [{"coupling": 0}, *({"method": name} for name in METHODS)]
-    each = [score(partial(our_ink, **options), pages[::4]) for options in variants]
-    yield Row(f"{case} by method", ", ".join(f"{one:.1f}" for one in each))
+    each = [score(partial(our_ink, **options), pages[::8]) for options in VARIANTS.values()]
+    yield Row(f"{case} by method", by_method([each], 1))
     yield blanks(case, pages)
     pages = [pair for year in (2009, 2016, 2018) for pair in sets[f"DIBCO{year}"]]
     yield blanks("2009, 2016 and 2018", pages)

@@ -4,13 +4,13 @@ The score is Dice: of class 1 for two classes, and the mean over the classes for
 paired to the truth by overlap. For IBSR it is the mean of grey and white matter, and for the T1
 brain the share of voxels that are right. Otsu's threshold follows a blur of 1.5 pixels, except on
 the brains. "Errors" is the number of wrong pixels over the number that the marginals expect. A trim
-takes 8 pixels off the top and the left. The scores under each method are in the order: coupling
-off, ICM, mean field, belief propagation, Gibbs, Swendsen-Wang, graph cut.
+takes 8 pixels off the top and the left. The scores by method are on the first image of each set.
 
 No image here was trained on, though other images of particles, superalloy and nuclei were. The
 simulator was revised once after a look at these sets, and the constants of the Gaussian classes
 were chosen with the last four in view, so no score is wholly blind. The drawn volumes are 48×96×96,
-with spheres of unequal brightness under shading.
+with spheres of unequal brightness under shading. The drawn cells have 2 to 5 classes one apart,
+under noise of 0.75 and a bowl of light 3 high; they are not those that the design was tried on.
 """
 
 from collections.abc import Callable, Iterator
@@ -24,13 +24,11 @@ from scipy.optimize import linear_sum_assignment
 from skimage.filters import threshold_multiotsu
 
 import mrf
+from benchmarks.cut_outs import VARIANTS, by_method, pairs
 from benchmarks.harness import Row
-from benchmarks.segment import pairs
 from mrf.arrays import bounding_box
-from mrf.inference.methods import METHODS
 
 TWO_CLASSES = ("clouds", "hela", "membranes", "nih3t3", "particles", "plants", "superalloy")
-VARIANTS = [{"coupling": 0}, *({"method": name} for name in METHODS)]
 
 
 class Case(NamedTuple):
@@ -81,9 +79,6 @@ def brain(volume: np.ndarray, tissues: np.ndarray) -> Case:
 
 
 def measure(name: str, cases: list[Case], score: Score, totals: list) -> Row:
-    def mean(find: Callable[[Case], np.ndarray]) -> float:
-        return float(np.mean([score(case.overlaps(find(case))) for case in cases]))
-
     scores, wrong, expected = [], 0.0, 0.0
     for case in cases:
         result = case.segment()
@@ -91,17 +86,21 @@ def measure(name: str, cases: list[Case], score: Score, totals: list) -> Row:
         scores.append(score(table))
         wrong += table.sum() - np.trace(table)
         expected += result.summary()["expected_error"] * np.count_nonzero(result.labels >= 0)
-    each = [mean(lambda case, own=own: case.segment(**own).labels) for own in VARIANTS]
-    totals.append([np.mean(scores), mean(Case.otsu), wrong / expected, *each])
-    return summary(name, totals[-1])
+    otsu = np.mean([score(case.overlaps(case.otsu())) for case in cases])
+    totals.append([np.mean(scores), otsu, wrong / expected])
+    return summary(name, *totals[-1])
 
 
-def summary(name: str, figures: list[float]) -> Row:
-    ours, otsu, errors, *each = figures
-    listed = ", ".join(f"{score:.3f}" for score in each)
-    return Row(
-        name, f"**{ours:.3f}**; by method {listed}", f"Otsu {otsu:.3f}", f"errors {errors:.2f}"
-    )
+def summary(name: str, ours: float, otsu: float, errors: float) -> Row:
+    return Row(name, f"**{ours:.3f}**", f"Otsu {otsu:.3f}", f"errors {errors:.2f}")
+
+
+def method_row(name: str, cases: list[Case], score: Score) -> Row:
+    scores = [
+        [score(case.overlaps(case.segment(**each).labels)) for each in VARIANTS.values()]
+        for case in cases
+    ]
+    return Row(f"{name}, by method", by_method(scores))
 
 
 def trimmed_change(case: Case) -> float:
@@ -131,18 +130,33 @@ def volume_rows() -> Iterator[Row]:
         )
 
 
-def drawing_row() -> Row:
-    """What the choice of Gaussian classes for two flat levels earns."""
-    drawings = [mrf.read_image(mrf.sample(name)) > 0 for name in ("horse", "text", "page_truth")]
-    auto, trained = (
-        np.mean([np.mean(mrf.segment(each, likelihood=name).labels != each) for each in drawings])
-        for name in ("auto", "trained")
+def shaded_cells(repeats: int) -> Iterator[Case]:
+    rng = np.random.default_rng(1)
+    down, across = np.mgrid[:1:160j, :1:160j]
+    for count in (2, 3, 4, 5) * repeats:
+        seeds = np.full(down.shape, -1)
+        seeds.flat[rng.choice(seeds.size, 4 * count, replace=False)] = np.arange(4 * count) % count
+        truth = seeds[*ndimage.distance_transform_edt(seeds < 0, None, False, True)]
+        light = 3 * np.exp(-3 * ((down - rng.random()) ** 2 + (across - rng.random()) ** 2))
+        yield Case(truth + light + rng.normal(0, 0.75, truth.shape), truth, count)
+
+
+def shaded_row() -> Row:
+    cases = list(shaded_cells(5))
+    auto, gaussian = (
+        sum(np.mean(case.segment(likelihood=name).labels != case.truth) > 0.1 for case in cases)
+        for name in ("auto", "gaussian")
     )
-    return Row("drawings with no noise, wrong", f"{auto:.2%}", f"the trained field {trained:.2%}")
+    case = f"{len(cases)} drawn cells in heavy noise and shading: over 10% wrong"
+    return Row(case, str(auto), f"Gaussian classes {gaussian}")
+
+
+def t1_brain(data: Path) -> Case:
+    return brain(*(mrf.read_image(data / f"brain/t1{end}.tif") for end in ("", "_truth")))
 
 
 def rows(data: Path | None) -> Iterator[Row]:
-    yield drawing_row()
+    yield shaded_row()
     yield from volume_rows()
     if data is None:
         return
@@ -153,7 +167,8 @@ def rows(data: Path | None) -> Iterator[Row]:
         yield measure(name, cases, dice(np.s_[1:]), totals)
     means = np.mean(totals, axis=0)
     means[2] = np.median(np.array(totals)[:, 2])
-    yield summary("the eight: mean, and median errors", means.tolist())
+    yield summary("the eight: mean, and median errors", *means)
+    yield method_row("the eight", [cases[0] for cases in sets.values()], dice(np.s_[1:]))
     changes = np.array([trimmed_change(case) for cases in sets.values() for case in cases])
     yield Row("changed by over 5% by a trim", f"{np.sum(changes > 0.05)} of {len(changes)}")
 
@@ -166,5 +181,5 @@ def rows(data: Path | None) -> Iterator[Row]:
     ]
     cases = [brain(*(np.squeeze(each.dataobj) for each in pair)) for pair in volumes]
     yield measure("IBSR, 3 classes", cases, dice(np.s_[1:]), totals)
-    t1 = brain(*(mrf.read_image(data / f"brain/t1{end}.tif") for end in ("", "_truth")))
-    yield measure("T1 brain, 3 classes", [t1], accuracy, totals)
+    yield measure("T1 brain, 3 classes", [t1_brain(data)], accuracy, totals)
+    yield method_row("T1 brain", [t1_brain(data)], accuracy)

@@ -1,150 +1,21 @@
-"""Classes taught by strokes, with default settings, beside a random forest.
+"""The time and memory of classes taught by strokes, and of measuring objects.
 
-The forest is scikit-learn's, of 50 trees at most 10 deep on all cores, and its features are
-scikit-image's `multiscale_basic_features` for σ from 1 to 8. Scores are on the first three images
-of each set, whose strokes a script drew from the truth. The design and its constants were chosen on
-the sets' other images. The score is Dice of class 1, or the mean over more classes. "Own" trains on
-each image's strokes, and "next" applies the first image's model to the other two. "Errors" is the
-number of wrong pixels over the number that the marginals expect. The logistic regression is
-scikit-learn's, on our features of the marked pixels, with no EM. The large image is the rock
-sample, tiled. The forest's time there is five times that for a fifth of it.
+The forest is that of [taught_accuracy](#taught_accuracy), and its time includes its features. The
+images are the rock sample, tiled to 0.08, 1 and 10 MP. The forest's time for 10 MP is five times
+that for a fifth of it. Objects are labelled by scikit-image, and only their sums are ours.
 """
 
-import time
+import tempfile
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
-from unittest import mock
 
 import numpy as np
-from skimage.feature import multiscale_basic_features
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.linear_model import LogisticRegression
+from skimage.measure import label, regionprops_table
 
 import mrf
-from benchmarks.harness import Row, peak_bytes, race, scaling, seconds
-from mrf.fields.taught import discriminant
-
-_NOT_SCORED = 255
-
-
-class Case(NamedTuple):
-    image: np.ndarray
-    strokes: np.ndarray
-    truth: np.ndarray
-    """From 0, where the strokes count from 1."""
-
-    @property
-    def channel_axis(self) -> int | None:
-        return -1 if self.image.ndim > self.truth.ndim else None
-
-    def trained(self, **options: object) -> mrf.Segmenter:
-        return mrf.train(self.image, self.strokes, channel_axis=self.channel_axis, **options)
-
-    def features(self) -> np.ndarray:
-        return multiscale_basic_features(
-            self.image, sigma_min=1, sigma_max=8, channel_axis=self.channel_axis
-        )
-
-    def forest(self, features: np.ndarray) -> RandomForestClassifier:
-        forest = RandomForestClassifier(50, max_depth=10, n_jobs=-1, random_state=0)
-        return forest.fit(features[self.strokes > 0], self.strokes[self.strokes > 0])
-
-    def dice(self, labels: np.ndarray) -> float:
-        scored, classes = self.truth != _NOT_SCORED, np.unique(self.truth)
-        classes = classes[classes != _NOT_SCORED]
-        pairs = [(labels[scored] == k + 1, self.truth[scored] == k) for k in classes]
-        scores = [2 * np.sum(a & b) / (a.sum() + b.sum()) for a, b in pairs]
-        return float(scores[1] if len(scores) == 2 else np.mean(scores))
-
-
-def predicted(forest: RandomForestClassifier, features: np.ndarray) -> np.ndarray:
-    return forest.predict(features.reshape(-1, features.shape[-1])).reshape(features.shape[:-1])
-
-
-def first_three(folder: Path) -> list[Case]:
-    cases = []
-    for path in sorted(folder.glob("*_strokes.png"))[:3]:
-        image, truth = (str(path).replace("_strokes", end) for end in ("", "_truth"))
-        cases.append(Case(mrf.read_image(image), *map(mrf.read_strokes, (path, truth))))
-    return cases
-
-
-def measured(cases: list[Case]) -> dict[str, float]:
-    start = time.perf_counter()
-    segmenters = [case.trained() for case in cases]
-    results = [each.segment(case.image) for each, case in zip(segmenters, cases, strict=True)]
-    middle = time.perf_counter()
-    features = [case.features() for case in cases]
-    forests = [case.forest(own) for case, own in zip(cases, features, strict=True)]
-    rivals = list(map(predicted, forests, features))
-    end = time.perf_counter()
-
-    def mean_dice(labels: list[np.ndarray]) -> float:
-        return float(np.mean(list(map(Case.dice, cases[-len(labels) :], labels))))
-
-    def next_two(segmenter: mrf.Segmenter) -> float:
-        return mean_dice([segmenter.segment(case.image).labels for case in cases[1:]])
-
-    wrong = expected = 0.0
-    for case, result in zip(cases, results, strict=True):
-        scored = (case.truth != _NOT_SCORED) & (result.labels > 0)
-        wrong += np.sum(result.labels[scored] != case.truth[scored] + 1)
-        expected += np.sum(1 - result.marginals[scored].max(axis=-1))
-    pairs = list(zip(segmenters, cases, strict=True))
-    with mock.patch.object(discriminant, "_ROUNDS", 0):
-        without_em = [case.trained().segment(case.image).labels for case in cases]
-    with mock.patch.object(discriminant.Learner, "fit", logistic_fit):
-        logistic = [case.trained().segment(case.image, coupling=0).labels for case in cases]
-    return {
-        "own": mean_dice([result.labels for result in results]),
-        "next": next_two(segmenters[0]),
-        "forest own": mean_dice(rivals),
-        "forest next": mean_dice([predicted(forests[0], each) for each in features[1:]]),
-        "errors": wrong / expected,
-        "seconds": middle - start,
-        "forest seconds": end - middle,
-        "own, no coupling": mean_dice([s.segment(c.image, coupling=0).labels for s, c in pairs]),
-        "own, no EM": mean_dice(without_em),
-        "own, by logistic regression": mean_dice(logistic),
-        "next, exposure fixed": next_two(cases[0].trained(match_exposure=False)),
-    }
-
-
-def logistic_fit(
-    learner: discriminant.Learner, marked: discriminant.Pixels, labels: np.ndarray
-) -> discriminant.Discriminant:
-    """In place of the Gaussian classes, under the same relative penalties."""
-    deviations = np.diag(learner._ridge) ** -0.5
-    model = LogisticRegression(C=0.1, class_weight="balanced", solver="newton-cholesky")
-    model.fit(marked.design.T * deviations, labels)
-    weights, biases = model.coef_ * deviations, model.intercept_
-    if len(weights) == 1:
-        weights, biases = np.vstack([0 * weights, weights]), np.append(0, biases)
-    return discriminant.Discriminant(weights, biases, 0 * weights, np.ones(len(biases)))
-
-
-def accuracy_rows(data: Path) -> Iterator[Row]:
-    def row(name: str, found: dict[str, float]) -> Row:
-        return Row(
-            name,
-            f"own **{found['own']:.3f}**, next **{found['next']:.3f}**",
-            f"forest {found['forest own']:.3f}, {found['forest next']:.3f}",
-            f"errors {found['errors']:.2f}",
-        )
-
-    sets = []
-    for folder in sorted((data / "segmentation").iterdir()):
-        sets.append(measured(first_three(folder)))
-        yield row(folder.name, sets[-1])
-    means = {key: float(np.mean([each[key] for each in sets])) for key in sets[0]}
-    means["errors"] = float(np.median([each["errors"] for each in sets]))
-    yield row("mean, and median errors", means)
-    yield from (Row(key, f"{score:.3f}") for key, score in means.items() if "," in key)
-    yield race(
-        "training and labelling one", means["seconds"] / 3, "forest", means["forest seconds"] / 3
-    )
+from benchmarks.harness import Row, duration, peak_bytes, python, race, scaling, seconds
+from benchmarks.taught_accuracy import Case, predicted
 
 
 def rock(rows: int = 1, columns: int = 1) -> Case:
@@ -154,24 +25,54 @@ def rock(rows: int = 1, columns: int = 1) -> Case:
     return Case(*(np.tile(each, (rows, columns)) for each in (image, strokes, truth - 1)))
 
 
-def rows(data: Path | None) -> Iterator[Row]:
-    small, fifth, large = rock(), rock(5, 5), rock(5, 25)
+def by_forest(case: Case) -> np.ndarray:
+    features = case.features()
+    return predicted(case.forest(features), features)
+
+
+def training_rows(sizes: list[Case]) -> Iterator[Row]:
+    case = rock(2, 2)
+    ours = seconds(lambda: case.trained().segment(case.image))
+    yield race("training and labelling 0.3 MP", ours, "forest", seconds(partial(by_forest, case)))
+    yield scaling("training", *(each.trained for each in sizes))
+    with tempfile.TemporaryDirectory() as folder:
+        image, strokes, model = mrf.sample("rock"), mrf.sample("rock_strokes"), f"{folder}/m.npz"
+        commands = (
+            ("train", image, "--strokes", strokes, "-o", model),
+            ("segment", image, "--model", model, "-o", f"{folder}/out.png"),
+        )
+        times = [
+            seconds(partial(python, "-m", "mrf", *map(str, words), PYTHONDONTWRITEBYTECODE=""))
+            for words in commands
+        ]
+    yield Row("`mrf train`; `mrf segment --model`, 0.08 MP", "; ".join(map(duration, times)))
+
+
+def applying_rows(sizes: list[Case]) -> Iterator[Row]:
+    small, fifth, large = sizes[0], rock(5, 5), sizes[2]
     pores = small._replace(strokes=np.where(small.strokes == 3, 1, small.strokes))
     for count, case in ((2, pores), (3, small)):
         segmenter, forest = case.trained(), case.forest(case.features())
         ours = seconds(partial(segmenter.segment, large.image))
         peer = 5 * seconds(lambda forest=forest: predicted(forest, fifth.features()), 0)
         yield race(f"applying a model of {count} classes to 10 MP", ours, "forest", peer)
-    memory = peak_bytes(lambda: segmenter.segment(large.image)) / large.image.size
+    memory = peak_bytes(partial(segmenter.segment, large.image)) / large.image.size
     yield Row("its peak memory", f"{memory:.0f} B/pixel")
-    usual = rock(3, 4)
-    yield scaling(
-        "applying it to 0.08, 1 and 10 MP",
-        *(lambda case=case: segmenter.segment(case.image) for case in (small, usual, large)),
-    )
-    result = segmenter.segment(usual.image)
-    for name, split in (("measuring", False), ("parting and measuring", True)):
-        taken = seconds(lambda split=split: mrf.measure(result, classes=[2], split=split))
-        yield Row(f"{name} the pores of 1 MP", f"{1000 * taken:.0f} ms")
-    if data is not None:
-        yield from accuracy_rows(data)
+    yield scaling("applying it", *(partial(segmenter.segment, each.image) for each in sizes))
+
+
+def measuring_rows(sizes: list[Case]) -> Iterator[Row]:
+    calls = [partial(mrf.measure, each.truth == 1, image=each.image) for each in sizes]
+    yield scaling("measuring the pores", *calls)
+    usual = sizes[1]
+    names = ("area", "centroid", "intensity_mean")
+    peer = seconds(lambda: regionprops_table(label(usual.truth == 1), usual.image, names))
+    yield race("the same at 1 MP", seconds(calls[1]), "`regionprops_table`", peer)
+    yield Row("with `split`", duration(seconds(partial(calls[1], split=True))))
+
+
+def rows(data: Path | None) -> Iterator[Row]:
+    sizes = [rock(), rock(3, 4), rock(5, 24)]
+    yield from training_rows(sizes)
+    yield from applying_rows(sizes)
+    yield from measuring_rows(sizes)

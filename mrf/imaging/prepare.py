@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -81,7 +81,10 @@ class PreparedImage:
         medians, ranges = [], []
         for plane in self.planes:
             values = plane[grid].ravel() if self.mask is None else plane[grid][self.mask[grid]]
-            ends = np.sort(values)[(np.array([0.001, 0.5, 0.999]) * len(values)).astype(int)]
+            kind: Any = "stable" if values.itemsize == 1 else None  # a radix sort, for bytes
+            ends = np.sort(values, kind=kind)[
+                (np.array([0.001, 0.5, 0.999]) * len(values)).astype(int)
+            ]
             low, median, high = map(float, ends)
             if low == high:
                 everything = plane if self.mask is None else plane[self.mask]

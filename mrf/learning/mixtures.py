@@ -15,9 +15,11 @@ import numpy as np
 
 from mrf.checks import Array
 from mrf.learning.clusters import split, squared_distances
+from mrf.runtime.jit import kernel
 from mrf.runtime.threads import parallel_spans
+from mrf.runtime.vector_math import exp32
 
-_SPAN = 1 << 13  # points at a time, so that their terms stay in the cache
+_SPAN = 1 << 14  # points at a time, so that their terms stay in the cache
 _LEAST_LOG_RATIO = -50  # the exponential of less is a slow, subnormal float32
 
 
@@ -103,10 +105,22 @@ class Mixture:
 
 
 def normalised(scores: Array) -> tuple[Array, Array]:
-    """The softmax over the first axis, in place, and the log of the sum of the exponentials."""
+    """The softmax over the first axis, perhaps in place, and the log of its denominator."""
+    scores = np.ascontiguousarray(scores, np.float32)
     best = scores.max(axis=0)
-    scores -= best
-    np.exp(scores.clip(_LEAST_LOG_RATIO, 0, out=scores), out=scores)
-    total = scores.sum(axis=0)
-    scores /= total
+    total = np.zeros_like(best)
+    _softmax(scores.reshape(len(scores), -1), best.reshape(-1), total.reshape(-1))
     return scores, best + np.log(total)
+
+
+@kernel
+def _softmax(scores: Array, best: Array, total: Array) -> None:
+    for label in range(len(scores)):
+        row = scores[label]
+        for i in range(len(row)):
+            row[i] = exp32(max(row[i] - best[i], np.float32(_LEAST_LOG_RATIO)))
+            total[i] += row[i]
+    for label in range(len(scores)):
+        row = scores[label]
+        for i in range(len(row)):
+            row[i] /= total[i]

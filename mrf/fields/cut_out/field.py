@@ -39,14 +39,17 @@ from mrf.learning.loop import learn
 from mrf.learning.mixtures import Mixture
 from mrf.models import Model
 
-# Colours are far from independent between neighbours, so no likelihood can estimate this.
+# These were chosen on the benchmark's 25 photographs. Colours are far from independent between
+# neighbours, so no likelihood can estimate the coupling.
 COUPLING = 12.0
 _COARSE_COUPLING_SHARE = 0.375  # a block stands for several pixels, and its edges for fewer
 _COARSE_PIXELS = 42_000  # at most; more gave no better cut-outs
-_SUPPORT_WIDTH = 1.5
+_SUPPORT_SIGMA = 1.5
 _LEAST_SUPPORT = 1e-3
 _DISTANCE_COST = 100.0  # nats a pixel, for a path as long as the image
+_ROUNDS = 3
 _SWEEPS = 30
+_CLOSER_FROM = 4  # the side of the blocks from which a small object is fitted again
 _ONE_PIECE = 1 << 19
 
 
@@ -102,7 +105,7 @@ def learn_cut_out(
     coupling = COUPLING if coupling is None else coupling
     fit = _closest_fit(image, marks, coupling * _COARSE_COUPLING_SHARE, inference)
     terms, small = fit.terms, fit.terms.paths.crop
-    support = local_mean(terms.regions, small.inside, _SUPPORT_WIDTH, small.spacing)
+    support = local_mean(terms.regions, small.inside, _SUPPORT_SIGMA, small.spacing)
     distances = np.minimum(terms.paths.distances(terms.regions) / max(small.shape), 1)
     prior = np.log(support + _LEAST_SUPPORT)
     prior -= _DISTANCE_COST * distances
@@ -122,7 +125,7 @@ def _closest_fit(
     fit = _fitted(image, window, marks.pins, marks.outside, coupling, inference)
     terms, ground = fit.terms, fit.terms.ground
     objects = np.delete(terms.regions | terms.pins, ground, axis=0).any(axis=0)
-    if max(fit.factors) < 4 or not objects.any():
+    if max(fit.factors) < _CLOSER_FROM or not objects.any():
         return fit
     (blocks,) = ndimage.find_objects(objects.view(np.int8))
     found = tuple(
@@ -157,7 +160,7 @@ def _fitted(
     init = None if method == "graph_cut" else best_labels(terms.scores())
     terms, _ = learn(
         terms,
-        rounds=3,
+        rounds=_ROUNDS,
         sweeps=_SWEEPS,
         by=method,
         init=init,

@@ -49,8 +49,8 @@ def _checked_marks(image: PreparedImage, scribbles: ArrayLike | None, box: Windo
         raise ValueError(
             f"scribbles must mark at least two labels, with 0 for unmarked; it marks {len(classes)}"
         )
-    bare = len(classes) < 2
-    if bare:
+    is_lone_box = len(classes) < 2
+    if is_lone_box:
         classes = np.array([0, *(classes if len(classes) else [1])])
     pins = np.array([(strokes == value) & (value > 0) & inside for value in classes.tolist()])
     if box is None:
@@ -62,9 +62,9 @@ def _checked_marks(image: PreparedImage, scribbles: ArrayLike | None, box: Windo
     beyond[box] = False
     if not inside[box].any():
         raise ValueError("box lies outside the mask")
-    if bare and not beyond.any():
+    if is_lone_box and not beyond.any():
         raise ValueError("box must leave some of the image outside it, to show the background")
-    outside = 0 if bare else _outermost(pins, box)
+    outside = 0 if is_lone_box else _outermost(pins, box)
     pins[outside] |= beyond & ~pins.any(axis=0)
     return Marks(classes, pins, box, outside)
 

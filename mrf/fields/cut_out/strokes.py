@@ -20,9 +20,16 @@ from mrf.learning.clusters import one_hot
 from mrf.models import Model
 from mrf.result import Result
 
-_PULL = 0.6  # nats: nearness decides only where the colours do not
+# These were chosen on the benchmark's 25 photographs.
+_NEARNESS_WEIGHT = 0.6  # nats: nearness decides only where the colours do not
 _STEP_COST = 0.45  # against 1 for crossing an edge of the usual contrast
-_STROKES_SAY = 0.35  # of the colour scores, against the regions that grew from them
+_MARKS_WEIGHT = 0.35  # in the colour scores, against the regions that grew from the marks
+_USUAL_LOG_RATIO = 4  # between the best label's colour score and the next
+_LEAST_SEPARATION = 0.1
+# The nearness from which a pixel starts in a label's region. The ground's paths come from all
+# sides, so it needs more.
+_SURE_NEARNESS = 0.1
+_SURE_NEARNESS_OF_GROUND = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +63,7 @@ class StrokeTerms:
     """Arrays with a first axis of labels, on a crop small enough to be cut several times."""
 
     paths: Paths
-    looks: Crop
+    features: Crop
     """What the mixtures describe: the colours, and for a grey image its texture too."""
     pins: Array
     """True where a label is marked."""
@@ -65,10 +72,10 @@ class StrokeTerms:
     ground: int
     """The label that surrounds the others. It alone may show through holes."""
     couplings: list[Array]
-    pull: float
-    """The weight of nearness, in nats. Guessed seeds get none, and a firmer coupling instead."""
+    nearness_weight: float
+    """In nats. The guessed seeds of a lone box get none, and a stronger coupling instead."""
     marked_colour: Array
-    """Scores under the strokes' own colours. They keep a say, so a leak cannot feed on itself."""
+    """Scores under the strokes' own colours. They stop a leak from reinforcing itself."""
     regions: Array
     colour: Array
     nearness: Array
@@ -77,35 +84,52 @@ class StrokeTerms:
     def start(cls, crop: Crop, pins: Array, coupling: float, outside: int | None) -> "StrokeTerms":
         """``outside`` is the label that is pinned round a box, if there is one."""
         paths, free = Paths.through(crop), crop.inside & ~pins.any(axis=0)
-        is_bare = outside == 0 and len(pins) == 2 and not pins[1].any() and free.any()
-        looks, seeds = with_texture(crop, paths.contrasts), pins.copy()
-        examples = np.array([pins[0], _strangest(looks, pins[0], free)]) if is_bare else pins
-        colour = colour_scores(looks, colour_mixtures(looks, examples))
-        if is_bare:
+        is_lone_box = outside == 0 and len(pins) == 2 and not pins[1].any() and free.any()
+        features, seeds = with_texture(crop, paths.contrasts), pins.copy()
+        examples = (
+            np.array([pins[0], _least_like_outside(features, pins[0], free)])
+            if is_lone_box
+            else pins
+        )
+        colour = colour_scores(features, colour_mixtures(features, examples))
+        if is_lone_box:
             depth = paths.distances(seeds[:1])[0].clip(max=1e12)
             seeds[1] = examples[1] & (depth >= np.median(depth[examples[1]]))
         nearness, ground = paths.nearness(seeds), outside
         if ground is None:
             rim = border(crop.inside)
-            # Colour has a say: a click in the middle is nearer most of the rim than one on it.
-            ground = int((nearness + colour / 4)[:, rim].sum(axis=1).argmax())
+            # Colour counts too, since a click in the middle is nearer most of the rim than one on it.
+            ground = int((nearness + colour / _USUAL_LOG_RATIO)[:, rim].sum(axis=1).argmax())
             seeds[ground] |= rim & free & (nearness[ground] > 0) & (colour[ground] > -1)
             nearness = paths.nearness(seeds)
-        # The ground's paths come from all sides, so it needs a wider lead to be believed.
-        sure = nearness > 0.1
-        sure[ground] = nearness[ground] > 0.5
+        sure = nearness > _SURE_NEARNESS
+        sure[ground] = nearness[ground] > _SURE_NEARNESS_OF_GROUND
         # Where colours say little, a strong coupling would shrink each region to its strokes.
-        clarity = max(float(-best_rival(colour).min(axis=0)[crop.inside].mean()) / 4, 0.1)
-        strength = coupling * clarity * (1 + is_bare)
+        log_ratio = float(-best_rival(colour).min(axis=0)[crop.inside].mean())
+        strength = (
+            coupling * max(log_ratio / _USUAL_LOG_RATIO, _LEAST_SEPARATION) * (1 + is_lone_box)
+        )
         couplings = edge_couplings(crop, paths.contrasts, strength)
-        pull = 0.0 if is_bare else _PULL
+        nearness_weight = 0.0 if is_lone_box else _NEARNESS_WEIGHT
         first = cls(
-            paths, looks, pins, seeds, ground, couplings, pull, colour, seeds, colour, nearness
+            paths,
+            features,
+            pins,
+            seeds,
+            ground,
+            couplings,
+            nearness_weight,
+            colour,
+            seeds,
+            colour,
+            nearness,
         )
         return first._fitted((sure | seeds) & crop.inside)
 
     def scores(self) -> Array:
-        return pinned(self.colour + self.pull * self.nearness, self.pins, hidden_labels(self.pins))
+        return pinned(
+            self.colour + self.nearness_weight * self.nearness, self.pins, hidden_labels(self.pins)
+        )
 
     def model(self) -> Model:
         return self.paths.crop.model(self.scores(), self.couplings)
@@ -125,25 +149,25 @@ class StrokeTerms:
                 loose[pieces[seeds]] = False
                 strays |= loose[pieces]
         strays &= self.nearness.any(axis=0)  # the mask may cut a part off from every stroke
-        heirs: Array | int = self.ground
+        replacements: Array | int = self.ground
         if len(self.seeds) > 2 and strays.any():
             unsettled = strays | ~crop.inside
             closest = ndimage.distance_transform_edt(unsettled, crop.spacing, False, True)
-            heirs = labels[*closest]
-        return one_hot(np.where(strays, heirs, labels), len(self.seeds))
+            replacements = labels[*closest]
+        return one_hot(np.where(strays, replacements, labels), len(self.seeds))
 
     def _fitted(self, regions: Array) -> "StrokeTerms":
-        mixtures = colour_mixtures(self.looks, regions)
-        colour = _STROKES_SAY * self.marked_colour
-        colour += (1 - _STROKES_SAY) * colour_scores(self.looks, mixtures)
+        mixtures = colour_mixtures(self.features, regions)
+        colour = _MARKS_WEIGHT * self.marked_colour
+        colour += (1 - _MARKS_WEIGHT) * colour_scores(self.features, mixtures)
         return replace(self, regions=regions, colour=colour)
 
 
-def _strangest(crop: Crop, outside: Array, inside: Array) -> Array:
+def _least_like_outside(crop: Crop, outside: Array, inside: Array) -> Array:
     """The third of a box whose colours are least like those outside (Lempitsky et al. 2009)."""
     (usual,) = colour_mixtures(crop, outside[None])
-    familiarity = usual.log_density(crop.values)
-    return inside & (familiarity <= np.quantile(familiarity[inside], 1 / 3))
+    log_density = usual.log_density(crop.values)
+    return inside & (log_density <= np.quantile(log_density[inside], 1 / 3))
 
 
 def hidden_labels(pins: Array) -> Array:

@@ -12,6 +12,7 @@ from scipy.linalg import cho_factor, cho_solve
 from mrf.checks import Array
 from mrf.learning.mixtures import normalised
 
+# These were chosen on images of the benchmark's sets that it does not score.
 _ROUNDS = 8
 _FIRST_RIDGE = 1.0
 _RIDGE = 0.04

@@ -23,6 +23,7 @@ from mrf.runtime.threads import parallel_map
 LEVELS = 4
 """Of the pyramid. The cells of level l, counted from 1, are about 2^l long."""
 
+# These were chosen on images of the benchmark's sets that it does not score.
 _TILE = {1: 1 << 17, 2: 1 << 17, 3: 1 << 20}  # a volume's margins would outweigh a smaller tile
 _FINE_SIGMAS = (0.7, 1.4)  # standard deviations of the Gaussians at full resolution
 _FARTHEST = 20  # standard deviations, so that a hot pixel does not outweigh its surroundings

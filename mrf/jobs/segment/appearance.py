@@ -9,6 +9,7 @@ from mrf.fields.gaussian.bias import BiasField, supported_bias
 from mrf.fields.gaussian.classes import Classes
 from mrf.imaging.prepare import PreparedImage
 
+# Round values, which bound the time.
 _POINTS = 20_000
 _BIAS_POINTS = 5000
 
