@@ -14,6 +14,7 @@ from mrf.maxflow.diffusion import diffuse
 from mrf.maxflow.network import Network
 from mrf.maxflow.push_relabel import (
     UNREACHED,
+    Batch,
     Preflow,
     clear_heights,
     discharge,
@@ -26,7 +27,7 @@ from mrf.runtime.threads import parallel_map, parallel_spans
 
 # A search looks for this many times the excess that the boundary can pass on. The factor grows, so
 # that in the worst case searches become complete and the usual bound of push-relabel holds.
-FIRST_REACH = 0.5
+FIRST_REACH = 0.15
 REACH_GROWTH = 1.15
 PUSHES_PER_SEARCHED_NODE = 2  # after that many the heights are stale
 
@@ -84,6 +85,7 @@ def _route(flow: Preflow, margin: int) -> Job:
     budget = ARCS_PER_CALL // (len(flow.steps) + 1)
     boundary = searched = count = _start_search(flow, margin)
     reach = FIRST_REACH
+    batch = Batch.empty(flow.excess.dtype)
     while True:
         for span in _spans(boundary, searched, budget):
             clear_heights(flow, *span)
@@ -106,7 +108,7 @@ def _route(flow: Preflow, margin: int) -> Job:
         head = 0
         count = searched
         for start, stop in _spans(0, PUSHES_PER_SEARCHED_NODE * searched + 1000, budget):
-            head, active, count = discharge(flow, head, active, count, stop - start)
+            head, active, count = discharge(flow, batch, head, active, count, stop - start)
             yield
         reach *= REACH_GROWTH
 

@@ -14,11 +14,33 @@ import numpy as np
 
 from mrf.checks import Array
 from mrf.maxflow.network import Network
-from mrf.runtime.jit import at, inline, kernel
+from mrf.runtime.jit import at, borrowing_kernel, inline, kernel
 
 UNREACHED = 1 << 30
 OUTSIDE = UNREACHED + 1  # a height that no search enters and no push goes to
 BLOCK = 256
+BATCH = 256
+
+# What a push can do: leave its node some excess, give the other end its first, or fill a deficit.
+_STILL_ACTIVE = 1
+_ACTIVATED = 2
+_FILLED = 4
+
+
+class Batch(NamedTuple):
+    """Working memory for the nodes that are discharged together, with an entry for each."""
+
+    nodes: Array
+    arcs: Array
+    lowest: Array
+    levels: Array
+    outcomes: Array
+    capacities: Array
+
+    @classmethod
+    def empty(cls, dtype: np.dtype) -> "Batch":
+        nodes, arcs, lowest, levels, outcomes = np.empty((5, BATCH), np.int32)
+        return cls(nodes, arcs, lowest, levels, outcomes, np.empty(BATCH, dtype))
 
 
 class Preflow(NamedTuple):
@@ -146,50 +168,84 @@ def search(flow: Preflow, done: int, count: int, active: int, budget: int) -> tu
     return done, count, active
 
 
-@kernel
+@borrowing_kernel
 def discharge(
-    flow: Preflow, head: int, active: int, count: int, budget: int
+    flow: Preflow, batch: Batch, head: int, active: int, count: int, budget: int
 ) -> tuple[int, int, int]:
-    """Take queued nodes in turn, and push from each to its lowest neighbour."""
-    excess, residual, steps, outward, inward, height, reached, _, queue = flow
+    """Take queued nodes in turn, relabel each, and push from it to its lowest neighbour.
+
+    A batch of nodes goes through each step together, so that no node waits for the one before.
+    """
+    queue = flow.queue
+    nodes, arcs, _, _, outcomes, _ = batch
     while active and budget > 0:
-        node = np.int64(queue[at(head)])
-        head = _wrap(head + 1, len(queue))
-        active -= 1
-        budget -= 1
-        lowest, arc = _lowest_neighbour(residual, steps, outward, height, node)
-        height[at(node)] = min(lowest + 1, UNREACHED)
-        if lowest >= UNREACHED:
-            continue
-        other = node + steps[at(arc)]
-        along = at(node + outward[at(arc)])
-        held = excess[at(node)]
-        before = excess[at(other)]
-        amount = min(held, residual[along])
-        residual[along] -= amount
-        residual[at(node + inward[at(arc)])] += amount
-        excess[at(node)], excess[at(other)] = held - amount, before + amount
+        size = min(active, BATCH, len(queue) - head)
+        for i in range(size):
+            nodes[i] = queue[at(head + i)]
+        head = _wrap(head + size, len(queue))
+        active -= size
+        budget -= size
+        _relabel(flow, batch, size)
+        _push(flow, batch, size)
         # Writing always and counting sometimes spares three branches that are hard to predict.
-        reached[at(count)] = other
-        count += (before < 0) & (before + amount >= 0)
-        queue[at(_wrap(head + active, len(queue)))] = node
-        active += int(held > amount)
-        queue[at(_wrap(head + active, len(queue)))] = other
-        active += (before <= 0) & (before + amount > 0)
+        for i in range(size):
+            other = nodes[i] + flow.steps[at(arcs[i])]
+            outcome = outcomes[i]
+            queue[at(_wrap(head + active, len(queue)))] = nodes[i]
+            active += outcome & _STILL_ACTIVE != 0
+            queue[at(_wrap(head + active, len(queue)))] = other
+            active += outcome & _ACTIVATED != 0
+            flow.reached[at(count)] = other
+            count += outcome & _FILLED != 0
     return head, active, count
 
 
 @inline
-def _lowest_neighbour(
-    residual: Array, steps: Array, outward: Array, height: Array, node: int
-) -> tuple[int, int]:
-    """The height of the lowest neighbour that a node can send to, and the arc to it."""
-    best = UNREACHED << 31
-    for arc in range(len(steps)):
-        blocked = np.int64(residual[at(node + outward[arc])] <= 0)
-        level = np.int64(height[at(node + steps[arc])])
-        best = min(best, int(blocked << 62 | level << 31 | arc))  # one key, so that none branches
-    return best >> 31, best & ((1 << 31) - 1)
+def _relabel(flow: Preflow, batch: Batch, size: int) -> None:
+    """Put each node one above the lowest neighbour that it can send to, and note the arc."""
+    nodes, arcs, lowest, levels, _, capacities = batch
+    for i in range(size):
+        lowest[i] = UNREACHED
+        arcs[i] = 0
+    for arc in range(len(flow.steps)):
+        step = flow.steps[arc]
+        outward = flow.outward[arc]
+        for i in range(size):
+            levels[i] = flow.height[at(nodes[i] + step)]
+            capacities[i] = flow.residual[at(nodes[i] + outward)]
+        for i in range(size):  # a store under a condition would be a slow masked one
+            level = np.int32(levels[i] | UNREACHED * (capacities[i] <= 0))
+            arcs[i] = max(arcs[i], np.int32(arc * (level < lowest[i])))
+            lowest[i] = min(lowest[i], level)
+    for i in range(size):
+        flow.height[at(nodes[i])] = min(lowest[i] + 1, UNREACHED)
+
+
+@inline
+def _push(flow: Preflow, batch: Batch, size: int) -> None:
+    """Push along each arc that still leads down."""
+    excess, residual, steps, outward, inward, height, _, _, _ = flow
+    nodes, arcs, _, _, outcomes, _ = batch
+    for i in range(size):
+        node = np.int64(nodes[i])
+        arc = at(arcs[i])
+        other = at(node + steps[arc])
+        is_reached = height[at(node)] < UNREACHED
+        if not (is_reached & (height[other] < height[at(node)])):
+            outcomes[i] = _STILL_ACTIVE * is_reached
+            continue
+        held = excess[at(node)]
+        before = excess[other]
+        amount = min(held, residual[at(node + outward[arc])])
+        residual[at(node + outward[arc])] -= amount
+        residual[at(node + inward[arc])] += amount
+        excess[at(node)] = held - amount
+        excess[other] = after = before + amount
+        outcomes[i] = (
+            _STILL_ACTIVE * (held > amount)
+            + _ACTIVATED * ((before <= 0) & (after > 0))
+            + _FILLED * ((before < 0) & (after >= 0))
+        )
 
 
 @inline
