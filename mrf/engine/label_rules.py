@@ -5,6 +5,7 @@ import numpy as np
 from mrf.checks import Array
 from mrf.engine.layout import TILE
 from mrf.runtime.jit import at, inline, kernel
+from mrf.runtime.loops import wide_loop
 from mrf.runtime.vector_math import exp32
 
 _NEGLIGIBLE = np.float32(-40)  # rounding such odds to zero keeps denormal numbers out
@@ -17,8 +18,16 @@ def max_over_labels(local: Array, n_labels: int, count: int, out: Array) -> None
         out[i] = local[i]
     for label in range(1, n_labels):
         for i in range(count):
-            value = local[at(label * TILE + i)]
-            out[i] = value if value > out[i] else out[i]
+            out[i] = np.maximum(out[i], local[at(label * TILE + i)])
+
+
+@inline
+def _to_odds(i: int, unused: np.int32, local: Array, highest: Array, total: Array) -> np.int32:
+    gap = local[at(i)] - highest[at(i)]
+    odds = exp32(max(_NEGLIGIBLE, gap))
+    local[at(i)] = odds = odds if gap > _NEGLIGIBLE else np.float32(0)
+    total[at(i)] += odds
+    return unused
 
 
 @inline
@@ -28,12 +37,7 @@ def exponentiate(local: Array, n_labels: int, count: int, total: Array, scratch:
     for i in range(count):
         total[i] = 0
     for label in range(n_labels):
-        for i in range(count):
-            gap = local[at(label * TILE + i)] - scratch[i]
-            odds = exp32(gap if gap > _NEGLIGIBLE else _NEGLIGIBLE)
-            odds = odds if gap > _NEGLIGIBLE else np.float32(0)
-            local[at(label * TILE + i)] = odds
-            total[i] += odds
+        wide_loop(_to_odds, count, np.int32(0), (local[label * TILE :], scratch, total))
 
 
 @kernel
@@ -48,5 +52,6 @@ def argmax_over_labels(channels: Array, labels: Array, low: int, high: int) -> N
         for label in range(1, len(channels)):
             for i in range(count):
                 value = channels[at(label), at(start + i)]
-                labels[at(start + i)] = np.int8(label) if value > best[i] else labels[at(start + i)]
-                best[i] = value if value > best[i] else best[i]
+                winner = np.int8(label) if value > best[i] else np.int8(-1)
+                labels[at(start + i)] = max(labels[at(start + i)], winner)
+                best[i] = np.maximum(best[i], value)

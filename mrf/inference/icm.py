@@ -111,7 +111,8 @@ def _update_labels(tile: Tile, settings: tuple[()]) -> bool:
     for label in range(len(chosen)):
         for i in range(count):
             is_free = (winner[i] < 0) | (chosen[at(label), at(start + i)] != 0)  # ties keep the old
-            winner[i] = label if is_free & (local[at(label * TILE + i)] == best[i]) else winner[i]
+            wins = is_free & (local[at(label * TILE + i)] == best[i])
+            winner[i] = np.maximum(winner[i], np.float32(label if wins else -1))
     changes = np.int8(0)
     for label in range(len(chosen)):
         for i in range(count):

@@ -138,13 +138,15 @@ def _update_labels(tile: Tile, tol: np.float32) -> bool:
     local, probabilities, start, count = tile.workspace.local, tile.state, tile.start, tile.count
     total, scratch, _ = tile.workspace.scratch
     exponentiate(local, len(probabilities), count, total, scratch)
-    moved = False
+    for i in range(count):
+        total[i] = np.float32(1) / max(total[i], np.float32(1))
+    moved = np.int32(0)
     for label in range(len(probabilities)):
         for i in range(count):
-            new = local[at(label * TILE + i)] / max(total[i], np.float32(1))
-            moved |= bool(abs(new - probabilities[at(label), at(start + i)]) > tol)
+            new = local[at(label * TILE + i)] * total[i]
+            moved = np.int32(moved + (abs(new - probabilities[at(label), at(start + i)]) > tol))
             probabilities[at(label), at(start + i)] = new
-    return moved
+    return bool(moved > 0)
 
 
 _spin_kernel = sweep_kernel(_update_spins)

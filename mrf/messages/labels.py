@@ -80,9 +80,8 @@ def _answer(cavity: Array, strengths: Array, strength: int, count: int, work: Ar
     for label in range(1, len(cavity)):
         for i in range(count):
             value = cavity[label, i]
-            lower = value if value < top[i] else top[i]
-            second[i] = lower if lower > second[i] else second[i]
-            top[i] = value if value > top[i] else top[i]
+            second[i] = np.maximum(second[i], min(top[i], value))
+            top[i] = np.maximum(top[i], value)
     for label in range(len(cavity)):
         for i in range(count):
             gap = cavity[label, i] - second[i]
@@ -108,7 +107,7 @@ def _highest(values: Array, count: int, out: Array) -> None:
         out[i] = values[0, i]
     for label in range(1, len(values)):
         for i in range(count):
-            out[i] = values[label, i] if values[label, i] > out[i] else out[i]
+            out[i] = np.maximum(out[i], values[label, i])
 
 
 @inline

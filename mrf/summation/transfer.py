@@ -44,7 +44,7 @@ def forward(plan: Plan, tables: Tables, mode: int, start: int, stop: int) -> Non
                 for entry in range(size):
                     entries[at(new + entry)] += log64(totals[entry])
             for entry in range(size):
-                peaks[entry] = max(peaks[entry], entries[at(new + entry)])
+                peaks[entry] = np.maximum(peaks[entry], entries[at(new + entry)])
         peak = -np.inf
         for entry in range(size):
             peak = max(peak, peaks[entry])
@@ -135,7 +135,7 @@ def _combine_pairs(
         term1 = _term(mode, entries[at(index + stride)], high1, weights[1, entry])
         value = term0 + term1 if mode == SUM else max(term0, term1)
         entries[at(new + entry)] = value
-        peaks[entry] = max(peaks[entry], value)
+        peaks[entry] = np.maximum(peaks[entry], value)
 
 
 @inline
@@ -163,12 +163,12 @@ def _fold(terms: Array, size: int, highest: bool, out: Array, first: int) -> Non
     for entry in range(size):
         one = terms[0, entry]
         other = terms[1, entry]
-        out[at(first + entry)] = max(one, other) if highest else one + other
+        out[at(first + entry)] = np.maximum(one, other) if highest else one + other
     for label in range(2, len(terms)):
         for entry in range(size):
             one = out[at(first + entry)]
             other = terms[label, entry]
-            out[at(first + entry)] = max(one, other) if highest else one + other
+            out[at(first + entry)] = np.maximum(one, other) if highest else one + other
 
 
 @inline
