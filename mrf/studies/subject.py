@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 import mrf
 from mrf.arrays import checked_channel_axis
 from mrf.checks import Array, real_array
-from mrf.fields.gaussian_classes import GaussianField
+from mrf.fields.gaussian.field import GaussianField
+from mrf.fields.two_level.field import TwoLevelField
 from mrf.imaging.prepare import Sample
-from mrf.jobs.denoise.two_levels import TwoLevelField
 from mrf.learning.noise import Noise
 from mrf.models import Model
 
@@ -41,8 +41,8 @@ def denoising(
     model = learned.model(pixels, None if mask is None else np.asarray(mask))
     colours = learned.colours
     line = learned.palette
-    middle = float(line.values(colours).mean())
-    grey = np.nan_to_num(line.values(pixels[..., : colours.shape[1]]), nan=middle)
+    middle = float(line.values(colours.T).mean())
+    grey = np.nan_to_num(line.values(np.moveaxis(pixels, -1, 0)), nan=middle)
     summary = {"job": "denoise", **learned.summary()}
     return Subject(model, summary, grey, grey[None], lambda values: values[0] > middle)
 
@@ -52,9 +52,10 @@ def segmenting(
     n_labels: int,
     coupling: float | None,
     mask: ArrayLike | None,
+    spacing: ArrayLike | None,
     rng: np.random.Generator,
 ) -> Subject:
-    given: dict[str, Any] = {"coupling": coupling, "mask": mask, "rng": rng}
+    given: dict[str, Any] = {"coupling": coupling, "mask": mask, "spacing": spacing, "rng": rng}
     found = mrf.segment(pixels, n_labels, likelihood="gaussian", channel_axis=-1, **given)
     grey = pixels.mean(axis=-1, dtype=np.float32)
     grey[np.isnan(grey)] = np.nanmedian(grey)
@@ -64,7 +65,7 @@ def segmenting(
     whole = field.image.crop(tuple(slice(0, side) for side in grey.shape))
     values = field.corrected(Sample(whole, places)).values
     summary = {"job": "segment", **found.summary()}
-    return Subject(found.model, summary, grey, values, field.classes.nearest)
+    return Subject(found.model, summary, grey, values, field.nearest_class)
 
 
 def channels_last(image: ArrayLike, channel_axis: int | None) -> Array:

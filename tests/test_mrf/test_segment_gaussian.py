@@ -8,7 +8,7 @@ import pytest
 from scipy import ndimage, stats
 
 import mrf
-from mrf.fields.classes import DEGREES_OF_FREEDOM, Classes
+from mrf.fields.gaussian.classes import DEGREES_OF_FREEDOM, Classes
 from mrf.inference.methods import METHODS
 from mrf.learning import loop
 from tests.test_mrf.scenes import ACROSS, COLUMNS, DOWN, SHAPES, cells, disc, error, iou, noisy
@@ -72,6 +72,14 @@ def test_heavy_noise_under_light_that_outweighs_the_contrast(count, seed):
     truth = cells(count, seed=seed)
     light = 3 * np.exp(-3 * ((ACROSS - 0.4) ** 2 + (DOWN - 0.6) ** 2))
     assert error(segment(noisy(truth + light, 0.75, seed), count), truth) < 0.03
+
+
+@pytest.mark.parametrize("count", [2, 3, 4])
+@pytest.mark.parametrize("corner", [(0, 0), (0.1, 0.9), (1, 0.5)])
+def test_heavy_noise_does_not_hide_strong_shading(count, corner):
+    truth = cells(count, seed=count)
+    light = 3 * np.exp(-3 * ((ACROSS - corner[0]) ** 2 + (DOWN - corner[1]) ** 2))
+    assert error(segment(noisy(truth + light, 0.75), count, sweeps=10), truth) < 0.05
 
 
 def test_fine_shapes_in_heavy_noise_are_not_smoothed_away():
@@ -151,7 +159,7 @@ def test_the_likelihood_is_student_s_t():
     rng = np.random.default_rng(0)
     root, means, points = rng.normal(size=(3, 3)), rng.normal(size=(2, 3)), rng.normal(size=(3, 50))
     covariance = root @ root.T + 0.1 * np.eye(3)
-    found = Classes(means, covariance).log_likelihoods(points.astype(np.float32))
+    found = Classes(np.ones(2) / 2, means, covariance, DEGREES_OF_FREEDOM).log_likelihoods(points)
     dense = [
         stats.multivariate_t(m, covariance, DEGREES_OF_FREEDOM).logpdf(points.T) for m in means
     ]

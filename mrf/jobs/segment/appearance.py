@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mrf.checks import Array
-from mrf.fields.bias import BiasField, supported_bias
-from mrf.fields.classes import Classes, one_hot
+from mrf.fields.gaussian.bias import BiasField, supported_bias
+from mrf.fields.gaussian.classes import Classes
 from mrf.imaging.prepare import PreparedImage
 
 _POINTS = 20_000
@@ -28,21 +28,27 @@ def measured(
     positions = np.hstack([_some_of(labels, label, _POINTS // count) for label in range(count)])
     values, own = image.crop(tuple(positions)).values, labels[*positions]
     if seek_bias:
-        step = slice(None, None, 1 + len(own) // _BIAS_POINTS)
-        members = one_hot(own[step], count).astype(np.float32)
-        classes = Classes.fitted(values[:, step], members, members.shape[1])
-        classes = classes.refitted(values[:, step], members).refitted(values[:, step], members)
-        bias = supported_bias(image.bounds, positions[:, step], values[:, step], classes, members)
+        bias = _bias_of_largest_class(image, labels, count)
     levels = values if bias is None else bias.levels(values, bias.design(positions))
     means, noise = np.full((2, count, len(values)), np.nan)
     for label in np.unique(own):
         points = levels[:, own == label]
-        misses = np.abs(points - np.median(points, axis=1, keepdims=True))
+        deviations = np.abs(points - np.median(points, axis=1, keepdims=True))
         # For Gaussian noise this is eight standard deviations.
-        is_usual = misses <= 4 * np.quantile(misses, 0.95, axis=1, keepdims=True)
+        is_usual = deviations <= 4 * np.quantile(deviations, 0.95, axis=1, keepdims=True)
         means[label] = np.mean(points, axis=1, where=is_usual, dtype=float)
         noise[label] = np.std(points, axis=1, where=is_usual, dtype=float)
     return Appearance(image.restored(means), image.units[1] * noise, bias)
+
+
+def _bias_of_largest_class(image: PreparedImage, labels: Array, count: int) -> BiasField | None:
+    """That is usually the background. Objects differ in brightness, which hides the field."""
+    largest = np.argmax([np.count_nonzero(labels == label) for label in range(count)])
+    positions = _some_of(labels, int(largest), _BIAS_POINTS)
+    values = image.crop(tuple(positions)).values
+    members = np.ones((1, values.shape[1]), np.float32)
+    classes = Classes.fitted(values, members).refitted(values, members).refitted(values, members)
+    return supported_bias(image.bounds, positions, values, classes, members)
 
 
 def _some_of(labels: Array, label: int, count: int) -> Array:
