@@ -3,7 +3,7 @@
 The input is that of the sweeps: the horse with unit Gaussian noise, and coupling 0.8. One thread,
 except for the commands. A sweep's cost is the whole public call over its sweeps and sites, so it
 includes the set-up and the final marginals and log Z. Gibbs runs on the same model, but with one
-coupling. Errors in log Z are against `exact`. The
+coupling. Errors in log Z are against `exact`. Rows with three times are at 32², 512² and 1619². The
 commands run in a fresh process with their kernels compiled.
 """
 
@@ -28,9 +28,7 @@ def sweep_rows() -> Iterator[Row]:
     propagate = partial(mrf.belief_propagation, tol=0)
     per_edge = mrf.Ising(field, list(np.random.default_rng(1).random((2, *field.shape))))
     cases = {
-        "`belief_propagation`, 3 MP": (propagate, model, 50),
         "`belief_propagation`, 3 MP, per-edge couplings": (propagate, per_edge, 50),
-        "`belief_propagation`, 512², coupling 4": (propagate, mrf.Ising(small, 4.0), 50),
         "`belief_propagation`, 512², 4 labels": (propagate, four, 10),
         "`swendsen_wang`, 3 MP": (partial(mrf.swendsen_wang, burn_in=0, init=field > 0), model, 10),
     }
@@ -41,11 +39,6 @@ def sweep_rows() -> Iterator[Row]:
         gibbs /= np.prod(each.shape)
         peer, ratio = f"our Gibbs {duration(gibbs)}", f"{taken / gibbs:.2g} Gibbs sweeps"
         yield Row(f"{name}, one site in one sweep", duration(taken), peer, ratio)
-    one, several = (
-        warm_seconds(partial(mrf.gibbs, mrf.Ising(small, COUPLING), chains=n)) for n in (1, 4)
-    )
-    ratio = f"{several / one / 4:.2g}x for each chain"
-    yield Row("`gibbs`, 512², 4 chains with R-hat", duration(several), f"1 {duration(one)}", ratio)
 
 
 def annealing_rows() -> Iterator[Row]:
@@ -71,20 +64,14 @@ def growth_rows() -> Iterator[Row]:
         "`belief_propagation`": mrf.belief_propagation,
         "`swendsen_wang`, 10 sweeps": partial(mrf.swendsen_wang, sweeps=10, burn_in=0),
         "`annealed_importance`, 4 runs of 10": partial(mrf.annealed_importance, runs=4, sweeps=10),
+        "`perturb_and_map`": partial(mrf.perturb_and_map, rng=0),
     }
     for name, method in methods.items():
         calls = [partial(method, mrf.Ising(field, COUPLING)) for field in fields]
-        yield scaling(f"{name}, at 32², 512², 1619²", *calls)
+        yield scaling(name, *calls)
     images = [noisy_horse(shape) for shape in ((12, 12), (128, 128), (405, 405))]
     calls = [partial(mrf.marginal_likelihood, image, sweeps=100) for image in images]
     yield scaling("`marginal_likelihood`, 100 sweeps, at 12² (exact), 128², 405²", *calls)
-
-
-def textbook_rows() -> Iterator[Row]:
-    model = mrf.Ising(noisy_horse((300, 400)), COUPLING)
-    for order in ("raster", "random", "checkerboard"):
-        taken = seconds(partial(mrf.textbook.gibbs, model, order=order, sweeps=20, burn_in=0))
-        yield Row(f"a sweep of `textbook.gibbs`, 300×400, {order} order", duration(taken / 20))
 
 
 def command_rows() -> Iterator[Row]:
@@ -97,7 +84,7 @@ def command_rows() -> Iterator[Row]:
         for side in (32, 512, 1619):
             mrf.write_image(path := Path(folder) / f"{side}.npy", noisy_horse((side, side)))
             calls.append(command("compare", str(path)))
-        yield scaling("`mrf compare`, at 32², 512², 1619²", *calls)
+        yield scaling("`mrf compare`", *calls)
         yield Row("`mrf intractable`", duration(seconds(command("intractable"))))
 
 
@@ -106,5 +93,4 @@ def rows(data: Path | None) -> Iterator[Row]:
         yield from sweep_rows()
         yield from annealing_rows()
         yield from growth_rows()
-        yield from textbook_rows()
     yield from command_rows()

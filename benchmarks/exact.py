@@ -1,4 +1,4 @@
-"""`exact` and `brute_force` on spin glasses, on one thread unless a row says otherwise.
+"""`exact` and `brute_force` on spin glasses, on one thread.
 
 Our times cover log Z, all marginals and the most probable image. dwave-samplers gives log Z and the
 marginals, with sites eliminated along diagonals, its best order here. The NumPy enumeration scores
@@ -17,12 +17,12 @@ from threadpoolctl import threadpool_limits
 
 import mrf
 from benchmarks.harness import Row, duration, race, scaling, seconds
-from mrf.runtime.threads import limit_threads, thread_count
+from mrf.runtime.threads import limit_threads
 
 
-def spin_glass(shape: tuple[int, ...], strength: float = 0.5) -> mrf.Ising:
+def spin_glass(shape: tuple[int, ...]) -> mrf.Ising:
     rng = np.random.default_rng(0)
-    return mrf.Ising(rng.normal(0, 0.5, shape), [rng.normal(0, strength, shape) for _ in shape])
+    return mrf.Ising(rng.normal(0, 0.5, shape), [rng.normal(0, 0.5, shape) for _ in shape])
 
 
 def coupling_matrix(model: mrf.Ising) -> np.ndarray:
@@ -78,10 +78,7 @@ def rows(data: Path | None) -> Iterator[Row]:
         yield against("exact, 20×20", mrf.exact, square, "dwave-samplers", dwave_answers)
         yield against("brute_force, N = 24", mrf.brute_force, small, "NumPy", numpy_answers)
         yield cost("20×20 with 1,000 samples", square, samples=1000)
-        yield cost("20×20, couplings near 100", spin_glass((20, 20), 100))
         yield cost("22×22", spin_glass((22, 22)))
-        yield cost("20×50", spin_glass((20, 50)))
-        yield cost("4×4×20", spin_glass((4, 4, 20)))
         scores = np.random.default_rng(0).normal(size=(10, 10, 4))
         yield cost("10×10, K = 4", mrf.Potts(scores, 1.0))
         for width, lengths in ((12, (2, 300, 3000)), (1, (10, 100_000, 1_000_000))):
@@ -89,10 +86,3 @@ def rows(data: Path | None) -> Iterator[Row]:
             yield scaling(f"exact, {' / '.join(f'{width}×{n:,}' for n in lengths)}", *calls)
         times = [our_time(mrf.brute_force, spin_glass((2, n))) for n in (2, 12, 15)]
         yield Row("brute_force, N = 4 / 24 / 30", " / ".join(map(duration, times)))
-    shared = our_time(mrf.brute_force, spin_glass((2, 15)))
-    yield Row(
-        f"brute_force, N = 30, {thread_count()} threads",
-        duration(shared),
-        f"one thread {duration(times[-1])}",
-        f"{times[-1] / shared:.2g}x faster",
-    )

@@ -3,7 +3,7 @@
 Both times include building the model or the graph, and both answers have the same energy (within
 0.1% for α-expansion) or the run stops. The horse is ±1 plus Gaussian noise, with a coupling of 0.8.
 The cut-outs have 8 contrast-sensitive neighbours, a pinned border and centre, and a colour
-likelihood that is scaled down to make it weak.
+likelihood.
 """
 
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ from skimage import data as pictures
 from skimage.transform import resize
 
 import mrf
-from benchmarks.harness import Row, duration, peak_bytes, python, race, scaling, seconds
+from benchmarks.harness import Row, peak_bytes, python, race, scaling, seconds
 from mrf.lattice import box_offsets, edge_ends
 from mrf.runtime.threads import limit_threads, thread_count
 
@@ -117,15 +117,10 @@ def rows(data: Path | None) -> Iterator[Row]:
     with limit_threads(1):
         yield against_peer("strong data: horse, 3 MP, σ = 1", strong)
         yield against_peer("weak data: horse, 3 MP, σ = 4", weak)
-        yield against_peer("strong data: horse, 512², σ = 1", horse((512, 512), 1))
-        yield against_peer("weak data: horse, 512², σ = 4", horse((512, 512), 4))
         yield against_peer("cut-out, cat", cut_out(pictures.chelsea(), 1.0))
-        yield against_peer("cut-out, coffee, data × 0.1", cut_out(pictures.coffee(), 0.1))
         yield against_peer("cut-out, astronaut, no data", cut_out(pictures.astronaut(), 0.0))
         yield against_peer("ball, 100³, σ = 2", ball(100, 2))
         yield against_peer("α-expansion, 512², K = 4", grey_levels((512, 512), 4, 0.5))
-        yield against_peer("α-expansion, 256², K = 16", grey_levels((256, 256), 16, 1.5))
-        yield memory("memory, strong data", 1)
         yield memory("memory, weak data", 4)
         shapes = ((16, 16), (972, 972), (3072, 3072))
         for sigma in (1, 4):
@@ -133,13 +128,5 @@ def rows(data: Path | None) -> Iterator[Row]:
             yield scaling(f"horse, σ = {sigma}: 16² / 972² / 3072²", *calls)
         calls = (partial(our_labels, grey_levels((side, side), 4, 0.5)) for side in (16, 512, 1619))
         yield scaling("α-expansion, K = 4: 16² / 512² / 1619²", *calls)
-    for case, model in (("strong data", strong), ("weak data", weak)):
-        with limit_threads(1):
-            alone = our_time(model)
-        shared = our_time(model)
-        yield Row(
-            f"{case}, 3 MP, {thread_count()} threads",
-            duration(shared),
-            f"one thread {duration(alone)}",
-            f"{alone / shared:.2g}x faster",
-        )
+        alone = our_time(weak)
+    yield race(f"weak data, 3 MP, {thread_count()} threads", our_time(weak), "one thread", alone)

@@ -8,7 +8,6 @@ three times are whole calls at 32², 3 MP and 31 MP, on a model that is already 
 """
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -108,12 +107,11 @@ def peer_rows(field: np.ndarray, plain: float) -> Iterator[Row]:
 
 def corner_rows(field: np.ndarray, plain: float) -> Iterator[Row]:
     rng = np.random.default_rng(1)
-    strip, volume = field.ravel()[:1_000_000].reshape(50_000, 20), field.reshape(96, 128, 256)
+    volume = field.reshape(96, 128, 256)
     mask = rng.random(field.shape) < 0.8
     weights = [rng.uniform(0, 1, field.shape) for _ in range(2)]
     five = rng.normal(size=(*field.shape, 5)).astype(np.float32)
     cases = {
-        "a 50,000×20 strip": lambda: mrf.Ising(strip, COUPLING),
         "3-D": lambda: mrf.Ising(volume, 0.4),
         "a mask": lambda: mrf.Ising(field, COUPLING, mask=mask),
         "per-edge couplings": lambda: mrf.Ising(field, weights),
@@ -127,33 +125,24 @@ def corner_rows(field: np.ndarray, plain: float) -> Iterator[Row]:
 
 def growth_rows(field: np.ndarray) -> Iterator[Row]:
     fields = noisy_horse((32, 32)), field, noisy_horse((4857, 6476))
-    build = partial(mrf.Ising, coupling=COUPLING)
-    yield scaling("`Ising`, which copies the field", *(partial(build, each) for each in fields))
-    yield scaling("NumPy's copy alone", *(each.copy for each in fields))
-    models = [build(each) for each in fields]
-    yield scaling("`energy`", *(partial(each.energy, each.field > 0) for each in models))
     runs = {
         "`icm`": mrf.icm,
         "`mean_field`, 20 sweeps": partial(mrf.mean_field, sweeps=20, tol=0),
         "`gibbs`, 20 sweeps": partial(mrf.gibbs, sweeps=20, burn_in=0),
     }
+    models = [mrf.Ising(each, COUPLING) for each in fields]
     for name, run in runs.items():
         yield scaling(name, *(partial(run, model) for model in models))
 
 
 def thread_rows(field: np.ndarray) -> Iterator[Row]:
-    """Two separate runs at once share nothing, so they show what this machine's cores can give."""
-
     def run(threads: int) -> None:
         with limit_threads(threads):
             mrf.gibbs(mrf.Ising(field, COUPLING), sweeps=100, burn_in=0, rng=0)
 
-    with ThreadPoolExecutor(2) as pool:
-        calls = partial(run, 1), partial(run, 2), lambda: list(pool.map(run, (1, 1)))
-        turns = [[seconds(call, 0) / 100 / field.size for call in calls] for _ in range(5)]
-    one, two, pair = np.min(turns, axis=0)
+    turns = [[seconds(partial(run, threads), 0) for threads in (1, 2)] for _ in range(5)]
+    one, two = np.min(turns, axis=0) / 100 / field.size
     yield race("Gibbs, two threads", two, "one thread", one)
-    yield race("Gibbs, two separate runs at once", pair / 2, "one thread", one)
 
 
 def rows(data: Path | None) -> Iterator[Row]:

@@ -13,10 +13,9 @@ from mrf.checks import Array
 from mrf.engine.layout import TILE
 from mrf.engine.sweeper import Sweeper
 from mrf.models import Ising
-from mrf.runtime.jit import at, kernel
+from mrf.runtime.jit import at, inline, kernel
 from mrf.runtime.random import bits_buffer, fill_uniforms
 from mrf.runtime.threads import parallel_map
-from mrf.runtime.union_find import root_of
 
 Line = tuple[int, int, int]  # the layout's period, plane and margin
 _SPAN = 128 * TILE  # places of each colour for one kernel call
@@ -106,6 +105,15 @@ def _bond(
                         bonds[at(edge), at(start + i)] = before | (alike & (uniform[i] < 0))
 
 
+@inline
+def _root_of(parents: Array, site: int) -> int:
+    """Follow the parents to a site that is its own, halving the path on the way."""
+    while parents[at(site)] != site:
+        parents[at(site)] = parents[at(parents[at(site)])]
+        site = int(parents[at(site)])
+    return site
+
+
 @kernel
 def _join(
     parent: Array, bonds: Array, shifts: Array, distances: Array, line: Line, low: int, high: int
@@ -122,7 +130,7 @@ def _join(
                 if bonds[at(edge), at(source)]:
                     other = np.int64(parent[at(site - abs(distances[edge]))])
                     if other != root:
-                        other = root_of(parent, other)
+                        other = _root_of(parent, other)
                         parent[at(max(root, other))] = min(root, other)
                         root = min(root, other)
             parent[at(site)] = root

@@ -40,10 +40,10 @@ class LabelMessages(Messages):
         arguments = beliefs, sweeper.state, self.wiring
         bethe = self._offset + self.over_runs(lambda *run: _site_terms(*arguments, *run))
         bethe += self.over_runs(lambda *run: _edge_terms(*arguments, *run))
-        chances = np.exp(beliefs, out=beliefs).astype(np.float32)
+        probabilities = np.exp(beliefs, out=beliefs).astype(np.float32)
         if isinstance(sweeper.model, Ising):
-            chances = chances[1:]
-        return sweeper.labels(chances, middle=0.5), sweeper.marginals(chances), bethe
+            probabilities = probabilities[1:]
+        return sweeper.labels(probabilities, middle=0.5), sweeper.marginals(probabilities), bethe
 
 
 def _count(box: tuple[slice, ...]) -> int:
@@ -102,7 +102,7 @@ def _answer(cavity: Array, strengths: Array, strength: int, count: int, work: Ar
 
 
 @inline
-def _highest(values: Array, count: int, out: Array) -> None:
+def _maximum(values: Array, count: int, out: Array) -> None:
     for i in range(count):
         out[i] = values[0, i]
     for label in range(1, len(values)):
@@ -125,7 +125,7 @@ def _update(tile: Tile, wiring: Wiring) -> bool:
                 message[label, i] = belief[at(label * TILE + i)] - sent[received, at(other + i)]
         strength = strength_at(wiring, row >> 1, other if row & 1 else start)
         _answer(message, wiring.strengths, strength, count, work)
-        _highest(message, count, top)
+        _maximum(message, count, top)
         for label in range(n_labels):
             for i in range(count):
                 old = sent[at(row * n_labels + label), at(start + i)]
@@ -141,7 +141,7 @@ _kernel = sweep_kernel(_update, makes_arrays=True)
 
 @kernel
 def _log_sums(values: Array, count: int, out: Array, total: Array) -> None:
-    _highest(values, count, out)
+    _maximum(values, count, out)
     for i in range(count):
         total[i] = 0
     for label in range(len(values)):

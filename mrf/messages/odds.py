@@ -40,8 +40,8 @@ class OddsMessages(Messages):
         arguments = beliefs, sweeper.state, self.wiring
         bethe = self._offset + self.over_runs(lambda *run: _site_terms(*arguments, *run))
         bethe += self.over_runs(lambda *run: _edge_terms(*arguments, *run))
-        chances = beliefs.astype(np.float32, copy=False)
-        return sweeper.labels(chances), sweeper.marginals(chances), bethe
+        probabilities = beliefs.astype(np.float32, copy=False)
+        return sweeper.labels(probabilities), sweeper.marginals(probabilities), bethe
 
 
 @inline

@@ -40,11 +40,11 @@ def whole_lanes(count: int) -> int:
 
 
 def aligned_zeros(*shape: int) -> Array:
-    """A float32 array that starts on a cache line, with a spare vector's room after its end."""
+    """A float32 array that starts on a cache line, with space for one more vector after its end."""
     size = math.prod(shape)
-    room = aligned(size + LANES, np.float32)
-    room[:] = 0
-    return room[:size].reshape(shape)
+    buffer = aligned(size + LANES, np.float32)
+    buffer[:] = 0
+    return buffer[:size].reshape(shape)
 
 
 def aligned_copy(values: Array) -> Array:

@@ -51,10 +51,10 @@ def trace_back(
 
 
 @inline
-def _draw(log_odds: Array, highest: float, uniform: float) -> int:
+def _draw(log_odds: Array, largest: float, uniform: float) -> int:
     total = 0.0
     for label in range(len(log_odds)):
-        total += math.exp(log_odds[label] - highest)
+        total += math.exp(log_odds[label] - largest)
         log_odds[label] = total
     chosen = 0
     while log_odds[chosen] <= uniform * total and log_odds[chosen] < total:

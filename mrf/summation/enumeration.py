@@ -25,15 +25,15 @@ def sum_all_images(graph: FreeGraph) -> Sums:
 
     def sum_span(start: int, stop: int) -> tuple[float, int, float, Array]:
         marginals = np.zeros((sites, labels))
-        highest, image, total = _sum_blocks(graph.scores, links, inner, start, stop, marginals)
-        return highest, image, total, marginals
+        largest, image, total = _sum_blocks(graph.scores, links, inner, start, stop, marginals)
+        return largest, image, total, marginals
 
     blocks_per_call = max(1, TERMS_PER_CALL // labels**inner)
     parts = parallel_spans(sum_span, labels ** (sites - inner), blocks_per_call)
-    highest, image, _, _ = max(parts, key=lambda part: part[0])
-    shares = np.exp([part[0] - highest for part in parts])
+    largest, image, _, _ = max(parts, key=lambda part: part[0])
+    shares = np.exp([part[0] - largest for part in parts])
     return Sums(
-        log_z=float(highest + np.log(shares @ [part[2] for part in parts])),
+        log_z=float(largest + np.log(shares @ [part[2] for part in parts])),
         marginals=np.tensordot(shares, [part[3] for part in parts], 1),
         most_probable=image // labels ** np.arange(sites, dtype=np.int64) % labels,
     )
@@ -43,7 +43,7 @@ def sum_all_images(graph: FreeGraph) -> Sums:
 def _sum_blocks(
     scores: Array, links: Links, inner: int, start: int, stop: int, marginals: Array
 ) -> tuple[float, int, float]:
-    """The highest exponent, its image, and Z. Z and the marginals are over exp of that exponent."""
+    """The largest exponent, its image, and Z. Z and the marginals are over exp of that exponent."""
     sites, labels = scores.shape
     size = labels**inner
     own = np.zeros(size)
@@ -57,7 +57,7 @@ def _sum_blocks(
     for site in range(inner, sites):
         image[site] = start // labels ** (site - inner) % labels
 
-    highest = -np.inf
+    largest = -np.inf
     best = 0
     total = 0.0
     for block in range(start, stop):
@@ -66,18 +66,18 @@ def _sum_blocks(
         higher = False
         for entry in range(size):
             exponents[entry] += own[entry]
-            higher |= exponents[entry] > highest
+            higher |= exponents[entry] > largest
         if higher:
-            previous = highest
+            previous = largest
             for entry in range(size):
-                if exponents[entry] > highest:
-                    highest = exponents[entry]
+                if exponents[entry] > largest:
+                    largest = exponents[entry]
                     best = block * size + entry
-            shrink = np.exp(previous - highest)
+            shrink = np.exp(previous - largest)
             total *= shrink
             _scale(inner_weights, shrink)
             _scale(marginals.reshape(-1), shrink)
-        weight = _add_weights(exponents, highest, inner_weights)
+        weight = _add_weights(exponents, largest, inner_weights)
         total += weight
         for site in range(inner, sites):
             marginals[site, image[site]] += weight
@@ -87,7 +87,7 @@ def _sum_blocks(
         for site in range(inner):
             marginals[site, image[site]] += inner_weights[entry]
         _next_image(image, 0, inner, labels)
-    return highest, best, total
+    return largest, best, total
 
 
 @inline
@@ -127,11 +127,11 @@ def _add_outer_links(links: Links, image: Array, fields: Array, exponents: Array
 
 
 @inline
-def _add_weights(exponents: Array, highest: float, sums: Array) -> float:
+def _add_weights(exponents: Array, largest: float, sums: Array) -> float:
     """Turn exponents into weights, add them to ``sums``, and return their total."""
     size = len(exponents)
     for entry in range(size):
-        exponents[entry] = exp64(exponents[entry] - highest)
+        exponents[entry] = exp64(exponents[entry] - largest)
         sums[entry] += exponents[entry]
     while size > 1:  # pairwise summation vectorises, where a running total would not
         half = size // 2

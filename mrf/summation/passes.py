@@ -82,24 +82,24 @@ class Reversal:
         while checkpoints:
             start = checkpoints[-1]
             free = starts[start] + self.sizes[start]
-            room = len(self.tables.entries) - free
-            if stop == 0 or self.ends[stop - 1] - self.ends[start] <= room:
+            space = len(self.tables.entries) - free
+            if stop == 0 or self.ends[stop - 1] - self.ends[start] <= space:
                 starts[start + 1 : stop] = free + self.ends[start : stop - 1] - self.ends[start]
                 starts[steps] = 0  # the last table is needed only for its peak
                 self._advance(mode, start, stop if stop == steps else stop - 1)
                 yield from reversed(self._pieces(start, stop, images))
                 stop = checkpoints.pop()
             else:
-                middle = self._checkpoint(start, stop, room)
+                middle = self._checkpoint(start, stop, space)
                 starts[start + 1 : middle] = self.largest * (np.arange(start + 1, middle) % 2)
                 starts[middle] = free
                 self._advance(mode, start, middle)
                 checkpoints.append(middle)
 
-    def _checkpoint(self, start: int, stop: int, room: int) -> int:
+    def _checkpoint(self, start: int, stop: int, space: int) -> int:
         """Where to keep the next table. With s slots and r repeats, C(s + r, r) steps reverse."""
         largest = self.sizes[start + 1 : stop].max()
-        slots = int(room // largest)
+        slots = int(space // largest)
         length = (self.ends[stop - 1] - self.ends[start]) / largest + 1
         if slots == 1:
             return stop - 1

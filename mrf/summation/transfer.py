@@ -158,21 +158,21 @@ def _terms(
 
 
 @inline
-def _fold(terms: Array, size: int, highest: bool, out: Array, first: int) -> None:
-    """The sum, or else the highest, of each entry's terms."""
+def _fold(terms: Array, size: int, is_maximum: bool, out: Array, first: int) -> None:
+    """The sum, or else the maximum, of each entry's terms."""
     for entry in range(size):
         one = terms[0, entry]
         other = terms[1, entry]
-        out[at(first + entry)] = np.maximum(one, other) if highest else one + other
+        out[at(first + entry)] = np.maximum(one, other) if is_maximum else one + other
     for label in range(2, len(terms)):
         for entry in range(size):
             one = out[at(first + entry)]
             other = terms[label, entry]
-            out[at(first + entry)] = np.maximum(one, other) if highest else one + other
+            out[at(first + entry)] = np.maximum(one, other) if is_maximum else one + other
 
 
 @inline
-def _exponentiate(terms: Array, size: int, highest: Array, first: int) -> None:
+def _exponentiate(terms: Array, size: int, largest: Array, first: int) -> None:
     for label in range(len(terms)):
         for entry in range(size):
-            terms[label, entry] = exp64(terms[label, entry] - highest[at(first + entry)])
+            terms[label, entry] = exp64(terms[label, entry] - largest[at(first + entry)])
