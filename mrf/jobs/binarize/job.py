@@ -7,13 +7,14 @@ from mrf.checks import Array, Seed, real_array
 from mrf.fields.trained.field import black_level, page_field
 from mrf.fields.trained.network import MAX_COUPLING
 from mrf.fields.two_level_page import TwoLevelPage
+from mrf.imaging.channels import few_colours
 from mrf.imaging.prepare import PreparedImage, prepare
+from mrf.imaging.sample import Piece
 from mrf.imaging.solve import Field, Inference, checked_coupling
 from mrf.inference.methods import METHODS, WITHOUT_MARGINALS
 from mrf.jobs.binarize.page import brightness
 from mrf.jobs.binarize.result import Binarized
 from mrf.jobs.binarize.strokes import Stroke, typical_stroke
-from mrf.jobs.denoise.palette import few_colours
 from mrf.result import Progress, Result
 
 _LEAST_CONTRAST = 0.05  # two closer levels are flat paper, rounded either way; a round value
@@ -107,7 +108,7 @@ def _two_level_paper(image: PreparedImage) -> Array | None:
     (grey,) = image.planes
     if grey.dtype == bool:
         return grey
-    if (levels := few_colours(grey[..., None], image.mask)) is None:
+    if (levels := few_colours(Piece(image.planes, image.mask))) is None:
         return None
     (dark,), (bright,) = levels[0], levels[-1]
     if dark == bright or float(dark) > max((1 - _LEAST_CONTRAST) * float(bright), 0):
