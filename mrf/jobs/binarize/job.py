@@ -108,7 +108,7 @@ def _two_level_paper(image: PreparedImage) -> Array | None:
     (grey,) = image.planes
     if grey.dtype == bool:
         return grey
-    if (levels := few_colours(Piece(grey[None], image.mask))) is None:
+    if (levels := few_colours(Piece(image.planes, image.mask))) is None:
         return None
     (dark,), (bright,) = levels[0], levels[-1]
     if dark == bright or float(dark) > max((1 - _LEAST_CONTRAST) * float(bright), 0):
