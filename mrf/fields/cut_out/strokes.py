@@ -98,7 +98,7 @@ class StrokeTerms:
         nearness, ground = paths.nearness(seeds), outside
         if ground is None:
             rim = border(crop.inside)
-            # Colour counts too, since a click in the middle is nearer most of the rim than one on it.
+            # Colour counts too: a click in the middle is nearer most of the rim than one on it.
             ground = int((nearness + colour / _USUAL_LOG_RATIO)[:, rim].sum(axis=1).argmax())
             seeds[ground] |= rim & free & (nearness[ground] > 0) & (colour[ground] > -1)
             nearness = paths.nearness(seeds)
