@@ -121,6 +121,17 @@ def page_rows(data: Path) -> Iterator[Row]:
     yield from group("pages", scores, switches)
 
 
+def lit_spots() -> Iterator[Case]:
+    """Small discs of three classes on a ground, under light that multiplies them."""
+    rng = np.random.default_rng(0)
+    down, across = np.indices((160, 160))
+    for radius in (5, 7, 9, 12):
+        is_spot = np.hypot(down % 32 - 16, across % 32 - 16) < radius
+        truth = is_spot * (1 + (down // 32 + across // 32) % 3)
+        light = 0.7 + 0.6 * across / 160
+        yield Case((truth + 1) * light + rng.normal(0, 0.25, truth.shape), truth, 4)
+
+
 def gaussian_rows(data: Path) -> Iterator[Row]:
     two = [
         Case(case.image[:256, :256], case.truth[:256, :256], 2)
@@ -131,7 +142,8 @@ def gaussian_rows(data: Path) -> Iterator[Row]:
         "blood cells": in_folder(data / "segmentation/blood_cells", 3)[:6],
         "T1 brain": [t1_brain(data)],
         "two-class sets": two,
-        "drawn cells": list(shaded_cells(2)),
+        "drawn cells": list(shaded_cells(1)),
+        "drawn spots": list(lit_spots()),
     }
     score = partial(dice_of, likelihood="gaussian", sweeps=5)
     switches = {
@@ -239,7 +251,6 @@ def taught_rows(data: Path) -> Iterator[Row]:
         "no covariance for gain and offset": replaced(learning, "_NUISANCE_WEIGHT", 0),
         "no matching of the exposure": replaced(exposure.Histogram, "matched", unchanged),
         "no limit on its gain from the noise": replaced(exposure, "_GAIN_SLACK", 1e6),
-        "no prior on its change": replaced(exposure, "_CHANGE_COST", 0),
     }
     yield from group("taught classes", scores, switches)
 

@@ -28,10 +28,6 @@ _LEAST_VARIANCE = 0.005**2  # in normalised values
 # shares will do; a change is believed only if it makes the image look like the training image.
 _SHARE_PRIOR_IF_SAME = 0.001
 _SHARE_PRIOR_IF_CHANGED = 1.0
-# A Cauchy prior on the change: its weight in nats a value, and its scales.
-_CHANGE_COST = 0.03
-_USUAL_LOG_GAIN = 0.2
-_USUAL_OFFSET = 0.1
 _LEAST_RISE = 0.005  # nats a value; a smaller rise in the likelihood is only sampling error
 _GAIN_SLACK = 1.25
 
@@ -118,9 +114,6 @@ class Histogram:
         ends = np.sort([same.gains, self.noise / survey.noise], axis=0)
         limits = ends * [[1 / _GAIN_SLACK], [_GAIN_SLACK]]
         fits, (gains, offsets) = self._fitted(survey.values, Exposure(*starts), limits)
-        changes = (np.log(gains / same.gains) / _USUAL_LOG_GAIN) ** 2
-        changes += ((offsets - same.offsets) / _USUAL_OFFSET) ** 2
-        fits -= _CHANGE_COST * np.log1p(changes).mean(axis=1)
         fits[1:] -= _LEAST_RISE
         best = fits.argmax()
         return Match(fits[best], self.to_model.after(Exposure(gains[best], offsets[best])))
