@@ -121,7 +121,9 @@ def _starting_bound(model: Model, marginals: Array, is_uniform: bool) -> float:
 
 
 @inline
-def _update_spin(i: int, moved: int, local: Array, means: Array, start: int, tol: float) -> int:
+def _update_spin(
+    i: int, moved: int, local: Array, means: Array, start: int, tol: float
+) -> np.int32:
     old = means[0, at(start + i)]
     means[0, at(start + i)] = new = mean_spin(local[at(i)])
     return np.int32(moved + (abs(new - old) > tol + tol))  # m = 2p − 1

@@ -33,8 +33,9 @@ def wide_loop(typing: Any, body: Any, count: Any, carry: Any, arguments: Any) ->
             answer = compiled(builder, [loop.index, builder.load(slot), *fixed])
             builder.store(context.cast(builder, answer, call.return_type, carry), slot)
             last_block = builder.block
-        hints = _loop_hints(builder.module, 8 * _BYTES_AT_ONCE // max(carry.bitwidth, 32))
-        last_block.terminator.set_metadata("llvm.loop", hints)
+        if not context.enable_boundscheck:  # a checked loop cannot vectorise, and LLVM would say so
+            hints = _loop_hints(builder.module, 8 * _BYTES_AT_ONCE // max(carry.bitwidth, 32))
+            last_block.terminator.set_metadata("llvm.loop", hints)
         return builder.load(slot)
 
     return carry(body, types.intp, carry, arguments), generate

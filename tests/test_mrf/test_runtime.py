@@ -14,7 +14,8 @@ import pytest
 
 import mrf
 from mrf.runtime import memory
-from mrf.runtime.jit import borrowing_kernel, kernel
+from mrf.runtime.jit import borrowing_kernel, inline, kernel
+from mrf.runtime.loops import wide_loop
 from mrf.runtime.random import bits_buffer, fill_uniforms, splitmix
 from mrf.runtime.threads import limit_threads, parallel_map
 from mrf.runtime.vector_math import exp32, log64, tanh32
@@ -46,6 +47,24 @@ def test_vector_math_meets_its_stated_accuracy():
     np.testing.assert_allclose(exps, np.exp(exact), rtol=3e-7)
     np.testing.assert_allclose(tanhs, np.tanh(exact), atol=4e-7, rtol=0)
     np.testing.assert_allclose(logs, 8 * exact, atol=1e-12, rtol=0)
+
+
+@inline
+def double_and_count_large(i, large, values, limit):
+    values[i] *= 2
+    return np.int32(large + (values[i] > limit))
+
+
+@kernel
+def doubled(values, count):
+    return wide_loop(double_and_count_large, count, np.int32(5), (values, np.float32(21)))
+
+
+@pytest.mark.parametrize("count", [0, 1, 31, 32, 77])
+def test_a_wide_loop_visits_each_index_once_and_carries_its_value(count):
+    values = np.arange(100, dtype=np.float32)
+    assert doubled(values, count) == 5 + max(count - 11, 0)
+    assert np.array_equal(values, np.arange(100) * np.where(np.arange(100) < count, 2, 1))
 
 
 def test_splitmix_gives_the_published_answers():
