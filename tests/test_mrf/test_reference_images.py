@@ -58,6 +58,8 @@ def test_a_copy_keeps_values_depth_size_and_polarity(files, tmp_path):
             write_image(copy, picture)
             for old, new in zip(picture.pages, read_picture(copy).pages, strict=True):
                 assert np.array_equal(old.pixels, new.pixels), path
-                assert (old.bit_depth, old.min_is_white) == (new.bit_depth, new.min_is_white), path
+                # ImageJ reads no TIFF of 2 or 4 bits, so those are stretched to 8.
+                depth = 8 if copy.suffix == ".tif" and old.bit_depth in (2, 4) else old.bit_depth
+                assert (depth, old.min_is_white) == (new.bit_depth, new.min_is_white), path
                 assert new.dpi == (old.dpi and pytest.approx(old.dpi, rel=1e-3)), path
                 assert old.icc_profile == new.icc_profile, path
