@@ -15,7 +15,7 @@ from skimage.measure import label, regionprops_table
 
 import mrf
 from benchmarks.harness import Row, duration, peak_bytes, python, race, scaling, seconds
-from benchmarks.taught_accuracy import Case, predicted
+from benchmarks.taught_accuracy import Case, first_three, predicted
 
 
 def rock(rows: int = 1, columns: int = 1) -> Case:
@@ -30,10 +30,16 @@ def by_forest(case: Case) -> np.ndarray:
     return predicted(case.forest(features), features)
 
 
-def training_rows(sizes: list[Case]) -> Iterator[Row]:
-    case = rock(2, 2)
-    ours = seconds(lambda: case.trained().segment(case.image))
-    yield race("training and labelling 0.3 MP", ours, "forest", seconds(partial(by_forest, case)))
+def by_us(case: Case) -> np.ndarray:
+    return case.trained().segment(case.image).labels
+
+
+def training_rows(sizes: list[Case], data: Path | None) -> Iterator[Row]:
+    if data is not None:
+        cases = [first_three(folder)[0] for folder in sorted((data / "segmentation").iterdir())]
+        ours = np.mean([seconds(partial(by_us, case), 0.1) for case in cases])
+        peer = np.mean([seconds(partial(by_forest, case), 0) for case in cases])
+        yield race("training and labelling the first image of each set", ours, "forest", peer)
     yield scaling("training", *(each.trained for each in sizes))
     with tempfile.TemporaryDirectory() as folder:
         image, strokes, model = mrf.sample("rock"), mrf.sample("rock_strokes"), f"{folder}/m.npz"
@@ -73,6 +79,6 @@ def measuring_rows(sizes: list[Case]) -> Iterator[Row]:
 
 def rows(data: Path | None) -> Iterator[Row]:
     sizes = [rock(), rock(3, 4), rock(5, 24)]
-    yield from training_rows(sizes)
+    yield from training_rows(sizes, data)
     yield from applying_rows(sizes)
     yield from measuring_rows(sizes)

@@ -1,6 +1,6 @@
 """k-means (PRML 9.1) with no random start. Points are columns: channels by pixels.
 
-scikit-learn's takes as long for each fit, and 1 s more to import.
+scikit-learn's takes longer for each fit, and 1 s to import.
 """
 
 import numpy as np
