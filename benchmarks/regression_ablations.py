@@ -4,8 +4,8 @@ The score is the mean log density of held-out rows under the automatic model, an
 Each table is split into halves three times, with at most 300 rows in each. A row says how the
 training half was changed, if at all, and gives the mean gain over the same fit without the special
 case, with the range over the tables. The tables are airquality, birthwt, diamonds, dnase, engel,
-radon and toothgrowth from R, and diabetes and wine from scikit-learn. The classifier's tables are
-birthwt, pima, and those two of scikit-learn with the target split at its median.
+radon and toothgrowth from R, diabetes and wine from scikit-learn, and UCI's concrete and yacht,
+which were in view when the automatic model was designed.
 """
 
 import functools
@@ -19,7 +19,7 @@ import pandas as pd
 from sklearn import datasets
 
 from benchmarks.harness import Row
-from regression import AdditiveClassifier, AdditiveRegression
+from regression import AdditiveRegression
 
 #: Each table's target, and the columns that repeat it or another input.
 TARGETS = {
@@ -30,22 +30,18 @@ TARGETS = {
     "engel": ["foodexp"],
     "radon": ["log.radon", "county"],
     "toothgrowth": ["len"],
+    "uci/concrete": ["y"],
+    "uci/yacht": ["y"],
 }
 
 
 def tables(folder):
     for name, (target, *others) in TARGETS.items():
-        table = pd.read_csv(folder / f"{name}.csv").dropna().filter(regex="^(?!rownames$)")
+        table = pd.read_csv(folder / f"{name}.csv").dropna().filter(regex="^(?!rownames|test)")
         yield table.drop(columns=[target, *others]), table[target].to_numpy(float)
     wine, diabetes = datasets.load_wine(as_frame=True).data, datasets.load_diabetes(as_frame=True)
     yield wine.iloc[:, 1:], wine.alcohol.to_numpy()
     yield diabetes.data, diabetes.target.to_numpy()
-
-
-def labelled(folder):
-    pima, (_, births, *_, wine, diabetes) = pd.read_csv(folder / "pima.csv"), tables(folder)
-    yield pima.drop(columns="type"), (pima.type == "Yes").to_numpy()
-    yield from ((X, y > np.median(y)) for X, y in (births, wine, diabetes))
 
 
 def unchanged(X, y, new):
@@ -107,15 +103,18 @@ def score(kind, X, y, change, seed):
     seen = np.ones(len(new), bool)  # A label that training did not see has no prediction.
     for name in X.select_dtypes(exclude="number"):
         seen &= new[name].isin(inputs[name]).to_numpy()
-    return kind().fit(inputs, target).log_density(new[seen], kept[seen]).mean()
+    model = kind().fit(inputs, target)
+    return model.log_density(new[seen], kept[seen]).mean(), model.summary().target == "y"
 
 
 def scores(kind, sets, change):
-    return np.array([np.mean([score(kind, *each, change, s) for s in range(3)]) for each in sets])
+    """By table and split: the log density, and whether the target kept its own scale."""
+    found = [[score(kind, *each, change, seed) for seed in range(3)] for each in sets]
+    return np.moveaxis(found, -1, 0)
 
 
 def gain(case, ours, without):
-    gains = ours - without
+    gains = (ours[0] - without[0]).mean(axis=1)
     return Row(case, f"{gains.mean():+.3f} ({gains.min():+.2f} to {gains.max():+.2f})")
 
 
@@ -129,14 +128,14 @@ def rows(data: Path | None) -> Iterator[Row]:
         with patch(f"regression.{name}", value):
             without = scores(AdditiveRegression, sets, change)
         yield gain(case + CHANGES[change], ours(change), without)
+        if change is mistyped_target:
+            first, second = (
+                (each[1] != ours(unchanged)[1]).sum() for each in (ours(change), without)
+            )
+            case = "fits in which that error changes whether the target's log is taken"
+            yield Row(case, f"{first} of {without[1].size}", f"without the rule {second}")
     slopes = functools.partial(AdditiveRegression, ".", noise="robust")
     with patch("regression.additive.reweighting._FAR", 1e30):
         without = scores(slopes, sets, mistyped_input)
     case = "far rows start with low weights, slopes only" + CHANGES[mistyped_input]
     yield gain(case, scores(slopes, sets, mistyped_input), without)
-    sets = list(labelled(data / "tables"))
-    with patch("regression.additive.automatic._LOGISTIC_SIZE", 20):
-        without = scores(AdditiveClassifier, sets, unchanged)
-    yield gain(
-        "a classifier's smaller curves", scores(AdditiveClassifier, sets, unchanged), without
-    )

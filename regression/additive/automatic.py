@@ -8,13 +8,16 @@ from regression.checks import Array
 from regression.terms.parser import PERIODS, parse, quote
 from regression.terms.table import Column, Indices, Table
 
+# These limits are round values that were not tuned. The benchmark regression_ablations measures
+# the rules that they belong to.
 #: A category with more levels than this gets a random intercept, not a coefficient for each.
 MOST_LEVELS = 10
 #: With fewer rows than this for each coefficient, the automatic model's slopes share a precision.
 _ROWS_A_SLOPE = 4
 #: With more inputs than this, the automatic model has only slopes.
 _MOST_CURVED_INPUTS = 40
-#: The B-splines in each curve of a classifier. Labels show less detail than measurements do.
+#: The B-splines in each curve of a classifier. On five real tables 20 predict no better, and on
+#: one of 30 columns they take 2.5 times as long.
 _LOGISTIC_SIZE = 10
 #: A positive input is tried on a log scale if its largest value is this many times its least.
 _WIDE_RATIO = 8

@@ -119,10 +119,9 @@ class Builder:
         rows = self._usual(evenly(self.order, _CHOICE_ROWS))
 
         def evidence(logged: list[str], log: bool) -> float:
-            problem = self._problem(candidates.terms(logged, process=False), log, automatic=True)[1]
-            # The priors' scale must not depend on a remote row either.
-            scale = Scale() if self.settings.logistic else Scale.of(self.y[rows], log)
-            some = replace(problem.on(rows), target=scale.forward(self.y[rows]))
+            terms = candidates.terms(logged, process=False)
+            scale, problem = self._problem(terms, log, automatic=True)
+            some = problem.on(rows)
             return self._plain(some, 0.05).log_evidence + scale.log_jacobian(some.target).sum()
 
         logged = list(candidates.skewed)
@@ -161,8 +160,10 @@ class Builder:
             raise ValueError(
                 f"log_target needs a positive y, but row {self.y.argmin()} holds {self.y.min():g}"
             )
-        ends = [self.y.argmin(), self.y.argmax()] if np.ptp(self.y[self.sample]) == 0 else []
-        seen = self.y[np.append(self.sample, ends).astype(np.intp)]
+        # The priors follow the target's scale, which a typing error must not set.
+        seen = self.y[self._usual(self.sample)]
+        if np.ptp(seen) == 0:
+            seen = np.append(seen, [self.y.min(), self.y.max()])
         scale = Scale() if self.settings.logistic else Scale.of(seen, log)
         settings = self.settings.automatic(design) if automatic else self.settings
         return scale, Problem(design, data, scale.forward(self.y), self.order, settings)

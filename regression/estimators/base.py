@@ -1,14 +1,14 @@
 """What every estimator does with its posterior: predictions, intervals and the evidence."""
 
 import math
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from regression.checks import Array, check_level, is_dask_array, per_row
+from regression.checks import Array, Seed, check_level, generator, is_dask_array, per_row, whole
 from regression.estimators.inputs import TableEstimator
 from regression.posterior.mixture import Mixture
 from regression.posterior.weights import Posterior
@@ -115,6 +115,43 @@ class BayesianRegressor(RegressorMixin, TableEstimator):
         each = [self._spectrum.effective_parameters(ratio) for ratio in mixture.ratios]
         return float(mixture.probabilities @ each)
 
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        y_std: ArrayLike | None = None,
+    ) -> Self:
+        """Fit to a table. The order of its rows does not matter.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+            A linear estimator also takes a Dask array, which it reads block by block.
+        y : array-like of shape (rows,)
+        sample_weight : array-like of shape (rows,), optional
+            How many times each row was observed.
+        y_std : array-like of shape (rows,), optional
+            Error bars. Row i has noise variance ``y_std[i]² / β``, so a fitted β near one says
+            that the bars are the right size.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> from regression import EvidenceRegression
+        >>> model = EvidenceRegression().fit([[0], [1], [2], [3], [4]], [0.1, 0.9, 2.2, 2.8, 4.1])
+        >>> model.coef_.round(2)
+        array([0.99])
+        """
+        self._fit_rows(X, y, sample_weight, y_std)
+        return self
+
+    def _fit_rows(self, X: Any, y: Any, sample_weight: Any, y_std: Any) -> None:
+        raise NotImplementedError
+
     def predict(
         self, X: ArrayLike, return_std: bool = False, *, y_std: ArrayLike | None = None
     ) -> Any:
@@ -206,6 +243,43 @@ class BayesianRegressor(RegressorMixin, TableEstimator):
 
         low, high = self._by_blocks(inputs, interval, 2, width=2 * len(posterior.mixture.ratios))
         return low, high
+
+    def draw_functions(
+        self, X: ArrayLike, n: int, random_state: Seed = None, *, prior: bool = False
+    ) -> Array:
+        """Draw noise-free functions from the posterior, or from the prior.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+            The inputs at which to evaluate the functions.
+        n : int
+            The number of functions.
+        random_state : int, Generator, RandomState or None
+            The seed. None gives other draws each time.
+        prior : bool
+            Draw from the prior at the fitted α, moved to the mean of the training targets. Before a
+            fit, a `ConjugateRegression` draws from its given prior, and a dual form or a Gaussian
+            process from GP(0, k), with default lengths that follow the scale of X.
+
+        Returns
+        -------
+        ndarray of shape (n, rows)
+
+        References
+        ----------
+        Bishop (2006), Pattern Recognition and Machine Learning, figures 3.7, 3.9, 6.4 and 6.5.
+
+        Examples
+        --------
+        >>> from regression import ConjugateRegression
+        >>> ConjugateRegression(2.0).draw_functions([[0], [1], [2]], 5, prior=True).shape
+        (5, 3)
+        """
+        return self._draw_functions(X, whole("n", n, 1), generator(random_state), prior)
+
+    def _draw_functions(self, X: ArrayLike, n: int, rng: np.random.Generator, prior: bool) -> Array:
+        raise NotImplementedError
 
     def log_evidence(self, weight_precision: ArrayLike, noise_precision: ArrayLike) -> Array:
         """ln p(t | α, β) of the training data at any precisions.

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_array
 
-from regression.checks import MAX_SIDE, Array, Seed, generator, positive, whole
+from regression.checks import MAX_SIDE, Array, positive
 from regression.estimators.kernel import KernelRegressor
 from regression.kernels.axes import KernelAxes, square_root
 from regression.kernels.kernel import KernelFunction
@@ -46,38 +46,7 @@ class DualRegressor(KernelRegressor):
         along_axes = coordinates @ self._spectrum.means(self.regularization_)
         return self._mean(X) - along_axes, coordinates, outside
 
-    def draw_functions(
-        self, X: ArrayLike, n: int, random_state: Seed = None, *, prior: bool = False
-    ) -> Array:
-        """Draw noise-free functions from the posterior, or from the prior.
-
-        Parameters
-        ----------
-        X : array-like of shape (rows, columns)
-            The inputs at which to evaluate the functions.
-        n : int
-            The number of functions.
-        random_state : int, Generator, RandomState or None
-            The seed. None gives other draws each time.
-        prior : bool
-            Draw from the prior GP(0, k/α), moved to the mean of the training targets. Before a
-            fit, that mean is zero, α is one, and default lengths follow the scale of X.
-
-        Returns
-        -------
-        ndarray of shape (n, rows)
-
-        References
-        ----------
-        Bishop (2006), Pattern Recognition and Machine Learning, figures 6.4 and 6.5.
-
-        Examples
-        --------
-        >>> from regression import DualRegression
-        >>> model = DualRegression("rbf", length_scale=0.5)
-        >>> model.draw_functions([[0], [1], [2]], 5, prior=True).shape
-        (5, 3)
-        """
+    def _draw_functions(self, X: ArrayLike, n: int, rng: np.random.Generator, prior: bool) -> Array:
         if prior and not self.__sklearn_is_fitted__():
             inputs = check_array(X, dtype=np.float64)
         else:
@@ -85,7 +54,7 @@ class DualRegressor(KernelRegressor):
         if len(inputs) > MAX_SIDE:
             raise ValueError(f"functions can be drawn at up to {MAX_SIDE:,} inputs at once")
         draw = self._draw_prior if prior else self._draw_posterior
-        return draw(inputs, whole("n", n, 1), generator(random_state))
+        return draw(inputs, n, rng)
 
     def _draw_prior(self, inputs: Array, n: int, rng: np.random.Generator) -> Array:
         if self.__sklearn_is_fitted__():

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone
 
-from regression.checks import Array, Seed, forget_fit, generator
+from regression.checks import Array, forget_fit
 from regression.estimators.base import BayesianRegressor
 from regression.extrapolation import Extrapolation, extrapolation_of
 from regression.posterior.mixture import Mixture
@@ -41,12 +41,11 @@ class ExtrapolatingRegression(BayesianRegressor):
             return getattr(self.estimator_, name)
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: Any = None, y_std: Any = None) -> Self:
-        """As the estimator's ``fit``."""
+    def _fit_rows(self, X: Any, y: Any, sample_weight: Any, y_std: Any) -> None:
         forget_fit(self)
         design, inputs = self._split(np.asarray(X))
         fitted = clone(self.estimator).fit(design, y, sample_weight, y_std)
-        return self.wrap(fitted, extrapolation_of(inputs, y, sample_weight, y_std))
+        self.wrap(fitted, extrapolation_of(inputs, y, sample_weight, y_std))
 
     def partial_fit(
         self, X: ArrayLike, y: ArrayLike, sample_weight: Any = None, y_std: Any = None
@@ -104,13 +103,9 @@ class ExtrapolatingRegression(BayesianRegressor):
     def _full_mixture(self) -> Mixture:
         return self.estimator_._full_mixture()
 
-    def draw_functions(
-        self, X: ArrayLike, n: int, random_state: Seed = None, *, prior: bool = False
-    ) -> Array:
-        """As the estimator's ``draw_functions``, with the uncertainty beyond the data added."""
+    def _draw_functions(self, X: ArrayLike, n: int, rng: np.random.Generator, prior: bool) -> Array:
         columns = self._one_block(X)
         design, inputs = self._split(columns)
-        rng = generator(random_state)
         draws = self.estimator_.draw_functions(design, n, rng, prior=prior)
         if not prior:
             draws += self._extrapolation.draw(inputs, self._mean(columns), n, rng)

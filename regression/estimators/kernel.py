@@ -1,7 +1,7 @@
 """What the kernel estimators share: their training rows, and a kernel in the data's own units."""
 
 import math
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -64,42 +64,13 @@ class KernelRegressor(BayesianRegressor):
             return math.comb(self.n_features_in_ + degree, degree)
         return super()._capacity() if self.kernel == "linear" else math.inf
 
-    def fit(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None = None,
-        y_std: ArrayLike | None = None,
-    ) -> Self:
-        """Fit to a table. The order of its rows does not matter.
-
-        Parameters
-        ----------
-        X : array-like of shape (rows, columns)
-        y : array-like of shape (rows,)
-        sample_weight : array-like of shape (rows,), optional
-            How many times each row was observed.
-        y_std : array-like of shape (rows,), optional
-            Error bars. Row i has noise variance ``y_std[i]² / β``.
-
-        Returns
-        -------
-        self
-
-        Examples
-        --------
-        >>> from regression import DualRegression
-        >>> model = DualRegression().fit([[0], [1], [2], [3], [4]], [0.1, 0.9, 2.2, 2.8, 4.1])
-        >>> model.coef_.round(2)
-        array([0.99])
-        """
+    def _fit_rows(self, X: Any, y: Any, sample_weight: Any, y_std: Any) -> None:
         X, y = self._checked_table(X, y)
         _, count, _, variance_sum = row_weights(len(X), sample_weight, y_std)
         check_rows(count, self.fit_intercept + 1e-9)
         self._typical_variance = variance_sum / count
         intercept = bool(self.fit_intercept)
         self._solve(*distinct_rows(X, y, sample_weight, y_std, intercept, self._count_observations))
-        return self
 
     @property
     def length_scale_(self) -> Array:

@@ -52,37 +52,8 @@ class LinearRegressor(BayesianRegressor):
         """A fit needs more observations than this: the intercept uses up one."""
         return self.fit_intercept + 1e-9
 
-    def fit(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None = None,
-        y_std: ArrayLike | None = None,
-    ) -> Self:
-        """Fit to a table: an array, a DataFrame, or a Dask array, which is read block by block.
-
-        Parameters
-        ----------
-        X : array-like of shape (rows, columns)
-        y : array-like of shape (rows,)
-        sample_weight : array-like of shape (rows,), optional
-            How many times each row was observed.
-        y_std : array-like of shape (rows,), optional
-            Error bars. Row i has noise variance ``y_std[i]² / β``, so a fitted β near one says
-            that the bars are the right size.
-
-        Returns
-        -------
-        self
-
-        Examples
-        --------
-        >>> from regression import EvidenceRegression
-        >>> model = EvidenceRegression().fit([[0], [1], [2], [3], [4]], [0.1, 0.9, 2.2, 2.8, 4.1])
-        >>> model.coef_.round(2)
-        array([0.99])
-        """
-        return self._fit(self._summarise(X, y, sample_weight, y_std, reset=True))
+    def _fit_rows(self, X: Any, y: Any, sample_weight: Any, y_std: Any) -> None:
+        self._fit(self._summarise(X, y, sample_weight, y_std, reset=True))
 
     def partial_fit(
         self,
@@ -287,37 +258,8 @@ class LinearRegressor(BayesianRegressor):
             return prior_weights(model._axes, model._precisions()[0], n, rng)
         return posterior_weights(self._posterior(full=True), self._axes, n, rng)[:2]
 
-    def draw_functions(
-        self, X: ArrayLike, n: int, random_state: Seed = None, *, prior: bool = False
-    ) -> Array:
-        """Draw noise-free functions from the posterior, or from the prior.
-
-        Parameters
-        ----------
-        X : array-like of shape (rows, columns)
-            The inputs at which to evaluate the functions.
-        n : int
-            The number of functions.
-        random_state : int, Generator, RandomState or None
-            The seed. None gives other draws each time.
-        prior : bool
-            Draw the weights from the prior, as `draw_weights` describes.
-
-        Returns
-        -------
-        ndarray of shape (n, rows)
-
-        References
-        ----------
-        Bishop (2006), Pattern Recognition and Machine Learning, figures 3.7 and 3.9.
-
-        Examples
-        --------
-        >>> from regression import ConjugateRegression
-        >>> ConjugateRegression(2.0).draw_functions([[0], [1], [2]], 5, prior=True).shape
-        (5, 3)
-        """
+    def _draw_functions(self, X: ArrayLike, n: int, rng: np.random.Generator, prior: bool) -> Array:
         model = self._with_prior(np.shape(X)[-1]) if prior else self
         inputs = model._inputs(X)
-        weights, intercepts = model.draw_weights(n, random_state, prior=prior)
+        weights, intercepts = model.draw_weights(n, rng, prior=prior)
         return model._by_blocks(inputs, lambda _, block: weights @ block.T + intercepts[:, None], n)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mrf.plumbing.blas import one_blas_thread
-from regression.checks import Array, Seed, generator
+from regression.checks import Array
 from regression.estimators.kernel import KernelRegressor
 from regression.estimators.sparse import SparseRegressor
 from regression.extrapolation import Extrapolation
@@ -206,36 +206,9 @@ class RelevanceVectorRegression(SparseRegressor, KernelRegressor):
         pruned = self._process(axes, mixture).components(axes.project(X))[1][0] if axes else 0.0
         return super()._outer_variance(X, mixture) + pruned
 
-    def draw_functions(
-        self, X: ArrayLike, n: int, random_state: Seed = None, *, prior: bool = False
-    ) -> Array:
-        """Draw noise-free functions from the posterior, or from the prior.
-
-        Parameters
-        ----------
-        X : array-like of shape (rows, columns)
-            The inputs at which to evaluate the functions.
-        n : int
-            The number of functions.
-        random_state : int, Generator, RandomState or None
-            The seed. None gives other draws each time.
-        prior : bool
-            Draw the weights of the kept vectors from their learned prior.
-
-        Returns
-        -------
-        ndarray of shape (n, rows)
-
-        Examples
-        --------
-        >>> from regression import RelevanceVectorRegression
-        >>> X, y = [[0], [1], [2], [3], [4]], [0.1, 0.9, 2.2, 2.8, 4.1]
-        >>> RelevanceVectorRegression().fit(X, y).draw_functions([[1], [9]], 5).shape
-        (5, 2)
-        """
+    def _draw_functions(self, X: ArrayLike, n: int, rng: np.random.Generator, prior: bool) -> Array:
         inputs = self._one_block(X)
         design = self._axes.kernel(inputs, self._axes.centres)
-        rng = generator(random_state)
         if prior:
             weights, intercepts = prior_weights(self._axes.axes, 1.0, n, rng)
             return weights @ design.T + intercepts[:, None]
