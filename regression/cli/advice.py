@@ -30,7 +30,9 @@ def advise(kind: str, sentence: str, choice: Choice, report: dict[str, Any]) -> 
     if kind == "collinearity":
         return f"{finding}; leave one out with --exclude."
     if kind == "uneven noise":
-        remedy = "--noise varying"
+        # Varying noise alone is Gaussian, so it would let the outliers pull the fit.
+        robust = choice.method == "additive" and linear and report["outliers"]
+        remedy = "--noise auto" if robust else "--noise varying"
     elif kind == "skew":
         remedy = remedy.replace('noise="gaussian"', "--noise gaussian")
         remedy += ", as with --log-target" * ("scale" in remedy and not report["log_target"])

@@ -54,8 +54,9 @@ def describe_data(data: Dataset, baselines: dict[str, str]) -> dict[str, Any]:
 def describe_checks(checks: Checks, choice: Choice, report: dict[str, Any]) -> dict[str, Any]:
     """The outliers of `checks` must be the file's own row numbers."""
     exact = checks.r_squared > 1 - 1e-12  # what is left is rounding, in which patterns mean nothing
+    outliers = [] if exact else checks.outliers.tolist()
     findings = {
-        kind: advise(kind, text, choice, report)
+        kind: advise(kind, text, choice, report | {"outliers": outliers})
         for kind, text in checks.findings.items()
         if kind == "collinearity" or not exact
     }
@@ -63,6 +64,6 @@ def describe_checks(checks: Checks, choice: Choice, report: dict[str, Any]) -> d
         "r_squared": checks.r_squared,
         "loo_error": checks.loo_error,
         "loo_log_density": checks.loo_log_density,
-        "outliers": [] if exact else checks.outliers.tolist(),
+        "outliers": outliers,
         "findings": findings,
     }
