@@ -21,6 +21,9 @@ from regression.terms.variables import TooLittleData, Variable, usual_range
 #: Centres, scales and kernels are learned on this many rows, and logarithms are chosen on fewer.
 _SAMPLE_ROWS = 10_000
 _CHOICE_ROWS = 2_000
+#: With more rows than this, the automatic model's process must first win on the sample. That adds
+#: at most a fifth to the time if it does, and saves most of the time if it does not.
+_SCREENED_ROWS = 5 * _SAMPLE_ROWS
 #: The rows times the square of the inducing rows, above which a process takes fewer of the latter.
 _PROCESS_BUDGET = 1.7e10
 #: The least standard deviation from which a process starts.
@@ -58,15 +61,24 @@ class Builder:
     def _choose(self, terms: str | None, log: bool | None) -> Built:
         if terms is not None:
             terms = expand_dot(terms, self.table, self.sample)
-            return self._with_noise(self._with_processes(terms, bool(log)))
+            scale, problem = self._with_processes(terms, bool(log), automatic=False)
+            return self._with_noise(Built(terms, scale, problem, self._plain(problem, 1e-4)))
         candidates = Candidates(self.table, self.sample, len(self.y), self.settings.logistic)
         logged, log = self._choose_logs(candidates, log)
-        additive = self._with_processes(
-            candidates.terms(logged, process=False), log, automatic=True
-        )
+        terms = candidates.terms(logged, process=False)
+        additive = self._rough(terms, *self._problem(terms, log, automatic=True))
         if (terms := candidates.terms(logged, process=True)) == additive.terms:
             return self._with_noise(additive)
-        return self._better(additive, self._with_processes(terms, log, automatic=True))
+        scale, problem = self._with_processes(terms, log, automatic=True)
+        if len(self.y) > _SCREENED_ROWS:
+            full = self._rough(terms, scale, problem.on(self.sample))
+            plain = self._rough(additive.terms, scale, additive.problem.on(self.sample))
+            if self._better(plain, full).terms != terms:
+                return self._with_noise(additive)
+        return self._better(additive, self._rough(terms, scale, problem))
+
+    def _rough(self, terms: str, scale: Scale, problem: Problem) -> Built:
+        return Built(terms, scale, problem, self._plain(problem, 0.1))
 
     def _with_noise(self, plain: Built) -> Built:
         return replace(plain, fit=reweighting.fit_noise(plain.problem, self.noise, plain.fit))
@@ -102,7 +114,7 @@ class Builder:
             self._guesses[rows] = Guess.of(problem, fit)
         else:
             fit = reweighting.gaussian(problem, tol, (roots, self._beta) if self._roots else None)
-        self._roots = dict(zip(names, fit.solution.top.roots, strict=True))
+        self._roots |= dict(zip(names, fit.solution.top.roots, strict=True))
         self._beta = fit.solution.top.beta
         return fit
 
@@ -168,14 +180,14 @@ class Builder:
         settings = self.settings.automatic(design) if automatic else self.settings
         return scale, Problem(design, data, scale.forward(self.y), self.order, settings)
 
-    def _with_processes(self, terms: str, log: bool, automatic: bool = False) -> Built:
+    def _with_processes(self, terms: str, log: bool, automatic: bool) -> tuple[Scale, Problem]:
         scale, problem = self._problem(terms, log, automatic)
         for call in parse(terms).calls:
             if call.function == "gp":
                 process = self._learn_process(call, problem)
                 design = replace(problem.design, curves=[*problem.design.curves, process])
                 problem = replace(problem, design=design)
-        return Built(terms, scale, problem, self._plain(problem, 0.1 if automatic else 1e-4))
+        return scale, problem
 
     def _learn_process(self, call: Call, problem: Problem) -> Process:
         """Its lengths are learned on what the other terms leave of the target."""

@@ -121,6 +121,12 @@ class Model:
 
     def effect(self, j: int, data: Data, rows: int) -> tuple[Array, Array]:
         """The mean and variance of term j. A curve has its slope, and averages zero in training."""
+        found = np.empty((2, rows))
+        for part in self.design.parts(rows):
+            found[:, part] = self._effect(j, rows_of(data, part), part.stop - part.start)
+        return found[0], found[1]
+
+    def _effect(self, j: int, data: Data, rows: int) -> tuple[Array, Array]:
         design, term, block = self.design, self.design.terms[j], self.design.blocks[j]
         size = len(self.weights.root)
         columns, eliminated = np.zeros((size, rows)), None

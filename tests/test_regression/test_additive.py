@@ -240,3 +240,13 @@ def test_scikit_learn_checks(kind, terms):
         results = check_estimator(kind(terms), on_fail=None)
     assert len(results) > 30
     assert not {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
+
+
+@pytest.mark.parametrize("product", [0, 1])
+def test_a_long_table_keeps_a_process_only_if_its_sample_needs_one(monkeypatch, product):
+    monkeypatch.setattr("regression.additive.building._SAMPLE_ROWS", 150)
+    monkeypatch.setattr("regression.additive.building._SCREENED_ROWS", 300)
+    x, z, noise = np.random.default_rng(0).normal(size=(3, 600))
+    model = AdditiveRegression().fit({"x": x, "z": z}, x + product * x * z + noise / 4)
+    assert ("gp(" in model.terms_) == product and model.n_rows_ == 600
+    assert model.checks_.loo_error < 0.3
