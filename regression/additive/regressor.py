@@ -111,7 +111,7 @@ class Regressor(Estimator):
         """Under the rule for duplicate rows, the first of each set of copies; or None for all."""
         if not table or len(y) > _SEARCHED_ROWS:
             return None
-        inputs = np.column_stack([column.values for column in table.values()])
+        inputs = np.array([column.values for column in table.values()]).T
         duplicates = Duplicates.of(inputs, y, None, most=len(y))
         if not duplicates.are_suspect(len(y)):
             return None
