@@ -132,6 +132,15 @@ def lit_spots() -> Iterator[Case]:
         yield Case((truth + 1) * light + rng.normal(0, 0.25, truth.shape), truth, 4)
 
 
+def rare_classes() -> Iterator[Case]:
+    """A large disc, with a small one of a third class in its middle."""
+    rng = np.random.default_rng(0)
+    distance = np.hypot(*(np.indices((160, 160)) - 80))
+    for radius, noise in ((4, 0.25), (5, 0.3), (6, 0.35), (7, 0.4)):
+        truth = (distance < 55).astype(int) + (distance < radius)
+        yield Case(truth + rng.normal(0, noise, truth.shape), truth, 3)
+
+
 def gaussian_rows(data: Path) -> Iterator[Row]:
     two = [
         Case(case.image[:256, :256], case.truth[:256, :256], 2)
@@ -142,8 +151,9 @@ def gaussian_rows(data: Path) -> Iterator[Row]:
         "blood cells": in_folder(data / "segmentation/blood_cells", 3)[:6],
         "T1 brain": [t1_brain(data)],
         "two-class sets": two,
-        "drawn cells": list(shaded_cells(1)),
+        "drawn cells": [case for case in shaded_cells(8) if case.count == 2],
         "drawn spots": list(lit_spots()),
+        "a drawn rare class": list(rare_classes()),
     }
     score = partial(dice_of, likelihood="gaussian", sweeps=5)
     switches = {
@@ -155,6 +165,7 @@ def gaussian_rows(data: Path) -> Iterator[Row]:
         "no bias field from gradients": replaced(
             bias.BiasField, "fitted_to_gradients", lambda flat, sample: flat
         ),
+        "no more smoothing under shading": replaced(start, "_SMOOTHING_UNDER_SHADING", 1),
         "no weak bias field during EM": replaced(gaussian, "_BIAS_TEST_STEP", -1),
         "no gain in the bias field": replaced(bias, "_MOST_GAIN", 0),
     }

@@ -11,7 +11,18 @@ import mrf
 from mrf.fields.gaussian.classes import DEGREES_OF_FREEDOM, Classes
 from mrf.inference.methods import METHODS
 from mrf.learning import loop
-from tests.test_mrf.scenes import ACROSS, COLUMNS, DOWN, SHAPES, cells, disc, error, iou, noisy
+from tests.test_mrf.scenes import (
+    ACROSS,
+    COLUMNS,
+    DOWN,
+    ROWS,
+    SHAPES,
+    cells,
+    disc,
+    error,
+    iou,
+    noisy,
+)
 
 LARGE, SPOTS = SHAPES["large"], SHAPES["spots"]
 segment = partial(mrf.segment, likelihood="gaussian")
@@ -80,6 +91,14 @@ def test_heavy_noise_does_not_hide_strong_shading(count, corner):
     truth = cells(count, seed=count)
     light = 3 * np.exp(-3 * ((ACROSS - corner[0]) ** 2 + (DOWN - corner[1]) ** 2))
     assert error(segment(noisy(truth + light, 0.75), count, sweeps=10), truth) < 0.05
+
+
+@pytest.mark.parametrize("radius", [7, 9])
+def test_small_classes_under_light_that_multiplies_them(radius):
+    is_spot = np.hypot(ROWS % 32 - 16, COLUMNS % 32 - 16) < radius
+    truth = is_spot * (1 + (ROWS // 32 + COLUMNS // 32) % 3)
+    result = segment(noisy((truth + 1) * (0.7 + 0.6 * ACROSS), 0.25), 4, sweeps=10)
+    assert min(iou(result.labels == k, truth == k) for k in range(4)) > 0.7
 
 
 def test_fine_shapes_in_heavy_noise_are_not_smoothed_away():

@@ -101,7 +101,7 @@ class BiasField:
         """From the differences between neighbouring cells of a coarse copy, which need no labels.
 
         Within a class they are those of b. Cells where the rest is steep lie on an outline, and
-        are trimmed from the next fit. The `held_out_blocks` have no part in it.
+        are trimmed from the next fit.
         """
         factors = factors_leaving(_CELLS, sample.crop.spacing, sample.crop.shape)
         coarse = sample.crop.shrunk(factors)
@@ -119,10 +119,9 @@ class BiasField:
             exists = coarse.inside[here] & coarse.inside[there]
             steps[:, axis][:, *here] = (planes[:, *there] - planes[:, *here]) * exists
         targets, rows = np.split(steps.reshape(len(planes), -1).astype(float), [len(self.gains)])
-        is_fitted = held_out_blocks(positions.astype(int), self.bounds) < 0
         is_flat = coarse.inside
         for _ in range(_TRIMS):
-            weights = np.tile(is_flat.ravel() & is_fitted, len(factors))
+            weights = np.tile(is_flat.ravel(), len(factors))
             coefficients = _least_squares(rows.T, targets.T, weights).T
             residuals = (
                 np.square(targets - coefficients @ rows).reshape(-1, *coarse.shape).sum(axis=0)

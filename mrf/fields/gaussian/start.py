@@ -20,6 +20,9 @@ _POINTS = 6000
 _ROUNDS = 3
 _TAIL = 0.01  # the share at each end that may be specks or a scale bar
 _GAP = 10  # between classes, in standard deviations of the noise that smoothing leaves
+# Shading widens the range of the values, so the classes are closer than they seem. With too little
+# smoothing, the bias field drifts until a noisy region lies between two classes.
+_SMOOTHING_UNDER_SHADING = 1.3
 _LARGEST_SIGMA = 4.0
 _KUWAHARA_SHIFT = 1.2  # in standard deviations of the smoothing
 _MERGES_TRIED = 4
@@ -34,8 +37,19 @@ class Start(NamedTuple):
 
 
 def first_classes(sample: Sample, bounds: Window, count: int, bias_field: bool | None) -> Start:
-    """A strong bias field would ruin the clusters, so it is fitted first, without them."""
+    """``bias_field`` is False to rule one out."""
     sigma = _smoothing_sigma(sample, count)
+    start = _fitted(sample, bounds, count, bias_field, sigma)
+    if start.bias is None:
+        return start
+    smoother = _fitted(sample, bounds, count, bias_field, _SMOOTHING_UNDER_SHADING * sigma)
+    return start if smoother.bias is None else smoother
+
+
+def _fitted(
+    sample: Sample, bounds: Window, count: int, bias_field: bool | None, sigma: float
+) -> Start:
+    """A strong bias field would ruin the clusters, so it is fitted first, without them."""
     sites, positions = sample.scattered(_POINTS)
     points = _smoothed_within_regions(sample.crop, sites, sigma)
     plain = _clustered(points, count)
@@ -48,11 +62,9 @@ def first_classes(sample: Sample, bounds: Window, count: int, bias_field: bool |
     bias = flat.fitted_to_gradients(sample)
     classes = _clustered(bias.levels(points, design), count)
     own, rows = points[:, fitting], design[fitting]
-    # One EM step finds any gain. With more, and no prior, the field would drift until a noisy
-    # region lay between two classes.
-    members, _ = classes.posterior(bias.levels(own, rows))
-    bias = bias.refitted(rows, own, classes, members)
-    classes = classes.refitted(bias.levels(own, rows), members)
+    for _ in range(_ROUNDS):
+        bias = bias.refitted(rows, own, classes, classes.posterior(bias.levels(own, rows))[0])
+        classes = classes.after_em_step(bias.levels(own, rows))
 
     def predictions(classes: Classes, bias: BiasField) -> Array:
         """ln p(a smoothed value | its class). The noise of single pixels would hide the gain."""
