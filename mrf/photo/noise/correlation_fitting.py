@@ -21,14 +21,11 @@ _FLATTEST = 0.25  # of the flat patches give the spectrum
 _STRAY = 4.0  # times the median energy at low frequencies: such a patch holds an edge
 _LEAST_PATCHES = 30  # fewer cannot show a spectrum's shape
 _WAVE = -0.5  # a cumulant below this is that of a regular wave, which has −1.5
-_VISIBLE = 0.1  # of the variance along the brightness: a fainter axis may be rounding
 _MOSTLY_TEXTURE = 3.0  # times the noise's power
-_BUMP = 1.3  # how far sharpening and sampling error lift a spectrum above its lower frequencies
 # The least variance of a direction in colour space, over the greatest. Noise that looks white may
 # have had its colour smoothed, as in a JPEG, which moves it to frequencies that were not measured.
 _RIDGE_IF_WHITE = 0.5
 _RIDGE = 0.1
-_POWER_LAW = 0.7  # of the fall; a power law rises about as much, and real noise half as much
 _KNEE = 6.0  # times the fall across the middle frequencies; a power law falls equally beyond them
 _AROUND_DETAIL = 1.15  # times the variance that compression leaves in flat areas
 
@@ -69,12 +66,13 @@ def fit_correlation(
     # Texture lies mostly along the brightness, so the other axes may show the noise without it.
     axes = np.linalg.eigh(detail)[1]
     powers = np.einsum("ak,fab,bk->kf", axes, cross, axes)
-    visible = powers[:, middle].mean(axis=1) >= _VISIBLE * powers[-1, middle].mean()
-    shown = visible & [_is_correlated(p, patch, len(flat), faintness, surroundings) for p in powers]
+    is_correlated = any(
+        _is_correlated(p, patch, len(flat), faintness, surroundings) for p in powers
+    )
     # Where even flat patches are mostly texture, so is any rise of the curve above them.
     typical = np.median(deviations[:, flat], axis=1)
     no_ceilings = np.full(len(surveys), np.inf)
-    if cumulant < _WAVE or not shown.any():
+    if cumulant < _WAVE or not is_correlated:
         noise = _white_level(terms[..., high], leader.terms[:, high])
         levels = np.sqrt(np.diag(noise))
         units = np.outer(levels, levels)
@@ -138,8 +136,6 @@ def _is_correlated(
         return True
     low, middle, _ = bands(patch)
     rise = _log_ratio(power[low].mean(), np.median(power[middle]))
-    if rise > _POWER_LAW * fall:
-        return False
     least, quartile = np.quantile(surroundings, [0.02, 0.25]) + 1e-9
     evenness = max(1 - math.log(quartile / least) / 0.7, 0)
     return bool(rise < 0.06 + 0.15 * min(fall, 1.8) ** 3 + 0.2 * (faintness + evenness))
@@ -180,15 +176,9 @@ def _colour_axes(noise: Array, detail: Array, ridge: float) -> Array:
 
 
 def _noise_spectrum(power: Array, patch: Shape, count: int) -> Array:
-    """Interpolation and compression only take from higher frequencies, so a peak is a pattern.
-
-    Beyond a plateau, what compression took from flat areas stays around detail, so all is white.
-    """
+    """Beyond a plateau, what compression took from flat areas stays around detail: all is white."""
     if level := _plateau(power, patch, count):
         return np.full(patch, _AROUND_DETAIL * level)
     spectrum = power.copy()
     spectrum[0] = power[bands(patch)[0]].max()  # the patches' means are mostly picture
-    envelope = spectrum = spectrum.reshape(patch)
-    for axis in range(len(patch)):
-        envelope = np.minimum.accumulate(envelope, axis)
-    return np.minimum(spectrum, _BUMP * envelope)
+    return spectrum.reshape(patch)
