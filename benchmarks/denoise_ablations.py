@@ -1,18 +1,13 @@
 """What each special case of `mrf.denoise` earns: its score with the case on, and with it off.
 
 A case for one kind of input is scored on that kind, drawn on pictures that it was not written for:
-random blobs, and photographs that come with scikit-image or held-out images of the `jpeg` set. Two
-levels are scored by their wrong pixels, the choice of kind by how often it is right, and
-photographs by their mean PSNR.
-
-The limits on the two-level prior apply to every image. They are scored on 20 crops of 224² from
-MPEG-7 shapes and pages of text, under 1% to 20% of flips or unit Gaussian noise, by the errors
-without the limit over those with it, after adding 5 pixels to each.
+random blobs, MPEG-7 shapes, photographs that come with scikit-image, and held-out small crops and
+images of the `jpeg` set. Two levels are scored by their wrong pixels, the choice of kind by how
+often it is right, and photographs by their mean PSNR.
 """
 
 import math
 from collections.abc import Callable, Iterator
-from itertools import cycle
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -23,12 +18,12 @@ from skimage import color, draw
 from skimage import data as bundled
 
 import mrf
-from benchmarks import denoise_cases
+from benchmarks import photo_crops
+from benchmarks.denoise_cases import read_two_level
 from benchmarks.harness import Row
-from benchmarks.photo_crops import as_bytes, as_jpeg, demosaiced, enlarged
-from benchmarks.photos import psnr, with_noise
+from benchmarks.photo_crops import as_bytes, as_jpeg, enlarged
+from benchmarks.photos_accuracy import psnr, with_noise
 from mrf.checks import Array
-from mrf.learning import patterns, textures
 
 Pairs = list[tuple[Array, Any]]
 """Noisy images, each with its truth."""
@@ -95,7 +90,8 @@ def two_level_rows() -> Iterator[Row]:
     rare = noisy([lines(8, seed) for seed in range(3)], mrf.Flip(0.01))
     salted = noisy([1.0 * shape for shape in shapes], mrf.Gaussian(60, 0.2))
     thin = noisy([grid(n)[:120, :120] for n in (4, 5, 6, 8, 12, 14)], mrf.Gaussian(64))
-    island = noisy([np.pad(blobs(400, 48, 1)[0], 400)], mrf.Flip(0.1))
+    printed = noisy([mrf.read_image(mrf.sample("text")) * np.uint8(255)], mrf.Flip(0.005))
+    printed += noisy([lines(40, seed) for seed in range(2)], mrf.Flip(0.005))
     framed = [tuple(np.pad(a, 20) for a in pair) for pair in noisy(shapes, mrf.Flip(0.05))]
     small = noisy(blobs(48, 30, 8), mrf.Flip(0.1))
     large = noisy(blobs(640, 60, 2), mrf.Flip(0.15))
@@ -116,59 +112,25 @@ def two_level_rows() -> Iterator[Row]:
             thin,
             {"kind": "binary"},
         ),
-        (
-            "bounds on the cost of specks",
-            "learning.patterns.least_speck_costs",
-            returning(np.full(1022, -np.inf)),
-            island,
-            {},
-        ),
+        ("flat areas cap flip rates", "learning.flip_term._FlatRate.ceiling", 0.49, printed, {}),
         ("constant margins", "jobs.denoise.steps.within_margins", returning(None), framed, {}),
         ("no patterns from little outline", "learning.patterns._LEAST_OUTLINE", 0, small, {}),
         ("patterns from all of 0.5 MP", f"{fitting}._WHOLE_FOR_PATTERNS", 0, large, {}),
         ("a thumbnail for holes", "jobs.denoise.steps.CoarseField.of", returning(None), holed, {}),
     ):
         yield ablation(case, target, off, lambda p=pairs, o=options: wrong(p, **o))
-    wide = noisy([np.kron(blobs(150, 50, 1)[0], np.ones((8, 8), np.uint8))], mrf.Flip(0.1))
-    exact = wrong(wide, prior="patterns", method="gibbs")
-    yield Row("the adaptive scan, on wide flat areas", wrong(wide), f"without it {exact}")
 
 
 def limit_rows(data: Path) -> Iterator[Row]:
-    every = list(denoise_cases.clean_images(data))
-    rng = np.random.default_rng(1)
-    pairs = []
-    for (*_, page), rate in zip(every[1:24:3] + every[25::6], cycle((0.01, 0.05, 0.1, 0.2, None))):
-        truth = denoise_cases.busiest_crop(page, 224)
-        pairs.append((denoise_cases.with_noise(truth, rate, rng)[0], truth))
-
-    def errors(prior: str, seed: int = 0) -> Array:
-        patterns._prior.cache_clear()
-        results = [(run(y, kind="binary", prior=prior, rng=seed), x) for y, x in pairs]
-        patterns._prior.cache_clear()
-        return np.array([5 + np.count_nonzero(result.labels != x) for result, x in results])
-
-    def row(case: str, ratios: Array) -> Row:
-        return Row(
-            case, "", "", f"{np.exp(np.log(ratios).mean()):.2f}, at worst {ratios.max():.2f}"
-        )
-
-    usual = {prior: errors(prior) for prior in ("auto", "pairwise")}
-    yield row("no change but the seed", errors("auto", 1) / usual["auto"])
-    free_edges = {"edge_costs": lambda offsets: 0 * textures.edge_costs(offsets)[:1]}
-    free_windows = {"window_costs": lambda kinds: 0 * textures.window_costs(kinds)[:1]}
-    for case, prior, module, off in (
-        ("couplings favour no stripes", "pairwise", "learning.stencil", free_edges),
-        ("outlines cost something", "pairwise", "learning.stencil", {"_LEAST_TENSION": -1e3}),
-        ("nor too much", "pairwise", "learning.stencil", {"most_tension": returning(1e3)}),
-        ("patterns favour no stripes", "auto", "learning.patterns", free_edges | free_windows),
-        ("nor costly outlines", "auto", "learning.patterns", {"most_tension": returning(1e3)}),
-        ("short Newton steps", "auto", "learning.newton", {"_LONGEST_STEP": 1e3}),
-        ("flat areas cap flip rates", "auto", "learning.flip_term._FlatRate", {"ceiling": 0.49}),
+    shapes = [np.uint8(255) * read_two_level(p) for p in sorted(data.glob("binary/mpeg7_*"))[1::3]]
+    usual = noisy(shapes, mrf.Flip(0.1))
+    heavy = noisy(shapes, mrf.Flip(0.3))
+    for case, target, pairs in (
+        ("a limit on the cost of outlines, 10% flips", "stencil._MOST_TENSION", usual),
+        ("the same, 30% flips", "stencil._MOST_TENSION", heavy),
+        ("short Newton steps, 30% flips", "newton._LONGEST_STEP", heavy),
     ):
-        with mock.patch.multiple(f"mrf.{module}", **off):
-            ratios = errors(prior) / usual[prior]
-        yield row(case, ratios)
+        yield ablation(case, f"learning.{target}", 1e3, lambda p=pairs: wrong(p))
 
 
 def kind_rows(greys: list[Array]) -> Iterator[Row]:
@@ -197,11 +159,9 @@ def kind_rows(greys: list[Array]) -> Iterator[Row]:
         yield ablation(f"kind: {case}", target, off, lambda p=pairs: right_kind(p))
 
 
-def photograph_rows(colours: list[Array], greys: list[Array], data: Path | None) -> Iterator[Row]:
+def photograph_rows(greys: list[Array], data: Path | None) -> Iterator[Row]:
     saved = [(as_jpeg(with_noise(x, 20)), x) for x in greys]
     grains = [f()[:200, :200] * 1.0 for f in (bundled.grass, bundled.gravel, bundled.brick)]
-    tinted = [np.dstack([texture, texture, 0.8 * texture]) for texture in grains]
-    mosaics = [(as_bytes(demosaiced(with_noise(x, 10))), demosaiced(x)) for x in tinted]
     zooms = [(as_bytes(enlarged(with_noise(x, 5))), enlarged(x)) for x in grains]
     crowded = [(with_noise(x, 10), x) for x in (lines(150, 0), grid(7), grid(9))]
     waves = [
@@ -217,7 +177,6 @@ def photograph_rows(colours: list[Array], greys: list[Array], data: Path | None)
     fitting = "photo.noise.correlation_fitting"
     cases = [
         ("a plateau in the spectrum", f"{fitting}._plateau", returning(0.0), saved),
-        ("a colour bounds the noise", "photo.noise.texture._UNSMOOTHED", 0, mosaics),
         ("strong, uneven power is texture", "photo.noise.texture._MOST_PROCESSED", math.inf, zooms),
         ("regular waves", f"{fitting}._WAVE", -math.inf, fringes),
         ("a ceiling under texture", f"{fitting}._MOSTLY_TEXTURE", math.inf, clean),
@@ -238,7 +197,10 @@ def photograph_rows(colours: list[Array], greys: list[Array], data: Path | None)
             )
             for path in paths[1::4]
         ]
+        crops = [(c.noisy, c.clean) for c in photo_crops.cases(data, half=1) if c.noise == "camera"]
         cases += [
+            ("patches off the variance curve", f"{fitting}._OFF_CURVE", math.inf, crops),
+            ("patches that hold an edge", f"{fitting}._STRAY", math.inf, crops),
             ("a flatter spectrum", "photo.noise.correlation._FLATTEN", 0, real),
             ("more noise under a steep one", "photo.noise.correlation._MOST_RISE", 1, real),
         ]
@@ -254,4 +216,4 @@ def rows(data: Path | None) -> Iterator[Row]:
         yield from limit_rows(data)
     yield from two_level_rows()
     yield from kind_rows(greys)
-    yield from photograph_rows(colours, greys, data)
+    yield from photograph_rows(greys, data)

@@ -1,6 +1,7 @@
 """Noisy two-level test images, and the error of classical methods tuned against their truth."""
 
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,17 +32,18 @@ def read_two_level(path: Path) -> np.ndarray:
     return image > image.max() / 2
 
 
-def busiest_crop(page: np.ndarray, side: int = CROP) -> np.ndarray:
-    """The window, on a coarse grid, that is nearest to half ink."""
-    corners = [range(0, max(1, size - side), side // 2) for size in page.shape]
-    crops = (page[y : y + side, x : x + side] for y in corners[0] for x in corners[1])
-    return min(crops, key=lambda crop: abs(crop.mean() - 0.5))
+def busiest_crop(page: np.ndarray) -> np.ndarray:
+    """The window, on a coarse grid, with the most ink."""
+    corners = [range(0, max(1, size - CROP), CROP // 2) for size in page.shape]
+    crops = (page[y : y + CROP, x : x + CROP] for y in corners[0] for x in corners[1])
+    return min(crops, key=np.mean)
 
 
 def clean_images(data: Path) -> Iterator[tuple[str, str, np.ndarray]]:
     for path in sorted(data.glob("binary/mpeg7_*.png")):
         yield path.stem, "shapes", read_two_level(path)
-    for path in [data / "binary/ccitt5.png", *sorted(data.glob("documents/*_truth.png"))[::2]]:
+    years = (data.glob(f"documents/DIBCO{year}_*_truth.png") for year in (2009, 2014, 2018))
+    for path in [data / "binary/ccitt5.png", *sorted(chain(*years))[::2]]:
         yield path.stem, "text", busiest_crop(read_two_level(path))
 
 

@@ -1,8 +1,8 @@
 """`mrf.denoise` from Zarr to Zarr, on two local workers of one thread and 2 GB each.
 
 The input is a 2048² horse, repeated, with 10% of its pixels flipped, in chunks of that size. The
-time covers learning, reading, restoring and writing. The error stands beside that of the same
-image restored in memory.
+time covers learning, reading, restoring and writing. The last row is the error of such an image
+restored in memory.
 """
 
 import tempfile
@@ -43,14 +43,9 @@ def measure(client: Client, across: int) -> Row:
         da.map_blocks(noisy_chunk, chunks=chunks, meta=np.empty((0, 0), bool)).to_zarr(source)
         taken = seconds(lambda: mrf.denoise(da.from_zarr(source)).image.to_zarr(target), 0)
         wrong = share_wrong(da.from_zarr(target).compute(scheduler="threads"))
-        in_memory = share_wrong(
-            mrf.denoise(da.from_zarr(source).compute(scheduler="threads")).image
-        )
     return Row(
         f"{(across * CHUNK) ** 2 / 1e6:,.0f} MP",
         f"{duration(taken)}, {worker_peak(client) / 1e9:.2f} GB a worker, {wrong:.4%} wrong",
-        f"in memory {in_memory:.4%} wrong",
-        f"{wrong / in_memory:.2f}x the error",
     )
 
 
@@ -59,3 +54,5 @@ def rows(data: Path | None) -> Iterator[Row]:
         measure(client, 2)  # the workers import the package
         yield measure(client, 5)
         yield measure(client, 16)
+    in_memory = mrf.denoise(np.block([[noisy_chunk((i, j)) for j in range(5)] for i in range(5)]))
+    yield Row("105 MP in memory", f"{share_wrong(in_memory.image):.4%} wrong")

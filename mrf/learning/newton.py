@@ -1,8 +1,8 @@
 """Newton steps on a pseudo-likelihood, under a Gaussian prior and linear limits.
 
 The pseudo-likelihood, Π p(x[i] | neighbours of i), is a logistic regression of each spin on what
-surrounds it. It looks at one site at a time, so it cannot see what a whole outline or texture
-costs. The limits supply that.
+surrounds it. It looks at one site at a time, so it cannot see what a whole outline costs.
+The limits supply that.
 """
 
 from dataclasses import dataclass
@@ -42,7 +42,7 @@ class BoundedPrior:
         pushes: dict[int, float] = {}
         for _ in range(50):
             lacks = self.floors - self.rows @ parameters
-            if lacks.max() < 1e-3:
+            if lacks.max(initial=0) < 1e-3:
                 break
             pushes.setdefault(int(lacks.argmax()), 0.0)
             for index, pushed in pushes.items():

@@ -10,12 +10,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mrf.checks import Array
-from mrf.lattice import Offset, box_offsets
+from mrf.lattice import Offset
 from mrf.learning.newton import BoundedPrior
 from mrf.learning.pattern_chain import PATTERNS, SITES, PatternChain, Plane
-from mrf.learning.specks import least_speck_costs, speck_costs
-from mrf.learning.stencil import edge_tensions, most_tension
-from mrf.learning.textures import edge_costs, window_costs
 from mrf.runtime.jit import at, reducing_kernel
 from mrf.runtime.vector_math import tanh32
 
@@ -71,31 +68,26 @@ def learn_patterns(
     exact: bool,
 ) -> Patterns:
     """Refine a pairwise prior, from labels drawn under it."""
-    spins = _spins(labels, mask)
     kinds, usual = _prior(offsets)
     estimate = np.append(couplings, usual.mean[len(offsets) :])
     sizes = np.abs(field if mask is None else field[mask])
     chain = PatternChain(field, labels, mask, offsets, rng, exact)
-    floors = usual.floors * most_tension(float(sizes.mean()))
-    specks = least_speck_costs(spins, chain.unpadded(chain.plane.patterns))
-    bounded = replace(usual, mean=estimate, floors=np.append(floors, specks - np.inf))
+    prior = replace(usual, mean=estimate)
     most = 2 * (_CASES + int(_LEAST_PROBABILITY * field.size))
     cases, counts = np.empty((most, len(estimate)), np.float32), np.empty(most, np.float32)
     # Draws from weak data mostly repeat the prior, so it may widen only as the data are strong.
     signal = np.mean(np.tanh(sizes) ** 2)
     history, widest = [], 1 / max(1 - signal, 0.03)
-    for done in range(_ROUNDS):
-        if done == _ROUNDS // 2:  # any sooner, and thin lines that were lost could not grow back
-            bounded = replace(bounded, floors=np.append(floors, specks))
+    for _ in range(_ROUNDS):
         chain.use(estimate[: len(offsets)], estimate[kinds])
         chain.run(_SWEEPS)
         found = _read_cases(chain.plane, kinds, np.empty_like(chain.plane.local), cases, counts)
-        estimate, determined = bounded.step(estimate, cases[:found], counts[:found])
+        estimate, determined = prior.step(estimate, cases[:found], counts[:found])
         history.append(estimate)
         # The evidence sets the prior's width, by how badly couplings alone do (PRML 3.5.2).
-        moved = estimate - bounded.mean
+        moved = estimate - prior.mean
         width = np.clip(moved @ usual.precision @ moved / (determined + 1), _NARROWEST, widest)
-        bounded = replace(bounded, precision=usual.precision / width)
+        prior = replace(prior, precision=usual.precision / width)
     # Each round sees one random draw, so the last rounds are averaged.
     estimate = np.mean(history[_ROUNDS // 2 :], axis=0)
     return Patterns(offsets, estimate[: len(offsets)], estimate[kinds], exact)
@@ -105,8 +97,7 @@ def learn_patterns(
 def _prior(offsets: tuple[Offset, ...]) -> tuple[Array, BoundedPrior]:
     """Each pattern's place among the parameters, which begin with the couplings; and their prior.
 
-    Patterns that turn or mirror into each other share a score. The floors are for a tension of 1,
-    and lack those of the specks, which come last.
+    Patterns that turn or mirror into each other share a score.
     """
     couplings = len(offsets)
     bits = (np.arange(PATTERNS)[:, None] >> np.arange(SITES) & 1).reshape(-1, 3, 3)
@@ -116,24 +107,9 @@ def _prior(offsets: tuple[Offset, ...]) -> tuple[Array, BoundedPrior]:
     pairs = np.minimum(least, least[::-1])[firsts]  # the negatives stand in reverse order
     covariance = np.diag([_COUPLING_STD**2] * couplings + [_OWN_STD**2] * len(firsts))
     covariance[couplings:, couplings:] += _SHARED_STD**2 * (pairs[:, None] == pairs)
-    textures = np.hstack([edge_costs(offsets), window_costs(kinds)])
-    outlines = np.hstack([edge_tensions(offsets), _window_tensions(kinds)])
-    rows = np.vstack([textures, -outlines, speck_costs(offsets, kinds)])
-    floors = np.repeat([0, -1], [len(textures), len(outlines)])
-    bounded = BoundedPrior(np.zeros(len(covariance)), np.linalg.inv(covariance), rows, floors)
-    return couplings + kinds, bounded
-
-
-def _window_tensions(kinds: Array) -> Array:
-    """`edge_tensions` for the scores: the windows across an outline take the place of flat ones."""
-    tensions = np.zeros((4, kinds.max() + 1))
-    for row, normal in zip(tensions, np.array(box_offsets(2, 1)), strict=True):
-        heights = normal @ (np.indices((3, 3)).reshape(2, SITES) - 1)
-        for cut in range(heights.min(), heights.max()):
-            row[kinds[(heights > cut) @ (1 << np.arange(SITES))]] -= 1 / 2
-            row[kinds[[0, -1]]] += 1 / 4
-        row /= np.linalg.norm(normal)
-    return tensions
+    size = len(covariance)
+    no_limits = np.empty((0, size)), np.empty(0)
+    return couplings + kinds, BoundedPrior(np.zeros(size), np.linalg.inv(covariance), *no_limits)
 
 
 @reducing_kernel

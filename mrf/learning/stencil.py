@@ -11,10 +11,10 @@ import numpy as np
 from mrf.checks import Array
 from mrf.lattice import Offset, box_offsets
 from mrf.learning.newton import BoundedPrior
-from mrf.learning.textures import edge_costs
 
 _MOST_SITES = 20_000  # more would hardly steady a step that is averaged with others
-_LEAST_TENSION = 0.3  # just above where stripes begin to grow in flat areas
+_MOST_TENSION = 0.75  # times the root of the field's size; above it thin parts wear away
+_WEAKEST_FIELD = 0.3  # that the limit follows; a round value, not tuned
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,17 +34,14 @@ class StencilPrior:
         if len(offsets) <= 4:  # so few are well determined, and must carry more each
             covariance *= 10
         nearness = np.exp(-(radius**2) / 3)
-        # What an outline costs. Too little, and stripes grow; too much, and thin parts wear away.
-        tensions = edge_tensions(offsets)
-        limits = [(row, 0.0) for row in np.eye(len(offsets))] if attractive else []
-        limits += [(row, _LEAST_TENSION) for row in tensions if not attractive]
+        # Cuts and clusters need couplings of at least 0, and so get a higher limit on outlines.
+        rows = np.eye(len(offsets)) if attractive else np.empty((0, len(offsets)))
+        floors = np.zeros(len(rows))
         if 1 < steps.shape[1] < len(offsets):  # a signal has no outlines to wear away
-            most = most_tension(mean_size) / (0.75 if attractive else 1)
-            limits += [(-row, -most) for row in tensions]
-        rows, floors = map(np.array, zip(*limits, strict=True))
-        if steps.shape[1] == 2 and not attractive and len(offsets) > 4:
-            rows = np.vstack([rows, edge_costs(offsets)])
-            floors = np.pad(floors, (0, len(rows) - len(floors)))
+            tensions = _edge_tensions(offsets)
+            most = np.sqrt(max(mean_size, _WEAKEST_FIELD)) * (1 if attractive else _MOST_TENSION)
+            rows = np.vstack([rows, -tensions])
+            floors = np.append(floors, np.full(len(tensions), -most))
         total = 2.0 if len(offsets) > 4 else 1.6
         mean = total * nearness / nearness.sum()
         return cls(offsets, BoundedPrior(mean, np.linalg.inv(covariance), rows, floors), attractive)
@@ -55,15 +52,10 @@ class StencilPrior:
         return np.maximum(couplings, 0) if self.attractive else couplings
 
 
-def edge_tensions(offsets: tuple[Offset, ...]) -> Array:
+def _edge_tensions(offsets: tuple[Offset, ...]) -> Array:
     """``[direction, offset]``: half of what a unit coupling charges a unit of straight outline."""
     normals = np.array(box_offsets(len(offsets[0]), 1), float)
     return np.abs(normals @ np.array(offsets).T) / np.linalg.norm(normals, axis=1)[:, None]
-
-
-def most_tension(mean_size: float) -> float:
-    """Above this, thin parts that a field of this size supports wear away."""
-    return 0.75 * float(np.sqrt(np.clip(mean_size, 0.3, 100)))
 
 
 def _agreements(labels: Array, offsets: tuple[Offset, ...]) -> tuple[Array, Array]:

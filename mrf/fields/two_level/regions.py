@@ -116,13 +116,18 @@ class Residual:
         extremes = []
         area = 1
         for _ in range(_SCALES):
-            for direction in box_offsets(cells.ndim, 1):
-                sums = cells
-                for length in _LENGTHS:
-                    if length > 1:
-                        sums = _sums_of_three(sums, np.multiply(direction, length // 3))
+            # The cells are read as one line. A window may then run on into the next row, which
+            # does no harm, since the bound holds for any set of pixels.
+            line = cells.ravel()
+            strides = [math.prod(cells.shape[axis + 1 :]) for axis in range(cells.ndim)]
+            counts.append([area])
+            extremes.append(_extremes(line))
+            for step in set(np.abs(np.dot(box_offsets(cells.ndim, 1), strides)).tolist()) - {0}:
+                sums = line
+                for length in _LENGTHS[1:]:
+                    sums = _sums_of_three(sums, step * length // 3)
                     counts.append([area * length])
-                    extremes.append([sums.max(initial=0), -sums.min(initial=0)])
+                    extremes.append(_extremes(sums))
             for axis in np.flatnonzero(np.array(cells.shape) > 1):
                 lines = np.moveaxis(cells, axis, 0)
                 cells = np.moveaxis(lines[:-1:2] + lines[1::2], 0, axis)
@@ -161,9 +166,12 @@ def _cumulants(standardised: Array, weights: Array, count: int) -> Array:
     return np.asarray(np.log(np.max(moments, axis=1)).clip(0))
 
 
-def _sums_of_three(values: Array, step: Array) -> Array:
-    """Of three elements that lie ``step`` apart, wherever all are within the array."""
-    lengths = np.maximum(values.shape - 2 * np.abs(step), 0)
-    starts = (np.maximum(-2 * step, 0) + count * step for count in range(3))
-    first, second, third = (values[*map(slice, start, start + lengths)] for start in starts)
-    return first + second + third
+def _sums_of_three(line: Array, step: int) -> Array:
+    """Of three elements that lie ``step`` apart, wherever all are within the line."""
+    sums = line[: -2 * step] + line[step:-step]
+    sums += line[2 * step :]
+    return sums
+
+
+def _extremes(sums: Array) -> list[float]:
+    return [sums.max(initial=0), -sums.min(initial=0)]
