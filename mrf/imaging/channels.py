@@ -99,7 +99,7 @@ def few_colours(image: Piece) -> list[Array] | None:
                 if index == 2:
                     return None
                 first = np.unravel_index(unmatched.argmax(), unmatched.shape)
-                found.append(block.planes[:, *first].copy())
+                found.append(np.array([plane[first] for plane in block.planes], block.planes.dtype))
             unmatched &= differs(block.planes, found[index])
     return sorted(found, key=brightness)
 

@@ -99,6 +99,9 @@ class Piece(NamedTuple):
             return self
         return Piece(self.planes, region if self.mask is None else self.mask & region)
 
+    def without(self, region: Array) -> "Piece":
+        return self.within(~region) if region.any() else self
+
     def cut(self, window: Window) -> "Piece":
         return Piece(self.planes[:, *window], None if self.mask is None else self.mask[window])
 

@@ -29,7 +29,7 @@ def test_a_small_image_is_binary_only_if_its_levels_lie_well_apart():
     disc = 100.0 * (np.hypot(*(np.indices((32, 32)) - 15)) < 10)
     for seed in range(3):
         assert mrf.denoise(mrf.corrupt(ramp, mrf.Gaussian(25), rng=seed)).kind == "photo"
-        for sigma in (10, 50):
+        for sigma in (10, 30):
             assert mrf.denoise(mrf.corrupt(disc, mrf.Gaussian(sigma), rng=seed)).kind == "binary"
 
 

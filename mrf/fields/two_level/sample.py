@@ -20,7 +20,7 @@ def draw_sample(image: Piece, size: int) -> Piece:
     if math.prod(image.shape) <= _WHOLE:
         return image
     windows = []
-    details = []
+    details: list[float] = []
     for _, window in pieces_with_data(image, _CANDIDATES, _WINDOW):
         windows.append(window)
         details.append(_detail(window))
@@ -29,7 +29,8 @@ def draw_sample(image: Piece, size: int) -> Piece:
             break
     ranked = np.argsort(details)[::-1]
     # Windows with outlines teach the couplings, and one plain window shows the noise.
-    outlined = np.count_nonzero(details > min(details) + np.ptp(details) / 4)
+    least = min(details) + (max(details) - min(details)) / 4
+    outlined = sum(each > least for each in details)
     count = min(max(size // _PIXELS_PER_WINDOW, _FEWEST_WINDOWS), _MOST_WINDOWS) - 1
     picks = np.linspace(0, max(outlined, count) - 1, count).astype(int)
     chosen = np.unique(ranked.take([*picks, len(ranked)], mode="clip"))

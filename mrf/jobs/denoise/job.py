@@ -145,7 +145,7 @@ def denoise(
         kind="photo" if found.posterior is None else "binary",
         noise=noise or found.learned.noise,
         learned=found.learned,
-        method=found.posterior and found.posterior.method,
+        method=None if found.posterior is None else found.posterior.method,
         labels=found.labels,
         marginals=found.marginals,
         sweeps=found.sweeps,

@@ -83,8 +83,7 @@ def _two_level_block(
     rng: np.random.Generator,
 ) -> Answers:
     if is_two_valued and block.planes.dtype != bool:  # other colours are picture that was missed
-        others = learned.is_neither_level(block)
-        block = block.within(~others) if others.any() else block
+        block = block.without(learned.is_neither_level(block))
     posterior = Posterior(learned, block, settings, coarse and coarse.moved_to(window))
     result = posterior.solved(rng, None)
     return posterior.painted(result.labels), result.labels, result.marginals

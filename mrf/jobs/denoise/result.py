@@ -78,7 +78,7 @@ class Denoised(JobResult):
 
     @cached_property
     def model(self) -> Ising | None:  # type: ignore[override]
-        return self._field and self._field.model(whole(self._field.shape))
+        return None if self._field is None else self._field.model(whole(self._field.shape))
 
     @property
     def levels(self) -> tuple[Any, Any] | None:

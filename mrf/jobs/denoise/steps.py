@@ -62,10 +62,11 @@ class Job:
 
         learned = self.learn(image, noisy, math.prod(image.shape))
         if not isinstance(learned, TwoLevelField):
-            return Restored(learned, *learned.restore(image, self.progress))
+            restored, std = learned.restore(image, self.progress)
+            return Restored(learned, restored, std)
 
         if noisy is not None and self.settings.levels is None:  # a margin of neither level stays
-            image = image.within(noisy | ~learned.is_neither_level(image))
+            image = image.without(learned.is_neither_level(image) & ~noisy)
         coarse = CoarseField.of(learned, image.shape, [(whole(image.shape), image)])
         posterior = Posterior(learned, image, self.settings, coarse)
         result = posterior.solved(self.rng, self.progress)
