@@ -2,8 +2,8 @@
 
 A case for one kind of input is scored on that kind, drawn on pictures that it was not written for:
 random blobs, MPEG-7 shapes, photographs that come with scikit-image, and held-out small crops and
-images of the `jpeg` set. Two levels are scored by their wrong pixels, the choice of kind by how
-often it is right, and photographs by their mean PSNR.
+images of the `jpeg` and GrabCut sets. Two levels are scored by their wrong pixels, the choice of
+kind by how often it is right, and photographs by their mean PSNR.
 """
 
 import math
@@ -94,7 +94,6 @@ def two_level_rows() -> Iterator[Row]:
     printed += noisy([lines(40, seed) for seed in range(2)], mrf.Flip(0.005))
     framed = [tuple(np.pad(a, 20) for a in pair) for pair in noisy(shapes, mrf.Flip(0.05))]
     small = noisy(blobs(48, 30, 8), mrf.Flip(0.1))
-    large = noisy(blobs(640, 60, 2), mrf.Flip(0.15))
     ring = np.pad(np.full((1000, 1000), 255.0), 50)
     holed = [
         (with_value(y, np.s_[80:-80, 80:-80], np.nan), x) for y, x in noisy([ring], mrf.Flip(0.05))
@@ -112,22 +111,26 @@ def two_level_rows() -> Iterator[Row]:
             thin,
             {"kind": "binary"},
         ),
-        ("flat areas cap flip rates", "learning.flip_term._FlatRate.ceiling", 0.49, printed, {}),
+        (
+            "flat areas cap flip rates",
+            "learning.flip_term._FlatRate.ceiling",
+            0.49,
+            printed,
+            {"method": "gibbs"},
+        ),
         ("constant margins", "jobs.denoise.steps.within_margins", returning(None), framed, {}),
         ("no patterns from little outline", "learning.patterns._LEAST_OUTLINE", 0, small, {}),
-        ("patterns from all of 0.5 MP", f"{fitting}._WHOLE_FOR_PATTERNS", 0, large, {}),
         ("a thumbnail for holes", "jobs.denoise.steps.CoarseField.of", returning(None), holed, {}),
     ):
         yield ablation(case, target, off, lambda p=pairs, o=options: wrong(p, **o))
 
 
 def limit_rows(data: Path) -> Iterator[Row]:
-    shapes = [np.uint8(255) * read_two_level(p) for p in sorted(data.glob("binary/mpeg7_*"))[1::3]]
+    shapes = [np.uint8(255) * read_two_level(p) for p in sorted(data.glob("binary/mpeg7_*"))]
     usual = noisy(shapes, mrf.Flip(0.1))
-    heavy = noisy(shapes, mrf.Flip(0.3))
+    heavy = noisy(shapes[1::3], mrf.Flip(0.3))
     for case, target, pairs in (
         ("a limit on the cost of outlines, 10% flips", "stencil._MOST_TENSION", usual),
-        ("the same, 30% flips", "stencil._MOST_TENSION", heavy),
         ("short Newton steps, 30% flips", "newton._LONGEST_STEP", heavy),
     ):
         yield ablation(case, f"learning.{target}", 1e3, lambda p=pairs: wrong(p))
@@ -164,11 +167,6 @@ def photograph_rows(greys: list[Array], data: Path | None) -> Iterator[Row]:
     grains = [f()[:200, :200] * 1.0 for f in (bundled.grass, bundled.gravel, bundled.brick)]
     zooms = [(as_bytes(enlarged(with_noise(x, 5))), enlarged(x)) for x in grains]
     crowded = [(with_noise(x, 10), x) for x in (lines(150, 0), grid(7), grid(9))]
-    waves = [
-        128 + 60 * np.sin(np.add.outer(np.arange(160) * k, np.arange(160) * 0.6))
-        for k in (0.3, 0.7, 1.1)
-    ]
-    fringes = [(with_noise(x, 5), x) for x in waves]
     clean = [
         (x, x)
         for x in (bundled.coins(), bundled.text(), bundled.page(), bundled.cell()[:300, :300])
@@ -178,7 +176,6 @@ def photograph_rows(greys: list[Array], data: Path | None) -> Iterator[Row]:
     cases = [
         ("a plateau in the spectrum", f"{fitting}._plateau", returning(0.0), saved),
         ("strong, uneven power is texture", "photo.noise.texture._MOST_PROCESSED", math.inf, zooms),
-        ("regular waves", f"{fitting}._WAVE", -math.inf, fringes),
         ("a ceiling under texture", f"{fitting}._MOSTLY_TEXTURE", math.inf, clean),
         ("noise between lines", "photo.noise.model.level_between_lines", returning(0.0), crowded),
         ("bins", "photo.channel_set._LEAST_BINNED", math.inf, photons),
@@ -198,7 +195,10 @@ def photograph_rows(greys: list[Array], data: Path | None) -> Iterator[Row]:
             for path in paths[1::4]
         ]
         crops = [(c.noisy, c.clean) for c in photo_crops.cases(data, half=1) if c.noise == "camera"]
+        paths_of_cutouts = [p for p in sorted(data.glob("cutouts/*.png")) if "_" not in p.stem]
+        textured = [(with_noise(x, 25), x) for x in map(mrf.read_image, paths_of_cutouts[3:10:3])]
         cases += [
+            ("a power law is texture", f"{fitting}._POWER_LAW", math.inf, textured),
             ("patches off the variance curve", f"{fitting}._OFF_CURVE", math.inf, crops),
             ("patches that hold an edge", f"{fitting}._STRAY", math.inf, crops),
             ("a flatter spectrum", "photo.noise.correlation._FLATTEN", 0, real),

@@ -10,9 +10,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mrf.checks import Array
-from mrf.lattice import Offset
+from mrf.lattice import Offset, box_offsets
 from mrf.learning.newton import BoundedPrior
 from mrf.learning.pattern_chain import PATTERNS, SITES, PatternChain, Plane
+from mrf.learning.stencil import edge_tensions, most_tension
 from mrf.runtime.jit import at, reducing_kernel
 from mrf.runtime.vector_math import tanh32
 
@@ -72,7 +73,7 @@ def learn_patterns(
     estimate = np.append(couplings, usual.mean[len(offsets) :])
     sizes = np.abs(field if mask is None else field[mask])
     chain = PatternChain(field, labels, mask, offsets, rng, exact)
-    prior = replace(usual, mean=estimate)
+    prior = replace(usual, mean=estimate, floors=usual.floors * most_tension(float(sizes.mean())))
     most = 2 * (_CASES + int(_LEAST_PROBABILITY * field.size))
     cases, counts = np.empty((most, len(estimate)), np.float32), np.empty(most, np.float32)
     # Draws from weak data mostly repeat the prior, so it may widen only as the data are strong.
@@ -97,7 +98,7 @@ def learn_patterns(
 def _prior(offsets: tuple[Offset, ...]) -> tuple[Array, BoundedPrior]:
     """Each pattern's place among the parameters, which begin with the couplings; and their prior.
 
-    Patterns that turn or mirror into each other share a score.
+    Patterns that turn or mirror into each other share a score. The floors are for a tension of 1.
     """
     couplings = len(offsets)
     bits = (np.arange(PATTERNS)[:, None] >> np.arange(SITES) & 1).reshape(-1, 3, 3)
@@ -107,9 +108,22 @@ def _prior(offsets: tuple[Offset, ...]) -> tuple[Array, BoundedPrior]:
     pairs = np.minimum(least, least[::-1])[firsts]  # the negatives stand in reverse order
     covariance = np.diag([_COUPLING_STD**2] * couplings + [_OWN_STD**2] * len(firsts))
     covariance[couplings:, couplings:] += _SHARED_STD**2 * (pairs[:, None] == pairs)
-    size = len(covariance)
-    no_limits = np.empty((0, size)), np.empty(0)
-    return couplings + kinds, BoundedPrior(np.zeros(size), np.linalg.inv(covariance), *no_limits)
+    outlines = np.hstack([edge_tensions(offsets), _window_tensions(kinds)])
+    limits = -outlines, -np.ones(len(outlines))
+    prior = BoundedPrior(np.zeros(len(covariance)), np.linalg.inv(covariance), *limits)
+    return couplings + kinds, prior
+
+
+def _window_tensions(kinds: Array) -> Array:
+    """`edge_tensions` for the scores: the windows across an outline take the place of flat ones."""
+    tensions = np.zeros((4, kinds.max() + 1))
+    for row, normal in zip(tensions, np.array(box_offsets(2, 1)), strict=True):
+        heights = normal @ (np.indices((3, 3)).reshape(2, SITES) - 1)
+        for cut in range(heights.min(), heights.max()):
+            row[kinds[(heights > cut) @ (1 << np.arange(SITES))]] -= 1 / 2
+            row[kinds[[0, -1]]] += 1 / 4
+        row /= np.linalg.norm(normal)
+    return tensions
 
 
 @reducing_kernel

@@ -38,8 +38,8 @@ class StencilPrior:
         rows = np.eye(len(offsets)) if attractive else np.empty((0, len(offsets)))
         floors = np.zeros(len(rows))
         if 1 < steps.shape[1] < len(offsets):  # a signal has no outlines to wear away
-            tensions = _edge_tensions(offsets)
-            most = np.sqrt(max(mean_size, _WEAKEST_FIELD)) * (1 if attractive else _MOST_TENSION)
+            tensions = edge_tensions(offsets)
+            most = most_tension(mean_size) / (0.75 if attractive else 1)
             rows = np.vstack([rows, -tensions])
             floors = np.append(floors, np.full(len(tensions), -most))
         total = 2.0 if len(offsets) > 4 else 1.6
@@ -52,10 +52,15 @@ class StencilPrior:
         return np.maximum(couplings, 0) if self.attractive else couplings
 
 
-def _edge_tensions(offsets: tuple[Offset, ...]) -> Array:
+def edge_tensions(offsets: tuple[Offset, ...]) -> Array:
     """``[direction, offset]``: half of what a unit coupling charges a unit of straight outline."""
     normals = np.array(box_offsets(len(offsets[0]), 1), float)
     return np.abs(normals @ np.array(offsets).T) / np.linalg.norm(normals, axis=1)[:, None]
+
+
+def most_tension(mean_size: float) -> float:
+    """The limit for a field of this typical size."""
+    return _MOST_TENSION * float(np.sqrt(np.clip(mean_size, _WEAKEST_FIELD, 100)))
 
 
 def _agreements(labels: Array, offsets: tuple[Offset, ...]) -> tuple[Array, Array]:

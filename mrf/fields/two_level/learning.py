@@ -1,6 +1,5 @@
 """Learning the two-level field from a sample of the image, by stochastic EM."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +10,7 @@ from mrf.fields.two_level.kind import has_odd_region, held_out_log_odds
 from mrf.fields.two_level.palette import Palette, hot_pixels
 from mrf.fields.two_level.sample import draw_sample
 from mrf.fields.two_level.settings import Settings
-from mrf.fields.two_level.start import first_guess, local_fields
+from mrf.fields.two_level.start import local_fields
 from mrf.fields.two_level.terms import SWEEPS, Terms, probabilities
 from mrf.imaging.channels import few_colours
 from mrf.imaging.sample import Piece
@@ -25,7 +24,6 @@ from mrf.result import Progress, SamplerResult
 _SITE_ROUNDS = 3e6  # a small sample gets more rounds, which cost it little time
 _LEAST_ROUNDS = 12
 _MOST_ROUNDS = 32
-_WHOLE_FOR_PATTERNS = 1 << 19  # they need more outline than couplings, and cost less a pixel
 
 
 def learn_two_levels(
@@ -65,7 +63,6 @@ def _fit(
     if colours == []:
         raise ValueError("nothing to learn from: every pixel is outside the mask or has a NaN")
     sample = draw_sample(image, size)
-    inside = sample.mask
     palette, values, term = _first_estimates(sample, colours, settings)
     may_be_photo = may_be_photo and colours is None
     local = local_fields(term.field(values))
@@ -76,7 +73,7 @@ def _fit(
 
     labels: Array = (local > 0).view(np.int8)
     terms, last = learn(
-        Terms.starting(values, inside, term, labels, settings),
+        Terms.starting(values, sample.mask, term, labels, settings),
         rounds=int(np.clip(_SITE_ROUNDS / values.size, _LEAST_ROUNDS, _MOST_ROUNDS)),
         sweeps=SWEEPS,
         by=settings.method,
@@ -91,24 +88,18 @@ def _fit(
     field = replace(field, term=terms.term, offsets=terms.offsets, couplings=couplings)
     if may_be_photo and (
         has_odd_region(field, sample, values, marginals, image)
-        or held_out_log_odds(field, values, inside, labels, rng) >= 0
+        or held_out_log_odds(field, values, sample.mask, labels, rng) >= 0
     ):
         return None
     if settings.prior == "pairwise" or values.ndim != 2:
         return field
-    if sample is not image and math.prod(image.shape) <= _WHOLE_FOR_PATTERNS:
-        unary = field.likelihood_field(image)
-        inside = image.mask
-        labels = first_guess(unary)
-    else:
-        unary = field.term.plain.field(values)
-        labels = marginals > 0.5
-    if settings.prior == "auto" and not has_enough_outline(labels, inside):
+    labels = marginals > 0.5
+    if settings.prior == "auto" and not has_enough_outline(labels, sample.mask):
         return field
     patterns = learn_patterns(
-        unary,
+        field.term.plain.field(values),
         labels,
-        inside,
+        sample.mask,
         field.offsets,
         np.array(couplings),
         rng,

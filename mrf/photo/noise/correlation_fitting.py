@@ -20,12 +20,12 @@ _OFF_CURVE = 3.0  # times the curve's variance: such a patch is picture
 _FLATTEST = 0.25  # of the flat patches give the spectrum
 _STRAY = 4.0  # times the median energy at low frequencies: such a patch holds an edge
 _LEAST_PATCHES = 30  # fewer cannot show a spectrum's shape
-_WAVE = -0.5  # a cumulant below this is that of a regular wave, which has −1.5
 _MOSTLY_TEXTURE = 3.0  # times the noise's power
 # The least variance of a direction in colour space, over the greatest. Noise that looks white may
 # have had its colour smoothed, as in a JPEG, which moves it to frequencies that were not measured.
 _RIDGE_IF_WHITE = 0.5
 _RIDGE = 0.1
+_POWER_LAW = 0.7  # of the fall; a power law rises about as much, and real noise half as much
 _KNEE = 6.0  # times the fall across the middle frequencies; a power law falls equally beyond them
 _AROUND_DETAIL = 1.15  # times the variance that compression leaves in flat areas
 
@@ -72,7 +72,7 @@ def fit_correlation(
     # Where even flat patches are mostly texture, so is any rise of the curve above them.
     typical = np.median(deviations[:, flat], axis=1)
     no_ceilings = np.full(len(surveys), np.inf)
-    if cumulant < _WAVE or not is_correlated:
+    if not is_correlated:
         noise = _white_level(terms[..., high], leader.terms[:, high])
         levels = np.sqrt(np.diag(noise))
         units = np.outer(levels, levels)
@@ -136,6 +136,8 @@ def _is_correlated(
         return True
     low, middle, _ = bands(patch)
     rise = _log_ratio(power[low].mean(), np.median(power[middle]))
+    if rise > _POWER_LAW * fall:
+        return False
     least, quartile = np.quantile(surroundings, [0.02, 0.25]) + 1e-9
     evenness = max(1 - math.log(quartile / least) / 0.7, 0)
     return bool(rise < 0.06 + 0.15 * min(fall, 1.8) ** 3 + 0.2 * (faintness + evenness))
