@@ -15,7 +15,7 @@ from mrf.imaging.tiling import Lazy
 _REGIONS = 64  # each may cost the reading of a chunk
 _REGION = 1 << 16  # pixels
 _STRIP_WIDTH = {2: 256, 3: 32}  # so that rare flips seldom leave a line across it constant
-_LARGEST_STRIP = 1 << 24
+_LARGEST_STRIP = 1 << 24  # values, which bounds the memory of a search
 
 
 def prepare_lazily(image: Lazy, channel_axis: int | None, mask: ArrayLike | None) -> Piece:

@@ -13,9 +13,9 @@ from mrf.checks import Array
 
 _SHORTEST_SIDE = 16  # a shorter line can be constant by chance
 _LEAST_FRAMED = 0.1  # of the image, for a rectangle; anything smaller is an object on its ground
-_LEAST_FIELD_OF_VIEW = 1 / 3
+_LEAST_FIELD_OF_VIEW = 1 / 3  # of the image; a round value, not tuned
 _LEAST_CHANGES = 0.2  # the share of neighbours that differ in a noisy line
-_COARSE_PIXELS = 1 << 16
+_COARSE_PIXELS = 1 << 16  # a round value, not tuned
 _LEAST_SIDE = 32  # of what margins leave; in less, fine print cannot be told from flips
 
 

@@ -14,7 +14,7 @@ from mrf.imaging.padding import without_padding
 from mrf.imaging.sample import Piece, grids
 
 _FARTHEST = 1e4  # of a normalised value, so that its square is safe in single precision
-_SCATTERED_PIXELS = 1 << 16
+_SCATTERED_PIXELS = 1 << 16  # that give the scale of values; a round value, not tuned
 
 
 class Sample(NamedTuple):

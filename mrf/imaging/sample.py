@@ -79,7 +79,10 @@ class Piece(NamedTuple):
     def present(self) -> Array:
         """Where a pixel is inside the mask and has no NaN."""
         inside = np.ones(self.shape, bool) if self.mask is None else self.mask.copy()
-        return inside & ~np.isnan(self.planes).any(axis=0) if self._has_floats else inside
+        if self._has_floats:
+            for plane in self.planes:
+                inside &= ~np.isnan(plane)
+        return inside
 
     @property
     def has_data(self) -> bool:

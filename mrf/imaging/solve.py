@@ -19,7 +19,7 @@ MARGIN = 12
 """Pixels of overlap. A pixel this far off has no noticeable say in a label."""
 
 _TILE = {1: 1 << 18, 2: 1 << 18, 3: 1 << 21}  # a volume's margins would outweigh a smaller tile
-_LARGEST_CUT = 1 << 22
+_LARGEST_CUT = 1 << 22  # pixels that are cut in one piece; a round value, not tuned
 _TILES_AT_ONCE = 8  # which bounds the memory, however many cores there are
 _NEED_NO_START = ("belief_propagation", "perturb_and_map")
 _EFFORT: dict[str, dict[str, float]] = {

@@ -9,9 +9,9 @@ import numpy as np
 from mrf.arrays import box_sum
 from mrf.checks import Array
 
-_BINS = 256
+_BINS = 256  # thresholds on the surroundings; a round value, not tuned
 _RADII = {1: (2, 6, 20), 2: (1, 2, 4), 3: (1, 2)}
-_PSEUDO_COUNT = 50
+_PSEUDO_COUNT = 50  # the weight of the prior on an area's variance; a round value, not tuned
 
 
 def flat_values(values: Array, widest_only: bool = False) -> tuple[Array, Array]:

@@ -23,10 +23,10 @@ from mrf.models import Ising
 _OPTIMISM = 0.5  # in nats: what the rival gains by fitting a group's variance (Akaike)
 _LEAK = 1e-3  # what an uncertain pixel gains because a slow chain still remembers its value
 _STRONGEST = 5.0  # a stronger field could not be divided out of single-precision marginals
-_SITE_UPDATES = 4e6
+_SITE_UPDATES = 4e6  # for the marginals; this and its limits are round values, not tuned
 _LEAST_SWEEPS = 16
 _MOST_SWEEPS = 60
-_BLURS = 3, 5, 9, 17, 33, 129
+_BLURS = 3, 5, 9, 17, 33, 129  # the sides of the rival's boxes, from outlines to shading
 _GROUPS = 0.03, 0.5, 0.97  # of P(bright): flat areas and outlines, on either side
 _SURE = 1e-4  # the least probability of a label
 _MOST_GAIN = 12.0  # of one pixel, so that no outlier decides

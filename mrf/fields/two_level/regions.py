@@ -26,9 +26,9 @@ _INVISIBLE_STEP = 0.015  # nor can this share of the step between the levels, as
 _PRIOR = 0.01  # shared among all windows; it bounds the rate of false alarms in an image
 _LENGTHS = 1, 3, 9, 27  # of a window, in cells
 _SCALES = 6  # the side of a cell doubles from one to the next
-_TILTS = np.geomspace(0.01, 10, 24)
-_BINS = 129
-_TILE = 1 << 17
+_TILTS = np.geomspace(0.01, 10, 24)  # the values of t that are tried
+_BINS = 129  # of the residuals' histogram, 16 to a standard deviation
+_TILE = 1 << 17  # pixels, so that the sums stay in the cache
 
 
 def residual_count(channels: int) -> int:

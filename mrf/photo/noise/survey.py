@@ -19,7 +19,7 @@ from mrf.runtime.vectors import aligned_copy, aligned_zeros, whole_lanes
 
 _FLAT_SHARE = 0.25  # of the patches of like brightness
 _STRAY = 2.5  # times the median energy: such a patch holds an edge that its ring does not
-_BINS = 8
+_BINS = 8  # of brightness; a round value, not tuned
 _LEAST_BIN = 48  # patches
 
 

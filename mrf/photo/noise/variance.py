@@ -19,7 +19,7 @@ from mrf.photo.noise.survey import Survey, sampling_error
 
 _PENALTY = 10.0  # the fall in misfit, in standard errors, that each further parameter must earn
 _LEAK = 0.5  # how much picture may add to a log variance, per unit of structure or excess slope
-_KNOTS = 64
+_KNOTS = 64  # of a tabulated curve; a round value, not tuned
 _BLANK_SHARE = 0.03  # of the patches, at least, lie between the lines of a drawing
 
 
