@@ -6,7 +6,7 @@ that come back as one class. The drawings are MPEG-7 shapes, reduced with anti-a
 cut-outs' constants were chosen on the photographs, but not on their grey copies or on the blood
 cells. A small object is a photograph in a corner of a ground nine times as large. Taught classes
 are scored on the images that their constants were not chosen on, and "dots" keeps 10 marked pixels
-a class.
+a class. The drawn sets are of the kinds that their rules were written for.
 """
 
 from collections.abc import Callable, Iterator
