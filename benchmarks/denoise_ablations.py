@@ -21,7 +21,7 @@ import mrf
 from benchmarks import photo_crops
 from benchmarks.denoise_cases import read_two_level
 from benchmarks.harness import Row
-from benchmarks.photo_crops import as_bytes, as_jpeg, enlarged
+from benchmarks.photo_crops import as_bytes, as_jpeg, demosaiced, enlarged
 from benchmarks.photos_accuracy import psnr, with_noise
 from mrf.checks import Array
 
@@ -195,11 +195,17 @@ def photograph_rows(greys: list[Array], data: Path | None) -> Iterator[Row]:
             for path in paths[1::4]
         ]
         crops = [(c.noisy, c.clean) for c in photo_crops.cases(data, half=1) if c.noise == "camera"]
+        simulated = [
+            (c.noisy, c.clean) for c in photo_crops.cases(data, 1) if c.noise == "enlarged"
+        ]
         paths_of_cutouts = [p for p in sorted(data.glob("cutouts/*.png")) if "_" not in p.stem]
         textured = [(with_noise(x, 25), x) for x in map(mrf.read_image, paths_of_cutouts[3:10:3])]
+        corners = [mrf.read_image(path)[-256:, -256:] for path in paths_of_cutouts[::6]]
+        mosaics = [(as_bytes(demosaiced(with_noise(x, 15))), demosaiced(1.0 * x)) for x in corners]
         cases += [
+            ("a colour bounds the noise", "photo.noise.texture._UNSMOOTHED", 0, mosaics),
             ("a power law is texture", f"{fitting}._POWER_LAW", math.inf, textured),
-            ("patches off the variance curve", f"{fitting}._OFF_CURVE", math.inf, crops),
+            ("patches off the variance curve", f"{fitting}._OFF_CURVE", math.inf, simulated),
             ("patches that hold an edge", f"{fitting}._STRAY", math.inf, crops),
             ("a flatter spectrum", "photo.noise.correlation._FLATTEN", 0, real),
             ("more noise under a steep one", "photo.noise.correlation._MOST_RISE", 1, real),

@@ -4,7 +4,8 @@ The ratio is our count of wrong pixels over the fewest of graph cut, Gaussian bl
 variation, each tuned against the truth on that very image, as a geometric mean. The shapes are the
 24 of MPEG-7. The text is the 384² crop with the most ink from CCITT page 5 and from every second
 truth page of DIBCO 2009, 2014 and 2018. Each image meets 5%, 10% and 20% flips, and unit Gaussian
-noise on levels of ±1. The model was designed on images from both groups, which weigh equally.
+noise on levels of ±1. The model was designed on images from both groups, which weigh equally. An
+image that is taken for a photograph is thresholded midway between the levels.
 """
 
 from collections.abc import Iterator
@@ -23,7 +24,8 @@ def geometric_mean(values: list[float]) -> float:
 
 def wrong_pixels(case: Case) -> tuple[int, int]:
     """Ours and the best tuned peer's."""
-    return int(np.count_nonzero(mrf.denoise(case.noisy).labels != case.truth)), tuned_error(case)
+    is_bright = mrf.denoise(case.noisy).image > 0
+    return int(np.count_nonzero(is_bright != case.truth)), tuned_error(case)
 
 
 def error_rows(data: Path) -> Iterator[Row]:

@@ -8,8 +8,10 @@ import numpy as np
 
 from mrf.arrays import Shape
 from mrf.checks import Array
-from mrf.photo.noise.spectra import PLAIN_RISE, bands, frequencies
+from mrf.photo.noise.spectra import PLAIN_RISE, bands, frequencies, rise_of
 
+_UNSMOOTHED = 2.5  # the most of `rise_of` in a colour that has had no noise reduction
+_VISIBLE = 0.03  # of the variance along the brightness: a fainter colour may be rounding
 _MOST_PROCESSED = 28.0  # grey levels of deviation, times the distance from a sensor's noise
 _UNEVEN = 2.0  # that distance, per unit of deviation in the log power of the lowest frequencies
 _FEW_PATCHES = 100  # with more to choose from, the flattest are less likely to hold texture
@@ -42,4 +44,12 @@ def noise_ceiling(
         ceiling = power / excess**_DECAY
         if len(colours):  # they have little texture at middle frequencies
             ceiling = max(ceiling, PLAIN_RISE * colours[:, middle].mean())
-    return float(max(ceiling, np.median(brightness[high])))  # the highest frequencies are noise
+
+    # A colour that was not smoothed shows the noise's spectrum with little texture. The highest
+    # frequencies show how much more noise the brightness has, if the channels share some.
+    floor = np.median(brightness[high])
+    visible = colours[:, middle].mean(axis=1) >= _VISIBLE * brightness[middle].mean()
+    if (unsmoothed := visible & (rise_of(colours, patch) < _UNSMOOTHED)).any():
+        shared = max(floor / (np.median(colours[unsmoothed][:, high]) + 1e-9), 1)
+        ceiling = min(ceiling, shared * colours[unsmoothed, 1:].max())
+    return float(max(ceiling, floor))
