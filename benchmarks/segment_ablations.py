@@ -121,6 +121,26 @@ def page_rows(data: Path) -> Iterator[Row]:
     yield from group("pages", scores, switches)
 
 
+def lit_spots() -> Iterator[Case]:
+    """Small discs of three classes on a ground, under light that multiplies them."""
+    rng = np.random.default_rng(0)
+    down, across = np.indices((160, 160))
+    for radius in (5, 7, 9, 12):
+        is_spot = np.hypot(down % 32 - 16, across % 32 - 16) < radius
+        truth = is_spot * (1 + (down // 32 + across // 32) % 3)
+        light = 0.7 + 0.6 * across / 160
+        yield Case((truth + 1) * light + rng.normal(0, 0.25, truth.shape), truth, 4)
+
+
+def rare_classes() -> Iterator[Case]:
+    """A large disc, with a small one of a third class in its middle."""
+    rng = np.random.default_rng(0)
+    distance = np.hypot(*(np.indices((160, 160)) - 80))
+    for radius, noise in ((4, 0.25), (5, 0.3), (6, 0.35), (7, 0.4)):
+        truth = (distance < 55).astype(int) + (distance < radius)
+        yield Case(truth + rng.normal(0, noise, truth.shape), truth, 3)
+
+
 def gaussian_rows(data: Path) -> Iterator[Row]:
     two = [
         Case(case.image[:256, :256], case.truth[:256, :256], 2)
@@ -131,7 +151,9 @@ def gaussian_rows(data: Path) -> Iterator[Row]:
         "blood cells": in_folder(data / "segmentation/blood_cells", 3)[:6],
         "T1 brain": [t1_brain(data)],
         "two-class sets": two,
-        "drawn cells": list(shaded_cells(2)),
+        "drawn cells": [case for case in shaded_cells(8) if case.count == 2],
+        "drawn spots": list(lit_spots()),
+        "a drawn rare class": list(rare_classes()),
     }
     score = partial(dice_of, likelihood="gaussian", sweeps=5)
     switches = {
@@ -143,6 +165,7 @@ def gaussian_rows(data: Path) -> Iterator[Row]:
         "no bias field from gradients": replaced(
             bias.BiasField, "fitted_to_gradients", lambda flat, sample: flat
         ),
+        "no more smoothing under shading": replaced(start, "_SMOOTHING_UNDER_SHADING", 1),
         "no weak bias field during EM": replaced(gaussian, "_BIAS_TEST_STEP", -1),
         "no gain in the bias field": replaced(bias, "_MOST_GAIN", 0),
     }
@@ -239,7 +262,6 @@ def taught_rows(data: Path) -> Iterator[Row]:
         "no covariance for gain and offset": replaced(learning, "_NUISANCE_WEIGHT", 0),
         "no matching of the exposure": replaced(exposure.Histogram, "matched", unchanged),
         "no limit on its gain from the noise": replaced(exposure, "_GAIN_SLACK", 1e6),
-        "no prior on its change": replaced(exposure, "_CHANGE_COST", 0),
     }
     yield from group("taught classes", scores, switches)
 
