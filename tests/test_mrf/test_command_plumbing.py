@@ -19,9 +19,9 @@ from PIL import Image
 import mrf
 from mrf.cli import main
 from mrf.cli.common import terminal
-from mrf.cli.common.coding import decoded
 from mrf.cli.common.options import batch_command, input_option, output_option
 from mrf.cli.common.paths import distinct_stems
+from mrf.images.false_colours import decoded
 from mrf.images.frames import read_frames, read_masks
 from mrf.plots.maps import label_colours
 

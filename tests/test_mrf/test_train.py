@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from scipy import ndimage
+from scipy.ndimage import gaussian_filter
 
 import mrf
 from mrf.fields.taught import features
@@ -135,6 +136,15 @@ def test_full_masks_in_which_zero_is_a_class():
     assert taught.summary()["cross_validated_accuracy"] > 0.93
     shares = np.bincount(np.append(TRUTH, OTHER_TRUTH))[1:] / (2 * TRUTH.size)
     np.testing.assert_allclose(taught.summary()["shares"], shares, atol=0.003)
+
+
+def test_a_small_full_mask_is_validated_in_blocks_and_not_as_one_stroke():
+    rows, columns = np.indices((60, 120))
+    distance = np.hypot(rows % 30 - 15, columns % 30 - 15)
+    rings = ((distance > 1) & (distance < 9)).astype(int)  # their centres are background too
+    image = gaussian_filter(1.0 * rings, 1) + np.random.default_rng(0).normal(0, 0.05, rings.shape)
+    taught = mrf.train(image, rings, unmarked=None)
+    assert taught.summary()["cross_validated_accuracy"] > 0.9
 
 
 def test_a_lone_stroke_has_no_score_and_a_signal_is_an_image():

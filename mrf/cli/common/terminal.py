@@ -60,14 +60,15 @@ def _brief(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.3g}" if abs(value) < 1000 else f"{value:.5g}"
     if isinstance(value, dict):
-        parts = [f"{key} {_brief(each)}" for key, each in value.items() if each is not None]
+        known = {str(key): each for key, each in value.items() if each is not None}
+        parts = [f"{key}{':' * key.isdigit()} {_brief(each)}" for key, each in known.items()]
     elif isinstance(value, list):
         items = (int(each) if isinstance(each, bool) else each for each in value)  # 1-bit levels
         parts = [
             f"({_brief(each)})" if isinstance(each, list | dict) else _brief(each) for each in items
         ]
     else:
-        return str(value)
+        return "none" if value is None else str(value)
     return ", ".join(parts if len(parts) <= 6 else [*parts[:4], f"and {len(parts) - 4} more"])
 
 

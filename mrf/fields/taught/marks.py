@@ -12,8 +12,10 @@ from mrf.imaging.prepare import PreparedImage
 _MARKED = 4000  # pixels, over all the classes and images
 _LEAST_OF_A_CLASS = 200
 _UNMARKED = 3000
-_LARGEST_STROKE = 10_000  # pixels; a larger patch is a painted area
-_BLOCK = 64  # the side of the pieces of a painted area
+# A patch of more pixels than this, or than a tenth of its image, is a painted area. That is cut into
+# blocks of this side, or of an eighth of a small image's. All four are round values, not tuned.
+_LARGEST_STROKE = 10_000
+_BLOCK = 64
 
 
 class Sample(NamedTuple):
@@ -72,6 +74,7 @@ def _stroke_numbers(region: Array, sites: Array) -> Array:
     box = bounding_box(region)
     patches = ndimage.label(region[box], np.ones((3,) * region.ndim))[0]
     own = patches[*(sites - [[side.start] for side in box])]
-    is_area = np.bincount(patches[region[box]])[own] > _LARGEST_STROKE
-    blocks = np.ravel_multi_index(tuple(sites // _BLOCK), [-(-n // _BLOCK) for n in region.shape])
+    is_area = np.bincount(patches[region[box]])[own] > min(_LARGEST_STROKE, region.size / 10)
+    side = int(np.clip(region.size ** (1 / region.ndim) / 8, 1, _BLOCK))
+    blocks = np.ravel_multi_index(tuple(sites // side), [-(-n // side) for n in region.shape])
     return np.unique(np.where(is_area, -1 - blocks, own), return_inverse=True)[1]
