@@ -134,6 +134,9 @@ def limit_rows(data: Path) -> Iterator[Row]:
         ("short Newton steps, 30% flips", "newton._LONGEST_STEP", heavy),
     ):
         yield ablation(case, f"learning.{target}", 1e3, lambda p=pairs: wrong(p))
+    no_bounds = returning(np.full(1022, -np.inf))
+    target = "learning.patterns.least_speck_costs"
+    yield ablation("bounds on the cost of specks", target, no_bounds, lambda: wrong(usual))
 
 
 def kind_rows(greys: list[Array]) -> Iterator[Row]:

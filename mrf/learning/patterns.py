@@ -13,6 +13,7 @@ from mrf.checks import Array
 from mrf.lattice import Offset, box_offsets
 from mrf.learning.newton import BoundedPrior
 from mrf.learning.pattern_chain import PATTERNS, SITES, PatternChain, Plane
+from mrf.learning.specks import least_speck_costs, speck_costs
 from mrf.learning.stencil import edge_tensions, most_tension
 from mrf.runtime.jit import at, reducing_kernel
 from mrf.runtime.vector_math import tanh32
@@ -69,26 +70,31 @@ def learn_patterns(
     exact: bool,
 ) -> Patterns:
     """Refine a pairwise prior, from labels drawn under it."""
+    spins = _spins(labels, mask)
     kinds, usual = _prior(offsets)
     estimate = np.append(couplings, usual.mean[len(offsets) :])
     sizes = np.abs(field if mask is None else field[mask])
     chain = PatternChain(field, labels, mask, offsets, rng, exact)
-    prior = replace(usual, mean=estimate, floors=usual.floors * most_tension(float(sizes.mean())))
+    floors = usual.floors * most_tension(float(sizes.mean()))
+    specks = least_speck_costs(spins, chain.unpadded(chain.plane.patterns))
+    bounded = replace(usual, mean=estimate, floors=np.append(floors, specks - np.inf))
     most = 2 * (_CASES + int(_LEAST_PROBABILITY * field.size))
     cases, counts = np.empty((most, len(estimate)), np.float32), np.empty(most, np.float32)
     # Draws from weak data mostly repeat the prior, so it may widen only as the data are strong.
     signal = np.mean(np.tanh(sizes) ** 2)
     history, widest = [], 1 / max(1 - signal, 0.03)
-    for _ in range(_ROUNDS):
+    for done in range(_ROUNDS):
+        if done == _ROUNDS // 2:  # any sooner, and thin lines that were lost could not grow back
+            bounded = replace(bounded, floors=np.append(floors, specks))
         chain.use(estimate[: len(offsets)], estimate[kinds])
         chain.run(_SWEEPS)
         found = _read_cases(chain.plane, kinds, np.empty_like(chain.plane.local), cases, counts)
-        estimate, determined = prior.step(estimate, cases[:found], counts[:found])
+        estimate, determined = bounded.step(estimate, cases[:found], counts[:found])
         history.append(estimate)
         # The evidence sets the prior's width, by how badly couplings alone do (PRML 3.5.2).
-        moved = estimate - prior.mean
+        moved = estimate - bounded.mean
         width = np.clip(moved @ usual.precision @ moved / (determined + 1), _NARROWEST, widest)
-        prior = replace(prior, precision=usual.precision / width)
+        bounded = replace(bounded, precision=usual.precision / width)
     # Each round sees one random draw, so the last rounds are averaged.
     estimate = np.mean(history[_ROUNDS // 2 :], axis=0)
     return Patterns(offsets, estimate[: len(offsets)], estimate[kinds], exact)
@@ -98,7 +104,8 @@ def learn_patterns(
 def _prior(offsets: tuple[Offset, ...]) -> tuple[Array, BoundedPrior]:
     """Each pattern's place among the parameters, which begin with the couplings; and their prior.
 
-    Patterns that turn or mirror into each other share a score. The floors are for a tension of 1.
+    Patterns that turn or mirror into each other share a score. The floors are for a tension of 1,
+    and lack those of the specks, which come last.
     """
     couplings = len(offsets)
     bits = (np.arange(PATTERNS)[:, None] >> np.arange(SITES) & 1).reshape(-1, 3, 3)
@@ -109,9 +116,10 @@ def _prior(offsets: tuple[Offset, ...]) -> tuple[Array, BoundedPrior]:
     covariance = np.diag([_COUPLING_STD**2] * couplings + [_OWN_STD**2] * len(firsts))
     covariance[couplings:, couplings:] += _SHARED_STD**2 * (pairs[:, None] == pairs)
     outlines = np.hstack([edge_tensions(offsets), _window_tensions(kinds)])
-    limits = -outlines, -np.ones(len(outlines))
-    prior = BoundedPrior(np.zeros(len(covariance)), np.linalg.inv(covariance), *limits)
-    return couplings + kinds, prior
+    rows = np.vstack([-outlines, speck_costs(offsets, kinds)])
+    floors = -np.ones(len(outlines))
+    bounded = BoundedPrior(np.zeros(len(covariance)), np.linalg.inv(covariance), rows, floors)
+    return couplings + kinds, bounded
 
 
 def _window_tensions(kinds: Array) -> Array:

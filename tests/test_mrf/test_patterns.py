@@ -1,5 +1,6 @@
 """The prior over 3×3 patterns, against its energy written out plainly."""
 
+import itertools
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from skimage import data
 
 import mrf
 from mrf.learning.pattern_chain import PatternChain
+from mrf.learning.specks import speck_costs
 
 OFFSETS = ((0, 1), (1, -1), (2, 1))
 BITS = (1 << np.arange(9)).reshape(3, 3)
@@ -51,6 +53,22 @@ def test_the_expected_errors_on_a_strip_are_the_exact_ones_or_3_percent_fewer(is
     expected = np.minimum(exact, 1 - exact).sum()
     assert least * expected - 4 * error < runs.mean() < expected + 4 * error
     assert error < expected / 400
+
+
+def test_a_speck_costs_what_it_takes_from_a_flat_image_s_score():
+    rng, offsets = np.random.default_rng(0), ((0, 1), (1, -2), (3, 2))
+    couplings, scores = rng.normal(size=3), rng.normal(size=512)
+
+    def score(bits):
+        pairs = [np.sum(bits == np.roll(bits, offset, (0, 1))) for offset in offsets]
+        windows = sliding_window_view(bits, (3, 3))
+        return 2 * np.dot(pairs, couplings) + scores[(windows * BITS).sum(axis=(2, 3))].sum()
+
+    costs = speck_costs(offsets, np.arange(512)) @ np.append(couplings, scores)
+    for ground, pattern in itertools.product((0, 1), rng.integers(1, 512, 20)):
+        drawn = np.pad(pattern & BITS > 0, 6) ^ ground
+        expected = score(np.full_like(drawn, ground)) - score(drawn)
+        assert costs[511 * ground + pattern - 1] == pytest.approx(expected)
 
 
 def test_flips_leave_few_specks_on_wide_flat_areas():
