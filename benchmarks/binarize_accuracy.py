@@ -17,7 +17,7 @@ from PIL import Image
 
 import mrf
 from benchmarks.binarize import our_ink, peer_ink, rescaled
-from benchmarks.cut_outs import VARIANTS, by_method
+from benchmarks.cut_out_accuracy import VARIANTS, by_method
 from benchmarks.harness import Row
 from mrf.jobs.scores import f_measure
 

@@ -21,7 +21,7 @@ from skimage.segmentation import chan_vese
 from sklearn.cluster import KMeans
 
 import mrf
-from benchmarks.cut_outs import grab_cut
+from benchmarks.cut_out_accuracy import grab_cut
 from benchmarks.harness import Call, Row, duration, peak_bytes, python, race, scaling, seconds
 from mrf.fields.trained.inputs import _stroke_contrast
 from mrf.imaging.filters import gaussian_filter, maximum_filter

@@ -22,7 +22,7 @@ import mrf
 from benchmarks import taught_accuracy
 from benchmarks.binarize import our_ink
 from benchmarks.binarize_accuracy import collections
-from benchmarks.cut_outs import hints, iou, pairs
+from benchmarks.cut_out_accuracy import hints, iou, pairs
 from benchmarks.harness import Row
 from benchmarks.segment_accuracy import TWO_CLASSES, Case, dice, in_folder, shaded_cells, t1_brain
 from mrf.fields.cut_out import colours, strokes

@@ -24,7 +24,7 @@ from scipy.optimize import linear_sum_assignment
 from skimage.filters import threshold_multiotsu
 
 import mrf
-from benchmarks.cut_outs import VARIANTS, by_method, pairs
+from benchmarks.cut_out_accuracy import VARIANTS, by_method, pairs
 from benchmarks.harness import Row
 from mrf.arrays import bounding_box
 
