@@ -39,6 +39,13 @@ def wrong(pairs: Pairs, **options: Any) -> str:
     return f"{sum(map(np.count_nonzero, errors))} pixels"
 
 
+def calibration(pairs: Pairs) -> str:
+    results = [(run(y), x > 0) for y, x in pairs]
+    found = sum(np.count_nonzero(result.labels != x) for result, x in results)
+    expected = sum(np.minimum(each.marginals, 1 - each.marginals).sum() for each, _ in results)
+    return f"{found} pixels, {found / expected:.2f} times the expected"
+
+
 def right_kind(pairs: Pairs) -> str:
     return f"{sum(run(noisy).kind == kind for noisy, kind in pairs)} of {len(pairs)}"
 
@@ -93,7 +100,6 @@ def two_level_rows() -> Iterator[Row]:
     printed = noisy([mrf.read_image(mrf.sample("text")) * np.uint8(255)], mrf.Flip(0.005))
     printed += noisy([lines(40, seed) for seed in range(2)], mrf.Flip(0.005))
     framed = [tuple(np.pad(a, 20) for a in pair) for pair in noisy(shapes, mrf.Flip(0.05))]
-    small = noisy(blobs(48, 30, 8), mrf.Flip(0.1))
     ring = np.pad(np.full((1000, 1000), 255.0), 50)
     holed = [
         (with_value(y, np.s_[80:-80, 80:-80], np.nan), x) for y, x in noisy([ring], mrf.Flip(0.05))
@@ -119,10 +125,12 @@ def two_level_rows() -> Iterator[Row]:
             {"method": "gibbs"},
         ),
         ("constant margins", "jobs.denoise.steps.within_margins", returning(None), framed, {}),
-        ("no patterns from little outline", "learning.patterns._LEAST_OUTLINE", 0, small, {}),
         ("a thumbnail for holes", "jobs.denoise.steps.CoarseField.of", returning(None), holed, {}),
     ):
         yield ablation(case, target, off, lambda p=pairs, o=options: wrong(p, **o))
+    small = noisy(blobs(48, 30, 24), mrf.Flip(0.1))
+    case = "no patterns from little outline"
+    yield ablation(case, "learning.patterns._LEAST_OUTLINE", 0, lambda: calibration(small))
 
 
 def limit_rows(data: Path) -> Iterator[Row]:
@@ -137,6 +145,8 @@ def limit_rows(data: Path) -> Iterator[Row]:
     no_bounds = returning(np.full(1022, -np.inf))
     target = "learning.patterns.least_speck_costs"
     yield ablation("bounds on the cost of specks", target, no_bounds, lambda: wrong(usual))
+    wide = noisy(blobs(1000, 300), mrf.Flip(0.2))
+    yield ablation("the same, on wide flat areas", target, no_bounds, lambda: wrong(wide))
 
 
 def kind_rows(greys: list[Array]) -> Iterator[Row]:
@@ -175,12 +185,14 @@ def photograph_rows(greys: list[Array], data: Path | None) -> Iterator[Row]:
         for x in (bundled.coins(), bundled.text(), bundled.page(), bundled.cell()[:300, :300])
     ]
     photons = [(200.0 * np.random.default_rng(0).poisson(x / 200), x) for x in greys]
+    salted = [(mrf.corrupt(x, mrf.Gaussian(10, 0.5), rng=0), x) for x in greys]
     fitting = "photo.noise.correlation_fitting"
     cases = [
         ("a plateau in the spectrum", f"{fitting}._plateau", returning(0.0), saved),
         ("strong, uneven power is texture", "photo.noise.texture._MOST_PROCESSED", math.inf, zooms),
         ("a ceiling under texture", f"{fitting}._MOSTLY_TEXTURE", math.inf, clean),
         ("noise between lines", "photo.noise.model.level_between_lines", returning(0.0), crowded),
+        ("patches off the variance curve, 50% impulses", f"{fitting}._OFF_CURVE", math.inf, salted),
         ("bins", "photo.channel_set._LEAST_BINNED", math.inf, photons),
         (
             "the local mean is kept",
@@ -198,9 +210,6 @@ def photograph_rows(greys: list[Array], data: Path | None) -> Iterator[Row]:
             for path in paths[1::4]
         ]
         crops = [(c.noisy, c.clean) for c in photo_crops.cases(data, half=1) if c.noise == "camera"]
-        simulated = [
-            (c.noisy, c.clean) for c in photo_crops.cases(data, 1) if c.noise == "enlarged"
-        ]
         paths_of_cutouts = [p for p in sorted(data.glob("cutouts/*.png")) if "_" not in p.stem]
         textured = [(with_noise(x, 25), x) for x in map(mrf.read_image, paths_of_cutouts[3:10:3])]
         corners = [mrf.read_image(path)[-256:, -256:] for path in paths_of_cutouts[::6]]
@@ -208,7 +217,6 @@ def photograph_rows(greys: list[Array], data: Path | None) -> Iterator[Row]:
         cases += [
             ("a colour bounds the noise", "photo.noise.texture._UNSMOOTHED", 0, mosaics),
             ("a power law is texture", f"{fitting}._POWER_LAW", math.inf, textured),
-            ("patches off the variance curve", f"{fitting}._OFF_CURVE", math.inf, simulated),
             ("patches that hold an edge", f"{fitting}._STRAY", math.inf, crops),
             ("a flatter spectrum", "photo.noise.correlation._FLATTEN", 0, real),
             ("more noise under a steep one", "photo.noise.correlation._MOST_RISE", 1, real),

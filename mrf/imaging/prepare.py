@@ -39,7 +39,7 @@ class Sample(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class PreparedImage:
-    """A copy of the caller's image, from which normalised crops are made when they are needed."""
+    """The caller's image, from which normalised crops are made when they are needed."""
 
     planes: Array
     """Channels first, in the caller's type and units."""
@@ -139,13 +139,15 @@ def prepare(
     spacing: ArrayLike | None = None,
     *,
     fills_missing: bool = False,
+    copies: bool = True,
 ) -> PreparedImage:
     """Padding takes no part, and nor do NaN pixels unless the job ``fills_missing`` ones in.
 
-    A ``mask`` replaces the search for padding.
+    A ``mask`` replaces the search for padding. A result that makes its model later needs its own
+    pixels, and only a job that sees to that itself may turn off ``copies``.
     """
     planes = image[None] if channel_axis is None else np.moveaxis(image, channel_axis, 0)
-    planes = np.array(planes, planes.dtype.newbyteorder("="), order="C")
+    planes = np.array(planes, planes.dtype.newbyteorder("="), order="C", copy=copies or None)
     inside = boolean_mask(mask, planes.shape[1:])
     if planes.dtype.kind == "f" and not np.isfinite([planes.min(), planes.max()]).all():
         if not fills_missing:

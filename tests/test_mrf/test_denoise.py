@@ -361,3 +361,18 @@ def test_leading_channels_are_all_restored():
     clean = np.stack([data.camera()[100:228, 100:228], data.text()[:128, :128]]).astype(float)
     errors = mrf.denoise(mrf.corrupt(clean, mrf.Gaussian(20)), channel_axis=0).image - clean
     assert errors.std(axis=(1, 2)).max() < 10
+
+
+@pytest.mark.parametrize("kind", ["binary", "photo"])
+def test_the_result_and_the_caller_s_array_do_not_change_each_other(kind):
+    clean = np.where(np.indices((48, 48)).sum(axis=0) < 40, 200.0, 50.0)
+    noisy = clean + np.random.default_rng(0).normal(0, 20, clean.shape)
+    noisy[3, 3] = np.nan
+    given = noisy.copy()
+    result = mrf.denoise(given, kind=kind)
+    assert np.array_equal(given, noisy, equal_nan=True)
+    given[:] = 0
+    fresh = mrf.denoise(noisy, kind=kind)
+    assert np.array_equal(result.image, fresh.image)
+    if kind == "binary":
+        assert np.array_equal(result.model.field, fresh.model.field)

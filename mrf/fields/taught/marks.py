@@ -12,7 +12,7 @@ from mrf.imaging.prepare import PreparedImage
 _MARKED = 4000  # pixels, over all the classes and images
 _LEAST_OF_A_CLASS = 200
 _UNMARKED = 3000
-# A patch of more pixels than this, or than a tenth of its image, is a painted area. That is cut into
+# A patch of more pixels than this, or than a tenth of its image, is a painted area. It is cut into
 # blocks of this side, or of an eighth of a small image's. All four are round values, not tuned.
 _LARGEST_STROKE = 10_000
 _BLOCK = 64

@@ -56,7 +56,7 @@ class Job:
         picture = Piece(channels.picture, boolean_mask(mask, channels.picture.shape[1:]))
         if channels.alpha is not None and hides_filler(picture, channels.alpha):
             picture = picture.within(channels.alpha != 0)
-        prepared = prepare(picture.planes, 0, picture.mask, fills_missing=True)
+        prepared = prepare(picture.planes, 0, picture.mask, fills_missing=True, copies=False)
         image = Piece(prepared.planes, prepared.mask)
         noisy = within_margins(image.planes) if picture.mask is None else None
 
@@ -65,6 +65,8 @@ class Job:
             restored, std = learned.restore(image, self.progress)
             return Restored(learned, restored, std)
 
+        if np.may_share_memory(image.planes, picture.planes):  # `.model` reads the pixels later
+            image = Piece(image.planes.copy(), image.mask)
         if noisy is not None and self.settings.levels is None:  # a margin of neither level stays
             image = image.without(learned.is_neither_level(image) & ~noisy)
         coarse = CoarseField.of(learned, image.shape, [(whole(image.shape), image)])
