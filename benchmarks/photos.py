@@ -47,8 +47,18 @@ def scale_rows() -> Iterator[Row]:
                 seconds(partial(python, "-m", "mrf", "denoise", path, "-o", f"{path}.tif"), 0)
             )
     yield growth(f"{sizes}, by the command", *times)
-    beyond = peak_bytes(partial(ours, images[2])) - 5 * images[2].size
-    yield Row("5 MP: memory beyond input and outputs", f"{beyond / 1e6:.0f} MB")
+    # In a fresh process that hands freed memory back, so that none is reused.
+    script = "from benchmarks.photos import print_memory; print_memory()"
+    yield Row(
+        "5 MP: memory beyond the input",
+        python("-c", script, MALLOC_MMAP_THRESHOLD_="65536").strip(),
+    )
+
+
+def print_memory() -> None:
+    tile = as_bytes(with_noise(bundled.camera(), 25))
+    ours(tile)
+    print(f"{peak_bytes(partial(ours, np.tile(tile, (4, 5)))) / 1e6:.0f} MB")
 
 
 def rows(data: Path | None) -> Iterator[Row]:

@@ -76,8 +76,8 @@ def widths():
     vectors = regression.RelevanceVectorRegression()
     yield grow("`fit`, a length for each input", [process.fit], tables)
     yield grow("`fit` of `DualRegression`, RBF", [regression.DualRegression("rbf").fit], tables)
-    calls = [vectors.fit, regression.DualRegression().fit]
-    yield grow("`fit`, relevance vectors or a linear kernel, up to 20,000 rows", calls, longer)
+    yield grow("`fit` of `DualRegression`, linear", [regression.DualRegression().fit], tables)
+    yield grow("`fit`, relevance vectors, up to 20,000 rows", [vectors.fit], longer)
     calls = []
     for model in (process.fit(*tables[1]), vectors.fit(*tables[1])):
         calls += [partial(model.predict, return_std=True), model.predict_interval]

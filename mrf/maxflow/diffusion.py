@@ -14,7 +14,7 @@ from mrf.runtime.threads import parallel_map
 # The share of a difference that each pass moves: a half levels two nodes, and more overshoots,
 # which carries the excess much farther. A later schedule runs only where conflicts remain.
 # These constants gave the least work on smoothed random shapes under noise of σ = 1.5 to 6.
-SCHEDULES = (np.linspace(0.6, 0.5, 3), np.append(np.full(14, 0.98), np.linspace(0.9, 0.5, 6)))
+SCHEDULES = (np.array([0.6, 0.5]), np.append(np.full(14, 0.98), np.linspace(0.9, 0.5, 6)))
 UPDATES_PER_CONFLICT = 1600  # what push-relabel spends on a conflict, in updates of a node here
 BAND = 1 << 17  # nodes that stay in the cache from pass to pass
 

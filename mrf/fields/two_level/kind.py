@@ -60,12 +60,12 @@ def held_out_log_odds(
     expected = means[0] + (means[1] - means[0]) * bright
     # The rival goes halfway from the field's prediction to a blur's, so it has sharp outlines
     # and shading too. Each group has its best blur.
-    blends = [(expected + _mean_of_others(values, present, side)) / 2 for side in _BLURS]
+    blends = np.array([expected + _mean_of_others(values, present, side) for side in _BLURS]) / 2
     scatters = np.array([np.bincount(groups, (seen - each) ** 2) for each in blends])
-    smooth = scatters.argmin(axis=0)[groups].choose(blends)
+    smooth = blends[scatters.argmin(axis=0)[groups], np.arange(len(seen))]
 
     # Its noise is the better of two, in each group. The first mixes the two levels' noise.
-    logs = term.log_likelihoods(seen).T
+    logs = term.log_likelihoods(seen).T.copy()
     smooth_bright = (smooth - means[0]) / max(means[1] - means[0], 1e-9)
     gains = [_log_mixture(logs, bright) - _log_mixture(logs, smooth_bright)]
     if not isinstance(term, FlipTerm):
@@ -108,7 +108,9 @@ def _mean_of_others(values: Array, present: Array, side: int) -> Array:
 def _log_mixture(logs: Array, bright: Array) -> Array:
     """From ``[label, pixel]`` log likelihoods and each pixel's probability of being bright."""
     bright = bright.astype(np.float64).clip(_SURE, 1 - _SURE)
-    return np.logaddexp(np.log(1 - bright) + logs[0], np.log(bright) + logs[1])
+    largest = logs.max(axis=0)  # written out, this takes a third of the time of `np.logaddexp`
+    dark_share, bright_share = np.exp(logs - largest)
+    return largest + np.log((1 - bright) * dark_share + bright * bright_share)
 
 
 def _log_normal(errors: Array, variance: Array) -> Array:

@@ -17,6 +17,7 @@ from mrf.checks import Array
 from mrf.fields.two_level.palette import Palette
 from mrf.imaging.sample import Piece
 from mrf.lattice import box_offsets
+from mrf.runtime.jit import at, kernel
 from mrf.runtime.threads import parallel_map
 
 _LARGEST = 4.0  # in standard deviations, so that one hot pixel cannot fill a window
@@ -28,6 +29,7 @@ _LENGTHS = 1, 3, 9, 27  # of a window, in cells
 _SCALES = 6  # the side of a cell doubles from one to the next
 _TILTS = np.geomspace(0.01, 10, 24)  # the values of t that are tried
 _BINS = 129  # of the residuals' histogram, 16 to a standard deviation
+_UNIT = 256  # steps to a standard deviation: the extremes of integer sums vectorise
 _TILE = 1 << 17  # pixels, so that the sums stay in the cache
 
 
@@ -106,7 +108,8 @@ class Residual:
             )
             cells /= np.float32(self.std)
             cells[~block.present] = 0
-            return self._best_ratio(cells.clip(-_LARGEST, _LARGEST))
+            cells.clip(-_LARGEST, _LARGEST, out=cells)
+            return self._best_ratio(np.rint(cells * _UNIT).astype(np.int32))
 
         with np.errstate(over="ignore", invalid="ignore"):
             return max(parallel_map(search, tiles(shape, _TILE, 4))) + math.log(_PRIOR / windows)
@@ -121,20 +124,22 @@ class Residual:
             line = cells.ravel()
             strides = [math.prod(cells.shape[axis + 1 :]) for axis in range(cells.ndim)]
             counts.append([area])
-            extremes.append(_extremes(line))
+            extremes.append((line.max(initial=0), -line.min(initial=0)))
             for step in set(np.abs(np.dot(box_offsets(cells.ndim, 1), strides)).tolist()) - {0}:
                 sums = line
                 for length in _LENGTHS[1:]:
-                    sums = _sums_of_three(sums, step * length // 3)
+                    gap = step * length // 3
+                    terms = sums
+                    sums = np.empty(max(len(terms) - 2 * gap, 0), np.int32)
                     counts.append([area * length])
-                    extremes.append(_extremes(sums))
+                    extremes.append(_add_three(terms, gap, sums))
             for axis in np.flatnonzero(np.array(cells.shape) > 1):
                 lines = np.moveaxis(cells, axis, 0)
                 cells = np.moveaxis(lines[:-1:2] + lines[1::2], 0, axis)
                 area *= 2
         step = self.levels[1] - self.levels[0]
         invisible = np.multiply(counts, max(_INVISIBLE, _INVISIBLE_STEP * step / self.std))
-        visible = np.sqrt(np.maximum(np.square(extremes) - invisible**2, 0))
+        visible = np.sqrt(np.maximum(np.square(np.divide(extremes, _UNIT)) - invisible**2, 0))
         ratios = visible[..., None] * _TILTS - np.array(counts)[..., None] * self.cumulants
         return float(ratios.max())
 
@@ -166,12 +171,12 @@ def _cumulants(standardised: Array, weights: Array, count: int) -> Array:
     return np.asarray(np.log(np.max(moments, axis=1)).clip(0))
 
 
-def _sums_of_three(line: Array, step: int) -> Array:
-    """Of three elements that lie ``step`` apart, wherever all are within the line."""
-    sums = line[: -2 * step] + line[step:-step]
-    sums += line[2 * step :]
-    return sums
-
-
-def _extremes(sums: Array) -> list[float]:
-    return [sums.max(initial=0), -sums.min(initial=0)]
+@kernel
+def _add_three(terms: Array, gap: int, sums: Array) -> tuple[np.int32, np.int32]:
+    """Fill ``sums`` from terms that lie ``gap`` apart. Return their reach above 0 and below it."""
+    greatest = least = np.int32(0)
+    for i in range(len(sums)):
+        sums[i] = total = np.int32(terms[i] + terms[at(i + gap)] + terms[at(i + 2 * gap)])
+        greatest = max(greatest, total)
+        least = min(least, total)
+    return greatest, -least
