@@ -54,6 +54,10 @@ def decibels(pairs: Pairs) -> str:
     return f"{np.mean([psnr(run(y, kind='photo').image, x) for y, x in pairs]):.2f} dB"
 
 
+def learned_sigma(images: list[Array]) -> str:
+    return f"σ = {np.mean([run(image, kind='photo').noise.sigma for image in images]):.1f}"
+
+
 def returning(value: Any) -> Callable[..., Any]:
     return lambda *_, **__: value
 
@@ -185,14 +189,13 @@ def photograph_rows(greys: list[Array], data: Path | None) -> Iterator[Row]:
         for x in (bundled.coins(), bundled.text(), bundled.page(), bundled.cell()[:300, :300])
     ]
     photons = [(200.0 * np.random.default_rng(0).poisson(x / 200), x) for x in greys]
-    salted = [(mrf.corrupt(x, mrf.Gaussian(10, 0.5), rng=0), x) for x in greys]
+    salted = [mrf.corrupt(x, mrf.Gaussian(10, 0.5), rng=0) for x in map(np.uint8, greys)]
     fitting = "photo.noise.correlation_fitting"
     cases = [
         ("a plateau in the spectrum", f"{fitting}._plateau", returning(0.0), saved),
         ("strong, uneven power is texture", "photo.noise.texture._MOST_PROCESSED", math.inf, zooms),
         ("a ceiling under texture", f"{fitting}._MOSTLY_TEXTURE", math.inf, clean),
         ("noise between lines", "photo.noise.model.level_between_lines", returning(0.0), crowded),
-        ("patches off the variance curve, 50% impulses", f"{fitting}._OFF_CURVE", math.inf, salted),
         ("bins", "photo.channel_set._LEAST_BINNED", math.inf, photons),
         (
             "the local mean is kept",
@@ -223,6 +226,8 @@ def photograph_rows(greys: list[Array], data: Path | None) -> Iterator[Row]:
         ]
     for case, target, off, pairs in cases:
         yield ablation(case, target, off, lambda p=pairs: decibels(p))
+    case = "patches off the variance curve: σ = 10 under 50% impulses"
+    yield ablation(case, f"{fitting}._OFF_CURVE", math.inf, lambda: learned_sigma(salted))
 
 
 def rows(data: Path | None) -> Iterator[Row]:

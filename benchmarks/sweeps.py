@@ -31,13 +31,13 @@ def noisy_horse(shape: tuple[int, int]) -> np.ndarray:
 
 def warm_seconds(call: Callable[[], object]) -> float:
     call()
-    return seconds(call)
+    return seconds(call, budget=1.5)
 
 
 def gibbs_per_site(build: Callable[[], mrf.Ising | mrf.Potts]) -> float:
     model = build()
     mrf.gibbs(model, sweeps=1, burn_in=0)
-    taken = seconds(lambda: mrf.gibbs(build(), sweeps=100, burn_in=0, rng=0))
+    taken = seconds(lambda: mrf.gibbs(build(), sweeps=100, burn_in=0, rng=0), budget=1.5)
     return taken / 100 / np.prod(model.shape)
 
 

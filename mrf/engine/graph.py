@@ -18,6 +18,7 @@ from mrf.engine.layout import TILE, Layout
 from mrf.lattice import fits
 from mrf.models import Ising, Model
 from mrf.runtime.jit import at, inline, kernel
+from mrf.runtime.loops import wide_loop
 from mrf.runtime.threads import parallel_spans
 
 
@@ -110,7 +111,10 @@ def local_fields(
                 start + shifts[colour, edge + 1, 1],
             )
             weights = couplings[edge], couplings[edge + 1]
-            if edge == 0:
+            if edge == 0 and weights[0] == weights[1]:
+                arguments = field[c, start:], local[row:], state[c], places, weights[0]
+                wide_loop(_add_four_alike, count, np.int32(0), arguments)
+            elif edge == 0:
                 for i in range(count):
                     own = field[c, at(start + i)]
                     local[at(row + i)] = _add_four(own, state, c, places, i, weights)
@@ -125,6 +129,24 @@ def local_fields(
                     edge_couplings[at(edge), at(start + i)] * state[c, at(ahead + i)]
                     + edge_couplings[at(edge), at(behind + i)] * state[c, at(behind + i)]
                 )
+
+
+@inline
+def _add_four_alike(
+    i: int,
+    unused: int,
+    own: Array,
+    local: Array,
+    state: Array,
+    places: tuple[int, ...],
+    weight: float,
+) -> int:
+    """With one coupling, the four spins are widened once. That is a tenth of a Gibbs sweep."""
+    narrow = state.dtype.type
+    one = narrow(state[at(places[0] + i)] + state[at(places[1] + i)])
+    other = narrow(state[at(places[2] + i)] + state[at(places[3] + i)])
+    local[at(i)] = own[at(i)] + weight * narrow(one + other)
+    return unused
 
 
 @inline

@@ -88,7 +88,8 @@ class Messages(ABC):
         uniform = np.repeat(couplings[couplings != 0], TILE)
         rows = [(start, 0) for start in range(0, uniform.size, TILE)]
         rows += [(uniform.size + edge * varying.shape[1], 1) for edge in range(len(varying))]
-        strengths, table = np.append(uniform, varying), np.array(rows, np.int64).reshape(-1, 2)
+        strengths = np.append(uniform, varying) if uniform.size else varying.ravel()
+        table = np.array(rows, np.int64).reshape(-1, 2)
         order, plane = np.arange(2 * len(rows)), sweeper.layout.plane
         self.wiring = Wiring(shifts, strengths, table, order, plane, 1 - damping, tol)
         # With no couplings in its graph, the engine hands a rule the bare field.
