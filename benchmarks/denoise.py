@@ -49,6 +49,3 @@ def rows(data: Path | None) -> Iterator[Row]:
         yield growth
         peak = peak_bytes(calls[2])
         yield Row(f"memory at 30 MP, {name}", f"{peak / images[2].size:.1f} B/pixel")
-    usual = partial(mrf.denoise, flipped_horse(USUAL))
-    exact = seconds(partial(usual, prior="patterns", method="gibbs"))
-    yield race("3 MP, flips, by the adaptive scan", seconds(usual), "our exact Gibbs scan", exact)

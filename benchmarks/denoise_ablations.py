@@ -146,6 +146,8 @@ def limit_rows(data: Path) -> Iterator[Row]:
         ("short Newton steps, 30% flips", "newton._LONGEST_STEP", heavy),
     ):
         yield ablation(case, f"learning.{target}", 1e3, lambda p=pairs: wrong(p))
+    exact = wrong(usual, method="gibbs", prior="patterns")
+    yield Row("the adaptive scan", wrong(usual, prior="patterns"), f"the Gibbs scan {exact}")
     no_bounds = returning(np.full(1022, -np.inf))
     target = "learning.patterns.least_speck_costs"
     yield ablation("bounds on the cost of specks", target, no_bounds, lambda: wrong(usual))

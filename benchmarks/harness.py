@@ -9,7 +9,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -78,12 +78,6 @@ def scaling(case: str, tiny: Call, usual: Call, tenfold: Call) -> Row:
     turns = max(2, min(20, round(1 / long)))
     pairs = [(seconds(repeated, 0) / repeats, seconds(tenfold, 0)) for _ in range(turns)]
     return growth(case, small, *map(min, zip(*pairs, strict=True)))
-
-
-def steepest(case: str, rows: Iterable[Row]) -> Row:
-    """Of several rows from `scaling`, the one that grows fastest, which speaks for them all."""
-    worst = max(rows, key=lambda row: float(row.ratio.split("x")[0]))
-    return worst._replace(case=f"{case}; the steepest is {worst.case}")
 
 
 def python(*arguments: str, **environment: str) -> str:

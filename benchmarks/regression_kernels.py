@@ -2,10 +2,9 @@
 
 Each case gives the root mean square error on held-out noisy rows: ours, then the peer's. The sinc
 has noise 0.1 and Friedman's 10-D surface noise 1. scikit-learn's Gaussian process has the kernel
-constant · RBF + white. fastrvm runs in its own process, with its AVX-512 kernels switched on and a
-fixed length scale; ours learns its lengths. A Gaussian
-process's time includes 500 predictive standard deviations on both sides.
-The ARD tables are standard normal with unit noise.
+constant · RBF + white. fastrvm runs in its own process, with AVX-512 if the processor has it, and
+has a fixed length scale; ours learns its lengths. A Gaussian process's time includes 500 predictive
+standard deviations on both sides. The ARD tables are standard normal with unit noise.
 
 Three times are for 50, 200 and 2,000 rows of Friedman's surface, unless the row says otherwise.
 A row for several functions shows the one that is slowest on the largest input.

@@ -2,8 +2,8 @@
 
 A fit's time is the slowest of the evidence, EM and variational estimators. The floor is NumPy's
 Gram product of the smaller side and its `eigh`. Times are the best of repeated calls on all cores,
-but a call that takes seconds runs once. mlpack runs in a process of its own, with its AVX-512
-kernels switched on. Three times are for 100, 100,000 and 1,000,000 rows of 10 columns, unless the
+but a call that takes seconds runs once. mlpack runs in a process of its own, with AVX-512 if the
+processor has it. Three times are for 100, 100,000 and 1,000,000 rows of 10 columns, unless the
 row says otherwise. A row for several functions shows the one that is slowest on the largest input.
 """
 
