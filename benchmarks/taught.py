@@ -1,6 +1,6 @@
 """The time and memory of classes taught by strokes, and of measuring objects.
 
-The forest is that of [the scores](accuracy.md#taught_accuracy), and its time includes its features. The
+The forest is [that of the scores](accuracy.md#taught_accuracy), timed with its features. The
 images are the rock sample, tiled to 0.08, 1 and 10 MP. The forest's time for 10 MP is five times
 that for a fifth of it. Objects are labelled by scikit-image, and only their sums are ours.
 """
