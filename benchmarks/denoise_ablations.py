@@ -19,7 +19,7 @@ from skimage import data as bundled
 
 import mrf
 from benchmarks import photo_crops
-from benchmarks.denoise_cases import read_two_level
+from benchmarks.denoise_cases import cases, read_two_level
 from benchmarks.harness import Row
 from benchmarks.photo_crops import as_bytes, as_jpeg, demosaiced, enlarged
 from benchmarks.photos_accuracy import psnr, with_noise
@@ -39,6 +39,11 @@ def wrong(pairs: Pairs, **options: Any) -> str:
     return f"{sum(map(np.count_nonzero, errors))} pixels"
 
 
+def mean_errors(pairs: Pairs, **options: Any) -> str:
+    errors = [np.count_nonzero((run(y, **options).image > 0) != x) for y, x in pairs]
+    return f"{np.exp(np.log(np.add(errors, 0.5)).mean()):.0f} pixels"
+
+
 def calibration(pairs: Pairs) -> str:
     results = [(run(y), x > 0) for y, x in pairs]
     found = sum(np.count_nonzero(result.labels != x) for result, x in results)
@@ -52,10 +57,6 @@ def right_kind(pairs: Pairs) -> str:
 
 def decibels(pairs: Pairs) -> str:
     return f"{np.mean([psnr(run(y, kind='photo').image, x) for y, x in pairs]):.2f} dB"
-
-
-def learned_sigma(images: list[Array]) -> str:
-    return f"σ = {np.mean([run(image, kind='photo').noise.sigma for image in images]):.1f}"
 
 
 def returning(value: Any) -> Callable[..., Any]:
@@ -146,8 +147,10 @@ def limit_rows(data: Path) -> Iterator[Row]:
         ("short Newton steps, 30% flips", "newton._LONGEST_STEP", heavy),
     ):
         yield ablation(case, f"learning.{target}", 1e3, lambda p=pairs: wrong(p))
-    exact = wrong(usual, method="gibbs", prior="patterns")
-    yield Row("the adaptive scan", wrong(usual, prior="patterns"), f"the Gibbs scan {exact}")
+    mixed = [(case.noisy, case.truth) for case in list(cases(data))[::3]]
+    exact = mean_errors(mixed, prior="patterns", method="gibbs")
+    case = "the adaptive scan, on shapes and text: geometric mean"
+    yield Row(case, mean_errors(mixed, prior="patterns"), f"the Gibbs scan {exact}")
     no_bounds = returning(np.full(1022, -np.inf))
     target = "learning.patterns.least_speck_costs"
     yield ablation("bounds on the cost of specks", target, no_bounds, lambda: wrong(usual))
@@ -191,9 +194,8 @@ def photograph_rows(greys: list[Array], data: Path | None) -> Iterator[Row]:
         for x in (bundled.coins(), bundled.text(), bundled.page(), bundled.cell()[:300, :300])
     ]
     photons = [(200.0 * np.random.default_rng(0).poisson(x / 200), x) for x in greys]
-    salted = [mrf.corrupt(x, mrf.Gaussian(10, 0.5), rng=0) for x in map(np.uint8, greys)]
     fitting = "photo.noise.correlation_fitting"
-    cases = [
+    table = [
         ("a plateau in the spectrum", f"{fitting}._plateau", returning(0.0), saved),
         ("strong, uneven power is texture", "photo.noise.texture._MOST_PROCESSED", math.inf, zooms),
         ("a ceiling under texture", f"{fitting}._MOSTLY_TEXTURE", math.inf, clean),
@@ -219,17 +221,15 @@ def photograph_rows(greys: list[Array], data: Path | None) -> Iterator[Row]:
         textured = [(with_noise(x, 25), x) for x in map(mrf.read_image, paths_of_cutouts[3:10:3])]
         corners = [mrf.read_image(path)[-256:, -256:] for path in paths_of_cutouts[::6]]
         mosaics = [(as_bytes(demosaiced(with_noise(x, 15))), demosaiced(1.0 * x)) for x in corners]
-        cases += [
+        table += [
             ("a colour bounds the noise", "photo.noise.texture._UNSMOOTHED", 0, mosaics),
             ("a power law is texture", f"{fitting}._POWER_LAW", math.inf, textured),
             ("patches that hold an edge", f"{fitting}._STRAY", math.inf, crops),
             ("a flatter spectrum", "photo.noise.correlation._FLATTEN", 0, real),
             ("more noise under a steep one", "photo.noise.correlation._MOST_RISE", 1, real),
         ]
-    for case, target, off, pairs in cases:
+    for case, target, off, pairs in table:
         yield ablation(case, target, off, lambda p=pairs: decibels(p))
-    case = "patches off the variance curve: σ = 10 under 50% impulses"
-    yield ablation(case, f"{fitting}._OFF_CURVE", math.inf, lambda: learned_sigma(salted))
 
 
 def rows(data: Path | None) -> Iterator[Row]:

@@ -14,9 +14,10 @@ from mrf.runtime.threads import parallel_map
 # The share of a difference that each pass moves: a half levels two nodes, and more overshoots,
 # which carries the excess much farther. A later schedule runs only where conflicts remain.
 # These constants gave the least work on smoothed random shapes under noise of σ = 1.5 to 6.
-SCHEDULES = (np.array([0.6, 0.5]), np.append(np.full(14, 0.98), np.linspace(0.9, 0.5, 6)))
+SCHEDULES = (np.linspace(0.6, 0.5, 3), np.append(np.full(14, 0.98), np.linspace(0.9, 0.5, 6)))
 UPDATES_PER_CONFLICT = 1600  # what push-relabel spends on a conflict, in updates of a node here
 BAND = 1 << 17  # nodes that stay in the cache from pass to pass
+RUN = 512
 
 
 def diffuse(network: Network) -> tuple[int, int]:
@@ -52,22 +53,19 @@ def _passes(network: Network, start: int, stop: int, rates: Array) -> tuple[int,
     excess = network.excess
     residual = network.residual
     steps = network.steps
-    size = stop - start
-    # In a copy with even and odd nodes apart, the edges between adjacent nodes vectorise too.
-    nodes = np.empty((2, (size + network.first) // 2 + 1), excess.dtype)
-    arcs = np.empty((len(steps), 2, 2, size // 2 + 1), excess.dtype)
-    for is_back in (False, True):
-        _deal(excess[start : stop + network.first], nodes, is_back)
-        for direction in range(len(steps)):
-            for way in range(2):
-                _deal(residual[direction, way, start:stop], arcs[direction, way], is_back)
-        for rate in rates[: 0 if is_back else len(rates)]:
-            for direction, step in enumerate(steps):
-                _one_direction(nodes, arcs[direction], size, step, rate)
+    flows = np.zeros(RUN + 1, excess.dtype)
+    for rate in rates:
+        for direction, step in enumerate(steps):
+            ahead = residual[direction, 0]
+            behind = residual[direction, 1]
+            if step == 1:
+                _along_rows(excess, ahead, behind, start, stop, rate, flows)
+            else:
+                _across_rows(excess, ahead, behind, start, stop, rate, step)
 
     conflicts = surplus = 0
     for direction, step in enumerate(steps):
-        for index in range(size):
+        for index in range(stop - start):
             node = at(start + index)
             here = excess[node]
             there = excess[at(start + step + index)]
@@ -80,37 +78,45 @@ def _passes(network: Network, start: int, stop: int, rates: Array) -> tuple[int,
 
 
 @inline
-def _deal(line: Array, halves: Array, is_back: bool) -> None:
-    """Copy a line's even and odd entries into two rows, or back."""
-    pairs = len(line) >> 1
-    for i in range(0 if is_back else pairs):
-        halves[0, i] = line[at(2 * i)]
-        halves[1, i] = line[at(2 * i + 1)]
-    for i in range(pairs if is_back else 0):
-        line[at(2 * i)] = halves[0, i]
-        line[at(2 * i + 1)] = halves[1, i]
-    if len(line) & 1 and is_back:
-        line[-1] = halves[0, pairs]
-    elif len(line) & 1:
-        halves[0, pairs] = line[-1]
+def _across_rows(
+    excess: Array, ahead: Array, behind: Array, start: int, stop: int, rate: float, step: int
+) -> None:
+    """Edges from alternate runs of ``step`` nodes share no node, so each run vectorises."""
+    for parity in range(2):
+        for run in range(start + parity * step, stop, 2 * step):
+            for index in range(min(step, stop - run)):
+                node = at(run + index)
+                other = at(run + step + index)
+                here = excess[node]
+                there = excess[other]
+                flow = _send(ahead, behind, node, rate * (here - there))
+                excess[node], excess[other] = here - flow, there + flow
 
 
 @inline
-def _one_direction(excess: Array, arcs: Array, size: int, step: int, rate: float) -> None:
-    """Send flow along all edges of one direction, in runs whose edges share no node."""
-    for half in range(2):
-        count = (size + 1 - half) >> 1
-        shift, other_half = divmod(half + step, 2)
-        length = max(count, 1) if step & 1 else shift
+def _along_rows(
+    excess: Array, ahead: Array, behind: Array, start: int, stop: int, rate: float, flows: Array
+) -> None:
+    """The same for adjacent nodes. Idle edges send zero, since a stride of two would gather."""
+    for run in range(start, stop, RUN):
+        size = min(RUN, stop - run)
         for parity in range(2):
-            for run in range(parity * length, count, 2 * length):
-                here = excess[half, run:]
-                there = excess[other_half, run + shift :]
-                ahead = arcs[0, half, run:]
-                behind = arcs[1, half, run:]
-                for i in range(min(length, count - run)):
-                    flow = min(max(rate * (here[i] - there[i]), -behind[i]), ahead[i])
-                    ahead[i] -= flow
-                    behind[i] += flow
-                    here[i] -= flow
-                    there[i] += flow
+            for index in range(size):
+                node = at(run + index)
+                wanted = rate * (excess[node] - excess[at(run + 1 + index)])
+                wanted = wanted if (np.int32(index) & 1) == parity else np.float32(0)
+                flows[at(index + 1)] = _send(ahead, behind, node, wanted)
+            for index in range(size):
+                excess[at(run + index)] += flows[at(index)] - flows[at(index + 1)]
+            excess[at(run + size)] += flows[at(size)]
+
+
+@inline
+def _send(ahead: Array, behind: Array, edge: np.uint64, wanted: float) -> float:
+    """As much of a flow as an edge has capacity for."""
+    forward = ahead[edge]
+    backward = behind[edge]
+    flow = min(max(wanted, -backward), forward)
+    ahead[edge] = forward - flow
+    behind[edge] = backward + flow
+    return flow

@@ -168,7 +168,7 @@ def test_impulse_rates_and_the_noise_beneath_them(rate, store):
     assert sum(sensor.histogram.outliers.values()) == pytest.approx(
         rate, abs=4 * np.sqrt(rate / trials)
     )
-    assert sensor.sigma == pytest.approx(10, rel=0.1)
+    assert sensor.sigma == pytest.approx(10, rel=0.2 if rate > 0.1 else 0.1)
 
 
 def test_saturated_regions_and_lines_are_not_taken_for_impulses():

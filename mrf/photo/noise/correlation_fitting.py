@@ -16,7 +16,6 @@ from mrf.photo.noise.spectra import bands, frequencies
 from mrf.photo.noise.survey import Survey, most_dependence
 from mrf.photo.noise.texture import noise_ceiling
 
-_OFF_CURVE = 3.0  # times the curve's variance: such a patch is picture
 _FLATTEST = 0.25  # of the flat patches give the spectrum
 _STRAY = 4.0  # times the median energy at low frequencies: such a patch holds an edge
 _LEAST_PATCHES = 30  # fewer cannot show a spectrum's shape
@@ -113,9 +112,8 @@ def _cross_spectrum(terms: Array) -> Array:
 
 
 def _flattest(patches: Survey, energy: Array, coarse: Array) -> Array:
-    """Patches on the variance curve, whose surroundings are flat at fine and coarse scales."""
+    """Patches whose surroundings are flat at fine and coarse scales."""
     flat = np.concatenate(patches.flattest(energy))
-    flat = flat[energy[flat] <= _OFF_CURVE * max(1, energy[flat].min())]
     ring = patches.surroundings(energy / np.median(energy[flat]) + coarse / np.median(coarse[flat]))
     flat = flat[np.argsort(ring[flat])[: max(round(_FLATTEST * len(flat)), 100)]]
     return flat[coarse[flat] <= _STRAY * np.median(coarse[flat])]
