@@ -1,6 +1,6 @@
 """Gaussian and maximum filters of stacks of planes, within a mask. None is everywhere.
 
-On a megapixel, SciPy's Gaussian filter takes 2.7 times as long, and its maximum filter 2.5 times.
+SciPy's are several times slower; the benchmarks of segmentation have the ratios.
 """
 
 import math

@@ -63,7 +63,7 @@ class Scaling(NamedTuple):
 def _stroke_contrast(values: Array) -> float:
     """Σd⁴ / Σd³ of the black top-hat d, a mean that follows the darkest strokes however few.
 
-    SciPy's `grey_closing` takes 1.8 times as long here, and 0.1 s to import.
+    SciPy's `grey_closing` is slower here, as the benchmarks show, and takes 0.1 s to import.
     """
     closed = np.pad(values, _STROKE_WINDOW - 1, mode="edge")
     for extreme in (np.max, np.min):
