@@ -118,6 +118,30 @@ def gain(case, ours, without):
     return Row(case, f"{gains.mean():+.3f} ({gains.min():+.2f} to {gains.max():+.2f})")
 
 
+def identifier_row(sets, is_sorted):
+    """What numbering the rows does to the strongest input's slope, if the numbers are an input."""
+    shifts = []
+    widths = []
+    for X, y in sets:
+        numbers = X.select_dtypes("number")
+        strongest = numbers.corrwith(pd.Series(y, X.index)).abs().idxmax()
+        X = X.rename(columns={strongest: "strongest"})
+        order = X.strongest.to_numpy().argsort(kind="stable") if is_sorted else np.arange(len(y))
+        plain, numbered = (
+            AdditiveRegression(".").fit(table, y[order]).coefficients()["strongest"]
+            for table in (X.iloc[order], X.iloc[order].assign(number=np.arange(len(y))))
+        )
+        shifts.append(abs(numbered.mean - plain.mean) / plain.std)
+        widths.append(numbered.std / plain.std)
+    rows_are = "sorted by the strongest input" if is_sorted else "in the file's order"
+    return Row(
+        f"the command leaves out an ID column, rows {rows_are}",
+        "",
+        f"as an input, it moves the strongest slope by {np.median(shifts):.1f} standard deviations "
+        f"and widens its interval {np.median(widths):.1f} times (medians)",
+    )
+
+
 def rows(data: Path | None) -> Iterator[Row]:
     if data is None:
         return
@@ -139,3 +163,4 @@ def rows(data: Path | None) -> Iterator[Row]:
         without = scores(slopes, sets, mistyped_input)
     case = "far rows start with low weights, slopes only" + CHANGES[mistyped_input]
     yield gain(case, scores(slopes, sets, mistyped_input), without)
+    yield from (identifier_row(sets, is_sorted) for is_sorted in (False, True))
