@@ -24,8 +24,8 @@ UNSTATED: Any = _Unstated()
 
 def aligned(size: int, dtype: DTypeLike = np.float64) -> Array:
     """An empty array that starts on a cache line, so that no vector straddles two."""
-    room = np.empty(size + 64, dtype)
-    return room[-room.ctypes.data % 64 // room.itemsize :][:size]
+    buffer = np.empty(size + 64, dtype)
+    return buffer[-buffer.ctypes.data % 64 // buffer.itemsize :][:size]
 
 
 def checked_channel_axis(shape: Shape, channel_axis: int | None) -> int | None:

@@ -112,7 +112,7 @@ def local_fields(
             )
             weights = couplings[edge], couplings[edge + 1]
             if edge == 0 and weights[0] == weights[1]:
-                arguments = field[c, start:], local[row:], state[c], places, weights[0]
+                arguments = field[c, start:], local[row:], state, c, places, weights[0]
                 wide_loop(_add_four_alike, count, np.int32(0), arguments)
             elif edge == 0:
                 for i in range(count):
@@ -138,14 +138,13 @@ def _add_four_alike(
     own: Array,
     local: Array,
     state: Array,
+    c: int,
     places: tuple[int, ...],
     weight: float,
 ) -> int:
     """With one coupling, the four spins are widened once. That is a tenth of a Gibbs sweep."""
-    narrow = state.dtype.type
-    one = narrow(state[at(places[0] + i)] + state[at(places[1] + i)])
-    other = narrow(state[at(places[2] + i)] + state[at(places[3] + i)])
-    local[at(i)] = own[at(i)] + weight * narrow(one + other)
+    one, other = _pair_sums(state, c, places, i)
+    local[at(i)] = own[at(i)] + weight * state.dtype.type(one + other)
     return unused
 
 
@@ -158,7 +157,14 @@ def _add_four(
     i: int,
     weights: tuple[float, float],
 ) -> float:
+    one, other = _pair_sums(state, c, places, i)
+    return total + weights[0] * one + weights[1] * other
+
+
+@inline
+def _pair_sums(state: Array, c: int, places: tuple[int, ...], i: int) -> tuple[float, float]:
+    """The states of the two neighbours along each of two edges, added."""
     narrow = state.dtype.type  # adding int8 spins before widening them halves the work
     one = narrow(state[c, at(places[0] + i)] + state[c, at(places[1] + i)])
     other = narrow(state[c, at(places[2] + i)] + state[c, at(places[3] + i)])
-    return total + weights[0] * one + weights[1] * other
+    return one, other

@@ -22,8 +22,8 @@ def max_over_labels(local: Array, n_labels: int, count: int, out: Array) -> None
 
 
 @inline
-def _to_odds(i: int, unused: np.int32, local: Array, highest: Array, total: Array) -> np.int32:
-    gap = local[at(i)] - highest[at(i)]
+def _to_odds(i: int, unused: np.int32, local: Array, largest: Array, total: Array) -> np.int32:
+    gap = local[at(i)] - largest[at(i)]
     odds = exp32(max(_NEGLIGIBLE, gap))
     local[at(i)] = odds = odds if gap > _NEGLIGIBLE else np.float32(0)
     total[at(i)] += odds

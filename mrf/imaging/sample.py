@@ -56,7 +56,7 @@ def _places(
     if through is not None:
         stretch = np.searchsorted(cuts, through, side="right") - 1
         first[stretch] = min(through, highs[stretch])
-    before, after = (np.ceil(room / side).astype(int) for room in (first - lows, highs - first))
+    before, after = (np.ceil(gap / side).astype(int) for gap in (first - lows, highs - first))
     turns = before + 1 + after
     starts = [
         (first + side * ((before + turn) % turns - before)).clip(lows, highs)[turn < turns]

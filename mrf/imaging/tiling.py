@@ -35,7 +35,7 @@ def over_tiles(
         for index, part in enumerate(function(number, outer)):
             with lock:
                 if index not in joined:
-                    joined[index] = _room_for(part, shape)
+                    joined[index] = _empty_answer(part, shape)
             if part is not None and (target := joined[index]) is not None:
                 target[core] = part[inner]
 
@@ -48,7 +48,7 @@ def over_tiles(
     return [joined[index] for index in sorted(joined)]
 
 
-def _room_for(part: Array | None, shape: Shape) -> Array | None:
+def _empty_answer(part: Array | None, shape: Shape) -> Array | None:
     return None if part is None else np.empty(shape + part.shape[len(shape) :], part.dtype)
 
 

@@ -89,17 +89,17 @@ def _overgrown(model: Model) -> Array:
     columns must be subtracted. Pruning from here finds such groups.
     """
     problem, free = model.problem, np.zeros(len(model.costs))
-    room = int(min(problem.n / 2, 1.5 * len(model.active) + 12))
+    capacity = int(min(problem.n / 2, 1.5 * len(model.active) + 12))
     loose = Model(problem, np.where(model.ratios < math.inf, DEPENDENT / 100, math.inf), free)
     ratios = model.ratios
     while loose.objective > -math.inf:
         ratios, gains = loose.ratios, loose.moves()[1]
         gains[loose.active] = 0.0
         order = _best_first(gains, 0.0)[:32]
-        if len(loose.active) >= room or not len(order):
+        if len(loose.active) >= capacity or not len(order):
             break
         grown = ratios.copy()
-        grown[loose.independent(order)[: room - len(loose.active)]] = DEPENDENT / 100
+        grown[loose.independent(order)[: capacity - len(loose.active)]] = DEPENDENT / 100
         loose = Model(problem, grown, free)
     return ratios
 

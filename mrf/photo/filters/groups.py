@@ -59,12 +59,13 @@ def filter_groups(
     If ``variance`` is given, it is filled with the posterior variance.
     """
     shape = noisy.shape[1:]
-    room = [length - side + 1 for length, side in zip(shape, patch, strict=True)]
-    window = tuple(map(min, WINDOWS[len(shape)], room))
+    positions = [length - side + 1 for length, side in zip(shape, patch, strict=True)]
+    window = tuple(map(min, WINDOWS[len(shape)], positions))
     axes = corner_axes(patch, shape, tuple(max(1, int(_STEP * side + 0.5)) for side in patch))
     leaders = flat_grid(axes, shape)
     firsts = flat_grid(
-        [np.clip(a - w // 2, 0, r - w) for a, w, r in zip(axes, window, room, strict=True)], shape
+        [np.clip(a - w // 2, 0, r - w) for a, w, r in zip(axes, window, positions, strict=True)],
+        shape,
     )
     cliques, search = cliques_of(patch, shape), search_of(window, patch, shape)
     guide = aligned_copy(pilot[0] + np.float32(_NOISY_SHARE) * (noisy[0] - pilot[0])).ravel()
